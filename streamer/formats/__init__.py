@@ -1,0 +1,1 @@
+"""Events on the wire, label files and platform exports."""
