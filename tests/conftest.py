@@ -1,0 +1,85 @@
+"""Shared servers, and what happens when one of their programs is not installed."""
+
+import os
+from collections import Counter, defaultdict
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.servers import (
+    Alertmanager,
+    KafkaBroker,
+    Missing,
+    RedisCluster,
+    RedisServer,
+    chromium_path,
+)
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
+
+_left_out = defaultdict(Counter)  # what is missing, then the test file: how many tests
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    """One broker for the whole run, so each test names its own topics and groups."""
+    with KafkaBroker() as broker:
+        yield broker
+
+
+@pytest.fixture
+def redis_server():
+    with RedisServer() as server:
+        yield server
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    return redis_server.url
+
+
+@pytest.fixture(scope="session")
+def redis_cluster():
+    with RedisCluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def alertmanager():
+    with Alertmanager() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return chromium_path()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Turn a missing program into a skip. In CI it stays a failure."""
+    report = yield
+    if call.excinfo and call.excinfo.errisinstance(Missing) and os.environ.get("CI") != "true":
+        path, line, _ = item.location
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), line + 1, str(call.excinfo.value))
+        _left_out[str(call.excinfo.value)][path] += 1
+    return report
+
+
+def pytest_terminal_summary(terminalreporter):
+    if _left_out:
+        terminalreporter.section("tests left out", yellow=True)
+    for cause, files in _left_out.items():
+        terminalreporter.line(cause, bold=True)
+        for path, count in files.items():
+            terminalreporter.line(f"  {count:4} in {path}")
