@@ -1,0 +1,1 @@
+"""The ordered log of events: Kafka or SQLite."""

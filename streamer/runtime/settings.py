@@ -1,0 +1,68 @@
+"""Where the log and the store are."""
+
+import re
+import ssl
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+
+
+class BadSettings(ValueError):
+    """Settings that cannot work. The message names the flag."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The log is Kafka if `kafka` is set and the store Redis if `redis` is; the rest is in `db`."""
+
+    kafka: str | None = None
+    redis: str | None = field(default=None, repr=False)  # a URL may hold a password
+    db: Path = Path("streamer.db")
+    prefix: str = "streamer"  # of topics and Redis keys
+    group: str | None = None  # the prefix, unless given
+    partitions: int = 8  # of an input topic that has to be created
+    kafka_tls: bool = False
+    kafka_ca: Path | None = None
+    kafka_cert: Path | None = None
+    kafka_key: Path | None = None
+    kafka_sasl: str | None = None
+    kafka_user: str | None = None
+    kafka_password: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", self.prefix):
+            raise BadSettings("--prefix may hold only letters, digits, '.', '_' and '-'")
+        if self.kafka_sasl and self.kafka_sasl.upper() not in SASL_MECHANISMS:
+            raise BadSettings(f"--kafka-sasl must be one of {', '.join(SASL_MECHANISMS)}")
+        login = (self.kafka_sasl, self.kafka_user, self.kafka_password)
+        if any(login) and not all(login):
+            raise BadSettings("--kafka-sasl, --kafka-user and --kafka-password go together")
+        if self.kafka_key and not self.kafka_cert:
+            raise BadSettings("--kafka-key needs --kafka-cert")
+
+    def kafka_client(self) -> dict[str, Any]:
+        """Return the arguments that every kafka-python client needs to connect."""
+        hosts = [host.strip() for host in (self.kafka or "").split(",")]
+        config: dict[str, Any] = {"bootstrap_servers": hosts, "client_id": self.prefix}
+        tls = self.kafka_tls or self.kafka_ca or self.kafka_cert
+        config["security_protocol"] = "SSL" if tls else "PLAINTEXT"
+        if tls:
+            config["ssl_context"] = self._tls_context()
+        if self.kafka_sasl:
+            config["security_protocol"] = "SASL_" + config["security_protocol"]
+            config["sasl_mechanism"] = self.kafka_sasl.upper()
+            config["sasl_plain_username"] = self.kafka_user
+            config["sasl_plain_password"] = self.kafka_password
+        return config
+
+    def _tls_context(self) -> ssl.SSLContext:
+        try:
+            context = ssl.create_default_context(cafile=self.kafka_ca)
+            if self.kafka_cert:
+                context.load_cert_chain(self.kafka_cert, self.kafka_key)
+        except OSError as error:
+            flags = "--kafka-ca, --kafka-cert or --kafka-key"
+            raise BadSettings(f"cannot read {flags} as PEM: {error}") from None
+        return context

@@ -1,0 +1,1 @@
+"""State, positions and the outbox: Redis or SQLite."""
