@@ -1,0 +1,1 @@
+"""Where outputs go: Kafka topics, webhooks, Slack and Alertmanager."""
