@@ -83,34 +83,31 @@ _SPLIT_GAUGES: dict[str, tuple[str, str, Callable[[Summary], Mapping[str, float]
 
 
 class _Projects(Collector):
-    """Series that carry a project's name, built at each scrape from its latest summary."""
+    """Series that carry a project's name, built at each scrape from its latest summary.
+
+    The first `limit` projects to be seen have series. When one is dropped, the next moves up.
+    """
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._listed: dict[str, _Project] = {}
-        self._unlisted: set[str] = set()
+        self._projects: dict[str, _Project] = {}
         self._lock = Lock()
 
     def update(self, summary: Summary, labels: int, alerts: Iterable[Alert]) -> None:
-        name = summary.project
         with self._lock:
-            if name not in self._listed and len(self._listed) >= self._limit:
-                self._unlisted.add(name)
-                return
-            self._unlisted.discard(name)
-            project = self._listed.setdefault(name, _Project(summary))
+            project = self._projects.setdefault(summary.project, _Project(summary))
             project.summary = summary
             project.labels += labels
             project.alerts.update(alert.kind for alert in alerts if alert.state == "firing")
 
     def drop(self, name: str) -> None:
         with self._lock:
-            self._listed.pop(name, None)
-            self._unlisted.discard(name)
+            self._projects.pop(name, None)
 
     def collect(self) -> Iterator[Metric]:
         with self._lock:
-            projects, unlisted = dict(self._listed), len(self._unlisted)
+            projects = dict(islice(self._projects.items(), self._limit))
+            unlisted = len(self._projects) - len(projects)
         yield GaugeMetricFamily(
             "streamer_unlisted_projects", "Projects past the cap, with no series.", unlisted
         )
@@ -157,6 +154,7 @@ class Metrics:
         ProcessCollector(registry=registry)
         build = gauge("streamer_build_info", "The running version.", "version")
         build.labels(version("streamer")).set(1)
+        self._ready = gauge("streamer_ready", "1 while the ready check passes.")
         self._projects = _Projects(max_projects)
         registry.register(self._projects)
 
@@ -188,6 +186,10 @@ class Metrics:
     def render(self) -> tuple[bytes, str]:
         """Return the body and the content type of /metrics."""
         return generate_latest(self.registry), CONTENT_TYPE_PLAIN_0_0_4
+
+    def follow_ready(self, ready: Callable[[], bool]) -> None:
+        """Ask `ready` at each scrape."""
+        self._ready.set_function(ready)
 
     def committed(
         self, seconds: float, *, events: int = 0, rejected: int = 0, forwarded: int = 0

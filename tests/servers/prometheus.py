@@ -31,15 +31,19 @@ class _Configured(Server):
 
 
 class Prometheus(_Configured):
-    """Scrapes each host:port in `targets` every second, as the job "streamer"."""
+    """Scrapes each host:port in `targets` every second, as the job "streamer".
 
-    def __init__(self, targets=(), rule_files=()):
+    `config` replaces whole sections of the configuration.
+    """
+
+    def __init__(self, targets=(), rule_files=(), config=None):
         scrape = {"job_name": "streamer", "static_configs": [{"targets": list(targets)}]}
         super().__init__(
             {
                 "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
                 "rule_files": [str(path) for path in rule_files],
                 "scrape_configs": [scrape],
+                **(config or {}),
             }
         )
 

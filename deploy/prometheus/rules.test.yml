@@ -1,0 +1,160 @@
+# Each history has a healthy series beside the sick one, or a healthy start.
+rule_files: [rules.yml]
+
+tests:
+  - name: one process goes down, then both
+    interval: 1m
+    input_series:
+      - {series: 'up{job="streamer",instance="a"}', values: 1x4 0x25}
+      - {series: 'up{job="streamer",instance="b"}', values: 1x19 0x10}
+    alert_rule_test:
+      - {eval_time: 8m, alertname: StreamerInstanceDown}
+      - {eval_time: 15m, alertname: StreamerDown}
+      - eval_time: 15m
+        alertname: StreamerInstanceDown
+        exp_alerts:
+          - exp_labels: {severity: warning, job: streamer, instance: a}
+            exp_annotations: {summary: a does not answer; the others carry its partitions.}
+      - {eval_time: 25m, alertname: StreamerInstanceDown}
+      - eval_time: 25m
+        alertname: StreamerDown
+        exp_alerts: &down
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No streamer process answers, so bans and consensus are not being updated.
+
+  - name: no target is found at all
+    interval: 1m
+    input_series:
+      - {series: 'up{job="other"}', values: 1x5}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: StreamerDown, exp_alerts: *down}
+
+  - name: a crash loop, beside one upgrade
+    interval: 1m
+    input_series:
+      - {series: 'process_start_time_seconds{job="streamer",instance="a"}', values: 1 1 2 3 4 4}
+      - {series: 'process_start_time_seconds{job="streamer",instance="b"}', values: 1 1 2 2 2 2}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: StreamerRestarting
+        exp_alerts:
+          - exp_labels: {severity: warning, job: streamer, instance: a}
+            exp_annotations: {summary: a restarted 3 times in half an hour.}
+
+  - name: an outage, beside a slow start
+    interval: 1m
+    input_series:
+      - {series: 'streamer_ready{instance="a"}', values: 1 0x10}
+      - {series: 'streamer_ready{instance="b"}', values: 0 0 0 1x8}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: StreamerNotReady}
+      - eval_time: 10m
+        alertname: StreamerNotReady
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: a runs but cannot use its log or its store.}
+
+  - name: a stall, beside a busy process and an idle one
+    interval: 1m
+    input_series:
+      - {series: 'streamer_lag_events{instance="a",partition="0"}', values: 40x10}
+      - {series: 'streamer_events_total{instance="a"}', values: 7x10}
+      - {series: 'streamer_lag_events{instance="busy",partition="1"}', values: 9000x10}
+      - {series: 'streamer_events_total{instance="busy"}', values: 0+500x10}
+      - {series: 'streamer_lag_events{instance="idle",partition="2"}', values: 0x10}
+      - {series: 'streamer_events_total{instance="idle"}', values: 7x10}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: StreamerStalled
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: a has 40 events waiting and commits none.}
+
+  - name: slow verdicts, beside quick ones
+    interval: 1m
+    input_series:
+      - {series: 'streamer_verdict_latency_seconds_bucket{instance="a",le="30"}', values: 0+50x20}
+      - {series: 'streamer_verdict_latency_seconds_bucket{instance="a",le="60"}', values: 0+99x20}
+      - {series: 'streamer_verdict_latency_seconds_bucket{instance="a",le="+Inf"}', values: 0+99x20}
+      - {series: 'streamer_verdict_latency_seconds_bucket{instance="b",le="30"}', values: 0+99x20}
+      - {series: 'streamer_verdict_latency_seconds_bucket{instance="b",le="60"}', values: 0+99x20}
+      - {series: 'streamer_verdict_latency_seconds_bucket{instance="b",le="+Inf"}', values: 0+99x20}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: StreamerBehind
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: Labels on a wait over 30 s for a verdict.}
+
+  - name: commits keep failing, beside one fenced by a rebalance
+    interval: 1m
+    input_series:
+      - {series: 'streamer_commit_failures_total{instance="a"}', values: 0+6x10}
+      - {series: 'streamer_commit_failures_total{instance="b"}', values: 0x8 1 1}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: StreamerCommitsFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: a keeps failing to write to the store.}
+
+  - name: a project fails
+    interval: 1m
+    input_series:
+      - {series: 'streamer_failed_projects{partition="0"}', values: 0 0 0}
+      - {series: 'streamer_failed_projects{partition="3"}', values: 0 0 1}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: StreamerProjectFailed
+        exp_alerts:
+          - exp_labels: {severity: critical, partition: "3"}
+            exp_annotations: {summary: A project on partition 3 failed and was set aside.}
+
+  - name: a few rejects, then many
+    interval: 1m
+    input_series:
+      - {series: streamer_events_total, values: 0+1000x60}
+      - {series: streamer_rejected_total, values: 0+1x30 280+250x29}
+    alert_rule_test:
+      - {eval_time: 30m, alertname: StreamerRejectingEvents}
+      - eval_time: 60m
+        alertname: StreamerRejectingEvents
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: 25% of events are being rejected.}
+
+  - name: a dead webhook and a refusing one, beside a busy topic
+    interval: 1m
+    input_series:
+      - {series: 'streamer_outbox_depth{destination="dead",partition="0"}', values: 4x20}
+      - {series: 'streamer_delivered_total{destination="dead"}', values: 0x20}
+      - {series: 'streamer_outbox_depth{destination="kafka",partition="0"}', values: 900x20}
+      - {series: 'streamer_delivered_total{destination="kafka"}', values: 0+900x20}
+      - {series: 'streamer_delivery_dropped_total{destination="kafka"}', values: 0x20}
+      - {series: 'streamer_delivery_dropped_total{destination="slack"}', values: 0x15 1x4}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: StreamerDeliveryStuck
+        exp_alerts:
+          - exp_labels: {severity: warning, destination: dead}
+            exp_annotations: {summary: "4 outputs wait for dead, which takes none."}
+      - eval_time: 20m
+        alertname: StreamerDeliveryRefused
+        exp_alerts:
+          - exp_labels: {severity: warning, destination: slack}
+            exp_annotations: {summary: "slack refused an alert, which will not be sent again."}
+
+  - name: held bans, beside an ordinary ban
+    interval: 1m
+    input_series:
+      - {series: 'streamer_open_alerts{project="pets",kind="no_agreement"}', values: 1x40}
+      - {series: 'streamer_open_alerts{project="pets",kind="ban_limit"}', values: 0x40}
+      - {series: 'streamer_open_alerts{project="cars",kind="spam"}', values: 3x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: StreamerBansHeld}
+      - eval_time: 40m
+        alertname: StreamerBansHeld
+        exp_alerts:
+          - exp_labels: {severity: warning, project: pets, kind: no_agreement}
+            exp_annotations: {summary: Bans in pets have been held for half an hour (no_agreement).}
