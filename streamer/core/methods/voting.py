@@ -16,7 +16,7 @@ class Ballot:
         self.item: Ints = keys // votes.classes  # (candidate,)
         self.label: Ints = keys % votes.classes  # (candidate,)
         self.candidate: Ints = candidate  # (vote,)
-        self._first = first  # (candidate,) its earliest vote
+        self.first: Ints = first  # (candidate,) its earliest vote
         self._starts = np.searchsorted(self.item, np.arange(votes.items))
 
     def total(self, weight: Floats) -> Floats:
@@ -30,7 +30,7 @@ class Ballot:
     def winners(self, score: Floats) -> Ints:
         """Return each item's best candidate. A tie goes to the class that was given first."""
         top = self.highest(score)[self.item]
-        first = np.where(score >= top - _TIE * np.abs(top), self._first, len(self.candidate))
+        first = np.where(score >= top - _TIE * np.abs(top), self.first, len(self.candidate))
         return self.candidate[np.minimum.reduceat(first, self._starts)]
 
     def count(self, weight: Floats) -> tuple[Floats, Floats]:
