@@ -1,0 +1,104 @@
+"""`streamer ban`, `unban`, `trust`, `erase` and `delete-project`."""
+
+import getpass
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from streamer.cli.remote import (
+    LOCAL,
+    AsJson,
+    ProjectOption,
+    Token,
+    Url,
+    WorkerArgument,
+    calling,
+    choose,
+    print_receipt,
+)
+from streamer.cli.terminal import fail
+from streamer.core.events import Action
+from streamer.core.fields import shown
+from streamer.core.outputs import Summary, WorkerRecord
+from streamer.web.replies import Receipt, Ruling
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+def _decision(action: Action, done: str, summary: str) -> Callable[..., None]:
+    def command(
+        name: WorkerArgument,
+        reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; it is kept on record.")],
+        by: Annotated[
+            str | None, typer.Option(metavar="NAME", help="Who decided, if not your login name.")
+        ] = None,
+        unseen: Annotated[
+            bool, typer.Option("--unseen", help="Allow a worker who has given no label yet.")
+        ] = False,
+        project: ProjectOption = None,
+        as_json: AsJson = False,
+        url: Url = LOCAL,
+        token: Token = None,
+    ) -> None:
+        with calling(url, token) as client:
+            whom = {"project": choose(client, project), "worker": name}
+            if not unseen:  # or a slip of the keyboard would pass for a decision
+                client.call("GET", "worker", WorkerRecord, **whom)
+            ruling = Ruling(action, by or _login_name(), reason)
+            receipt = client.call("POST", "overrides", Receipt, ruling, **whom)
+        print_receipt(receipt, f"{name} is {done} in project {whom['project']}.", as_json)
+
+    command.__name__, command.__doc__ = action, summary
+    return command
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        fail("say who decided with --by")
+
+
+def erase(
+    name: WorkerArgument,
+    project: ProjectOption = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+    url: Url = LOCAL,
+    token: Token = None,
+) -> None:
+    """Erase a worker's name, votes, record and alerts, for good."""
+    with calling(url, token) as client:
+        project = choose(client, project)
+        labels = client.call("GET", "worker", WorkerRecord, project=project, worker=name).labels
+        if not yes:
+            question = f"Erase {shown(name)} and their {labels:,} labels from {shown(project)}?"
+            typer.confirm(question, abort=True, err=True)
+        receipt = client.call("DELETE", "worker", Receipt, project=project, worker=name)
+    print_receipt(receipt, f"{name} is erased from project {project}.", as_json)
+
+
+def delete_project(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The project.")],
+    yes: Yes = False,
+    as_json: AsJson = False,
+    url: Url = LOCAL,
+    token: Token = None,
+) -> None:
+    """Delete a project and all its results, for good."""
+    with calling(url, token) as client:
+        labels = client.call("GET", "project", Summary, project=name).labels
+        if not yes:
+            typer.confirm(f"Delete {shown(name)} and its {labels:,} labels?", abort=True, err=True)
+        receipt = client.call("DELETE", "project", Receipt, project=name)
+    print_receipt(receipt, f"Project {name} is deleted.", as_json)
+
+
+COMMANDS = (
+    _decision("ban", "banned", "Ban a worker and withdraw their votes."),
+    _decision("unban", "unbanned", "Lift a ban, restore the votes and set the evidence aside."),
+    _decision("trust", "trusted", "Lift any ban, and never ban this worker automatically."),
+    erase,
+    delete_project,
+)

@@ -1,0 +1,103 @@
+"""`streamer projects`, `status` and `problems`."""
+
+from streamer.cli.remote import (
+    LOCAL,
+    AsJson,
+    ProjectOption,
+    Token,
+    Url,
+    calling,
+    choose,
+    print_json,
+    print_table,
+)
+from streamer.cli.terminal import out, plain
+from streamer.core.outputs import ItemStatus, Summary, WorkerStatus
+from streamer.web.replies import Problems
+from streamer.web.wording import moment, number, percent
+
+
+def projects(as_json: AsJson = False, url: Url = LOCAL, token: Token = None) -> None:
+    """List the projects."""
+    with calling(url, token) as client:
+        summaries = client.call("GET", "projects", list[Summary])
+    if as_json:
+        return print_json(summaries)
+    columns = "Project,>Labels,>Items,>Settled,>Workers,>Banned,>Open alerts"
+    print_table(columns, (map(number, _totals(summary)) for summary in summaries))
+
+
+def _totals(summary: Summary) -> tuple[object, ...]:
+    return (
+        summary.project,
+        summary.labels,
+        sum(summary.items.values()),
+        summary.items.get(ItemStatus.SETTLED, 0),
+        sum(summary.workers.values()),
+        summary.workers.get(WorkerStatus.BANNED, 0),
+        sum(summary.open_alerts.values()),
+    )
+
+
+def status(
+    project: ProjectOption = None, as_json: AsJson = False, url: Url = LOCAL, token: Token = None
+) -> None:
+    """Show a project's progress, agreement, best workers and plan to finish."""
+    with calling(url, token) as client:
+        summary: Summary = client.call("GET", "project", Summary, project=choose(client, project))
+    if as_json:
+        return print_json(summary)
+    plan = summary.plan
+    out.print(plain(summary.project, "bold"), *["(shadow mode)"] * summary.policy.bans.shadow)
+    out.print(f"Labels   {summary.labels:,} given, {summary.labels_saved:,} saved")
+    for title, counts in (
+        ("Items", summary.items),
+        ("Workers", summary.workers),
+        ("Alerts", summary.open_alerts),
+    ):
+        parts = [f"{count:,} {name}" for name, count in counts.items() if count]
+        out.print(f"{title:8} {', '.join(parts) or 'none'}")
+    out.print(
+        f"To do    about {plan.labels:,} labels on {plan.items:,} items; "
+        f"new workers needed: {plan.new_workers:,}\n"
+    )
+    print_table(
+        "View,Scale,>Labels,>Agreement,>Accuracy,Best workers",
+        (
+            (
+                name or "(default)",
+                view.scale,
+                number(view.labels),
+                number(view.agreement),
+                percent(view.crowd_accuracy),
+                number(view.best_workers),
+            )
+            for name, view in summary.views.items()
+        ),
+    )
+
+
+def problems(
+    project: ProjectOption = None, as_json: AsJson = False, url: Url = LOCAL, token: Token = None
+) -> None:
+    """List the latest rejected events and refused deliveries."""
+    with calling(url, token) as client:
+        found: Problems = client.call("GET", "problems", Problems, project=project)
+    if as_json:
+        return print_json(found)
+    out.print("Rejected events", style="bold underline")
+    print_table(
+        "Time,Project,Place,Reason",
+        (
+            (moment(r.time), number(r.project), f"{r.partition}:{r.offset}", r.reason)
+            for r in found.rejected
+        ),
+    )
+    out.print("\nRefused deliveries", style="bold underline")
+    print_table(
+        "Time,Feed,Alert,Reason",
+        ((moment(r.time), r.destination, r.alert.id, r.reason) for r in found.refused),
+    )
+
+
+COMMANDS = (projects, status, problems)

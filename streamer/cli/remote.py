@@ -1,0 +1,127 @@
+"""What the commands that call a running service share: options, the connection and output."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+from rich.console import JustifyMethod
+from rich.table import Table
+from rich.text import Text
+
+from streamer.cli.terminal import fail, out, plain
+from streamer.core.events import DEFAULT_PROJECT
+from streamer.core.outputs import Summary
+from streamer.web.replies import Receipt
+from streamer.web.settings import DEFAULT_HOST, DEFAULT_PORT
+
+if TYPE_CHECKING:
+    from streamer.web.client import Client
+
+LOCAL = f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
+
+Url = Annotated[
+    str, typer.Option("--url", metavar="URL", envvar="STREAMER_URL", help="The running service.")
+]
+Token = Annotated[
+    str | None,
+    typer.Option(
+        "--token",
+        metavar="TOKEN",
+        envvar="STREAMER_TOKEN",
+        help="Its read or admin token, if it has tokens; prefer the variable.",
+    ),
+]
+ProjectOption = Annotated[
+    str | None,
+    typer.Option(
+        "--project",
+        "-p",
+        metavar="NAME",
+        envvar="STREAMER_PROJECT",
+        help="Needed only if there are several.",
+    ),
+]
+WorkerArgument = Annotated[str, typer.Argument(metavar="NAME", help="The worker.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Limit = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="The most rows: by default 50, or all with --json."),
+]
+
+_STYLES = {
+    "ok": "green",
+    "settled": "green",
+    "resolved": "green",
+    "watch": "yellow",
+    "disputed": "yellow",
+    "biased": "magenta",
+    "banned": "red",
+    "firing": "red",
+}
+
+
+@contextmanager
+def calling(url: str, token: str | None) -> Iterator["Client"]:
+    """Yield a client; a refusal ends the command with its message."""
+    from streamer.web.client import ApiError, Client
+
+    try:
+        with closing(Client(url, token)) as client:
+            yield client
+    except ApiError as error:
+        fail(error)
+    except UnicodeEncodeError:
+        fail("an argument is not valid Unicode")
+
+
+def choose(client: "Client", project: str | None) -> str:
+    """Return the named project, or else the only one that there is."""
+    if project is not None:
+        return project
+    names: list[str] = [s.project for s in client.call("GET", "projects", list[Summary])]
+    if len(names) > 1:
+        more = ", ..." if len(names) > 10 else ""
+        fail(f"there are several projects ({', '.join(names[:10])}{more}); name one with --project")
+    return names[0] if names else DEFAULT_PROJECT
+
+
+def row_limit(limit: int | None, as_json: bool) -> int | None:
+    """Return how many rows to fetch: a screenful for a person, and all for a script."""
+    return limit or (None if as_json else 50)
+
+
+def print_json(value: object) -> None:
+    """Print one line of JSON, in ASCII so that no character acts on a terminal."""
+    print(json.dumps(msgspec.to_builtins(value)), flush=True)
+
+
+def print_receipt(receipt: Receipt, done: str, as_json: bool) -> None:
+    """Say that a change was made, or that it waits in the log."""
+    if as_json:
+        print_json(receipt)
+    else:
+        waiting = "Accepted. The service is behind, and will apply it when it catches up."
+        out.print(plain(done if receipt.applied else waiting), soft_wrap=True)
+
+
+def status_text(status: str) -> Text:
+    """Return a status in its colour."""
+    return plain(status, _STYLES.get(status, ""))
+
+
+def print_table(columns: str, rows: Iterable[Iterable[object]], total: int | None = None) -> None:
+    """Print rows under comma-separated titles; a title that starts with ">" is right-aligned."""
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for title in columns.split(","):
+        justify: JustifyMethod = "right" if title.startswith(">") else "left"
+        table.add_column(title.lstrip(">"), justify=justify, overflow="fold")
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    out.print(table if table.row_count else "None.")
+    if total is not None and total > table.row_count:
+        out.print(
+            f"The first {table.row_count:,} of {total:,}; see more with --limit.", style="dim"
+        )

@@ -1,0 +1,118 @@
+"""`streamer workers` and `worker`."""
+
+from typing import Annotated, Any
+
+import typer
+from rich.padding import Padding
+
+from streamer.cli.remote import (
+    LOCAL,
+    AsJson,
+    Limit,
+    ProjectOption,
+    Token,
+    Url,
+    WorkerArgument,
+    calling,
+    choose,
+    print_json,
+    print_table,
+    row_limit,
+    status_text,
+)
+from streamer.cli.terminal import out, plain
+from streamer.core.outputs import Summary, WorkerRecord, WorkerStatus
+from streamer.web.replies import WorkerPage
+from streamer.web.wording import HOLDS, diagnostics, moment, number, percent, with_interval
+
+_COLUMNS = "Worker,Status,>Risk,>Accuracy (95%),>Labels,>Gold"
+
+
+def workers(
+    project: ProjectOption = None,
+    status: Annotated[WorkerStatus | None, typer.Option(help="Only these.")] = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+    url: Url = LOCAL,
+    token: Token = None,
+) -> None:
+    """List workers, riskiest first."""
+    from streamer.store.rows import rank_of
+
+    limit = row_limit(limit, as_json)
+    with calling(url, token) as client:
+        project = choose(client, project)
+        # Only the order by name holds still while a long list is read.
+        order = "risk" if limit else "name"
+        rows = client.rows(
+            "workers", WorkerPage, limit, project=project, status=status, order=order
+        )
+        counts = client.call("GET", "project", Summary, project=project).workers
+    rows.sort(key=rank_of)
+    if as_json:
+        return print_json(rows)
+    total = counts.get(status, 0) if status else sum(counts.values())
+    print_table(_COLUMNS, map(_cells, rows), total)
+
+
+def _cells(record: WorkerRecord) -> tuple[object, ...]:
+    mark = " (held)" if record.held else " (trusted)" if record.trusted else ""
+    gold = record.gold_right + record.gold_wrong
+    return (
+        record.worker,
+        status_text(record.status) + mark,
+        percent(record.risk),
+        with_interval(record),
+        number(record.labels),
+        f"{record.gold_right:,} of {gold:,}" if gold else number(None),
+    )
+
+
+def worker(
+    name: WorkerArgument,
+    project: ProjectOption = None,
+    as_json: AsJson = False,
+    url: Url = LOCAL,
+    token: Token = None,
+) -> None:
+    """Show a worker's record, with each decision and its evidence."""
+    with calling(url, token) as client:
+        project = choose(client, project)
+        record: WorkerRecord = client.call(
+            "GET", "worker", WorkerRecord, project=project, worker=name
+        )
+    if as_json:
+        return print_json(record)
+    print_table(_COLUMNS, [_cells(record)])
+    out.print()
+    if record.reason:
+        out.print(plain(record.reason))
+    if record.held:
+        out.print(f"The ban is held: {HOLDS[record.held]}.")
+    out.print(f"Chance that the next label is right: {percent(record.forecast)}.")
+    if record.gold_due:
+        out.print("The next task should be gold.")
+    for view, skill in record.views.items():
+        out.print()
+        out.print(plain(f"Answers in {view}" if view else "Answers", "bold underline"))
+        print_table("Measure,Value,Meaning", diagnostics(skill))
+    for decision in record.history:
+        when = f", {moment(decision.time)}" if decision.time is not None else ""
+        title = f"{decision.action.capitalize()} by {decision.by} after {decision.labels:,} labels"
+        out.print()
+        out.print(plain(title + when, "bold underline"))
+        out.print(plain(decision.reason))
+        _print_evidence(decision.evidence)
+
+
+def _print_evidence(evidence: dict[str, Any]) -> None:
+    lines = [f"{k.replace('_', ' ')}: {number(v)}" for k, v in evidence.items() if k != "examples"]
+    for example in evidence.get("examples", ()):
+        view = f" ({example['view']})" if example.get("view") else ""
+        answer, expected = number(example.get("label")), number(example.get("expected"))
+        lines.append(f"{example.get('item')}{view}: answered {answer}, expected {expected}")
+    for line in lines:
+        out.print(Padding.indent(plain(line), 2))
+
+
+COMMANDS = (workers, worker)

@@ -1,0 +1,1 @@
+"""The HTTP API, the live page and the one-file report."""

@@ -1,0 +1,66 @@
+"""Decisions that only an administrator makes. Each waits until the results show it."""
+
+import time
+from typing import Any
+
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Request
+
+from streamer.core.events import DEFAULT_PROJECT, DeleteProject, Erase, Override, SetPolicy
+from streamer.core.limits import MAX_EVENT_BYTES
+from streamer.core.policy import Policy
+from streamer.formats.wire import decode_event, encode_event
+from streamer.web.access import needs
+from streamer.web.api.append import enact
+from streamer.web.api.body import JSON, decode_json, read_body
+from streamer.web.api.schema import Json, returns, schema_of, takes
+from streamer.web.lookup import ProjectName, Service, WorkerName, summary_of, worker_of
+from streamer.web.replies import Receipt, Ruling
+
+router = APIRouter(tags=["Control"], dependencies=[needs("admin")], responses=returns(Receipt, 202))
+
+_RULING = {"action": "unban", "by": "review team", "reason": "The instructions were unclear."}
+
+
+@router.post("/overrides", status_code=202, openapi_extra=takes(schema_of(Ruling), _RULING))
+async def override(
+    request: Request, worker: WorkerName, project: ProjectName = DEFAULT_PROJECT
+) -> Json:
+    """Ban, unban or trust a worker.
+
+    An unban restores the worker's votes and sets the old evidence aside. A trusted worker is never
+    banned by streamer. Who decided and why is kept in the worker's history.
+    """
+    ruling = decode_json(await read_body(request, JSON, limit=MAX_EVENT_BYTES), Ruling)
+    event = Override(worker, ruling.action, ruling.by, ruling.reason, time.time(), project=project)
+    return await enact(request, event)
+
+
+@router.put(
+    "/policy", status_code=202, openapi_extra=takes(schema_of(Policy), {"bans": {"shadow": True}})
+)
+async def set_policy(request: Request, project: ProjectName = DEFAULT_PROJECT) -> Json:
+    """Replace the project's policy.
+
+    Whatever the body leaves out goes back to its default.
+    """
+    policy = decode_json(await read_body(request, JSON, limit=MAX_EVENT_BYTES), Any)
+    event = SetPolicy(policy, project=project)
+    # With its defaults filled in, the event may have outgrown what the consumer reads.
+    return await enact(request, decode_event(encode_event(event)))
+
+
+@router.delete("/worker", status_code=202)
+async def erase_worker(
+    request: Request, service: Service, worker: WorkerName, project: ProjectName
+) -> Json:
+    """Erase a worker's name, votes, record and alerts, for good."""
+    await run_sync(worker_of, service.store, project, worker)
+    return await enact(request, Erase(worker, project=project))
+
+
+@router.delete("/project", status_code=202)
+async def delete_project(request: Request, service: Service, project: ProjectName) -> Json:
+    """Delete a project and all its results, for good."""
+    await run_sync(summary_of, service.store, project)
+    return await enact(request, DeleteProject(project=project))

@@ -1,0 +1,166 @@
+"""Read projects, workers and items."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, HTTPException, Query
+from starlette.responses import StreamingResponse
+
+from streamer.core.events import DEFAULT_PROJECT
+from streamer.core.fields import shown
+from streamer.core.outputs import Consensus, ItemStatus, Summary, WorkerRecord, WorkerStatus
+from streamer.core.policy import Policy
+from streamer.formats.csv_out import consensus_csv, workers_csv
+from streamer.store.base import Store, all_consensus
+from streamer.web.access import needs
+from streamer.web.api.schema import Json, returns
+from streamer.web.lookup import (
+    MAX_PAGE,
+    Cursor,
+    ItemName,
+    Limit,
+    ProjectName,
+    Service,
+    ViewName,
+    WorkerName,
+    item_cursor,
+    item_key,
+    summaries,
+    summary_of,
+    worker_of,
+)
+from streamer.web.replies import Check, ItemPage, Problems, WorkerPage
+
+router = APIRouter(tags=["Read"], dependencies=[needs("read")])
+
+Status = Annotated[WorkerStatus | None, Query(description="Only workers with this status.")]
+Progress = Annotated[ItemStatus | None, Query(description="Only items with this status.")]
+
+
+class Csv(StreamingResponse):
+    """A table that is sent as it is read."""
+
+    media_type = "text/csv"
+
+
+@router.get("/check", responses=returns(Check))
+def check(service: Service, worker: WorkerName, project: ProjectName = DEFAULT_PROJECT) -> Json:
+    """May this worker go on, and is gold due?
+
+    Call it before handing out a task. A worker who has no record yet is allowed.
+    """
+    verdict = service.store.verdict(project, worker)
+    allowed = verdict.status is not WorkerStatus.BANNED
+    gold_item = verdict.gold_item if allowed else None
+    return Json(
+        Check(allowed, verdict.status, verdict.reason, allowed and verdict.gold_due, gold_item)
+    )
+
+
+@router.get("/projects", responses=returns(list[Summary]))
+def projects(service: Service) -> Json:
+    """Every project's summary."""
+    return Json(summaries(service.store))
+
+
+@router.get("/project", responses=returns(Summary))
+def project(service: Service, project: ProjectName = DEFAULT_PROJECT) -> Json:
+    """One project's progress, agreement, best workers per view and plan to finish."""
+    return Json(summary_of(service.store, project))
+
+
+@router.get("/policy", responses=returns(Policy))
+def policy(service: Service, project: ProjectName = DEFAULT_PROJECT) -> Json:
+    """The policy in force, with every default filled in."""
+    return Json(summary_of(service.store, project).policy)
+
+
+@router.get("/workers", responses=returns(WorkerPage))
+def workers(
+    service: Service,
+    project: ProjectName = DEFAULT_PROJECT,
+    status: Status = None,
+    order: Annotated[Literal["risk", "name"], Query(description="Riskiest or A first.")] = "risk",
+    after: Cursor = None,
+    limit: Limit = 100,
+) -> Json:
+    """A page of workers.
+
+    New labels move workers up and down by risk. To visit each exactly once, page by name; with a
+    status, such a page may be short, so go on until `next` is null.
+    """
+    store = service.store
+    summary_of(store, project)
+    if order == "name":
+        page = store.workers_by_name(project, after, limit + 1)
+        rows = [record for record in page[:limit] if status in (None, record.status)]
+        return Json(WorkerPage(rows, page[limit - 1].worker if len(page) > limit else None))
+    if after and not (after.isdecimal() and len(after) < 10):
+        raise HTTPException(422, "after must be the `next` of an earlier page in the same order")
+    offset = int(after or 0)
+    page = store.workers(project, status, offset, limit + 1)
+    return Json(WorkerPage(page[:limit], str(offset + limit) if len(page) > limit else None))
+
+
+@router.get("/worker", responses=returns(WorkerRecord))
+def worker(service: Service, worker: WorkerName, project: ProjectName = DEFAULT_PROJECT) -> Json:
+    """One worker's record, with the history of decisions and their evidence."""
+    return Json(worker_of(service.store, project, worker))
+
+
+@router.get("/items", responses=returns(ItemPage))
+def items(
+    service: Service,
+    project: ProjectName = DEFAULT_PROJECT,
+    status: Progress = None,
+    after: Cursor = None,
+    limit: Limit = 100,
+) -> Json:
+    """A page of the consensus, by item and then view.
+
+    The items that need labels have the status `open`, and `needs` says about how many.
+    """
+    summary_of(service.store, project)
+    page = service.store.consensus(project, status, item_key(after), limit + 1)
+    return Json(ItemPage(page[:limit], item_cursor(page[limit - 1]) if len(page) > limit else None))
+
+
+@router.get("/item", responses=returns(Consensus))
+def item(
+    service: Service, item: ItemName, project: ProjectName = DEFAULT_PROJECT, view: ViewName = ""
+) -> Json:
+    """One item's consensus; 404 until it has a label."""
+    if row := service.store.item(project, item, view):
+        return Json(row)
+    where = f"view {shown(view)} of project {shown(project)}"
+    raise HTTPException(404, f"item {shown(item)} has no label in {where}")
+
+
+@router.get("/consensus.csv", response_class=Csv, status_code=200)
+def export_consensus(
+    service: Service, project: ProjectName = DEFAULT_PROJECT, status: Progress = None
+) -> Csv:
+    """The whole consensus as CSV."""
+    summary_of(service.store, project)
+    return Csv(consensus_csv(all_consensus(service.store, project, status)))
+
+
+@router.get("/workers.csv", response_class=Csv, status_code=200)
+def export_workers(service: Service, project: ProjectName = DEFAULT_PROJECT) -> Csv:
+    """Every worker as CSV."""
+    summary_of(service.store, project)
+    return Csv(workers_csv(_all_workers(service.store, project)))
+
+
+@router.get("/problems", responses=returns(Problems))
+def problems(service: Service, project: ProjectName | None = None, limit: Limit = 100) -> Json:
+    """The latest rejected events and refused deliveries, of one project or of all."""
+    store = service.store
+    return Json(Problems(store.rejected(project, limit), store.refused(project, limit)))
+
+
+def _all_workers(store: Store, project: str) -> Iterator[WorkerRecord]:
+    after = None
+    while page := store.workers_by_name(project, after, MAX_PAGE):
+        yield from page
+        after = page[-1].worker

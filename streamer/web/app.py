@@ -1,0 +1,54 @@
+"""Put the API and the page together."""
+
+import threading
+from importlib.metadata import version
+from typing import Any
+
+from anyio import CapacityLimiter
+from fastapi import FastAPI
+from starlette.staticfiles import StaticFiles
+
+from streamer.web import access, errors, pages, reference
+from streamer.web.api import alerts, control, health, read, send
+from streamer.web.api.schema import COMPONENTS, ERRORS
+from streamer.web.backend import Backend
+from streamer.web.guard import Guard
+from streamer.web.settings import WebSettings
+
+_WRITER_THREADS = 8
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        schemas = document["components"].setdefault("schemas", {})
+        schemas.update(COMPONENTS)
+        # A struct's tag is always written, but a label may be sent without it.
+        required = [name for name in COMPONENTS["Label"]["required"] if name != "type"]
+        schemas["Label"] = COMPONENTS["Label"] | {"required": required}
+        return document
+
+
+def create_app(backend: Backend, settings: WebSettings) -> FastAPI:
+    """Return the ASGI app. Setting `app.state.closing` ends its event streams."""
+    app = _App(
+        title="streamer",
+        summary="Send labels, ask who may work, read results and decide appeals.",
+        version=version("streamer"),
+        docs_url=None,  # FastAPI's own pages load their scripts from another host
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys(errors.HANDLED, errors.explain),
+    )
+    app.state.backend = backend
+    app.state.tokens = settings.tokens
+    app.state.closing = threading.Event()
+    app.state.writers = CapacityLimiter(_WRITER_THREADS)
+    app.add_middleware(Guard, has_tokens=bool(settings.tokens))
+    for part in (read, alerts, send, control):
+        app.include_router(part.router, prefix="/v1", responses=ERRORS)
+    app.include_router(health.router, responses=ERRORS)
+    for router in (pages.router, reference.router, access.router):
+        app.include_router(router)
+    app.mount("/static", StaticFiles(packages=[("streamer.web", "static")]))
+    return app

@@ -1,0 +1,81 @@
+"""How figures and codes are spelled for people, on the page and in the terminal."""
+
+import time
+
+from streamer.core.outputs import ViewRecord, WorkerRecord
+
+NOTHING = "\N{EN DASH}"
+
+KINDS = {
+    "spam": "Spam",
+    "bias": "Bias",
+    "drift": "Drift",
+    "speeding": "Speeding",
+    "gold_failed": "Failed gold",
+    "suspect_gold": "Suspect gold",
+    "no_agreement": "No agreement",
+    "ban_limit": "Ban limit",
+}
+
+HOLDS = {
+    "shadow": "the policy is in shadow mode",
+    "ban_limit": "too many workers were banned at once, so it waits for a person",
+    "no_agreement": "the crowd does not agree enough to judge anyone",
+    "crowd_drift": "the whole crowd's accuracy has dropped",
+}
+
+
+def number(value: object) -> str:
+    """Spell a count with separators and a measure with about three digits; leave text alone."""
+    if value is None:
+        return NOTHING
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(number, value))
+    return str(value)
+
+
+def percent(share: float | None) -> str:
+    """Spell a share as a whole percentage. Only all is 100%, and only nothing is 0%."""
+    if share is None:
+        return NOTHING
+    if 0.995 <= share < 1:
+        return ">99%"
+    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+
+
+def moment(epoch_s: float | None) -> str:
+    """Spell a time in UTC."""
+    return "" if epoch_s is None else time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(epoch_s))
+
+
+def with_interval(record: ViewRecord | WorkerRecord) -> str:
+    """Spell an accuracy and its interval."""
+    low, high = percent(record.accuracy_low), percent(record.accuracy_high)
+    return f"{percent(record.accuracy)} ({low} to {high})"
+
+
+def diagnostics(view: ViewRecord) -> list[tuple[str, str, str]]:
+    """Return the title, value and meaning of each measure that fits the view's scale."""
+    rows = [
+        ("Accuracy", with_interval(view), "with its 95% interval"),
+        ("Bias", view.bias or "none found", "the consensus corrects for it"),
+    ]
+    if view.offset is not None:
+        offset = f"{view.offset:+.3g} ({number(view.offset_low)} to {number(view.offset_high)})"
+        rows.append(("Offset", offset, "answer minus truth, with its 95% interval"))
+    if view.too_high and view.too_low:
+        high = percent(view.too_high / (view.too_high + view.too_low))
+        rows.append(("Errors too high", high, "50% is even"))
+    scores = [
+        ("Bias score", view.bias_score, "from 0 for even errors to 0.69"),
+        ("Spammer score", view.spammer_score, "near 0, the answers ignore the truth"),
+        ("RandomSep", view.random_sep, "mean squared error, in steps"),
+        ("UniformSep", view.uniform_sep, "over 1, wrong answers repeat a pattern"),
+    ]
+    return rows + [(title, number(v), meaning) for title, v, meaning in scores if v is not None]
