@@ -7,15 +7,20 @@ from typing import Any
 from zlib import crc32
 
 from kafka import KafkaAdminClient, KafkaProducer
-from kafka.errors import KafkaError, MessageSizeTooLargeError, TopicAlreadyExistsError
+from kafka.admin import ConfigResource
+from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from streamer.sinks.base import OpenAlerts, Receipt, Unavailable
 from streamer.store.base import Message, Topic
 
 MAX_RECORD_BYTES = 16 * 2**20  # a worker's record grows with classes and views
-TIMEOUT_S = 30
+BATCH_BYTES = 256 * 1024
+TIMEOUT_MS = 60_000
 
 _COMPACTED = {Topic.CONSENSUS, Topic.WORKERS}
+_LIMIT = "max.message.bytes"
+_USUAL_LIMIT = {"value": 2**20}  # for a client that may not read a topic's settings
+_FRAMING_BYTES = 128
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +37,7 @@ class KafkaSink:
         self._client = client
         self._names = {topic: f"{prefix}.{topic}" for topic in Topic}
         self._partitions = partitions
+        self._room: dict[Topic, int] = {}  # bytes of key and value that a record may have
         self._producer: Any = None
 
     def tend(self, open_alerts: OpenAlerts) -> None:
@@ -41,72 +47,79 @@ class KafkaSink:
 
     def deliver(self, messages: Sequence[Message]) -> Receipt:
         with self._connected() as producer:
-            results = self._produce(producer, messages)
+            results = list(self._produce(producer, messages))
             producer.flush()  # ends when each record has arrived, or has run out of time
             for result in results:
                 if not result.succeeded():
-                    with suppress(MessageSizeTooLargeError):
-                        result.get(TIMEOUT_S)
-        sent = sum(result.succeeded() for result in results)
-        if sent < len(messages):
-            logger.error(
-                "Kafka dropped %d records that are too large; raise the topics' max.message.bytes",
-                len(messages) - sent,
-            )
-        return Receipt(sent, len(messages) - sent)
+                    result.get(TIMEOUT_MS / 1000)
+        return Receipt(len(results), dropped=len(messages) - len(results))
 
     def close(self) -> None:
         producer, self._producer = self._producer, None
         if producer is not None:
-            # With a timeout, the client would raise and go on sending what it holds.
-            producer.close()
+            with suppress(KafkaError):
+                producer.close()  # with a timeout, it would raise and go on sending what it holds
 
-    def _produce(self, producer: Any, messages: Sequence[Message]) -> list[Any]:
-        counts = {topic: len(producer.partitions_for(name)) for topic, name in self._names.items()}
-        results = []
+    def _produce(self, producer: Any, messages: Sequence[Message]) -> Iterator[Any]:
+        routes = {
+            topic: (name, len(producer.partitions_for(name)), self._room[topic])
+            for topic, name in self._names.items()
+        }
         for message in messages:
-            key = message.key
-            # CRC32 is librdkafka's rule. The client's own, murmur2, is computed in Python.
-            partition = crc32(key or b"") % counts[message.topic]
-            try:
-                results.append(
-                    producer.send(self._names[message.topic], message.value, key, None, partition)
+            name, partitions, room = routes[message.topic]
+            key = message.key or b""
+            size = len(key) + len(message.value or b"")
+            if size > room:
+                logger.error(
+                    "left a record of %d bytes out of %s; raise its %s", size, name, _LIMIT
                 )
-            except MessageSizeTooLargeError:
                 continue
-        return results
+            # CRC32 is librdkafka's rule. The client's own, murmur2, is computed in Python.
+            yield producer.send(name, message.value, message.key, None, crc32(key) % partitions)
 
     @contextmanager
     def _connected(self) -> Iterator[Any]:
         try:
             if self._producer is None:
-                self._create_topics()
-                self._producer = KafkaProducer(
-                    **self._client,
-                    allow_auto_create_topics=False,  # the broker would not make them compacted
-                    batch_size=256 * 1024,
-                    linger_ms=1_000,  # each delivery ends with a flush
-                    max_request_size=MAX_RECORD_BYTES,
-                    max_block_ms=TIMEOUT_S * 1000,
-                    delivery_timeout_ms=2 * TIMEOUT_S * 1000,
-                    reconnect_backoff_max_ms=2_000,
-                    metrics_enabled=False,
-                )
+                self._connect()
             yield self._producer
         except (KafkaError, OSError) as error:
             self.close()  # the next try starts afresh, and makes again a topic that was deleted
             raise Unavailable(str(error) or type(error).__name__) from None
 
-    def _create_topics(self) -> None:
+    def _connect(self) -> None:
         with closing(KafkaAdminClient(**self._client)) as admin:
-            present = admin.list_topics()
-            for topic, name in self._names.items():
-                if name in present:
-                    continue
-                configs = {
-                    "cleanup.policy": "compact" if topic in _COMPACTED else "delete",
-                    "max.message.bytes": str(MAX_RECORD_BYTES),
-                }
-                wanted = {name: {"num_partitions": self._partitions, "configs": configs}}
+            self._create_topics(admin)
+            self._room = self._read_room(admin)
+        self._producer = KafkaProducer(
+            **self._client,
+            allow_auto_create_topics=False,  # the broker would not make them compacted
+            batch_size=min(BATCH_BYTES, *self._room.values()),
+            linger_ms=1_000,  # each delivery ends with a flush
+            max_request_size=MAX_RECORD_BYTES,
+            delivery_timeout_ms=TIMEOUT_MS,
+            reconnect_backoff_max_ms=2_000,
+            metrics_enabled=False,
+        )
+
+    def _create_topics(self, admin: Any) -> None:
+        present = admin.list_topics()
+        for topic, name in self._names.items():
+            if name not in present:
+                policy = "compact" if topic in _COMPACTED else "delete"
+                configs = {"cleanup.policy": policy, _LIMIT: str(MAX_RECORD_BYTES)}
                 with suppress(TopicAlreadyExistsError):  # another replica was first
-                    admin.create_topics(wanted, wait_for_metadata=True)
+                    admin.create_topics(
+                        {name: {"num_partitions": self._partitions, "configs": configs}}
+                    )
+                admin.wait_for_topics([name])
+
+    def _read_room(self, admin: Any) -> dict[Topic, int]:
+        """Learn the limits first: when the broker refuses one record, the client loses others."""
+        wanted = [ConfigResource("TOPIC", name) for name in self._names.values()]
+        found = admin.describe_configs(wanted, config_filter="all")["topic"]
+        limits = {t: found[name].get(_LIMIT, _USUAL_LIMIT) for t, name in self._names.items()}
+        return {
+            topic: min(int(limit["value"]), MAX_RECORD_BYTES) - _FRAMING_BYTES
+            for topic, limit in limits.items()
+        }

@@ -10,6 +10,7 @@ from typing import Any
 import httpx
 import msgspec
 
+from streamer.core.outputs import AlertKind
 from streamer.sinks.alertmanager import AlertmanagerFeed
 from streamer.sinks.base import Sink
 from streamer.sinks.feed import FeedSettings, FeedType
@@ -22,6 +23,10 @@ _FEEDS: dict[FeedType, Callable[[str, FeedSettings], Sink]] = {
     "webhook": WebhookFeed,
     "slack": SlackFeed,
     "alertmanager": AlertmanagerFeed,
+}
+_CHOICES = {
+    "type": f"type must be one of {', '.join(_FEEDS)}",
+    "kinds": f"kinds must be among {', '.join(AlertKind)}",
 }
 
 
@@ -69,8 +74,10 @@ def _feed(name: str, table: object) -> Sink:
         _check(settings)
         return _FEEDS[settings.type](name, settings)
     except ValueError as error:
-        cause = re.sub(r"(Invalid enum value) .* - at", r"\1 - at", str(error))
-        raise ValueError(f"feed {name}: {cause.replace('$.', '')}") from None
+        cause = str(error).replace("$.", "")
+        if cause.startswith("Invalid enum value"):  # it quotes the value, and gives no choices
+            cause = _CHOICES["type" if cause.endswith("`type`") else "kinds"]
+        raise ValueError(f"feed {name}: {cause}") from None
 
 
 def _expanded(value: object) -> object:
@@ -87,7 +94,8 @@ def _expanded(value: object) -> object:
 def _check(settings: FeedSettings) -> None:
     try:
         url = httpx.URL(settings.url)
-        usable = url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16
+        host = url.raw_host.decode().encode("idna")  # as the resolver will
+        usable = url.scheme in ("http", "https") and host and (url.port or 0) < 2**16
     except (httpx.InvalidURL, ValueError):
         usable = False
     if not usable:
