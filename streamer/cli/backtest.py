@@ -1,0 +1,133 @@
+"""`streamer backtest`"""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamer.cli import terminal
+from streamer.cli.file_options import File, GoldFile, TruthFile, reads_files
+from streamer.cli.file_output import (
+    check_folder,
+    progress_bar,
+    show_doubts,
+    show_reading,
+    show_table,
+)
+from streamer.cli.replay import REPORT
+from streamer.formats.reading import Options
+
+if TYPE_CHECKING:
+    from streamer.offline.backtest import Backtest
+    from streamer.web.report import Section
+
+_RULE = "A gold rule to compare with"
+_ROWS_SHOWN = 3
+
+
+@reads_files
+def backtest(
+    file: File,
+    options: Options,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")] = Path(
+        "streamer-backtest"
+    ),
+    gold: GoldFile = None,
+    truth: TruthFile = None,
+    price: Annotated[
+        float | None, typer.Option(metavar="AMOUNT", help="What one label costs, such as 0.05.")
+    ] = None,
+    gold_threshold: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            help="Ban under this gold accuracy, such as 0.7.",
+            rich_help_panel=_RULE,
+        ),
+    ] = None,
+    gold_after: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Judge from this many gold answers (5).", rich_help_panel=_RULE
+        ),
+    ] = None,
+    gold_window: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Judge only the last N gold answers.", rich_help_panel=_RULE
+        ),
+    ] = None,
+) -> None:
+    """Show what streamer would have done on a finished job: bans, savings and changed answers."""
+    from streamer.offline import comparison, results
+    from streamer.offline.backtest import Backtest
+    from streamer.offline.feed import open_feed
+    from streamer.offline.gold_rule import GOLD_AFTER, Rule
+    from streamer.web.report import write_report
+
+    if price is not None and not 0 <= price < math.inf:
+        terminal.fail("--price must be an amount of 0 or more")
+    rule = None
+    if gold_threshold is not None:
+        after = gold_after or min(GOLD_AFTER, gold_window or GOLD_AFTER)
+        rule = Rule(gold_threshold, after, gold_window)
+    elif gold_after or gold_window:
+        terminal.fail("--gold-after and --gold-window describe a rule; add --gold-threshold")
+    check_folder(out, (*results.FILES, *comparison.FILES, REPORT), file, gold, truth)
+    with progress_bar("Backtesting") as progress, open_feed(file, options, gold) as feed:
+        test = Backtest(feed, truth=truth, rule=rule, progress=progress)
+        results.write_results(test.run, out)
+    comparison.write_comparison(test, price, out)
+    run, sections = test.run, [_section(test, price)]
+    write_report(run.project, out / REPORT, alerts=run.alerts, source=feed.name, sections=sections)
+    show_reading(feed)
+    show_doubts(feed, run.warnings, out / "rejected.csv")
+    _show(test, price)
+    terminal.out.print(terminal.plain(f"Every ban and change is in {out / REPORT}"), soft_wrap=True)
+
+
+def _show(test: "Backtest", price: float | None) -> None:
+    from streamer.offline import comparison
+
+    say = terminal.out.print
+    say()
+    columns, rows = comparison.overview(test, price)
+    show_table(columns, rows, len(rows))
+    for note in comparison.notes(test):
+        say(terminal.plain(note, "dim"))
+    for outcome in test.outcomes:
+        if outcome.bans:
+            columns, rows = comparison.bans(outcome)
+            say()
+            # The reasons are long, so they stay in the report.
+            header = [f"Banned by {outcome.name}", *columns[1:-1]]
+            show_table(header, [row[:-1] for row in rows], _ROWS_SHOWN)
+    if test.outcomes[1].changes:
+        columns, rows = comparison.changes(test.outcomes[1])
+        say()
+        show_table(["Changed item", *columns[1:]], rows, _ROWS_SHOWN)
+    say()
+
+
+def _section(test: "Backtest", price: float | None) -> "Section":
+    from streamer.offline import comparison
+    from streamer.web.report import Section, Table
+
+    columns, rows = comparison.overview(test, price)
+    tables = [Table("Side by side", columns, rows)]
+    for outcome in test.outcomes:
+        if outcome.bans:
+            tables.append(Table(f"Banned by {outcome.name}", *comparison.bans(outcome)))
+    for outcome in test.outcomes:
+        if outcome.changes:
+            tables.append(Table(f"Answers changed by {outcome.name}", *comparison.changes(outcome)))
+    headlines = ("Labels saved", "Money saved", "Workers banned", "Answers changed", "Accuracy")
+    figures = [(name, own) for name, _, own, *_ in rows if name in headlines]
+    text = (
+        "What streamer would have done, had the job obeyed its bans and stopped at settled items."
+    )
+    return Section("Backtest", " ".join([text, *comparison.notes(test)]), figures, tables)
+
+
+COMMANDS = (backtest,)

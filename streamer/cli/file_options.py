@@ -1,0 +1,106 @@
+"""The options of every command that reads a label file."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from msgspec.structs import replace
+
+from streamer.cli.terminal import fail
+from streamer.core.events import Refresh
+from streamer.core.fields import BadEvent
+from streamer.core.policy import Policy, Scale, parse_policy
+from streamer.formats.policy_file import read_policy
+from streamer.formats.reading import BadFile, DateOrder, Options
+
+File = Annotated[
+    str, typer.Argument(metavar="FILE", help="CSV, TSV, JSON or an export; - for standard input.")
+]
+GoldFile = Annotated[
+    Path | None,
+    typer.Option("--gold", metavar="FILE", help="Known answers for the model: item,truth."),
+]
+TruthFile = Annotated[
+    Path | None,
+    typer.Option("--truth", metavar="FILE", help="Known answers that only score the result."),
+]
+
+_Names = list[str] | None
+_POLICY: dict[str, tuple[Any, str | None, str]] = {
+    "policy": (Path | None, "FILE", "A policy in TOML. The flags below go on top of it."),
+    "scale": (Scale | None, None, "What the labels are. Nominal by default."),
+    "classes": (str | None, "A,B,...", "The only classes allowed, in their order."),
+    "method": (str | None, "NAME", "How the consensus is refitted."),
+    "shadow": (bool, None, "Report bans without making them."),
+}
+_READING: dict[str, tuple[Any, str | None, str]] = {
+    "project": (str | None, "NAME", "The project; rows that name another are left out."),
+    "item": (str | None, "COLUMN", "The item's column."),
+    "worker": (str | None, "COLUMN", "The worker's column."),
+    "label": (_Names, "COLUMN", "The answer's column. Repeat it for several views."),
+    "view": (str | None, "COLUMN", "The question's column; '' for none."),
+    "time": (str | None, "COLUMN", "The column of when the label was given; '' for none."),
+    "seconds": (str | None, "COLUMN", "The column of time on task; '' for none."),
+    "topic": (str | None, "COLUMN", "The topic's column; '' for none."),
+    "wide": (bool, None, "One column a worker: all of them, or those named with --label."),
+    "skip": (_Names, "TEXT", "An answer that means no answer, such as NA. Repeatable."),
+    "dates": (DateOrder | None, None, "Whether 01/02/2024 has the day or the month first."),
+    "decimal": (Literal["point", "comma"] | None, None, "The decimal mark in numbers."),
+    "encoding": (str | None, "NAME", "If not UTF-8 and with no byte-order mark: cp1252, say."),
+}
+_PANELS = {"Policy": _POLICY, "Reading the file": _READING}
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's `options` parameter by the policy and reading options.
+
+    A file that is refused, or cannot be written, ends the command with a message.
+    """
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        try:
+            policy = _policy_of(**{name: given.pop(name) for name in _POLICY})
+            reading = {name: given.pop(name) for name in _READING}
+            reading |= {name: tuple(reading[name] or ()) for name in ("label", "skip")}
+            if reading["project"] is not None:
+                Refresh(project=reading["project"])  # checks the name
+            command(options=Options(policy=policy, **reading), **given)
+        except (BadFile, BadEvent) as error:
+            fail(error)
+        except OSError as error:
+            fail(f"{error.filename}: {error.strerror}" if error.filename else error)
+
+    own = inspect.signature(command).parameters.values()
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name != "options"]
+    for panel, options in _PANELS.items():
+        for name, (kind, metavar, text) in options.items():
+            flag = typer.Option(f"--{name}", metavar=metavar, help=text, rich_help_panel=panel)
+            default, annotation = (False if kind is bool else None), Annotated[kind, flag]
+            keyword = inspect.Parameter.KEYWORD_ONLY
+            parameters.append(
+                inspect.Parameter(name, keyword, default=default, annotation=annotation)
+            )
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    return run
+
+
+def _policy_of(
+    policy: Path | None, scale: Scale | None, classes: str | None, method: str | None, shadow: bool
+) -> Policy | None:
+    if not (policy or scale or classes or method or shadow):
+        return None
+    base = read_policy(policy) if policy else Policy()
+    return parse_policy(
+        replace(
+            base,
+            scale=scale or base.scale,
+            classes=tuple(map(str.strip, classes.split(","))) if classes else base.classes,
+            method=method or base.method,
+            bans=replace(base.bans, shadow=shadow or base.bans.shadow),
+        )
+    )

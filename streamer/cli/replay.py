@@ -1,0 +1,102 @@
+"""`streamer replay`"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from streamer.cli import terminal
+from streamer.cli.file_options import File, GoldFile, TruthFile, reads_files
+from streamer.cli.file_output import (
+    check_folder,
+    progress_bar,
+    show_doubts,
+    show_facts,
+    show_reading,
+    show_table,
+)
+from streamer.core.outputs import WorkerStatus
+from streamer.formats.reading import Options, listed
+
+if TYPE_CHECKING:
+    from streamer.offline.replay import Replay
+
+REPORT = "report.html"
+_BANS_SHOWN = 5
+
+
+@reads_files
+def replay(
+    file: File,
+    options: Options,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    gold: GoldFile = None,
+    truth: TruthFile = None,
+    obey: Annotated[
+        bool, typer.Option("--obey", help="Drop the labels that would not have been bought.")
+    ] = False,
+) -> None:
+    """Run a file of labels, and write the consensus, the workers, the alerts and a report."""
+    from streamer.offline.feed import open_feed
+    from streamer.offline.replay import Replay
+    from streamer.offline.results import FILES, write_results
+    from streamer.web.report import write_report
+
+    check_folder(out, (*FILES, REPORT), file, gold, truth)
+    with progress_bar("Replaying") as progress, open_feed(file, options, gold) as feed:
+        run = Replay(feed, obey=obey, truth=truth, progress=progress)
+        write_results(run, out)
+        write_report(run.project, out / REPORT, alerts=run.alerts, source=feed.name)
+    show_reading(feed)
+    show_doubts(feed, run.warnings, out / "rejected.csv")
+    terminal.out.print()
+    show_facts(_facts(run))
+    if run.summary.workers.get(WorkerStatus.BANNED):
+        banned = (w for w in run.project.workers() if w.status is WorkerStatus.BANNED)
+        rows = [
+            (w.worker, f"{w.banned_at or 0:,} of {w.labels:,}", w.reason)
+            for w in sorted(banned, key=lambda w: -w.labels)
+        ]
+        terminal.out.print()
+        show_table(("Banned", "At label", "Why"), rows, _BANS_SHOWN)
+    terminal.out.print(terminal.plain(f"Results are in {out}; open {out / REPORT}"), soft_wrap=True)
+
+
+def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
+    counts, summary = run.counts, run.summary
+    fates = {
+        "skipped": counts.skips,
+        "repeated": counts.repeats,
+        "from banned workers": counts.dropped_banned,
+        "not needed": counts.dropped_not_needed,
+    }
+    used = f"{counts.labels_read:,} read, {counts.labels_used:,} used"
+    yield "Labels", ", ".join(filter(None, (used, _tally(fates))))
+    if bad := len(run.feed.bad_rows):
+        yield "Bad rows", f"{bad:,}"
+    yield "Items", f"{sum(summary.items.values()):,}: {_tally(summary.items)}"
+    if summary.gold_items:
+        yield "Gold", f"{summary.gold_items:,} items, with {summary.gold_labels:,} labels"
+    yield "Workers", f"{sum(summary.workers.values()):,}: {_tally(summary.workers)}"
+    if len(summary.views) > 1:
+        yield "Views", listed(summary.views)
+    raised = Counter(alert.kind for alert in run.alerts if alert.state == "firing")
+    yield "Alerts", _tally(raised) or "none"
+    for alert in run.project.alerts():
+        if alert.worker is None and alert.item is None:
+            yield "", alert.reason
+    if (plan := summary.plan).items:
+        hire = f" and {plan.new_workers:,} new workers" if plan.new_workers else ""
+        yield "To finish", f"about {plan.labels:,} more labels{hire} (plan.csv)"
+    if scores := run.scores:
+        own, majority = scores["streamer"], scores["majority"]
+        yield "Accuracy", f"{own}; majority vote {majority}, on {own.items:,} items with a truth"
+
+
+def _tally(counts: Mapping[Any, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+
+
+COMMANDS = (replay,)

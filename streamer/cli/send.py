@@ -1,0 +1,126 @@
+"""`streamer send`"""
+
+import io
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamer.cli.connection import connected
+from streamer.cli.file_options import File, GoldFile, reads_files
+from streamer.cli.file_output import progress_bar, show_bad_row, show_doubts, show_reading
+from streamer.cli.terminal import fail, out, plain
+from streamer.core.events import Event, Refresh, SetPolicy
+from streamer.core.fields import BadEvent
+from streamer.formats.reading import Options, listed
+from streamer.formats.wire import decode_event, encode_event
+from streamer.runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from streamer.log.base import Log
+
+_BATCH = 5_000
+
+
+@connected
+@reads_files
+def send(
+    file: File,
+    options: Options,
+    settings: Settings,
+    gold: GoldFile = None,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="End with a refresh, as replay does.")
+    ] = False,
+) -> None:
+    """Append a file's events to the service's log. Policy flags replace the project's policy."""
+    from streamer.formats.live import is_live
+
+    if options.policy:
+        from streamer.core.project import Project
+
+        Project(policy=options.policy)  # refuses here what the service would refuse later
+    pipe = sys.stdin.buffer if file == "-" and not (gold or options.encoding) else None
+    with closing(_Sender(settings)) as sender:
+        if isinstance(pipe, io.BufferedReader) and is_live(pipe):
+            bad = _send_live(pipe, options, sender)
+        else:
+            bad = _send_file(file, options, gold, sender)
+        sent = sender.sent.total()
+        if refresh:
+            sender.append([Refresh(project=name) for name in sender.sent])
+    where = f"Kafka at {settings.kafka}" if settings.kafka else settings.db
+    but = f"; {bad:,} bad rows were left out" if bad else ""
+    projects = listed(sender.sent) or "no project"
+    out.print(plain(f"Sent {sent:,} events for {projects} to {where}{but}"), soft_wrap=True)
+    if bad > sent or not sent:
+        fail("standard input was mostly bad")
+
+
+class _Sender:
+    """Opens the log at the first append, so that a refused file creates nothing."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.sent: Counter[str] = Counter()
+        self._settings = settings
+        self._log: Log | None = None
+
+    def append(self, events: Sequence[Event]) -> None:
+        from streamer.runtime.wiring import open_log
+
+        if events:
+            self._log = self._log or open_log(self._settings)
+            self._log.append(events)
+            self.sent.update(event.project for event in events)
+
+    def close(self) -> None:
+        if self._log:
+            self._log.close()
+
+
+def _send_file(file: str, options: Options, gold: Path | None, sender: _Sender) -> int:
+    from streamer.offline.feed import open_feed
+
+    # The whole file is checked first, because nothing can be taken out of the log again.
+    with tempfile.TemporaryFile() as checked:
+        with ExitStack() as stack:
+            with progress_bar("Reading"):
+                feed = stack.enter_context(open_feed(file, options, gold))
+                checked.writelines(encode_event(event) + b"\n" for event in feed.events())
+            show_reading(feed)
+            show_doubts(feed, feed.classes.warnings())
+        size = checked.tell()
+        checked.seek(0)
+        with progress_bar("Sending") as progress:
+            while lines := list(islice(checked, _BATCH)):
+                sender.append([decode_event(line) for line in lines])
+                progress(checked.tell() / size)
+    return len(feed.bad_rows)
+
+
+def _send_live(pipe: io.BufferedReader, options: Options, sender: _Sender) -> int:
+    from streamer.formats.live import live_batches
+
+    bad, policy = 0, options.policy
+    for rows in live_batches(pipe, options):
+        events: list[Event] = []
+        for line, event in rows:
+            if isinstance(event, BadEvent):
+                show_bad_row(f"standard input line {line}: {event}")
+                bad += 1
+            elif options.project in (None, event.project):
+                if policy:
+                    events.append(SetPolicy(policy, project=event.project))
+                    policy = None
+                events.append(event)
+        sender.append(events)
+    return bad
+
+
+COMMANDS = (send,)

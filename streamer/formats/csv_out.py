@@ -1,0 +1,58 @@
+"""CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from streamer.core.outputs import Consensus, WorkerRecord
+
+_ROWS_PER_CHUNK = 2_000
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
+_CONSENSUS = "item,view,label,confidence,labels,status,needs,low,high,gold"
+_WORKERS = (
+    "worker,status,labels,accuracy,accuracy_low,accuracy_high,banned_at,reason,"
+    "scored,gold_right,gold_wrong,risk,forecast,held,bias"
+)
+
+
+def csv_chunks(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    """Yield a CSV file piece by piece. Text that would run as a formula gets a leading '."""
+    pending = chain([header], rows)
+    while batch := list(islice(pending, _ROWS_PER_CHUNK)):
+        chunk = io.StringIO()
+        csv.writer(chunk).writerows(
+            [
+                f"'{cell}"
+                if isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
+                else cell
+                for cell in row
+            ]
+            for row in batch
+        )
+        yield chunk.getvalue()
+
+
+def consensus_csv(rows: Iterable[Consensus]) -> Iterator[str]:
+    """Yield the consensus as a CSV file, piece by piece."""
+    return csv_chunks(_CONSENSUS.split(","), map(_consensus_cells, rows))
+
+
+def workers_csv(rows: Iterable[WorkerRecord]) -> Iterator[str]:
+    """Yield the workers as a CSV file, piece by piece."""
+    return csv_chunks(_WORKERS.split(","), map(_worker_cells, rows))
+
+
+def _worker_cells(row: WorkerRecord) -> tuple[object, ...]:
+    accuracy = (round(share, 4) for share in (row.accuracy, row.accuracy_low, row.accuracy_high))
+    verdict = row.worker, row.status.value, row.labels, *accuracy, row.banned_at, row.reason
+    evidence = row.scored, row.gold_right, row.gold_wrong, round(row.risk, 4)
+    bias = "; ".join(view.bias for view in row.views.values() if view.bias)
+    return *verdict, *evidence, round(row.forecast, 4), row.held, bias
+
+
+def _consensus_cells(row: Consensus) -> tuple[object, ...]:
+    fixed = row.item, row.view, row.label, round(row.confidence, 6), row.labels, row.status.value
+    return *fixed, row.needs, row.low, row.high, "true" if row.gold else "false"

@@ -1,0 +1,94 @@
+"""The records of a JSON Lines file or of one JSON array, read one at a time."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import ijson
+import msgspec
+
+from streamer.core.fields import BadEvent
+from streamer.formats.reading import BadFile
+from streamer.formats.source import Source
+
+MAX_LINE_CHARS = 64_000_000
+MAX_DEPTH = 100
+
+Record = tuple[int, dict[str, Any] | BadEvent]
+
+_ARRAY = re.compile(r"\s*\[\s*[\[{\]]")
+_OBJECT = re.compile(r'^[ \t]*\{\s*["}]', re.MULTILINE)
+_decode = msgspec.json.Decoder().decode
+
+
+def is_json(source: Source) -> bool:
+    """Say whether a file holds JSON, even if its first line is spoilt."""
+    first_lines = "\n".join(source.head.lstrip().split("\n", 2)[:2])
+    return is_array(source) or bool(_OBJECT.search(first_lines))
+
+
+def is_array(source: Source) -> bool:
+    """Say whether a file holds one array, rather than a record a line."""
+    return bool(_ARRAY.match(source.head))
+
+
+def records(source: Source) -> Iterator[Record]:
+    """Yield each record with its line, or in an array with its number."""
+    if is_array(source):
+        return ((number, _object(value)) for number, value in _elements(source))
+    return _lines(source)
+
+
+def parse_line(line: str) -> dict[str, Any] | BadEvent:
+    """Return the object on a line, or the reason why there is none."""
+    try:
+        try:
+            return _object(_decode(line))
+        except ValueError:
+            return _object(json.loads(line))  # slower, but it takes the NaN that Python writes
+    except RecursionError:
+        return BadEvent("the record is nested too deeply")
+    except json.JSONDecodeError as error:
+        return BadEvent(f"not valid JSON: {error.msg} at column {error.pos + 1}")
+    except ValueError:
+        return BadEvent("a number has too many digits")
+
+
+def _object(value: object) -> dict[str, Any] | BadEvent:
+    if isinstance(value, dict):
+        return value
+    return BadEvent(f"a record must be a JSON object, not {type(value).__name__}")
+
+
+def _lines(source: Source) -> Iterator[Record]:
+    with source.text() as text:
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARS), ""), 1):
+            if len(line) == MAX_LINE_CHARS:
+                raise BadFile(f"{source.name} line {number} is over {MAX_LINE_CHARS:,} characters")
+            if not line.isspace():
+                yield number, parse_line(line)
+
+
+def _elements(source: Source) -> Iterator[tuple[int, Any]]:
+    number, depth, builder = 1, 0, ijson.ObjectBuilder()
+    with source.text() as text:
+        utf8 = codecs.EncodedFile(text.buffer, "utf-8", source.encoding)
+        try:
+            for kind, value in ijson.basic_parse(utf8, use_float=True):
+                opens = kind == "start_map" or kind == "start_array"
+                depth -= kind == "end_map" or kind == "end_array"
+                if depth:
+                    builder.event(kind, value)
+                    if depth == 1 and not opens:
+                        yield number, builder.value
+                        number, builder = number + 1, ijson.ObjectBuilder()
+                depth += opens
+                if depth > MAX_DEPTH:
+                    raise BadFile(f"{source.name} is nested more than {MAX_DEPTH} levels deep")
+        except ijson.JSONError as error:
+            cause = error.args[0]
+            cause = cause.decode(errors="replace") if isinstance(cause, bytes) else str(cause)
+            cause = cause.partition("\n")[0]
+            raise BadFile(f"{source.name} is not valid JSON at record {number}: {cause}") from None

@@ -1,0 +1,43 @@
+"""One row a label: item, worker, label and whatever else is known."""
+
+from collections.abc import Sequence
+
+from streamer.core.events import Event, Label
+from streamer.formats.columns import OPTIONAL, REQUIRED
+from streamer.formats.layouts.base import Layout
+from streamer.formats.reading import BadFile
+from streamer.formats.table import Cells
+
+
+class Long(Layout):
+    """With several label columns, each is a view."""
+
+    kind = "one label a row"
+
+    def assign_columns(self) -> int:
+        columns, options = self.columns, self.options
+        answers = [columns.named("label", name) for name in options.label]
+        found = columns.assign(options, REQUIRED[:2] if answers else REQUIRED, OPTIONAL)
+        self._item, self._worker = found["item"], found["worker"]
+        self._view, self._time, self._seconds, self._topic, self._project = map(found.get, OPTIONAL)
+        self._answers = answers or [found["label"]]
+        if len(answers) > 1 and self._view is not None:
+            raise BadFile(f"{columns.file} has a view column, so give --label only once")
+        self._dates = self.dates_in(self._time)
+        return max(self._item, self._worker, self._view or 0, *self._answers)
+
+    def events(self, cells: Cells) -> Sequence[Event]:
+        # Written out flat, because this runs for every row of the largest files.
+        item, worker = cells[self._item].strip(), cells[self._worker].strip()
+        view = "" if self._view is None else cells[self._view].strip()
+        time = None if self._time is None else self._dates.read(cells[self._time])
+        seconds = None if self._seconds is None else self.values.seconds(cells[self._seconds])
+        topic = "" if self._topic is None else cells[self._topic].strip()
+        project = (self._project is not None and cells[self._project].strip()) or self.project
+        labels = []
+        for at in self._answers:
+            if len(self._answers) > 1:
+                view = self.columns.names[at]
+            answer = self.values.answer(cells[at], view)
+            labels.append(Label(item, worker, answer, view, time, seconds, topic, project=project))
+        return labels

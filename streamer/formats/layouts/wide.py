@@ -1,0 +1,85 @@
+"""One row an item, one column a worker."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+
+from streamer.core.events import Event, Label
+from streamer.core.fields import name_of
+from streamer.core.limits import MAX_ITEM_CHARS
+from streamer.formats.columns import can_name
+from streamer.formats.layouts.base import Layout, text_at
+from streamer.formats.reading import BadFile, listed
+from streamer.formats.table import Cells
+
+_SAMPLE_CELLS = 200_000
+_NUMBERED = re.compile(r"(.+?)(\d+|[a-z])")
+_VERDICTS = {"majority", "majorityvote", "consensus", "final", "finallabel", "agreement"}
+
+
+class Wide(Layout):
+    """An empty cell is an item that the worker was not given, so it is not even a skip."""
+
+    kind = "one column a worker"
+
+    def assign_columns(self) -> int:
+        columns, options = self.columns, self.options
+        workers = [columns.named("worker", name) for name in options.label]
+        found = columns.assign(options, (), ("item", "view", "topic"))
+        if "item" not in found and (0 in columns.roles or (columns.names[0] and not options.wide)):
+            raise columns.missing("item")
+        self._item, self._view = found.get("item", 0), found.get("view")
+        self._topic = found.get("topic")
+        columns.roles[self._item] = "item"
+        self._workers = workers or self._find_workers()
+        columns.roles.update(dict.fromkeys(self._workers, "worker"))
+        names = Counter(columns.names[at] for at in self._workers)
+        if twice := [name for name, count in names.items() if count > 1]:
+            raise BadFile(f"{columns.file} has two columns called {twice[0]!r}; rename one")
+        return self._item
+
+    def events(self, cells: Cells) -> Sequence[Event]:
+        item = name_of("item", text_at(cells, self._item), MAX_ITEM_CHARS)
+        view, topic = text_at(cells, self._view), text_at(cells, self._topic)
+        names = self.columns.names
+        return [
+            Label(item, names[at], answer, view, topic=topic, project=self.project)
+            for at in self._workers
+            if cells[at] and (answer := self.values.answer(cells[at], view)) is not None
+        ]
+
+    def _find_workers(self) -> list[int]:
+        columns = self.columns
+        others = [
+            at
+            for at in columns.free()
+            if not can_name("truth", columns.names[at]) and columns.keys[at] not in _VERDICTS
+        ]
+        if self.options.wide and others:
+            return others
+        numbered = [
+            at
+            for at in others
+            if (name := _NUMBERED.fullmatch(columns.keys[at])) and can_name("worker", name[1])
+        ]
+        workers = numbered if len(numbered) > 1 else others
+        rows = list(islice(self.table.good_rows(), _SAMPLE_CELLS // len(columns.names)))
+        items = {(cells[self._item], text_at(cells, self._view)) for cells in rows}
+        # In a table of one label a row the items come again and again.
+        if len(workers) < 2 or len(items) < 0.9 * len(rows):
+            raise columns.missing("worker")
+        answers = {at: Counter(filter(None, (text_at(row, at) for row in rows))) for at in workers}
+        givers = Counter(answer for own in answers.values() for answer in own)
+        unlike = [
+            columns.names[at]
+            for at, own in answers.items()
+            if 2 * sum(count for answer, count in own.items() if givers[answer] > 1) < own.total()
+        ]
+        has_pairs = any(columns.keys[at].startswith(("label", "answer")) for at in others)
+        if unlike and (workers is others or has_pairs):
+            raise BadFile(
+                f"{columns.missing('worker')}. If each worker has a column, add --wide and name "
+                f"those columns with --label: the answers in {listed(unlike)} are unlike the rest"
+            )
+        return workers

@@ -1,0 +1,146 @@
+"""Delimited text as people save it: any common separator, with titles and empty rows."""
+
+import csv
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from statistics import median_low
+from typing import NamedTuple, TextIO
+
+from streamer.core.fields import BadEvent
+from streamer.formats.reading import BadFile
+from streamer.formats.source import Source
+
+MAX_CELL_CHARS = 16_000_000
+MAX_COLUMNS = 20_000
+MAX_TITLE_ROWS = 50
+MAX_OPEN_QUOTES = 100  # each costs another pass over the lines before it
+SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
+
+Cells = list[str]
+Likeness = Callable[[Cells], int]
+
+
+class _Header(NamedTuple):
+    likeness: int
+    filled: int
+    separator: str
+    last_line: int
+    rows_above: int
+    cells: Cells
+
+
+class Table:
+    """A file's header and rows. `likeness` scores a row as the header, 3 meaning certain."""
+
+    def __init__(self, source: Source, likeness: Likeness) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
+        self.source = source
+        with source.text() as text:
+            lines = list(islice(_head_lines(text, len(source.head)), 20 * MAX_TITLE_ROWS))
+        found = [header for sep in SEPARATORS if (header := _find_header(lines, sep, likeness))]
+        best = max(found, key=lambda header: (header.likeness, header.filled), default=None)
+        if "\0" in source.head and (best is None or best.likeness < 2):
+            raise BadFile(f"{source.name} is not text; streamer reads CSV, TSV and JSON")
+        if best is None:
+            raise BadFile(
+                f"{source.name} is not a table or JSON: no row has columns separated by "
+                f"{', '.join(SEPARATORS.values())}"
+            )
+        if len(best.cells) > MAX_COLUMNS:
+            raise BadFile(f"{source.name} has more than {MAX_COLUMNS:,} columns")
+        self._header = best
+        self.names = [cell.strip().lstrip("\ufeff") for cell in best.cells]
+        while not self.names[-1] and len(self.names) > 2:
+            self.names.pop()
+        # Spaces round the names show that the spaces round the cells are layout, too.
+        self._is_padded = sum(cell != cell.strip() for cell in best.cells) * 2 >= len(self.names)
+
+    def describe(self) -> str:
+        """Say how the text is split."""
+        header = self._header
+        below = f", header on line {header.last_line}" if header.rows_above else ""
+        return f"separated by {SEPARATORS[header.separator]}{below}"
+
+    def rows(self, needed: int = 0) -> Iterator[tuple[int, Cells | BadEvent]]:
+        """Yield each row's first line and cells, as wide as the header. Empty rows are left out.
+
+        A short row is filled up if it has the first `needed` cells.
+        """
+        width, second = len(self.names), self._header.cells[1]
+        line = self._header.last_line  # the last line that has been dealt with
+        for _ in range(MAX_OPEN_QUOTES):
+            with self.source.text() as text:
+                skipped = line
+                reader = csv.reader(
+                    islice(text, skipped, None),
+                    delimiter=self._header.separator,
+                    skipinitialspace=self._is_padded,
+                    strict=not self._is_padded,
+                )
+                while line == skipped + reader.line_num:
+                    try:
+                        for cells in reader:
+                            if self._is_padded:
+                                cells = [cell.strip() for cell in cells]
+                            if len(cells) == width and cells[1] != second and cells[0].strip():
+                                yield line + 1, cells
+                            elif fitted := self._fit(cells, needed):
+                                yield line + 1, fitted
+                            line = skipped + reader.line_num
+                        return
+                    except csv.Error as error:
+                        # If an open quote swallowed further lines, the outer loop reads them again.
+                        line += 1
+                        yield line, BadEvent(_explain(error))
+        raise BadFile(f"{self.source.name} has {MAX_OPEN_QUOTES} rows whose quotes do not close")
+
+    def good_rows(self) -> Iterator[Cells]:
+        """Yield the cells of the rows that can be split, for a look ahead."""
+        return (cells for _, cells in self.rows() if isinstance(cells, list))
+
+    def _fit(self, cells: Cells, needed: int) -> Cells | BadEvent | None:
+        width = len(self.names)
+        is_header_again = cells[1:width] == self._header.cells[1:width] and (
+            cells[0].lstrip("\ufeff").strip() == self.names[0]
+        )
+        if is_header_again or not "".join(cells).strip():
+            return None
+        if len(cells) < needed or "".join(cells[width:]).strip():
+            return BadEvent(f"the header has {width} cells, but this row has {len(cells)}")
+        return cells[:width] + [""] * (width - len(cells))
+
+
+def _head_lines(text: TextIO, chars: int) -> Iterator[str]:
+    while line := text.readline(chars):
+        chars -= len(line)
+        yield line
+
+
+def _find_header(lines: list[str], separator: str, likeness: Likeness) -> _Header | None:
+    reader = csv.reader(lines, delimiter=separator)
+    rows: list[_Header] = []
+    with suppress(csv.Error):
+        for cells in islice((row for row in reader if "".join(row).strip()), MAX_TITLE_ROWS + 1):
+            if any(cell.startswith(' "') for cell in cells):
+                cells = [cell.replace('"', "") for cell in cells]
+            filled = sum(1 for cell in cells if cell.strip())
+            score = likeness(cells[:MAX_COLUMNS]) if filled > 1 else 0
+            rows.append(_Header(score, filled, separator, reader.line_num, len(rows), cells))
+            if score >= 3:
+                return rows[-1]
+    rows = [row for row in rows if row.filled > 1]
+    if not rows:
+        return None
+    # A title fills fewer cells than the table does. The corner above a row index may be empty.
+    usual = median_low(row.filled for row in rows)
+    full = [row for row in rows if row.filled + (not row.cells[0].strip()) >= usual]
+    return next((row for row in full[:3] if row.likeness), full[0])
+
+
+def _explain(error: csv.Error) -> str:
+    if "field limit" in str(error):
+        return f"a cell has more than {MAX_CELL_CHARS:,} characters, or a quote is not closed"
+    if "new-line" in str(error):
+        return "a line break inside a cell needs quotes round the cell"
+    return 'a quote is not closed, or one inside a cell is not doubled ("")'

@@ -1,0 +1,63 @@
+"""Sort a file's events by time, on disk once they outgrow a small cache."""
+
+import math
+import sqlite3
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from streamer.core.events import Gold, Label
+from streamer.core.fields import BadEvent
+from streamer.formats.reading import BadFile, Row
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Label | Gold | bytes).decode
+
+
+class TimeOrder:
+    """Bad rows and gold come first. Equal times keep their order in the file."""
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        self._database = sqlite3.connect("")  # a temporary file, gone when it is closed
+        self._done = 0
+        try:
+            self._database.execute("CREATE TABLE rows (time REAL, place INTEGER, event BLOB)")
+            insert = "INSERT INTO rows VALUES (?, ?, ?)"
+            self._count = self._database.executemany(insert, _keyed(rows)).rowcount
+        except sqlite3.OperationalError as error:
+            self.close()
+            raise BadFile(
+                f"cannot sort the file on disk: {error}; point TMPDIR elsewhere"
+            ) from None
+        except BaseException:
+            self.close()
+            raise
+
+    def rows(self) -> Iterator[Row]:
+        """Start a pass over the sorted rows."""
+        found = self._database.execute("SELECT place, event FROM rows ORDER BY time, rowid")
+        for self._done, (place, packed) in enumerate(found, 1):
+            event = _decode(packed)
+            yield place, BadEvent(event.decode()) if isinstance(event, bytes) else event
+
+    def share_read(self) -> float:
+        """Return how far the pass under way has come, from 0 to 1."""
+        return self._done / max(self._count, 1)
+
+    def close(self) -> None:
+        """Delete the sorted copy."""
+        self._database.close()
+
+
+def _keyed(rows: Iterable[Row]) -> Iterator[tuple[float, int, bytes]]:
+    time = 0.0  # a label with no time stays beside the one before it
+    gold: dict[tuple[str, str], str | None] = {}  # exports repeat it on every row of its item
+    for place, event in rows:
+        if isinstance(event, Label):
+            time = time if event.time is None else event.time
+            yield time, place, _encode(event)
+        elif not isinstance(event, Gold):
+            yield -math.inf, place, _encode(str(event).encode(errors="backslashreplace"))
+        elif gold.get((event.item, event.view)) != event.label:
+            gold[event.item, event.view] = event.label
+            yield -math.inf, place, _encode(event)

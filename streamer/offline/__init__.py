@@ -1,0 +1,1 @@
+"""The engine over a file: replay and backtest."""

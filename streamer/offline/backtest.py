@@ -1,0 +1,143 @@
+"""What streamer, and a gold threshold, would have done on a finished job."""
+
+from collections import Counter
+from collections.abc import Callable
+from statistics import pstdev
+
+from msgspec import Struct
+
+from streamer.core.events import Event, Label
+from streamer.core.policy import Policy
+from streamer.formats.files import FilePath
+from streamer.formats.reading import BadFile
+from streamer.offline.feed import Feed, Key
+from streamer.offline.gold_rule import Ban, GoldRule, Rule
+from streamer.offline.replay import Replay
+from streamer.offline.score import Score, fair_truth, kappas, score
+from streamer.offline.votes import Answers, Votes
+
+GOOD_KAPPA = 0.4  # from here up, a ban was wrong
+_CHANGE_IN_SPREADS = 0.25  # how far a number must move to count as changed, with no tolerance set
+
+
+class Change(Struct, frozen=True):
+    """An item whose answer is not majority vote's."""
+
+    item: str
+    view: str
+    majority: tuple[str, ...]  # several where they tie
+    answer: tuple[str, ...]
+    truth: str | None
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    """One way of running the job. What needs the truth is None without it."""
+
+    name: str
+    bought: int
+    saved_by_bans: int
+    saved_by_stopping: int
+    bans: list[Ban]
+    changes: list[Change]
+    score: Score | None
+    judged_bans: int | None  # those of workers with enough labels that have a truth
+    wrong_bans: int | None
+
+    @property
+    def saved(self) -> int:
+        """Return how many labels would not have been bought."""
+        return self.saved_by_bans + self.saved_by_stopping
+
+
+class Backtest:
+    """A finished backtest. `outcomes` has the job as it ran, with streamer, and with the rule."""
+
+    def __init__(
+        self,
+        feed: Feed,
+        *,
+        truth: FilePath | None = None,
+        rule: Rule | None = None,
+        progress: Callable[[float], object] = lambda share: None,
+    ) -> None:
+        self.rule = rule
+        self._policy = policy = feed.options.policy or Policy()
+        self._votes, self._labels = Votes(), Counter[str]()
+        self._by_rule = by_rule = GoldRule(rule, feed.gold, policy) if rule else None
+        self.run = run = Replay(feed, obey=True, truth=truth, watch=self._watch, progress=progress)
+        if rule and not any(key in self._votes.by_item for key in feed.gold):
+            raise BadFile("--gold-threshold needs labels on gold items; give those with --gold")
+        self._policy = policy = run.project.policy
+        self._truth = fair_truth(run.truth, self._votes, feed.gold)
+        self._majority = self._votes.majority(policy)
+        own: Answers = {(row.item, row.view): (row.label,) for row in run.project.consensus()}
+        saved = run.counts.dropped_banned, run.counts.dropped_not_needed
+        self.outcomes = [
+            self._outcome("majority vote", self._majority, [], 0, 0),
+            self._outcome("streamer", own, self._own_bans(), *saved),
+        ]
+        if by_rule:
+            answers = by_rule.votes.majority(policy, without=by_rule.bans)
+            bans = list(by_rule.bans.values())
+            self.outcomes.append(self._outcome("gold rule", answers, bans, by_rule.dropped, 0))
+
+    def _watch(self, event: Event) -> None:
+        self._votes.add(event)
+        if isinstance(event, Label) and event.label is not None:
+            self._labels[event.worker] += 1
+        if self._by_rule:
+            self._by_rule.add(event)
+
+    def _own_bans(self) -> list[Ban]:
+        firsts = [
+            (first, record.worker)
+            for record in self.run.project.workers()
+            if (first := next((d for d in record.history if d.action == "ban"), None))
+        ]
+        firsts.sort(key=lambda pair: pair[0].event)
+        return [Ban(worker, first.labels, first.time, first.reason) for first, worker in firsts]
+
+    def _outcome(
+        self, name: str, answers: Answers, bans: list[Ban], by_bans: int, by_stopping: int
+    ) -> Outcome:
+        kappa = kappas(self._votes, self.run.truth, self._policy, {ban.worker for ban in bans})
+        for ban in bans:
+            ban.labels, ban.kappa = self._labels[ban.worker], kappa.get(ban.worker)
+        has_truth = bool(self._truth)
+        return Outcome(
+            name=name,
+            bought=self._labels.total() - by_bans - by_stopping,
+            saved_by_bans=by_bans,
+            saved_by_stopping=by_stopping,
+            bans=bans,
+            changes=self._changes(answers),
+            score=score(answers, self._truth, self._policy) if has_truth else None,
+            judged_bans=len(kappa) if has_truth else None,
+            wrong_bans=sum(k >= GOOD_KAPPA for k in kappa.values()) if has_truth else None,
+        )
+
+    def _changes(self, answers: Answers) -> list[Change]:
+        steps = self._numeric_steps()
+
+        def differs(key: Key, answer: tuple[str, ...], usual: tuple[str, ...]) -> bool:
+            if key[1] in steps:
+                return abs(float(answer[0]) - float(usual[0])) > steps[key[1]]
+            return set(answer).isdisjoint(usual)
+
+        return [
+            Change(*key, usual, answers[key], self._truth.get(key))
+            for key, usual in self._majority.items()
+            if key in answers
+            and key not in self.run.feed.gold
+            and differs(key, answers[key], usual)
+        ]
+
+    def _numeric_steps(self) -> dict[str, float]:
+        means: dict[str, list[float]] = {}
+        for (_, view), (mean, *_) in self._majority.items():
+            if self._policy.scale_of(view) == "numeric":
+                means.setdefault(view, []).append(float(mean))
+        return {
+            view: self._policy.tolerance_of(view) or _CHANGE_IN_SPREADS * pstdev(own)
+            for view, own in means.items()
+        }

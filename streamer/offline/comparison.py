@@ -1,0 +1,119 @@
+"""A backtest as tables of plain text, for the terminal and the report alike, and as files."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from streamer.formats.csv_out import csv_chunks
+from streamer.offline.backtest import GOOD_KAPPA, Backtest, Outcome
+from streamer.offline.gold_rule import Ban
+from streamer.offline.results import FORMAT, write_json, write_text
+from streamer.offline.score import KAPPA_LABELS
+
+FILES = ("backtest.json", "bans.csv", "changes.csv")
+
+Grid = tuple[list[str], list[list[str]]]  # column names, rows
+
+
+def overview(test: Backtest, price: float | None) -> Grid:
+    """Set the outcomes side by side."""
+    total = test.outcomes[0].bought
+    lines: dict[str, Callable[[Outcome], str]] = {
+        "Labels bought": lambda o: f"{o.bought:,}",
+        "Labels saved": lambda o: f"{o.saved:,} ({o.saved / total:.0%})",
+        "  by bans": lambda o: f"{o.saved_by_bans:,}",
+        "  by stopping early": lambda o: f"{o.saved_by_stopping:,}",
+    }
+    if price is not None:
+        lines["Money saved"] = lambda o: f"{o.saved * price:,.2f} of {total * price:,.2f}"
+    lines["Workers banned"] = lambda o: f"{len(o.bans):,}"
+    lines["Answers changed"] = lambda o: f"{len(o.changes):,}"
+    if test.outcomes[0].score:
+        lines["Accuracy"] = lambda o: str(o.score)
+        lines["Wrong bans"] = lambda o: f"{o.wrong_bans:,} of {o.judged_bans:,} judged"
+    compared = ("Labels bought", "Accuracy")  # the rest is measured from majority vote
+    rows = [
+        [name, cell(test.outcomes[0]) if name in compared else "", *map(cell, test.outcomes[1:])]
+        for name, cell in lines.items()
+    ]
+    return ["", *(outcome.name for outcome in test.outcomes)], rows
+
+
+def notes(test: Backtest) -> list[str]:
+    """Say what is needed to read the overview."""
+    found = [f"Gold rule: ban {test.rule}."] if test.rule else []
+    if score := test.outcomes[0].score:
+        found.append(
+            f"Accuracy is on {score.items:,} items. A ban is judged on {KAPPA_LABELS} or more "
+            f"labels with a truth, and is wrong from a kappa of {GOOD_KAPPA}."
+        )
+    project = test.run.project
+    if held := sum(record.held is not None for record in project.workers()):
+        found.append(f"streamer holds {held:,} more bans for a person to decide.")
+    return found + [a.reason for a in project.alerts() if a.worker is None and a.item is None]
+
+
+def bans(outcome: Outcome) -> Grid:
+    """List who is banned and when, those with the most labels still to come first."""
+    order = sorted(outcome.bans, key=lambda ban: ban.at_label - ban.labels)
+    return _without_empty(
+        ["Worker", "At label", "When (UTC)", "By the truth", "Why"],
+        [
+            [b.worker, f"{b.at_label:,} of {b.labels:,}", _moment(b.time), _verdict(b), b.reason]
+            for b in order
+        ],
+    )
+
+
+def changes(outcome: Outcome) -> Grid:
+    """List the items whose answer is not majority vote's."""
+    return _without_empty(
+        ["Item", "View", "Majority vote", outcome.name, "Truth"],
+        [
+            [c.item, c.view, " or ".join(c.majority), " or ".join(c.answer), c.truth or ""]
+            for c in outcome.changes
+        ],
+    )
+
+
+def write_comparison(test: Backtest, price: float | None, folder: Path) -> None:
+    """Write FILES."""
+    figures = [
+        asdict(outcome)
+        | {"bans": len(outcome.bans), "changes": len(outcome.changes), "saved": outcome.saved}
+        | {"money_saved": None if price is None else round(outcome.saved * price, 6)}
+        for outcome in test.outcomes
+    ]
+    summary = {"format": FORMAT, "price": price, "rule": test.rule, "outcomes": figures}
+    write_json(folder / "backtest.json", summary)
+    banned = (
+        (o.name, b.worker, b.at_label, b.labels, _moment(b.time), b.kappa, b.reason)
+        for o in test.outcomes
+        for b in o.bans
+    )
+    header = ("by", "worker", "banned_at", "labels", "time", "kappa", "reason")
+    write_text(folder / "bans.csv", csv_chunks(header, banned))
+    changed = (
+        (o.name, c.item, c.view, " or ".join(c.majority), " or ".join(c.answer), c.truth)
+        for o in test.outcomes
+        for c in o.changes
+    )
+    columns = ("by", "item", "view", "majority", "label", "truth")
+    write_text(folder / "changes.csv", csv_chunks(columns, changed))
+
+
+def _verdict(ban: Ban) -> str:
+    if ban.kappa is None:
+        return ""
+    return f"{'wrong ban, ' if ban.kappa >= GOOD_KAPPA else ''}kappa {ban.kappa:z.2f}"
+
+
+def _moment(time: float | None) -> str:
+    return "" if time is None else f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M}"
+
+
+def _without_empty(columns: list[str], rows: list[list[str]]) -> Grid:
+    kept = [at for at in range(len(columns)) if any(row[at] for row in rows)]
+    return [columns[at] for at in kept], [[row[at] for at in kept] for row in rows]

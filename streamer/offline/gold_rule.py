@@ -1,0 +1,89 @@
+"""The rule that most teams use today: ban whoever falls under a threshold on gold."""
+
+from collections import Counter, deque
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from streamer.core.events import Event, Label
+from streamer.core.policy import Policy
+from streamer.formats.reading import BadFile
+from streamer.offline.feed import Key
+from streamer.offline.votes import Votes
+
+GOLD_AFTER = 5
+
+
+class Rule(Struct, frozen=True):
+    """Ban under `threshold`, once `after` gold answers are in, judging the last `window`."""
+
+    threshold: float
+    after: int = GOLD_AFTER
+    window: int | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.threshold <= 1:
+            raise BadFile("--gold-threshold must be a share from 0 to 1, such as 0.7 for 70%")
+        if self.window is not None and self.window < self.after:
+            raise BadFile("--gold-window cannot be less than --gold-after")
+
+    def __str__(self) -> str:
+        last = f"the last {self.window:,} " if self.window else ""
+        return f"under {self.threshold * 100:g}% on {last}gold, after {self.after:,} gold answers"
+
+
+class Ban(Struct):
+    """One worker's first ban."""
+
+    worker: str
+    at_label: int
+    time: float | None
+    reason: str
+    labels: int = 0  # in the whole file
+    kappa: float | None = None  # against the truth, where there is enough of it
+
+
+class GoldRule:
+    """Follows the labels, and buys none from a worker once the rule has banned them."""
+
+    def __init__(self, rule: Rule, gold: Mapping[Key, str], policy: Policy) -> None:
+        self.votes = Votes()
+        self.bans: dict[str, Ban] = {}
+        self.dropped = 0
+        self._rule, self._gold, self._policy = rule, gold, policy
+        self._labels: Counter[str] = Counter()
+        self._right: Counter[str] = Counter()
+        self._marks: dict[str, deque[bool]] = {}
+
+    def add(self, event: Event) -> None:
+        """Take the next event."""
+        if isinstance(event, Label) and event.label is not None:
+            if event.worker in self.bans:
+                self.dropped += 1
+                return
+            key = event.item, event.view
+            if event.worker not in self.votes.by_item.get(key, ()):
+                self._labels[event.worker] += 1
+                if key in self._gold:
+                    self._mark(event, self._is_right(event.label, self._gold[key], event.view))
+        self.votes.add(event)
+
+    def _mark(self, label: Label, is_right: bool) -> None:
+        rule, worker = self._rule, label.worker
+        marks = self._marks.setdefault(worker, deque())
+        marks.append(is_right)
+        self._right[worker] += is_right
+        if rule.window and len(marks) > rule.window:
+            self._right[worker] -= marks.popleft()
+        right = self._right[worker]
+        if len(marks) >= rule.after and right / len(marks) < rule.threshold:
+            reason = f"{right:,} of {len(marks):,} gold answers were right"
+            self.bans[worker] = Ban(worker, self._labels[worker], label.time, reason)
+
+    def _is_right(self, label: str, true: str, view: str) -> bool:
+        if self._policy.scale_of(view) != "numeric":
+            return label == true
+        tolerance = self._policy.tolerance_of(view)
+        if tolerance is None:
+            raise BadFile("on numbers the gold rule needs a policy that sets stopping.tolerance")
+        return abs(float(label) - float(true)) <= tolerance

@@ -1,0 +1,73 @@
+"""Write a run's files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from streamer.core.outputs import Consensus, ItemStatus
+from streamer.formats.csv_out import consensus_csv, csv_chunks, workers_csv
+from streamer.offline.replay import Replay
+
+FORMAT = 1
+FILES = (
+    "consensus.csv",
+    "workers.csv",
+    "alerts.jsonl",
+    "summary.json",
+    "plan.csv",
+    "rejected.csv",
+    "overall.csv",
+)
+
+
+def write_results(run: Replay, folder: Path) -> None:
+    """Write FILES while the run's feed is open. Other files in the folder stay as they are."""
+    project = run.project
+    folder.mkdir(parents=True, exist_ok=True)
+    plan = []
+
+    def noting_plan() -> Iterable[Consensus]:
+        for row in project.consensus():
+            if row.status is ItemStatus.OPEN:
+                plan.append((row.item, row.view, row.labels, row.needs))
+            yield row
+
+    write_text(folder / "consensus.csv", consensus_csv(noting_plan()))
+    write_text(folder / "plan.csv", csv_chunks(("item", "view", "labels", "needs"), plan))
+    write_text(folder / "workers.csv", workers_csv(project.workers()))
+    bad_rows = ((row.file, row.place, row.reason) for row in run.feed.bad_rows)
+    write_text(folder / "rejected.csv", csv_chunks(("file", "line", "reason"), bad_rows))
+    (folder / "alerts.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(run.alerts))
+    graded = [view for view in run.summary.views.values() if view.scale != "nominal"]
+    if len(graded) > 1:
+        grades = ((row.item, row.grade) for row in project.overall())
+        write_text(folder / "overall.csv", csv_chunks(("item", "grade"), grades))
+    else:
+        (folder / "overall.csv").unlink(missing_ok=True)
+    write_json(folder / "summary.json", _summary_of(run))
+
+
+def write_text(path: Path, chunks: Iterable[str]) -> None:
+    """Write text as UTF-8, with its line ends as they are."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(chunks)
+
+
+def write_json(path: Path, value: object) -> None:
+    """Write JSON that a person can read too."""
+    path.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def _summary_of(run: Replay) -> dict[str, object]:
+    return {
+        "format": FORMAT,
+        "file": run.feed.name,
+        "read_as": run.feed.how_read(),
+        **msgspec.structs.asdict(run.counts),
+        "rejected": len(run.feed.bad_rows),
+        "obey": run.obey,
+        "warnings": run.warnings,
+        "scores": run.scores,
+        "project": run.summary,
+    }

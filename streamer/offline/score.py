@@ -1,0 +1,86 @@
+"""Score answers against a truth that the engine never saw."""
+
+import math
+from collections import Counter
+from collections.abc import Container, Mapping
+from statistics import StatisticsError, correlation, fmean
+
+from msgspec import Struct
+
+from streamer.core.fields import shown
+from streamer.core.policy import Policy, Scale
+from streamer.formats.reading import BadFile
+from streamer.offline.feed import Key
+from streamer.offline.votes import Answers, Votes
+
+KAPPA_LABELS = 20  # fewer say too little about a worker
+
+
+class Score(Struct, frozen=True):
+    """Accuracy on classes, with ties split, and root mean square error on numbers."""
+
+    items: int
+    accuracy: float | None
+    rmse: float | None
+
+    def __str__(self) -> str:
+        parts = [] if self.accuracy is None else [f"{self.accuracy:.1%}"]
+        return ", ".join(parts if self.rmse is None else [*parts, f"RMSE {self.rmse:.3g}"]) or "-"
+
+
+def fair_truth(truth: Mapping[Key, str], votes: Votes, gold: Container[Key]) -> dict[Key, str]:
+    """Keep the truth of items that have labels and that the engine was not given as gold."""
+    return {key: true for key, true in truth.items() if votes.by_item.get(key) and key not in gold}
+
+
+def score(answers: Answers, truth: Mapping[Key, str], policy: Policy) -> Score:
+    """Score the items in `truth`. One that has no answer is wrong, or on numbers left out."""
+    right, errors = [], []
+    for key, true in truth.items():
+        given = answers.get(key, ())
+        if policy.scale_of(key[1]) != "numeric":
+            right.append((true in given) / max(len(given), 1))
+        elif given:
+            errors.append(float(given[0]) - _number_of(true))
+    rmse = math.hypot(*errors) / math.sqrt(len(errors)) if errors else None
+    return Score(len(truth), fmean(right) if right else None, rmse)
+
+
+def kappas(
+    votes: Votes, truth: Mapping[Key, str], policy: Policy, workers: Container[str]
+) -> dict[str, float]:
+    """Return these workers' Cohen's kappa against the truth, or on numbers their correlation.
+
+    Views are averaged by their labels.
+    """
+    pairs: dict[str, dict[str, list[tuple[str, str]]]] = {}
+    for key, true in truth.items():
+        for worker, label in votes.by_item.get(key, {}).items():
+            if worker in workers:
+                pairs.setdefault(worker, {}).setdefault(key[1], []).append((label, true))
+    found = {}
+    for worker, views in pairs.items():
+        sizes = [len(own) for own in views.values()]
+        if sum(sizes) >= KAPPA_LABELS:
+            each = [_agreement(own, policy.scale_of(view)) for view, own in views.items()]
+            found[worker] = fmean(each, sizes)
+    return found
+
+
+def _agreement(pairs: list[tuple[str, str]], scale: Scale) -> float:
+    given, true = zip(*pairs, strict=True)
+    if scale == "numeric":
+        try:
+            return correlation([*map(float, given)], [*map(_number_of, true)])
+        except StatisticsError:  # a constant answer
+            return 0.0
+    truths = Counter(true)
+    chance = sum(truths[label] for label in given) / len(pairs) ** 2
+    return (fmean(a == b for a, b in pairs) - chance) / (1 - chance) if chance < 1 else 0.0
+
+
+def _number_of(true: str) -> float:
+    try:
+        return float(true)
+    except ValueError:
+        raise BadFile(f"the scale is numeric, but the truth has {shown(true)}") from None

@@ -1,0 +1,51 @@
+"""Plain votes, for the baselines that streamer is compared with."""
+
+from collections.abc import Container, Mapping
+from statistics import fmean, multimode
+from sys import intern
+
+from streamer.core.events import Event, Label, Retract
+from streamer.core.policy import Policy
+from streamer.offline.feed import Key
+
+Answers = dict[Key, tuple[str, ...]]  # several where they tie
+
+
+class Votes:
+    """Each worker's last answer to each item, or just to the items in `only`."""
+
+    def __init__(self, only: Container[Key] | None = None) -> None:
+        self.by_item: dict[Key, dict[str, str]] = {}
+        self._only = only
+
+    def add(self, event: Event) -> None:
+        """Count a label, or take back the vote that a skip or a retraction names."""
+        if isinstance(event, Label):
+            key = event.item, event.view
+            if event.label is None:
+                self.by_item.get(key, {}).pop(event.worker, None)
+            elif self._only is None or key in self._only:
+                self.by_item.setdefault(key, {})[intern(event.worker)] = intern(event.label)
+        elif isinstance(event, Retract) and event.item and event.worker:
+            self.by_item.get((event.item, event.view or ""), {}).pop(event.worker, None)
+
+    def majority(self, policy: Policy, without: Container[str] = ()) -> Answers:
+        """Return the commonest answers, or on numbers the mean.
+
+        The workers in `without` count only where nobody else has answered.
+        """
+        answers: Answers = {}
+        for key, votes in self.by_item.items():
+            labels = [v for worker, v in votes.items() if worker not in without] or [
+                *votes.values()
+            ]
+            if labels and policy.scale_of(key[1]) == "numeric":
+                answers[key] = (f"{fmean(map(float, labels)):.6g}",)
+            elif labels:
+                answers[key] = tuple(sorted(multimode(labels)))
+        return answers
+
+
+def single(answers: Mapping[Key, str]) -> Answers:
+    """Return answers that have no ties in the same form as those that may."""
+    return {key: (label,) for key, label in answers.items()}
