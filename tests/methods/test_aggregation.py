@@ -1,8 +1,6 @@
 """The baselines and the weighting methods, against values worked out by another route."""
 
-import importlib
 import math
-import os
 
 import numpy as np
 import pytest
@@ -15,6 +13,7 @@ from streamer.core.methods.dawid_skene import dawid_skene
 from streamer.core.methods.truth_discovery import worker_weights
 from streamer.core.methods.vancouver import vancouver
 from tests.methods.crowds import crowd, panel, votes_of
+from tests.servers import Missing
 
 
 def one_item(labels, scale="numeric"):
@@ -155,15 +154,18 @@ def test_one_round_of_dawid_skene_by_hand():
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(("classes", "gold_items"), [(2, 0), (5, 0), (5, 40), (20, 0)])
 def test_dawid_skene_agrees_with_crowd_kit(classes, gold_items):
-    load = importlib.import_module if os.environ.get("CI") else pytest.importorskip
-    peer, pandas = load("crowdkit.aggregation").DawidSkene, load("pandas")
+    try:
+        import pandas
+        from crowdkit.aggregation import DawidSkene
+    except ImportError as error:
+        raise Missing("crowd-kit is not installed (make bench-tools)") from error
     votes, truth = crowd("nominal", seed=classes, items=400, overlap=3, spammers=5, classes=classes)
     votes.gold[:gold_items] = truth[:gold_items]
     frame = pandas.DataFrame({"task": votes.item, "worker": votes.worker, "label": votes.value})
     gold = pandas.Series(truth[:gold_items]) if gold_items else None
-    chances = peer(n_iter=5, tol=-math.inf).fit_predict_proba(frame, gold).sort_index()
+    chances = DawidSkene(n_iter=5, tol=-math.inf).fit_predict_proba(frame, gold).sort_index()
     found = dawid_skene(votes, rounds=5)
     assert found.confidence == pytest.approx(chances.max(axis=1).to_numpy(), abs=1e-6)
     assert (found.value == chances.idxmax(axis=1).to_numpy()).all()
-    settled = peer(n_iter=100, tol=-math.inf).fit_predict(frame, gold).sort_index().to_numpy()
+    settled = DawidSkene(n_iter=100, tol=-math.inf).fit_predict(frame, gold).sort_index().to_numpy()
     assert np.mean(METHODS["dawid-skene"].fit(votes).value == settled) >= 0.995

@@ -28,9 +28,7 @@ def overall_grades(values: Floats, gold: Floats | None = None) -> Floats:
     features = np.column_stack([total - means.sum(), filled - means]) / spread(total)
     design = np.column_stack([np.ones(len(total)), features])
     fits = [_ridge(design[taught], gold[taught], penalty) for penalty in _PENALTIES]
-    # Among few gold grades a free fit often looks best by luck, so it must win by a margin.
-    enough = min(error for error, _ in fits) * (1 + values.shape[1] / taught.sum())
-    return design @ next(coefficients for error, coefficients in fits if error <= enough)
+    return design @ min(fits, key=lambda fit: fit[0])[1]
 
 
 def _ridge(design: Floats, target: Floats, penalty: float) -> tuple[float, Floats]:
