@@ -37,7 +37,7 @@ class Usual(Plain):
 class CrowdDrift(Plain):
     """Compares established workers with their own past, each worker counting once.
 
-    Newcomers are left out and the median worker must have fallen, so neither a wave of spammers
+    Newcomers are left out and even the better half must have fallen, so neither a wave of spammers
     nor a minority who turn bad together passes for a crowd-wide drop and holds its own bans.
     """
 
@@ -94,7 +94,8 @@ class CrowdDrift(Plain):
 def _is_broad_drop(changes: list[float]) -> bool:
     """Return whether these sorted changes, one a worker, show that most workers have fallen."""
     workers = len(changes)
-    if workers < MIN_WORKERS or changes[workers // 2] > -MIN_DROP:
+    better_half = changes[workers // 2 :]
+    if workers < MIN_WORKERS or better_half[0] > -MIN_DROP or sum(better_half) >= 0:
         return False
     mean = sum(changes) / workers
     variance = sum((change - mean) ** 2 for change in changes) / (workers - 1)

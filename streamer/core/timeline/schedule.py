@@ -7,16 +7,17 @@ from streamer.core.policy import Policy
 from streamer.core.timeline.plain import Plain
 
 NEW_DOUBT = 0.2  # the chance that a newcomer is bad
-TURN_CHANCE = 0.0005  # that a good worker turns bad, at each label
+TURN_CHANCE = 0.0004  # that a good worker turns bad, at each label
 BAD_ODDS = 9.0  # how many times lower a bad worker's odds of being right are taken to be
 MAX_DOUBT = 0.999
-ROUTINE = 0.01  # the claim on gold of a worker who is in no doubt
+ROUTINE = 0.004  # the claim on gold of a worker who is in no doubt
 FORECAST_CLAIM = 0.2
 PEERS_DISCOUNT = 0.25
-MAX_RATE = 0.5  # so that even a doubted worker cannot tell which task is gold
-MAX_CREDIT = 60.0
-STEADY_CREDIT = 20.0
-CLAIM_MEMORY = 500  # labels
+PATIENCE = 60  # gold results that leave a worker in doubt, after which the claim is halved
+MAX_HAZARD = log(2)  # even a doubted worker's next task is gold only half of the time
+CLAIM_MEMORY = 10_000  # labels
+RESERVE_SHARE = 0.2  # of the gold earned in that many labels, kept for a burst of doubt
+MAX_RESERVE = 100.0
 
 
 class GoldAccount(Plain):
@@ -32,7 +33,8 @@ class GoldAccount(Plain):
     salt: str = ""
     floor: float | None = None
     credit: float = 0.0
-    mean_claim: float = NEW_DOUBT
+    claims: int = 0
+    mean_claim: float = 0.0
 
     def configure(self, policy: Policy) -> None:
         """Follow this policy from now on."""
@@ -44,6 +46,19 @@ class GoldAccount(Plain):
     def first_due(self) -> bool:
         """Whether a worker's very first task should be gold."""
         return self.schedule == "initial"
+
+    def hazard(self, claim: float) -> float:
+        """Return the rate of gold that a claim earns, against everyone else's claims."""
+        if self.claims < CLAIM_MEMORY:
+            self.claims += 1
+        self.mean_claim += (claim - self.mean_claim) / self.claims
+        if self.credit < 0:
+            return 0.0
+        # Unspent credit raises every rate, so the budget is met whatever the claims are.
+        reserve = 2 + RESERVE_SHARE * self.budget * self.claims
+        plenty = self.credit / (reserve if reserve < MAX_RESERVE else MAX_RESERVE)
+        hazard = self.budget * claim / self.mean_claim * plenty * plenty
+        return hazard if hazard < MAX_HAZARD else min(hazard, max(MAX_HAZARD, 3 * self.budget))
 
     def draw(self, worker: str, event: int) -> float:
         """Return a number in (0, 1) that nobody can foresee without the salt."""
@@ -62,6 +77,7 @@ class GoldSchedule(Plain):
     golds: int = 0
     wait: float | None = None
     doubt: float = NEW_DOUBT  # the chance that the worker is bad now, by gold alone
+    doubted_golds: int = 0
     shortfall: float = 0.0  # of the forecast at the last gold, against a good worker
 
     def is_due(self, account: GoldAccount) -> bool:
@@ -76,6 +92,7 @@ class GoldSchedule(Plain):
         ratio = (right + (1 - right) * BAD_ODDS) / (good + (1 - good) * BAD_ODDS)
         bad = self.doubt * ratio
         self.doubt = min(bad / (bad + 1 - self.doubt), MAX_DOUBT)
+        self.doubted_golds = self.doubted_golds + 1 if self.doubt > NEW_DOUBT else 0
         self.shortfall = max(0.0, (account.floor or good) - forecast)
 
     def plan(
@@ -83,10 +100,11 @@ class GoldSchedule(Plain):
     ) -> None:
         """Decide about the next task, after a label. `peers` says that they judge this worker."""
         credit = account.credit + account.budget
+        limit = 2 + account.budget * CLAIM_MEMORY  # an old surplus or debt is forgotten
         if gold:
             self.golds += 1
             if not self.asked:
-                credit = max(credit - 1, -MAX_CREDIT)
+                credit = max(credit - 1, -limit)
             self.asked, self.wait = False, None
         self.doubt += (MAX_DOUBT - self.doubt) * TURN_CHANCE
         if not self.asked:
@@ -94,7 +112,7 @@ class GoldSchedule(Plain):
             if account.schedule == "adaptive":
                 if wait is None:
                     wait = -log(account.draw(worker, event))
-                wait -= self._hazard(account, risk, peers)
+                wait -= account.hazard(self._claim(risk, peers))
             elif account.schedule == "periodic":
                 if wait is None:
                     wait = account.draw(worker, event) + (0.5 if self.golds else 0.0)
@@ -104,14 +122,12 @@ class GoldSchedule(Plain):
                 self.asked, wait = True, None
                 credit -= 1
             self.wait = wait
-        account.credit = credit if credit < MAX_CREDIT else MAX_CREDIT
+        account.credit = credit if credit < limit else limit
 
-    def _hazard(self, account: GoldAccount, risk: float, peers: bool) -> float:
-        claim = ROUTINE + self.doubt + FORECAST_CLAIM * self.shortfall
-        if peers:
-            claim *= PEERS_DISCOUNT
-        claim += risk * risk
-        account.mean_claim += (claim - account.mean_claim) / CLAIM_MEMORY
-        # Unspent credit raises everyone's rate, so the budget is met whatever the claims are.
-        hazard = account.budget * claim / account.mean_claim * account.credit / STEADY_CREDIT
-        return 0.0 if hazard < 0 else hazard if hazard < 0.7 else 0.7
+    def _claim(self, risk: float, peers: bool) -> float:
+        """Return how much gold could tell about this worker now."""
+        if risk >= 1:
+            return ROUTINE  # proven, and still working: the ban is held, or not obeyed
+        doubt = (self.doubt + FORECAST_CLAIM * self.shortfall + risk * risk) * PATIENCE
+        claim = ROUTINE + doubt / (PATIENCE + self.doubted_golds)
+        return claim * PEERS_DISCOUNT if peers else claim
