@@ -18,6 +18,7 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "prefix": (str, "NAME", "The start of topic names and Redis keys."),
     "group": (str | None, "NAME", "The consumer group, if not the prefix."),
     "partitions": (int, "N", "Partitions of the input topic, if it has to be created."),
+    "kafka_session": (int, "SECONDS", "The silence after which a consumer is replaced."),
     "kafka_tls": (bool, None, "Reach Kafka over TLS."),
     "kafka_ca": (Path | None, "FILE", "Trust this authority (PEM); implies TLS."),
     "kafka_cert": (Path | None, "FILE", "A client certificate (PEM); implies TLS."),

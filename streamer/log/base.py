@@ -46,20 +46,25 @@ class Forward(Struct, frozen=True, gc=False):
 class Reader(Protocol):
     """One member of the group that shares the partitions. Use it from one thread."""
 
+    name: str  # for messages
+
     def poll(self, limit: int, wait_s: float) -> dict[int, list[Record]]:
         """Return up to `limit` records in order, from partitions that `seek` has started."""
 
-    def assigned(self) -> set[int]:
-        """Return this member's partitions. One that left and came back must be sought again."""
+    def assigned(self) -> set[int] | None:
+        """Return this member's partitions, or None while the group is deciding."""
 
     def started(self) -> set[int]:
-        """Return the assigned partitions that are being read."""
+        """Return the partitions that are being read. A change in the group stops them all."""
 
     def identity(self) -> str:
-        """Return a name that changes if the log is deleted and made again."""
+        """Ask the log for a name that changes if it is deleted and made again."""
+
+    def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
+        """Ask the log for each partition's first offset, and the one after its last."""
 
     def seek(self, partition: int, next_offset: int) -> None:
-        """Read on from here. Raise LogMismatch if the log does not hold this position."""
+        """Read on from here. A partition stops by itself if its position leaves the bounds."""
 
     def pause(self, partition: int) -> None:
         """Stop reading a partition until the next `seek`."""

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+REFRESH_AFTER_S = 5.0
+UNLOAD_AFTER_S = 600.0
+MAX_BATCH = 50_000  # records
 
 
 class BadSettings(ValueError):
@@ -23,6 +26,7 @@ class Settings:
     prefix: str = "streamer"  # of topics and Redis keys
     group: str | None = None  # the prefix, unless given
     partitions: int = 8  # of an input topic that has to be created
+    kafka_session: int = 10  # seconds of silence after which a member loses its partitions
     kafka_tls: bool = False
     kafka_ca: Path | None = None
     kafka_cert: Path | None = None
@@ -34,6 +38,8 @@ class Settings:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", self.prefix):
             raise BadSettings("--prefix may hold only letters, digits, '.', '_' and '-'")
+        if not (1 <= self.partitions <= 10_000 and 1 <= self.kafka_session <= 300):
+            raise BadSettings("--partitions must be 1 to 10,000, and --kafka-session 1 to 300")
         if self.kafka_sasl and self.kafka_sasl.upper() not in SASL_MECHANISMS:
             raise BadSettings(f"--kafka-sasl must be one of {', '.join(SASL_MECHANISMS)}")
         login = (self.kafka_sasl, self.kafka_user, self.kafka_password)

@@ -118,7 +118,7 @@ class Commit(Struct, kw_only=True):
 class Outbox(Protocol):
     """One owned partition's undelivered messages. Any thread may use it.
 
-    `pending`, `acknowledge` and `refuse` raise Fenced once the partition has moved.
+    Once the partition has moved, a call raises Fenced rather than give or drop a parcel.
     """
 
     partition: int
@@ -141,6 +141,9 @@ class Lease(Outbox, Protocol):
 
     next_offset: int
     state: bytes  # empty before the first commit
+
+    def projects(self) -> list[str]:
+        """Return the listed projects that are at home here."""
 
     def load(self, project: str) -> Saved | None:
         """Return a project's engine state, or None if it has none."""
@@ -173,7 +176,7 @@ class Store(Protocol):
     def workers(
         self, project: str, status: WorkerStatus | None = None, offset: int = 0, limit: int = 100
     ) -> list[WorkerRecord]:
-        """Return a page of workers, riskiest first and then by name."""
+        """Return a page of workers: banned, watch, biased, ok, new; each by risk, then name."""
 
     def workers_by_name(
         self, project: str, after: str | None = None, limit: int = 100

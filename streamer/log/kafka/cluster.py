@@ -1,0 +1,97 @@
+"""Connections to Kafka, and the topics that the log needs."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.errors import KafkaError, TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
+
+from streamer.log.base import LogError, LogMismatch
+
+TIMEOUT_MS = 10_000
+_FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+
+
+class Cluster:
+    """Makes clients that share one set of connection settings."""
+
+    def __init__(self, client: dict[str, Any]) -> None:
+        self.hosts = ",".join(client["bootstrap_servers"])
+        self._client = {
+            "bootstrap_timeout_ms": TIMEOUT_MS,
+            "request_timeout_ms": TIMEOUT_MS,
+            "reconnect_backoff_max_ms": 1_000,
+            "metadata_max_age_ms": 5_000,  # how soon added partitions are noticed
+        } | client
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        """Turn the client's errors into LogError."""
+        try:
+            yield
+        except KafkaError as error:
+            raise LogError(f"Kafka at {self.hosts}: {error}") from error
+
+    def admin(self) -> KafkaAdminClient:
+        """Return a new admin client."""
+        return KafkaAdminClient(**self._client)
+
+    def producer(self, delivery_timeout_ms: int) -> KafkaProducer:
+        """Return a producer that keeps order, and waits for every in-sync replica."""
+        return KafkaProducer(
+            **self._client,
+            acks="all",
+            enable_idempotence=True,
+            allow_auto_create_topics=False,
+            compression_type="lz4",
+            batch_size=1 << 17,
+            linger_ms=5,
+            max_block_ms=TIMEOUT_MS,
+            delivery_timeout_ms=delivery_timeout_ms,
+            metrics_enabled=False,
+        )
+
+    def consumer(self, **config: object) -> KafkaConsumer:
+        """Return a consumer that never moves or commits its position by itself."""
+        return KafkaConsumer(
+            **self._client,
+            enable_auto_commit=False,
+            auto_offset_reset="none",
+            isolation_level="read_committed",
+            allow_auto_create_topics=False,
+            fetch_max_wait_ms=100,
+            metrics_enabled=False,
+            **config,
+        )
+
+
+def describe(admin: KafkaAdminClient, topic: str) -> tuple[str, int]:
+    """Return a topic's id and how many partitions it has."""
+    [found] = admin.describe_topics([topic])
+    if found["error_code"] == UnknownTopicOrPartitionError.errno:
+        raise LogMismatch(
+            f"topic {topic} was deleted. Restore it, or start again from an empty store."
+        )
+    if found["error_code"]:
+        raise for_code(found["error_code"])(topic)
+    return str(found["topic_id"]), len(found["partitions"])
+
+
+def ensure_topic(admin: KafkaAdminClient, topic: str, partitions: int) -> None:
+    """Create the topic, with unlimited retention, unless it is there."""
+    if topic not in admin.list_topics():
+        with suppress(TopicAlreadyExistsError):
+            admin.create_topics({topic: {"num_partitions": partitions, "configs": _FOR_EVER}})
+    admin.wait_for_topics([topic], TIMEOUT_MS)
+
+
+def settle(futures: Iterable[Any]) -> list[Any]:
+    """Wait for sends, and return where each landed."""
+    return [future.get(2 * TIMEOUT_MS / 1000) for future in futures]
+
+
+def close_producer(producer: KafkaProducer) -> None:
+    """Close without waiting long. Whoever sent what is still unsent has had an error."""
+    with suppress(KafkaError):
+        producer.close(1)

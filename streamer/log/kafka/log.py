@@ -1,0 +1,42 @@
+"""Appending to the input topic."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from typing import Any
+
+from streamer.core.events import Event
+from streamer.formats.wire import encode_event
+from streamer.log.base import Positions, Reader
+from streamer.log.kafka.cluster import TIMEOUT_MS, Cluster, close_producer, ensure_topic, settle
+from streamer.log.kafka.reader import KafkaReader
+
+
+class KafkaLog:
+    """A Log on the topic PREFIX.labels, keyed by project."""
+
+    def __init__(
+        self, client: dict[str, Any], *, prefix: str, group: str, partitions: int, session_s: int
+    ) -> None:
+        self._cluster = Cluster(client)
+        self._prefix = prefix
+        self._topic = f"{prefix}.labels"
+        self._group = group
+        self._session_s = session_s
+        with self._cluster.errors():
+            with closing(self._cluster.admin()) as admin:
+                ensure_topic(admin, self._topic, partitions)
+            self._producer = self._cluster.producer(delivery_timeout_ms=TIMEOUT_MS * 3 // 2)
+
+    def append(self, events: Iterable[Event]) -> Positions:
+        send, topic = self._producer.send, self._topic
+        with self._cluster.errors():
+            sent = [send(topic, encode_event(event), event.project.encode()) for event in events]
+            return {landed.partition: landed.offset + 1 for landed in settle(sent)}
+
+    def reader(self) -> Reader:
+        with self._cluster.errors():
+            homes = f"{self._prefix}.homes"
+            return KafkaReader(self._cluster, self._topic, homes, self._group, self._session_s)
+
+    def close(self) -> None:
+        close_producer(self._producer)

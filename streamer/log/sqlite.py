@@ -1,0 +1,117 @@
+"""The log in a SQLite file: one partition, read by one process at a time."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from streamer.core.events import Event
+from streamer.formats.wire import encode_event
+from streamer.log.base import Forward, LogError, Positions, Reader, Record
+from streamer.store.database import Database
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS events (
+    position INTEGER PRIMARY KEY, value BLOB, appended_at REAL NOT NULL);
+CREATE TABLE IF NOT EXISTS log (identity TEXT NOT NULL);
+INSERT INTO log SELECT lower(hex(randomblob(16))) WHERE NOT EXISTS (SELECT * FROM log);
+"""
+_END = "SELECT coalesce(max(position) + 1, 0) FROM events"
+
+
+class SqliteLog:
+    """A Log that any number of processes may append to."""
+
+    def __init__(self, path: Path) -> None:
+        self._db = Database(path, _SCHEMA, LogError, sync=True)
+        self._appended = threading.Event()
+
+    def append(self, events: Iterable[Event]) -> Positions:
+        values = [encode_event(event) for event in events]
+        with self._db.writing() as db:
+            [(start,)] = db.execute(_END)
+            now = time.time()
+            rows = ((position, value, now) for position, value in enumerate(values, start))
+            db.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
+        self._appended.set()
+        return {0: start + len(values)} if values else {}
+
+    def reader(self) -> Reader:
+        return SqliteReader(self._db, self._appended)
+
+    def close(self) -> None:
+        self._db.close()
+
+
+class SqliteReader:
+    """A Reader that stands by, with no partition, while another one is open."""
+
+    def __init__(self, database: Database, appended: threading.Event) -> None:
+        self.name = str(database.path)
+        self._db = database
+        self._appended = appended
+        self._next_offset: int | None = None
+        self._owner = False
+        # SQLite's own lock is portable, and the system frees it when its process dies.
+        lock = f"{database.path.resolve()}-lock"
+        self._lock = sqlite3.connect(lock, 0, isolation_level=None, check_same_thread=False)
+        self._acquire()
+
+    def poll(self, limit: int, wait_s: float) -> dict[int, list[Record]]:
+        self._appended.clear()
+        if not self._owner and self._acquire():
+            return {}
+        if not self.lag(0):
+            self._appended.wait(wait_s)
+        if self._next_offset is None:
+            return {}
+        query = """SELECT position, CAST(value AS BLOB), appended_at FROM events
+            WHERE position >= ? ORDER BY position LIMIT ?"""
+        records = [Record(*row) for row in self._db.rows(query, self._next_offset, limit)]
+        if not records:
+            return {}
+        self._next_offset = records[-1].offset + 1
+        return {0: records}
+
+    def assigned(self) -> set[int] | None:
+        return {0} if self._owner else set()
+
+    def started(self) -> set[int]:
+        return set() if self._next_offset is None else {0}
+
+    def identity(self) -> str:
+        return str(self._db.value("SELECT identity FROM log"))
+
+    def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
+        start = self._db.value("SELECT min(position) FROM events") or 0
+        return dict.fromkeys(partitions, (start, self._db.value(_END)))
+
+    def seek(self, partition: int, next_offset: int) -> None:
+        self._next_offset = next_offset
+
+    def pause(self, partition: int) -> None:
+        self._next_offset = None
+
+    def lag(self, partition: int) -> int:
+        return 0 if self._next_offset is None else int(self._db.value(_END)) - self._next_offset
+
+    def homes(self, projects: Collection[str]) -> Mapping[str, int]:
+        return dict.fromkeys(projects, 0)
+
+    def forward(self, records: Iterable[Forward]) -> None:
+        raise LogError("a SQLite log has no other partition to forward to")
+
+    def report(self, positions: Positions) -> None:
+        """Do nothing: no lag tool reads this log."""
+
+    def close(self) -> None:
+        self._lock.close()
+
+    def _acquire(self) -> bool:
+        try:
+            self._lock.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError:
+            return False
+        self._owner = True
+        return True

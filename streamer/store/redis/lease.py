@@ -1,0 +1,161 @@
+"""The write side of the Redis store."""
+
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+from msgspec.json import decode
+from redis.exceptions import OutOfMemoryError
+
+from streamer.core.outputs import Alert, ItemStatus
+from streamer.store.base import (
+    KEPT_REFUSED,
+    KEPT_REJECTED,
+    Commit,
+    Fenced,
+    Parcel,
+    ProjectWrite,
+    Refusal,
+    Saved,
+)
+from streamer.store.redis.script import Script
+from streamer.store.redis.server import ProjectKeys, Server
+from streamer.store.rows import PROBLEMS, Cursors, is_forgotten, to_json, unpack_parcel
+
+
+class RedisLease:
+    """A Lease whose every write is one script that first checks the owner's token."""
+
+    def __init__(self, server: Server, partition: int) -> None:
+        self.partition = partition
+        self._server = server
+        self._client = server.client
+        self._shard = self._key("shard")
+        self._token = uuid4().hex  # a counter would repeat after Redis loses data
+        self._registered: set[str] | None = None
+        flat = server.take([self._shard], [self._token])
+        fields = {name.decode(): value for name, value in zip(flat[::2], flat[1::2], strict=True)}
+        self.next_offset = int(fields.get("next_offset", 0))
+        self.state: bytes = fields.get("state", b"")
+        self._cursors = Cursors(_counts(fields, "queued:"), _counts(fields, "sent:"))
+        with suppress(OutOfMemoryError):  # the first commit tries again
+            self._register(self.projects())
+
+    def projects(self) -> list[str]:
+        with self._server.errors():
+            return sorted(name.decode() for name in self._client.smembers(self._key("projects")))
+
+    def load(self, project: str) -> Saved | None:
+        keys = self._server.project_keys(project, self.partition)
+        with self._server.errors():
+            head = self._client.hget(keys.project, "head")
+            # A few pages at a time, so that readers are served in between.
+            pages = {name.decode(): page for name, page in self._client.hscan_iter(keys.pages)}
+            tail = self._client.lrange(keys.tail, 0, -1)
+        self.verify()  # so nobody wrote between those reads
+        return None if head is None else Saved(head, pages, tail)
+
+    def commit(self, commit: Commit) -> None:
+        script = Script(self._shard, self._token, self.next_offset)
+        parcels = self._cursors.number(commit)
+        with self._server.errors():
+            self._register([write.project for write in commit.projects])
+            for write in commit.projects:
+                keys = self._server.project_keys(write.project, self.partition)
+                if write.deleted or write.erased:
+                    self._forget(script, keys, write)
+                if write.summary:
+                    script.call("SADD", self._key("projects"), write.project)
+                script.write_project(keys, write)
+            if rejected := commit.rejected[-KEPT_REJECTED:]:
+                script.call("LPUSH", self._key("rejected"), *map(to_json, rejected))
+                script.call("LTRIM", self._key("rejected"), 0, KEPT_REJECTED - 1)
+            for destination, cursor, packed in parcels:
+                script.call("ZADD", self._key(f"outbox:{destination}"), cursor, packed)
+                script.call("HSET", self._shard, f"queued:{destination}", cursor)
+            script.call("HSET", self._shard, "next_offset", commit.next_offset)
+            script.call("HSET", self._shard, "state", commit.state)
+            self._run(self._server.commit, script)
+        self.next_offset, self.state = commit.next_offset, commit.state
+        self._cursors.advance(parcels)
+
+    def verify(self) -> None:
+        with self._server.errors():
+            self._run(self._server.acknowledge, Script(self._shard, self._token, self.next_offset))
+            # On a cluster, the node that lists the partitions can lose its data alone.
+            listed = self._client.sismember(self._server.partitions_key, self.partition)
+            if self._registered is not None and not listed:
+                self._registered = None
+                self._register(self.projects())
+
+    def pending(self, destination: str, limit: int) -> list[Parcel]:
+        if not self.depth().get(destination):
+            return []
+        sent, queued = self._cursors.sent.get(destination, 0), self._cursors.queued[destination]
+        with self._server.errors():
+            key = self._key(f"outbox:{destination}")
+            found = self._client.zrangebyscore(key, sent + 1, queued, 0, limit)
+            self._run(self._server.acknowledge, Script(self._shard, self._token, None))
+        return list(map(unpack_parcel, found))
+
+    def acknowledge(self, destination: str, cursor: int) -> None:
+        self._acknowledge(destination, cursor, None)
+
+    def refuse(self, cursor: int, refusal: Refusal) -> None:
+        self._acknowledge(refusal.destination, cursor, refusal)
+
+    def depth(self) -> dict[str, int]:
+        return self._cursors.depth()
+
+    def _acknowledge(self, destination: str, cursor: int, refusal: Refusal | None) -> None:
+        cursor = max(cursor, self._cursors.sent.get(destination, 0))
+        script = Script(self._shard, self._token, None)
+        script.call("ZREMRANGEBYSCORE", self._key(f"outbox:{destination}"), 0, cursor)
+        script.call("HSET", self._shard, f"sent:{destination}", cursor)
+        if refusal:
+            script.call("LPUSH", self._key("refused"), to_json(refusal))
+            script.call("LTRIM", self._key("refused"), 0, KEPT_REFUSED - 1)
+        with self._server.errors():
+            self._run(self._server.acknowledge, script)
+        self._cursors.sent[destination] = cursor
+
+    def _forget(self, script: Script, keys: ProjectKeys, write: ProjectWrite) -> None:
+        """Add an erasure or a deletion. Reading first is safe, since only the owner writes."""
+        if write.deleted:
+            script.call("SREM", self._key("projects"), write.project)
+            workers = [name.decode() for name in self._client.zrange(keys.names, 0, -1)]
+            whole = [keys.project, keys.banned, keys.ranks, keys.names, keys.consensus]
+            whole += [keys.alerts, keys.history, *(keys.items + status for status in ItemStatus)]
+        else:
+            workers, whole = write.erased, []
+            history = (decode(body, type=Alert) for _, body in self._client.hscan_iter(keys.alerts))
+            alerts = [alert.id for alert in history if alert.worker in workers]
+            script.bulk("HDEL", keys.alerts, alerts)
+            script.bulk("ZREM", keys.history, alerts)
+            script.bulk("SREM", keys.banned, workers)
+            script.bulk("ZREM", keys.ranks, workers)
+            script.bulk("ZREM", keys.names, workers)
+        for key in whole + [keys.worker + name for name in workers]:
+            script.call("UNLINK", key)
+        for name, kind in PROBLEMS.items():
+            for body in self._client.lrange(self._key(name), 0, -1):
+                if is_forgotten(decode(body, type=kind), write):
+                    script.call("LREM", self._key(name), 1, body)
+
+    def _register(self, projects: list[str]) -> None:
+        known = self._registered or set()
+        new = [name for name in projects if name not in known]
+        if new or self._registered is None:
+            self._server.register(self.partition, new)
+            self._registered = known.union(new)
+
+    def _run(self, program: Any, script: Script) -> None:
+        if not program(list(script.keys), script.arguments):
+            raise Fenced(f"partition {self.partition} has another owner, or Redis lost writes")
+
+    def _key(self, name: str) -> str:
+        return self._server.shard_key(self.partition, name)
+
+
+def _counts(fields: dict[str, bytes], start: str) -> dict[str, int]:
+    return {name[len(start) :]: int(n) for name, n in fields.items() if name.startswith(start)}

@@ -1,0 +1,99 @@
+"""Stored forms and rules that both stores share."""
+
+import msgspec
+import zstandard
+
+from streamer.core.outputs import Consensus, ItemStatus, WorkerRecord, WorkerStatus
+from streamer.store.base import Commit, Message, Parcel, ProjectWrite, Refusal, Rejected
+
+to_json = msgspec.json.Encoder().encode
+_pack = msgspec.msgpack.Encoder().encode
+_parcel = msgspec.msgpack.Decoder(Parcel).decode
+_answer = msgspec.msgpack.Decoder(
+    tuple[str, float, int, ItemStatus, int, float | None, float | None, bool]
+).decode
+
+PROBLEMS: dict[str, type[Rejected | Refusal]] = {"rejected": Rejected, "refused": Refusal}
+
+_BANDS = {
+    WorkerStatus.BANNED: 0,
+    WorkerStatus.WATCH: 2,
+    WorkerStatus.BIASED: 4,
+    WorkerStatus.OK: 6,
+    WorkerStatus.NEW: 8,
+}
+
+
+def rank_of(worker: WorkerRecord) -> float:
+    """Return a number that sorts workers by status, and then by falling risk."""
+    return _BANDS[worker.status] + 1 - float(worker.risk)
+
+
+def ranks_of(status: WorkerStatus | None) -> tuple[int, int]:
+    """Return the lowest and highest rank of a status, or of all."""
+    return (0, 9) if status is None else (_BANDS[status], _BANDS[status] + 1)
+
+
+def pack_consensus(row: Consensus) -> bytes:
+    """Return a consensus without the names that its key already holds."""
+    return _pack(msgspec.structs.astuple(row)[3:])
+
+
+def unpack_consensus(project: str, item: str, view: str, packed: bytes) -> Consensus:
+    """Undo `pack_consensus`."""
+    return Consensus(project, item, view, *_answer(packed))
+
+
+def unpack_parcel(packed: bytes) -> Parcel:
+    """Return a parcel that `Cursors.number` packed."""
+    return _parcel(zstandard.decompress(packed))
+
+
+def project_of(record: Rejected | Refusal) -> str | None:
+    """Return the project that a record belongs to, if that is known."""
+    return record.project if isinstance(record, Rejected) else record.alert.project
+
+
+def is_forgotten(record: Rejected | Refusal, write: ProjectWrite) -> bool:
+    """Say whether an erasure or a deletion takes this record with it."""
+    if isinstance(record, Refusal):
+        alert = record.alert
+        return alert.project == write.project and (write.deleted or alert.worker in write.erased)
+    text = record.value or ""
+    if record.project not in (None, write.project):
+        return False
+    if write.deleted and (record.project is not None or write.project in text):
+        return True
+    # The record may not be JSON at all, so any mention of the name counts.
+    return any(name in text or to_json(name).decode() in text for name in write.erased)
+
+
+class Cursors:
+    """How many messages each destination has been given, and has acknowledged."""
+
+    def __init__(self, queued: dict[str, int], sent: dict[str, int]) -> None:
+        self.queued = queued
+        self.sent = sent
+
+    def number(self, commit: Commit) -> list[tuple[str, int, bytes]]:
+        """Return the commit's parcels as (destination, cursor, packed parcel), in order."""
+        numbered = []
+        for destination, parcels in commit.outbox.items():
+            cursor = self.queued.get(destination, 0)
+            for messages in parcels:
+                cursor += len(messages)
+                numbered.append((destination, cursor, _pack_parcel(cursor, messages)))
+        return numbered
+
+    def advance(self, numbered: list[tuple[str, int, bytes]]) -> None:
+        """Note parcels that are now stored."""
+        # A new dict, because other threads may be reading the old one.
+        self.queued = self.queued | {destination: cursor for destination, cursor, _ in numbered}
+
+    def depth(self) -> dict[str, int]:
+        """Return how many messages wait, by destination."""
+        return {name: queued - self.sent.get(name, 0) for name, queued in self.queued.items()}
+
+
+def _pack_parcel(cursor: int, messages: list[Message]) -> bytes:
+    return zstandard.compress(_pack(Parcel(cursor, messages)), 1)

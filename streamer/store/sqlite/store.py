@@ -1,0 +1,123 @@
+"""The read side of the SQLite store."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.json import decode
+
+from streamer.core.outputs import Alert, Consensus, ItemStatus, Summary, WorkerRecord, WorkerStatus
+from streamer.store.base import ItemKey, Lease, Refusal, Rejected, StoreError, Verdict
+from streamer.store.database import Database
+from streamer.store.rows import ranks_of, unpack_consensus
+from streamer.store.sqlite.lease import SqliteLease
+
+T = TypeVar("T")
+
+_WORKER = "SELECT record FROM workers WHERE project = ? AND worker = ?"
+_NUMBER = "(SELECT number FROM alerts WHERE project = ?1 AND id = ?2)"
+
+
+class SqliteStore:
+    """A Store for one machine. Readers never wait for a commit."""
+
+    def __init__(self, path: Path) -> None:
+        schema = files(__package__).joinpath("schema.sql").read_text()
+        # A commit lost to a power cut is made again from the log.
+        self._db = Database(path, schema, StoreError, sync=False)
+
+    def projects(self) -> list[str]:
+        query = "SELECT project FROM projects WHERE summary IS NOT NULL ORDER BY project"
+        return [name for (name,) in self._db.rows(query)]
+
+    def summary(self, project: str) -> Summary | None:
+        return self._one(Summary, "SELECT summary FROM projects WHERE project = ?", project)
+
+    def verdict(self, project: str, worker: str) -> Verdict:
+        if known := self._one(Verdict, _WORKER, project, worker):
+            return known
+        gold = self._db.value("SELECT first_gold_item FROM projects WHERE project = ?", project)
+        return Verdict(gold_due=gold is not None, gold_item=gold)
+
+    def worker(self, project: str, worker: str) -> WorkerRecord | None:
+        return self._one(WorkerRecord, _WORKER, project, worker)
+
+    def workers(
+        self, project: str, status: WorkerStatus | None = None, offset: int = 0, limit: int = 100
+    ) -> list[WorkerRecord]:
+        query = """SELECT record FROM workers WHERE project = ? AND rank BETWEEN ? AND ?
+            ORDER BY rank, worker LIMIT ? OFFSET ?"""
+        return self._all(WorkerRecord, query, project, *ranks_of(status), limit, offset)
+
+    def workers_by_name(
+        self, project: str, after: str | None = None, limit: int = 100
+    ) -> list[WorkerRecord]:
+        query = (
+            "SELECT record FROM workers WHERE project = ? AND worker > ? ORDER BY worker LIMIT ?"
+        )
+        return self._all(WorkerRecord, query, project, after or "", limit)
+
+    def item(self, project: str, item: str, view: str = "") -> Consensus | None:
+        query = "SELECT answer FROM consensus WHERE project = ? AND item = ? AND view = ?"
+        packed = self._db.value(query, project, item, view)
+        return unpack_consensus(project, item, view, packed) if packed else None
+
+    def consensus(
+        self,
+        project: str,
+        status: ItemStatus | None = None,
+        after: ItemKey | None = None,
+        limit: int = 100,
+    ) -> list[Consensus]:
+        index = "INDEXED BY consensus_by_status" if status else ""
+        query = f"""SELECT item, view, answer FROM consensus {index}
+            WHERE project = ? AND {"status = ?" if status else "? IS NULL"}
+            AND (item, view) > (?, ?) ORDER BY item, view LIMIT ?"""
+        found = self._db.rows(query, project, status, *(after or ("", "")), limit)
+        return [unpack_consensus(project, *row) for row in found]
+
+    def open_alerts(self, project: str) -> list[Alert]:
+        query = """SELECT record FROM projects, json_each(CAST(open_alerts AS TEXT)) AS open
+            CROSS JOIN alerts ON alerts.project = ?1 AND alerts.id = open.value
+            WHERE projects.project = ?1 ORDER BY open.key"""
+        return self._all(Alert, query, project)
+
+    def alerts(self, project: str, after: str | None = None, limit: int = 100) -> list[Alert]:
+        query = f"""SELECT record FROM alerts WHERE project = ?1
+            AND number > coalesce({_NUMBER}, -1) ORDER BY number LIMIT ?3"""
+        return self._all(Alert, query, project, after, limit)
+
+    def latest_alerts(
+        self, project: str, before: str | None = None, limit: int = 100
+    ) -> list[Alert]:
+        query = f"""SELECT record FROM alerts WHERE project = ?1
+            AND number < coalesce({_NUMBER}, 1 << 62) ORDER BY number DESC LIMIT ?3"""
+        return self._all(Alert, query, project, before, limit)
+
+    def rejected(self, project: str | None = None, limit: int = 100) -> list[Rejected]:
+        return self._latest(Rejected, "rejected", project, limit)
+
+    def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
+        return self._latest(Refusal, "refused", project, limit)
+
+    def position(self, partition: int) -> int:
+        return self._db.value("SELECT next_offset FROM shards WHERE shard = ?", partition) or 0
+
+    def take(self, partition: int) -> Lease:
+        self._db.check_format()
+        return SqliteLease(self._db, partition)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _latest(self, kind: type[T], table: str, project: str | None, limit: int) -> list[T]:
+        query = f"""SELECT record FROM {table} WHERE ?1 IS NULL OR project = ?1
+            ORDER BY time DESC, id DESC LIMIT ?2"""
+        return self._all(kind, query, project, limit)
+
+    def _all(self, kind: type[T], query: str, *values: object) -> list[T]:
+        return [decode(record, type=kind) for (record,) in self._db.rows(query, *values)]
+
+    def _one(self, kind: type[T], query: str, *values: object) -> T | None:
+        record = self._db.value(query, *values)
+        return decode(record, type=kind) if record else None
