@@ -28,9 +28,7 @@ def number_text(value: float) -> str:
 
 def name_of(field: str, value: object, limit: int, *, may_be_empty: bool = False) -> str:
     """Return an id as text. Whole numbers are spelled out; other types are refused."""
-    if isinstance(value, str):
-        text = str(value)
-    elif isinstance(value, numbers.Integral) and not isinstance(value, bool):
+    if isinstance(value, str | numbers.Integral) and not isinstance(value, bool):
         text = str(value)
     elif isinstance(value, float) and value.is_integer():
         text = number_text(value)
@@ -79,13 +77,14 @@ def time_of(value: object) -> float | None:
     if value is None or value == "":
         return None
     if isinstance(value, str):
+        text = value
         try:
-            value = float(value)
+            value = float(text)
         except ValueError:
             try:
-                value = datetime.fromisoformat(value.upper())
+                value = datetime.fromisoformat(text.upper())
             except ValueError:
-                raise BadEvent(f"time must be RFC 3339 or epoch, not {shown(value)}") from None
+                raise BadEvent(f"time must be RFC 3339 or epoch, not {shown(text)}") from None
     if isinstance(value, datetime):
         return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
     epoch = _amount_of("time", value, _MILLISECONDS_FROM * 1000)

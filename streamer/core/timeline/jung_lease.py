@@ -13,7 +13,7 @@ True
 
 from enum import StrEnum
 from math import log
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 from msgspec import Struct
 from river.preprocessing import MinMaxScaler
@@ -99,7 +99,7 @@ class PaperForecast:
     def __init__(self, soft_labels: SoftLabels = SoftLabels.NONE) -> None:
         self.soft_labels = soft_labels
         self.model = BoostedRegression()
-        self.scaler: Any = MinMaxScaler()  # river gives its methods no types
+        self.scaler = cast(Any, MinMaxScaler())  # river gives its methods no types
         self.habits = Habits()
         self.gold = GoldRecord()
         self.scaler.learn_one(self._raw_features())

@@ -1,0 +1,1 @@
+"""Live models of what an item is, given who said what."""

@@ -1,0 +1,62 @@
+"""Krippendorff's alpha, with an interval from the variation between items."""
+
+import numpy as np
+from msgspec import Struct
+
+from streamer.core.table import Floats, Ints
+
+_Z = 1.96
+_MIN_ITEMS = 20
+
+
+class Agreement(Struct, frozen=True, array_like=True):
+    """Alpha and its 95% interval, from the items that have two votes or more."""
+
+    alpha: float
+    low: float
+    high: float
+    items: int
+
+
+def class_agreement(cell: Ints, code: Ints) -> Agreement | None:
+    """Return alpha for unordered classes, or None if it is undefined."""
+    size = np.bincount(cell)
+    paired = size[cell] > 1
+    cell, code = cell[paired], code[paired]
+    if not len(cell):
+        return None
+    totals = np.bincount(code)
+    pairs, alike = np.unique(cell * len(totals) + code, return_counts=True)
+    unlike = size**2 - np.bincount(pairs // len(totals), alike**2, len(size))
+    by_chance = np.bincount(cell, len(cell) - totals[code], len(size))
+    return _alpha(size, unlike, by_chance)
+
+
+def number_agreement(cell: Ints, number: Floats) -> Agreement | None:
+    """Return alpha on the interval metric, or None if it is undefined."""
+    size = np.bincount(cell)
+    paired = size[cell] > 1
+    cell, number = cell[paired], number[paired]
+    if not len(cell) or number.min() == number.max():
+        return None
+    number = number - number.mean()
+    sums, squares = (np.bincount(cell, x, len(size)) for x in (number, number**2))
+    unlike = 2 * (size * squares - sums**2)
+    return _alpha(size, unlike, len(cell) * squares + size * squares.sum())
+
+
+def _alpha(size: Ints, unlike: Floats, by_chance: Floats) -> Agreement | None:
+    """Take, for each cell, its votes' summed distance to each other, and to all votes."""
+    used = size > 1
+    size = size[used]
+    observed, expected = unlike[used] / (size - 1), by_chance[used] / (size.sum() - 1)
+    if not expected.sum():
+        return None
+    ratio = observed.sum() / expected.sum()
+    # An item's votes are on both sides of the pairs that chance disagreement is counted from.
+    influence = observed - ratio * (2 * expected - size * expected.sum() / size.sum())
+    margin = _Z * np.sqrt((influence**2).sum()) / expected.sum()
+    if len(size) < _MIN_ITEMS:  # too few to show their variation: assume that of chance
+        margin = max(margin, _Z * np.sqrt(2 / (size * (size - 1)).sum()))
+    alpha = float(1 - ratio)
+    return Agreement(alpha, float(alpha - margin), float(alpha + margin), len(size))

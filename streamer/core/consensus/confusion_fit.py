@@ -1,0 +1,81 @@
+"""Fit confusion matrices and items' classes together, by expectation and maximisation.
+
+Every fit starts again from the votes and the gold, since one that continues from the last locks
+in the mistakes made while items had few labels. Each vote is weighed by what its worker did on
+other items, so that no one vouches for themselves.
+"""
+
+import numpy as np
+from msgspec import Struct
+
+from streamer.core.consensus.base import Window
+from streamer.core.consensus.pattern import ROW_PRIOR, Pattern
+from streamer.core.table import Floats, Ints
+
+ITERATIONS = 12
+_CONVERGED = 5e-4  # mean change of an item's probabilities
+
+
+class Fitted(Struct):
+    """The end of a fit."""
+
+    counts: Floats  # (skill, truth, label), with the frozen totals
+    leaving: Floats  # the part of the counts from votes that leave the window
+    base: Floats  # (truth, label)
+    prior: Floats  # (class,)
+    evidence: Floats  # (class, cell) log probability, up to a constant
+    messages: Floats  # (class, own vote) what each vote added to the evidence
+
+
+def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Floats) -> Fitted:
+    """Fit the window. `known` holds each skill's matrix so far, to weigh the older votes."""
+    size, skills, own = pattern.size, len(window.skills), window.own
+    hints = np.array([(skill.edge_hint, skill.lean_hint) for skill in window.skills])
+    older = own + np.flatnonzero(window.standing[own:])
+    said = np.log(known[window.skill[older], :, window.code[older]]).T
+    fixed = _sums(window.cell[older], said, window.cells)
+
+    cell, skill, standing = window.cell[:own], window.skill[:own], window.standing[:own]
+    slot = skill * size + window.code[:own]
+    golden = np.flatnonzero(~np.isnan(window.gold))
+    gold = np.eye(size)[:, window.gold[golden].astype(np.intp)]
+    voted = np.bincount(window.cell[window.standing], minlength=window.cells) > 0
+
+    def tally(shares: Floats, votes: slice = slice(None)) -> Floats:
+        counts = _sums(slot[votes], shares[:, votes], skills * size)
+        return counts.reshape(size, skills, size).transpose(1, 0, 2)
+
+    posterior = np.zeros((size, window.cells))
+    posterior[:, golden] = gold
+    shares = posterior.take(cell, axis=1)  # (class, vote)
+    counts = frozen + tally(shares)
+    prior = np.full(size, 1 / size)
+    for _ in range(ITERATIONS):
+        base = pattern.base(counts[~window.banned])
+        padded = counts + ROW_PRIOR * pattern.priors(counts, base, hints)
+        messages = padded.transpose(1, 0, 2).reshape(size, -1).take(slot, axis=1) - shares
+        messages /= padded.sum(axis=2).T.take(skill, axis=1) - shares
+        np.log(np.maximum(messages, 1e-7, out=messages), out=messages)
+        messages *= standing
+        evidence = _sums(cell, messages, window.cells) + fixed + np.log(prior)[:, None]
+        before, posterior = posterior, softmax(evidence)
+        posterior[:, golden] = gold
+        shares = posterior.take(cell, axis=1)
+        counts = frozen + tally(shares)
+        used_prior, prior = prior, (posterior @ voted + 5) / (voted.sum() + 5 * size)
+        if np.abs(posterior - before).sum(axis=0).mean() < _CONVERGED:
+            break
+    evidence += np.log(prior / used_prior)[:, None]
+    leaving = tally(shares, slice(window.leaving))
+    return Fitted(counts, leaving, base, prior, evidence, messages)
+
+
+def softmax(evidence: Floats) -> Floats:
+    """Return probabilities from (class, n) log evidence."""
+    odds: Floats = np.exp(evidence - evidence.max(axis=0))
+    odds /= odds.sum(axis=0)
+    return odds
+
+
+def _sums(index: Ints, values: Floats, length: int) -> Floats:
+    return np.array([np.bincount(index, row, length) for row in values], dtype=np.float64)

@@ -1,0 +1,1 @@
+"""What is known of each worker, and what is done about it."""
