@@ -133,7 +133,13 @@ def run(
             read_token=read_token,
             admin_token=admin_token,
         )
-        sinks = load_feeds(feeds, webhook, webhook_secret, slack, alertmanager)
+        sinks = load_feeds(
+            feeds,
+            webhook=webhook,
+            webhook_secret=webhook_secret,
+            slack=slack,
+            alertmanager=alertmanager,
+        )
     except ValueError as error:
         fail(error)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

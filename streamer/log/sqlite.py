@@ -51,7 +51,8 @@ class SqliteReader:
         self.name = str(database.path)
         self._db = database
         self._appended = appended
-        self._next_offset: int | None = None
+        self._next_offset = 0
+        self._started = False
         self._owner = False
         # SQLite's own lock is portable, and the system frees it when its process dies.
         lock = f"{database.path.resolve()}-lock"
@@ -62,9 +63,9 @@ class SqliteReader:
         self._appended.clear()
         if not self._owner and self._acquire():
             return {}
-        if not self.lag(0):
+        if not (self._started and self.lag(0)):
             self._appended.wait(wait_s)
-        if self._next_offset is None:
+        if not self._started:
             return {}
         query = """SELECT position, CAST(value AS BLOB), appended_at FROM events
             WHERE position >= ? ORDER BY position LIMIT ?"""
@@ -78,7 +79,7 @@ class SqliteReader:
         return {0} if self._owner else set()
 
     def started(self) -> set[int]:
-        return set() if self._next_offset is None else {0}
+        return {0} if self._started else set()
 
     def identity(self) -> str:
         return str(self._db.value("SELECT identity FROM log"))
@@ -88,13 +89,13 @@ class SqliteReader:
         return dict.fromkeys(partitions, (start, self._db.value(_END)))
 
     def seek(self, partition: int, next_offset: int) -> None:
-        self._next_offset = next_offset
+        self._next_offset, self._started = next_offset, True
 
     def pause(self, partition: int) -> None:
-        self._next_offset = None
+        self._started = False
 
     def lag(self, partition: int) -> int:
-        return 0 if self._next_offset is None else int(self._db.value(_END)) - self._next_offset
+        return int(self._db.value(_END)) - self._next_offset
 
     def homes(self, projects: Collection[str]) -> Mapping[str, int]:
         return dict.fromkeys(projects, 0)

@@ -1,0 +1,95 @@
+from pathlib import Path
+
+import pytest
+
+from streamer import Label, Policy
+from streamer.offline.gold_rule import GoldRule, Rule
+from streamer.offline.score import kappas, score
+from streamer.offline.votes import Votes
+
+BACKTEST = "backtest labels.csv --out out"
+KNOWN = {(str(n), ""): "ab"[n % 2] for n in range(40)}
+
+
+def outcomes(desk):
+    return {outcome["name"]: outcome for outcome in desk.json("backtest.json")["outcomes"]}
+
+
+def test_the_savings_are_those_of_a_replay_that_obeys(job):
+    job.run("replay labels.csv --out out --obey")
+    saved = 1800 - job.json("summary.json")["labels_used"]
+    said = job.run(BACKTEST + " --price 0.05")
+    own = outcomes(job)["streamer"]
+    assert (own["saved"], own["money_saved"]) == (saved, pytest.approx(saved * 0.05))
+    assert (own["score"], own["wrong_bans"]) == (None, None)
+    [ban] = job.rows("bans.csv")
+    assert (ban["worker"], ban["time"][:8]) == ("spam", "2023-11-")
+    for text in (said, Path("out/report.html").read_text(encoding="utf-8")):
+        assert f"{saved * 0.05:.2f} of 90.00" in text
+        assert f"{ban['banned_at']} of 300" in text
+
+
+def test_the_truth_shows_the_wrong_bans_of_a_harsh_rule(job):
+    job.run(BACKTEST + " --gold gold.csv --truth truth.csv --gold-threshold 1 --gold-after 1")
+    found = outcomes(job)
+    good = [b for b in job.rows("bans.csv") if b["by"] == "gold rule" and b["worker"] != "spam"]
+    assert found["gold rule"]["wrong_bans"] == len(good) > 0
+    assert (found["streamer"]["bans"], found["streamer"]["wrong_bans"]) == (1, 0)
+    assert all(outcome["score"]["items"] == 270 for outcome in found.values())
+
+
+def test_an_answer_changes_when_banned_votes_made_the_majority(desk):
+    gold = "g,good,a\ng,bad1,b\ng,bad2,b\n"
+    desk.write("labels.csv", f"item,worker,label\ni,good,a\ni,bad1,b\ni,bad2,b\n{gold}j,bad1,b\n")
+    desk.write("gold.csv", "item,truth\ng,a\n")
+    desk.run(BACKTEST + " --gold gold.csv --gold-threshold 0.5 --gold-after 1")
+    [change] = [row for row in desk.rows("changes.csv") if row["by"] == "gold rule"]
+    assert (change["item"], change["majority"], change["label"]) == ("i", "b", "a")
+    assert outcomes(desk)["gold rule"]["saved"] == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--gold-threshold 0.7", "--gold"),
+        ("--gold gold.csv --gold-threshold 70", "such as 0.7"),
+        ("--gold-after 3", "add --gold-threshold"),
+        ("--gold-threshold 0.7 --gold-after 9 --gold-window 3", "--gold-window"),
+        ("--price nan", "--price"),
+    ],
+)
+def test_a_rule_or_price_that_cannot_be_meant_is_refused(job, flags, cause):
+    assert cause in job.run(f"{BACKTEST} {flags}", status=1)
+
+
+@pytest.mark.parametrize(
+    ("rule", "marks", "banned_at"),
+    [
+        (Rule(0.7, 5), "----", None),
+        (Rule(0.7, 5), "+++--+", 5),
+        (Rule(0.7, 10), "+++++++---", None),
+        (Rule(0.7, 3), "++++++++--", None),
+        (Rule(0.7, 3, 5), "++++++++--", 10),
+    ],
+)
+def test_the_gold_rule_bans_as_described(rule, marks, banned_at):
+    follower = GoldRule(rule, KNOWN, Policy())
+    for n, mark in enumerate(marks):
+        follower.add(Label(str(n), "w", "ab"[(n + (mark == "-")) % 2]))
+    assert (follower.bans["w"].at_label if follower.bans else None) == banned_at
+
+
+def test_kappa_discounts_chance_and_needs_enough_labels():
+    votes = Votes()
+    for n in range(40):
+        votes.add(Label(str(n), "constant", "a"))
+        votes.add(Label(str(n), "mostly", "ab"[(n + (n < 10)) % 2]))
+    votes.add(Label("0", "rare", "a"))
+    found = kappas(votes, KNOWN, Policy(), {"constant", "mostly", "rare"})
+    assert found == {"constant": 0, "mostly": 0.5}
+
+
+def test_a_score_splits_ties_and_gives_numbers_their_error():
+    answers, truth = {("i", ""): ("1", "2"), ("j", ""): ("7",)}, {("i", ""): "1", ("j", ""): "3"}
+    assert score(answers, truth, Policy()).accuracy == 0.25
+    assert score(answers, truth, Policy(scale="numeric")).rmse == pytest.approx(8**0.5)

@@ -1,0 +1,54 @@
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from streamer.runtime.pipeline import Pipeline
+from streamer.runtime.settings import Settings
+from streamer.runtime.wiring import open_log, open_store
+from tests.offline.services import Streamer
+from tests.servers import wait_until
+
+
+@pytest.mark.parametrize("flags", ["", "--project pets --gold gold.csv --classes cat,dog,fox"])
+def test_sending_a_file_gives_the_alerts_and_consensus_of_its_replay(job, flags):
+    job.run(f"replay labels.csv --out out {flags}")
+    job.run(f"send labels.csv --db s.db --refresh {flags}")
+    settings, project = Settings(db=Path("s.db")), "pets" if flags else "default"
+    with closing(open_log(settings)) as log, closing(open_store(settings, create=True)) as store:
+        with closing(Pipeline(log, store, destinations={}, refresh_after_s=0)) as pipeline:
+            pipeline.drain()
+        ids = [alert.id for alert in store.alerts(project)]
+        assert ids == [alert["id"] for alert in job.alerts()] != []
+        for row in job.rows("consensus.csv"):
+            stored = store.item(project, row["item"], "")
+            assert (stored.label, stored.status) == (row["label"], row["status"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags"),
+    [("i,w,a\n" * 6_000 + "i,,a\n" * 6_001, ""), ("i,w,a\n", "--method mean")],
+    ids=["mostly bad", "policy"],
+)
+def test_nothing_of_a_refused_file_is_sent(desk, rows, flags):
+    desk.write("labels.csv", "item,worker,label\n" + rows)
+    desk.run(f"send labels.csv --db s.db {flags}", status=1)
+    assert not Path("s.db").exists()
+
+
+def test_bad_rows_are_listed_while_the_rest_is_sent(desk):
+    said = desk.run("send - --db s.db", stdin="item,worker,label\ni,w,a\ni,,a\nj,w,a\n")
+    assert "standard input line 3: worker is missing" in said
+    assert "Sent 2 events for default to s.db; 1 bad" in said
+
+
+def test_lines_on_an_open_pipe_reach_the_running_service():
+    with Streamer() as service:
+        command = [sys.executable, "-m", "streamer", "send", "-", "--db", service.db]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as sender:
+            for item in "ab":
+                sender.stdin.write(f'{{"item": "{item}", "worker": "w", "label": 1}}\n'.encode())
+                wait_until(lambda i=item: service.get("/v1/item", item=i).is_success, "the label")
+        assert sender.returncode == 0

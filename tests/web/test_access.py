@@ -1,0 +1,130 @@
+import time
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from streamer.web import access
+from streamer.web.settings import WebSettings
+from tests.web.support import TOKENS, Api, bearer, streamer_run
+
+LABEL = {"item": "i", "worker": "w", "label": "cat"}
+BAN = {"type": "override", "worker": "w", "action": "ban", "by": "team", "reason": "why"}
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "labels.example"])
+def test_any_address_but_loopback_needs_a_token(host):
+    with pytest.raises(ValueError, match="needs a token"):
+        WebSettings(host=host, admin_token="")
+    assert WebSettings(host=host, read_token=TOKENS["read"]).tokens
+
+
+@pytest.mark.parametrize(
+    "tokens",
+    [
+        {"read_token": "s3cret"},
+        {"read_token": "s3cret-0123456789abcdef\n"},
+        dict.fromkeys(["read_token", "admin_token"], "s3cret-0123456789abcdef"),
+    ],
+)
+def test_a_weak_token_is_refused_without_being_shown(tokens):
+    with pytest.raises(ValueError, match="token") as refusal:
+        WebSettings(**tokens)
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_each_route_opens_to_its_own_token_and_the_admin_only(guarded_url, http):
+    roles = {"Read": "read", "Alerts": "read", "Operate": "read", "Send": "send"}
+    routes = [("get", path, "read") for path in ("/", "/project", "/workers", "/worker")]
+    routes += [("get", path, "read") for path in ("/items", "/alerts", "/problems")]
+    for path, methods in http.get(f"{guarded_url}/openapi.json").json()["paths"].items():
+        if not path.startswith("/health/"):
+            routes += [(m, path, roles.get(op["tags"][0], "admin")) for m, op in methods.items()]
+    assert len(routes) > 25
+
+    def status(method, path, headers):
+        with http.stream(method, guarded_url + path, headers=headers) as answer:
+            return answer.status_code
+
+    for method, path, needed in routes:
+        assert status(method, path, {}) == 401, path
+        assert status(method, path, {"Authorization": "Bearer wrong"}) == 401, path
+        for role in TOKENS:
+            code = status(method, path, bearer(role))
+            assert code != 401 and (code != 403) == (role in (needed, "admin")), (path, role)
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        BAN,
+        {"type": "policy", "policy": {}},
+        {"type": "erase", "worker": "w"},
+        {"type": "delete_project"},
+    ],
+)
+def test_the_send_token_cannot_slip_a_decision_into_a_batch(guarded_url, http, event):
+    api = Api(guarded_url, "p", http)
+    for role, status in (("send", 403), ("admin", 202)):
+        answer = api.request("POST", "/v1/events", json=[LABEL, event], headers=bearer(role))
+        assert answer.status_code == status
+
+
+def test_health_checks_need_no_token(guarded_url, http):
+    for path in ("live", "ready"):
+        assert http.get(f"{guarded_url}/health/{path}").json() == {path: True}
+
+
+def test_a_session_keeps_its_role_hides_the_token_and_expires(guarded_url, monkeypatch):
+    with httpx.Client(base_url=guarded_url, trust_env=False) as browser:
+        assert browser.post("/session", headers=bearer("send")).status_code == 403
+        cookie = browser.post("/session", headers=bearer("read")).headers["set-cookie"]
+        assert "HttpOnly" in cookie and TOKENS["read"] not in cookie
+        assert browser.get("/v1/projects").status_code == 200
+        assert browser.post("/v1/events", json=BAN).status_code == 403
+        assert browser.post("/session").status_code == 401
+        session = {"Cookie": cookie.partition(";")[0]}
+        later = time.time() + access.SESSION_S + 1
+        monkeypatch.setattr(access, "time", SimpleNamespace(time=lambda: later))
+        assert browser.get("/v1/projects", headers=session).status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "rebound.example"}, 403),
+        ({"Host": "localhost.rebound.example:8642"}, 403),
+        ({"Origin": "http://other.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Sec-Fetch-Site": "same-site"}, 403),
+        ({"Content-Type": "text/plain"}, 415),
+        ({"Content-Type": "application/x-www-form-urlencoded"}, 415),
+        ({"Host": "localhost:1", "Origin": "http://localhost:1"}, 202),
+        ({"Host": "[::1]:1", "Sec-Fetch-Site": "same-origin"}, 202),
+    ],
+)
+def test_only_this_site_can_act(api, headers, status):
+    assert api.request("POST", "/v1/events", json=BAN, headers=headers).status_code == status
+
+
+def test_another_site_can_link_here_but_not_read_or_frame(api):
+    foreign = {"Sec-Fetch-Site": "cross-site"}
+    for destination, status in (("document", 200), ("iframe", 403), ("script", 403)):
+        answer = api.request("GET", "/", headers=foreign | {"Sec-Fetch-Dest": destination})
+        assert answer.status_code == status
+        assert "frame-ancestors 'none'" in answer.headers["content-security-policy"]
+        assert "access-control-allow-origin" not in answer.headers
+
+
+def test_no_token_reaches_the_log(tmp_path, http):
+    env = {f"STREAMER_{role.upper()}_TOKEN": token for role, token in TOKENS.items()}
+    with streamer_run(tmp_path, env=env) as url:
+        api = Api(url, "p", http)
+        for role, status in (("send", 202), ("read", 403)):
+            answer = api.request("POST", "/v1/events", json=LABEL, headers=bearer(role))
+            assert answer.status_code == status
+        assert api.request("GET", "/", token=TOKENS["admin"]).status_code == 401
+    printed = (tmp_path / "run.log").read_text()
+    assert url in printed
+    assert "0123456789abcdef" not in printed
