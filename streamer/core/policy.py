@@ -76,7 +76,13 @@ class Policy(Section, frozen=True):
     def scale_of(self, view: str) -> Scale:
         """Return the scale that a view is on."""
         own = self.views.get(view)
-        return own.scale if own and own.scale else self.scale
+        if own and own.scale:
+            return own.scale
+        return "numeric" if self.teaches_overall(view) else self.scale
+
+    def teaches_overall(self, view: str) -> bool:
+        """Say whether a view's gold holds overall grades, for the regression to learn from."""
+        return self.overall == "regression" and view == self.overall_view
 
     def classes_of(self, view: str) -> list[str]:
         """Return a view's declared classes in order; none if they are to be discovered."""

@@ -5,6 +5,7 @@ good, through changes and retractions. Each cell's votes are chained from the ne
 """
 
 from array import array
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ SCORED = 4  # gold or peers have judged it as it arrived
 COUNTED = 8  # it is in its worker's confusion counts
 ON_GOLD = 16  # it was judged against gold
 FOLLOWED = 32  # the forecast and the drift detector have seen it
+EXCUSED = 64  # it is no evidence against its worker: a person or a crowd-wide drop set it aside
 SILENT = GONE | WITHDRAWN
 
 
@@ -29,7 +31,8 @@ class Votes:
 
     def __init__(self) -> None:
         self.cell = array("i")
-        self.skill = array("i")  # which worker, in which view and era
+        self.worker = array("i")
+        self.skill = array("i")  # the same worker, in this view and era
         self.previous = array("i")  # the cell's vote before this one, or -1
         self.code = array("h")  # the class
         self.number = array("d")  # the value, on a scale that has one
@@ -38,11 +41,17 @@ class Votes:
         self.seconds = array("f")  # 0 if unknown
         self.topic = array("i")
         self.token = array("i")  # what the forecast needs to learn from this vote later
-        self.habit = array("f")  # log chance of the label under the worker's habits alone
+        self.habit = array("f")  # log chance of the label under the worker's habits, or NaN
         self.bet = array("f")  # log factor in the worker's betting score; 0 until judged
         self.right = array("f")  # chance that the label is right
-        self.weight = array("f")  # how sure that judgement is
+        self.weight = array("f")  # how sure that judgement is; 0 until judged
         self.ids: list[str | None] = []
+
+    def chain(self, newest: int) -> Iterator[int]:
+        """Yield a cell's rows, from its newest."""
+        while newest >= 0:
+            yield newest
+            newest = self.previous[newest]
 
 
 class Cells:

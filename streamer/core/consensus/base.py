@@ -97,6 +97,7 @@ class Model(Protocol):
     """Weighs one view's votes. A value is a class code or a number, whichever the model uses."""
 
     crowd: Crowd
+    tolerance: float  # how near a value must be to count as right
 
     def value_of(self, answer: Answer) -> float:
         """Return an answer as this model's value."""

@@ -40,6 +40,8 @@ Belief = tuple[list[float], int]  # each class's odds, and how many votes made t
 class ConfusionModel:
     """See `Model` for what each method promises."""
 
+    tolerance = 0.0
+
     def __init__(self, book: Codebook, crowd: Crowd, votes: Votes, skills: list[Skill]) -> None:
         self.crowd = crowd
         self._book, self._votes, self._skills = book, votes, skills

@@ -37,6 +37,8 @@ Belief = tuple[dict[int, float], int]  # the log lift of each class that has a v
 class OneCoinModel:
     """See `Model` for what each method promises."""
 
+    tolerance = 0.0
+
     def __init__(self, book: Codebook, crowd: Crowd, votes: Votes, skills: list[Skill]) -> None:
         self.crowd = crowd
         self._book, self._votes, self._skills = book, votes, skills

@@ -65,4 +65,5 @@ class Habits(Struct, array_like=True, gc=False):
         self.mean += rate * step
         self.variance = (1 - rate) * (self.variance + rate * step * step)
         # Student's t with eight degrees of freedom.
-        return log(0.969 / sqrt(2 * pi * variance)) - 4.5 * log1p(gap * gap / (8 * variance))
+        tail = min(log1p(gap * gap / (8 * variance)), 50.0)
+        return log(0.969 / sqrt(2 * pi * variance)) - 4.5 * tail

@@ -21,9 +21,10 @@ class Skill(Struct, array_like=True, gc=False):
     table: list[list[float]] = []  # how the worker's labels are weighed
     counted: int = 0
     review_at: int = 2  # the value of `counted` at which `table` is rebuilt
+    lean_at: int = 12  # and at which a bias is looked for
     edge_hint: float = 0.0  # what the worker's other views suggest, relative to the crowd
     lean_hint: float = 0.0
     reading: list[int] = []  # the class that the worker takes each class for, if not itself
     bias: str | None = None
     habits: Habits = field(default_factory=Habits)
-    recent: list[tuple[float, float]] = []  # label and consensus, as the model's values
+    recent: list[tuple[int | float, int | float]] = []  # label and consensus, as the model's values

@@ -1,0 +1,43 @@
+"""Let the method that the policy names decide a window's cells, in place of the default model."""
+
+import numpy as np
+
+from streamer.core import methods
+from streamer.core.consensus.base import Fit, Window
+from streamer.core.policy import Policy
+from streamer.core.view import View
+
+_Z95 = 1.96
+
+
+def overrule(fit: Fit, window: Window, view: View, policy: Policy) -> None:
+    """Replace the values of the cells that have a standing vote."""
+    book, standing = view.book, window.standing
+    numeric = book.scale == "numeric"
+    order = np.array(book.order(), dtype=np.intp)
+    # Methods see classes by rank; `values` leads from a rank back to the model's value.
+    values = np.array(book.numbers)[order] if view.numeric else order
+    cells, item = np.unique(window.cell[standing], return_inverse=True)
+    owners = np.array([skill.worker for skill in window.skills])
+    workers, worker = np.unique(owners[window.skill[standing]], return_inverse=True)
+    gold = window.gold[cells]
+    if not numeric:
+        known, ranks = ~np.isnan(gold), np.argsort(values)
+        gold[known] = ranks[np.searchsorted(values[ranks], gold[known])]
+    said = window.number[standing] if numeric else np.argsort(order)[window.code[standing]]
+    votes = methods.Votes(
+        item=item,
+        worker=worker,
+        value=said.astype(np.float64),
+        items=len(cells),
+        workers=len(workers),
+        classes=len(order),
+        scale=book.scale,
+        gold=gold,
+        tolerance=view.model.tolerance if numeric else None,
+    )
+    found = methods.find_method(policy.method, book.scale).fit(votes)
+    fit.value[cells] = found.value if numeric else values[found.value.astype(np.intp)]
+    fit.confidence[cells] = found.confidence
+    if numeric and found.error is not None:
+        fit.margin[cells] = _Z95 * found.error
