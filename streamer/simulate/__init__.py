@@ -1,0 +1,1 @@
+"""Seeded crowds, for the demo, the tests and the benchmarks."""
