@@ -83,7 +83,8 @@ def _print(alert: Alert) -> None:
     state = status_text(alert.state)
     state.align("left", len("resolved"))
     when = plain(moment(alert.time) or f"event {alert.event:,}", "dim")
-    parts = when, state, plain(f"{alert.kind:12}", "bold"), plain(alert.reason)
+    who = "" if alert.worker is None else f"{alert.worker}: "
+    parts = when, state, plain(f"{alert.kind:12}", "bold"), plain(who + alert.reason)
     out.print(Text("  ").join(parts), soft_wrap=True)
 
 

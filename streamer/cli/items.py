@@ -80,7 +80,8 @@ def export(
             for line in response.iter_lines():
                 out.print(plain(line), soft_wrap=True)
         else:
-            sys.stdout.buffer.writelines(response.iter_bytes())
+            for chunk in response.iter_bytes():
+                sys.stdout.buffer.write(chunk)
 
 
 def _save(chunks: Iterable[bytes], file: Path) -> None:

@@ -46,7 +46,8 @@ def _message(alerts: Sequence[Alert]) -> dict[str, Any]:
 
 def _text(alert: Alert) -> str:
     state = "Resolved" if alert.state == "resolved" else "Alert"
-    line = f"{state}: {alert.kind} in {alert.project}. {alert.reason}"
+    who = "" if alert.worker is None else f", worker {alert.worker}"
+    line = f"{state}: {alert.kind} in {alert.project}{who}. {alert.reason}"
     # A line break in a name could pass for a second alert.
     line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
     text = html.escape(line, quote=False)

@@ -24,7 +24,7 @@ Request = namedtuple("Request", "at path headers body status")
 
 def alert(number, **fields):
     defaults = {"project": "pets", "kind": AlertKind.SPAM, "worker": f"w{number}"}
-    reason = f"w{number} answers at random."
+    reason = "Answers at random."
     return Alert(**{"id": f"a{number}", "event": number, "reason": reason, **defaults, **fields})
 
 

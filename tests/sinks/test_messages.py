@@ -60,7 +60,7 @@ def test_a_feed_takes_only_its_projects_and_kinds(receiver, tmp_path):
 def test_a_name_stays_text_in_slack(receiver):
     send(load_feeds(slack=receiver.url), alert(1, project="<!here>", reason="<@U1> & *x*\nAlert:"))
     [sent] = receiver.accepted()
-    text = r"Alert: spam in &lt;!here&gt;. &lt;@U1&gt; &amp; *x*\nAlert:"
+    text = r"Alert: spam in &lt;!here&gt;, worker w1. &lt;@U1&gt; &amp; *x*\nAlert:"
     assert (sent["text"], sent["mrkdwn"]) == (text, False)
     assert sent["blocks"][0]["text"] == {"type": "plain_text", "text": text, "emoji": False}
 
@@ -72,7 +72,7 @@ def test_a_long_slack_text_is_cut_between_entities(receiver):
     assert len(texts) == 5
     for text in texts:
         assert len(text) <= MAX_TEXT_CHARS
-        assert re.fullmatch(r"Alert: spam in pets\. x*(&amp;)+…", text)
+        assert re.fullmatch(r"Alert: spam in pets, worker w\d\. x*(&amp;)+…", text)
 
 
 def test_slack_gets_one_message_a_second(receiver):
@@ -80,4 +80,4 @@ def test_slack_gets_one_message_a_second(receiver):
     send(feeds, alert(1))
     send(feeds, ending(alert(1)))
     assert receiver.requests[1].at - receiver.requests[0].at >= GAP_S
-    assert receiver.accepted()[1]["text"].startswith("Resolved: spam in pets.")
+    assert receiver.accepted()[1]["text"].startswith("Resolved: spam in pets, worker w1.")
