@@ -47,6 +47,8 @@ def wait_until(check, what, timeout_s=60):
 class Server:
     """Subclasses give `command()` and `is_ready()`. The port and the folder outlive a restart."""
 
+    environment = None  # this process's, unless a subclass gives another
+
     def __init__(self):
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix=f"streamer-{type(self).__name__.lower()}-"))
@@ -59,7 +61,12 @@ class Server:
             command = [str(word) for word in self.command()]
             with open(self.folder / "output.log", "ab") as output:
                 self._process = subprocess.Popen(
-                    command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+                    command,
+                    cwd=self.folder,
+                    env=self.environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
                 )
             wait_until(self._has_started, f"{type(self).__name__} to start", timeout_s=240)
         return self
@@ -73,19 +80,24 @@ class Server:
         return self.is_ready()
 
     def stop(self):
-        """Shut the server down cleanly."""
-        self._end(signal.SIGTERM)
+        """Shut the server down cleanly, and return its exit status."""
+        return self._end(signal.SIGTERM)
 
     def kill(self):
         """End the server as a crash would."""
         self._end(signal.SIGKILL)
 
     def _end(self, how):
-        if self._process is not None:
-            self._process.send_signal(how)
-            self.thaw()
-            self._process.wait(timeout=120)
-            self._process = None
+        if self._process is None:
+            return None
+        self._process.send_signal(how)
+        self.thaw()
+        return self.wait()
+
+    def wait(self):
+        """Wait for the server to end, and return its exit status."""
+        status, self._process = self._process.wait(timeout=120), None
+        return status
 
     def restart(self):
         self.stop()

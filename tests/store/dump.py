@@ -9,14 +9,21 @@ import zstandard
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
+def redis_client(url):
+    """Return a client for a server or a cluster."""
+    with redis.Redis.from_url(url) as probe:
+        kind = redis.RedisCluster if probe.info()["cluster_enabled"] else redis.Redis
+    return kind.from_url(url)
+
+
 def redis_keys(url, prefix):
     """Return {key: (type, content)} for a server or a cluster."""
-    client = redis.Redis.from_url(url)
-    if client.info()["cluster_enabled"]:
-        client = redis.RedisCluster.from_url(url)
+    client = redis_client(url)
     read = {
         b"string": lambda key: [client.get(key)],
-        b"hash": lambda key: [part for pair in client.hgetall(key).items() for part in pair],
+        b"hash": lambda key: [
+            part for pair in sorted(client.hgetall(key).items()) for part in pair
+        ],
         b"list": lambda key: client.lrange(key, 0, -1),
         b"set": lambda key: sorted(client.smembers(key)),
         b"zset": lambda key: [

@@ -1,0 +1,77 @@
+"""What a project should end with, and what the service ended with, in one form."""
+
+import json
+from collections import defaultdict
+from contextlib import suppress
+
+from streamer.core.events import DeleteProject, Erase
+from streamer.core.fields import BadEvent
+from streamer.core.outputs import Alert
+from streamer.core.project import Project
+from streamer.store.base import all_consensus
+
+_ALL = 1_000_000
+
+
+class Undisturbed:
+    """One project's events, through an engine that never stops."""
+
+    def __init__(self, name, events):
+        self.engine = Project(name)
+        self.raised = []  # every alert
+        self.history = []  # without those that were erased
+        for event in events:
+            with suppress(BadEvent):
+                alerts = [out for out in self.engine.apply(event) if type(out) is Alert]
+                self.raised += alerts
+                self.history += alerts
+            if type(event) is Erase:
+                self.history = [alert for alert in self.history if alert.worker != event.worker]
+            elif type(event) is DeleteProject:
+                self.history = []
+
+    def stored(self):
+        engine = self.engine
+        return {
+            "summary": engine.summary(),
+            "consensus": {(row.item, row.view): row for row in engine.consensus()},
+            "workers": {w.worker: w for w in engine.workers()},
+            "open": [alert.id for alert in engine.alerts()],
+            "history": [(alert.id, alert.reason) for alert in self.history],
+        }
+
+    def published(self):
+        engine = self.engine
+        return {
+            "alerts": [alert.id for alert in self.raised],
+            "consensus": {(r.item, r.view): (r.label, r.status) for r in engine.consensus()},
+            "workers": {w.worker: (w.status, w.labels) for w in engine.workers()},
+        }
+
+
+def stored(store, name):
+    """Return what readers of the store see of a project."""
+    return {
+        "summary": store.summary(name),
+        "consensus": {(row.item, row.view): row for row in all_consensus(store, name)},
+        "workers": {w.worker: w for w in store.workers_by_name(name, limit=_ALL)},
+        "open": [alert.id for alert in store.open_alerts(name)],
+        "history": [(alert.id, alert.reason) for alert in store.alerts(name, limit=_ALL)],
+    }
+
+
+def published(read_topic):
+    """Return, by project, what a reader has who drops repeated alerts and compacts the rest."""
+    projects = defaultdict(lambda: {"alerts": [], "consensus": {}, "workers": {}})
+    for alert in {a["id"]: a for a in (json.loads(r.value) for r in read_topic("alerts"))}.values():
+        projects[alert["project"]]["alerts"].append(alert["id"])
+    for (name, item, view), row in _compacted(read_topic("consensus")):
+        projects[name]["consensus"][item, view] = row["label"], row["status"]
+    for (name, worker), row in _compacted(read_topic("workers")):
+        projects[name]["workers"][worker] = row["status"], row["labels"]
+    return projects
+
+
+def _compacted(records):
+    latest = {record.key: record.value for record in records}
+    return [(json.loads(key), json.loads(value)) for key, value in latest.items() if value]
