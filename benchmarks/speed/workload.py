@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from streamer.core.events import Gold, Label
+from streamer.core.events import Event, Gold, Label
 
 CLASSES = ("cat", "dog", "fox", "owl")
 OVERLAP = 5
@@ -45,3 +45,18 @@ def blocks(project: str = "default", seed: int = 0) -> Iterator[tuple[list[Gold]
                 for i, w, a, t, s in zip(*columns, strict=True)
             ],
         )
+
+
+def events(project: str = "default", seed: int = 0) -> Iterator[Event]:
+    """Yield the blocks' events one at a time."""
+    for gold, labels in blocks(project, seed):
+        yield from gold
+        yield from labels
+
+
+def take_labels(source: Iterator[Event], labels: int) -> Iterator[Event]:
+    """Yield events until so many of them were labels, and leave the rest in `source`."""
+    while labels:
+        event = next(source)
+        labels -= type(event) is Label
+        yield event
