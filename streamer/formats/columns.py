@@ -115,7 +115,7 @@ class Columns:
         self, options: Options, required: Sequence[str], optional: Sequence[str]
     ) -> dict[str, int]:
         """Find several roles. Those that a flag names go first, so no other takes their column."""
-        flags = {role: getattr(options, role) for role in (*required, *optional)}
+        flags = {role: getattr(options, role, None) for role in (*required, *optional)}
         # --project names a project, not a column, and the caller deals with --label's list.
         flags |= {role: None for role in ("project", "label") if role in flags}
         found = {}

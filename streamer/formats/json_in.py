@@ -1,6 +1,5 @@
 """The records of a JSON Lines file or of one JSON array, read one at a time."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from streamer.formats.source import Source
 
 MAX_LINE_CHARS = 64_000_000
 MAX_DEPTH = 100
+_CHUNK_CHARS = 1 << 16
 
 Record = tuple[int, dict[str, Any] | BadEvent]
 
@@ -74,7 +74,8 @@ def _lines(source: Source) -> Iterator[Record]:
 def _elements(source: Source) -> Iterator[tuple[int, Any]]:
     number, depth, builder = 1, 0, ijson.ObjectBuilder()
     with source.text() as text:
-        utf8 = codecs.EncodedFile(text.buffer, "utf-8", source.encoding)
+        chunks = iter(lambda: text.read(_CHUNK_CHARS), "")
+        utf8 = ijson.from_iter(chunk.encode(errors="surrogateescape") for chunk in chunks)
         try:
             for kind, value in ijson.basic_parse(utf8, use_float=True):
                 opens = kind == "start_map" or kind == "start_array"

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
+from msgspec.structs import replace
+
 from streamer.core.events import Event, Label
 from streamer.core.fields import name_of
 from streamer.core.limits import MAX_ITEM_CHARS
@@ -26,6 +28,10 @@ class Wide(Layout):
     def assign_columns(self) -> int:
         columns, options = self.columns, self.options
         workers = [columns.named("worker", name) for name in options.label]
+        # A row is one item, so "id" and "text" name it equally well.
+        names = (name for name in columns.names if can_name("item", name))
+        if options.item is None:
+            options = replace(options, item=next(names, None))
         found = columns.assign(options, (), ("item", "view", "topic"))
         if "item" not in found and (0 in columns.roles or (columns.names[0] and not options.wide)):
             raise columns.missing("item")
@@ -34,8 +40,8 @@ class Wide(Layout):
         columns.roles[self._item] = "item"
         self._workers = workers or self._find_workers()
         columns.roles.update(dict.fromkeys(self._workers, "worker"))
-        names = Counter(columns.names[at] for at in self._workers)
-        if twice := [name for name, count in names.items() if count > 1]:
+        called = Counter(columns.names[at] for at in self._workers)
+        if twice := [name for name, count in called.items() if count > 1]:
             raise BadFile(f"{columns.file} has two columns called {twice[0]!r}; rename one")
         return self._item
 
