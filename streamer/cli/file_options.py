@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from streamer.core.events import Refresh
 from streamer.core.fields import BadEvent
 from streamer.core.policy import Policy, Scale, parse_policy
 from streamer.formats.policy_file import read_policy
-from streamer.formats.reading import BadFile, DateOrder, Options
+from streamer.formats.reading import BadFile, DateOrder, DecimalMark, Options
 
 File = Annotated[
     str, typer.Argument(metavar="FILE", help="CSV, TSV, JSON or an export; - for standard input.")
@@ -48,7 +48,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "wide": (bool, None, "One column a worker: all of them, or those named with --label."),
     "skip": (_Names, "TEXT", "An answer that means no answer, such as NA. Repeatable."),
     "dates": (DateOrder | None, None, "Whether 01/02/2024 has the day or the month first."),
-    "decimal": (Literal["point", "comma"] | None, None, "The decimal mark in numbers."),
+    "decimal": (DecimalMark | None, None, "The decimal mark in numbers."),
     "encoding": (str | None, "NAME", "If not UTF-8 and with no byte-order mark: cp1252, say."),
 }
 _PANELS = {"Policy": _POLICY, "Reading the file": _READING}

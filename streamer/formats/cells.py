@@ -1,66 +1,64 @@
 """Answers and durations, from the text of a cell."""
 
 import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from streamer.core.fields import BadEvent, shown
 from streamer.core.policy import Policy
+from streamer.formats.decimals import Decimals
 from streamer.formats.reading import Options
 
 # What programs write for a missing value. "None" and "NA" are also real answers: see --skip.
 _MISSING = frozenset({"", "NaN", "nan", "NAN", "null", "NULL", "Null", "#N/A", "<NA>", "\\N"})
-_GROUPED = re.compile(r"[+-]?\d{1,3}(?:([., '\u00a0\u202f])\d{3})(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
-_COMMA_DECIMAL = re.compile(r"[+-]?\d+,\d+")
+# Where a number or a time belongs, these too can only mean that it is not known.
+UNKNOWN = _MISSING | {"NA", "N/A", "n/a", "None", "NaT", "-"}
 _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+_REMEMBERED = 1 << 14
+
+Pass = Callable[[], Iterable[str]]
 
 
 class Values:
-    """Reads one file's answers and numbers."""
+    """Reads one file's answers and times on task. `answers` and `seconds` start a pass over them."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(
+        self,
+        file: str,
+        options: Options,
+        answers: Pass,
+        seconds: Pass,
+        *,
+        may_be_european: bool = False,
+    ) -> None:
         self._policy = policy = options.policy or Policy()
-        self._decimal = options.decimal
-        views = {"", *policy.views}
-        declared = {name for view in views for name in policy.classes_of(view)}
-        self.skips = (_MISSING - declared) | set(options.skip)
-        self.has_numbers = any(policy.scale_of(view) == "numeric" for view in views)
+        declared = {name for view in {"", *policy.views} for name in policy.classes_of(view)}
+        self._skips = (_MISSING - declared) | set(options.skip)
+        self._answers, self._durations = (
+            Decimals(file, options.decimal, cells, may_be_european=may_be_european)
+            for cells in (answers, seconds)
+        )
+        # The same few cells come a million times.
+        self.answer = lru_cache(_REMEMBERED)(self._answer)
+        self.seconds = lru_cache(_REMEMBERED)(self._seconds)
 
-    def answer(self, cell: str, view: str) -> str | None:
+    def _answer(self, cell: str, view: str) -> str | None:
         """Return an answer as it is spelled, or None for a skip."""
         text = cell.strip()
-        if text in self.skips:
+        if text in self._skips:
             return None
-        if self.has_numbers and self._policy.scale_of(view) == "numeric":
-            return self._number("label", text)
+        if self._policy.scale_of(view) == "numeric":
+            return None if text in UNKNOWN else self._answers.plain(text)
         return cell
 
-    def seconds(self, cell: str) -> float | None:
+    def _seconds(self, cell: str) -> float | None:
         """Return a time on task, given as seconds or as h:mm:ss."""
         text = cell.strip()
-        if text in _MISSING or text == "NA":
+        if text in UNKNOWN:
             return None
+        if clock := _CLOCK.fullmatch(text):
+            return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3])
         try:
-            return float(self._number("seconds", text))
-        except BadEvent:
-            raise
+            return float(self._durations.plain(text))
         except ValueError:
-            if clock := _CLOCK.fullmatch(text):
-                return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3])
             raise BadEvent(f"seconds must be a number or h:mm:ss, not {shown(cell)}") from None
-
-    def _number(self, field: str, text: str) -> str:
-        """Spell a number with a decimal point and no grouping; leave other text as it is."""
-        if self._decimal != "comma" and text.replace(".", "", 1).isdigit():
-            return text
-        grouped = None if text.lstrip("+-").startswith("0") else _GROUPED.fullmatch(text)
-        if not grouped:
-            return text.replace(",", ".") if _COMMA_DECIMAL.fullmatch(text) else text
-        mark = grouped[1]
-        if mark in ",." and text.count(mark) == 1 and not grouped[2]:
-            if mark == "," and self._decimal is None:
-                raise BadEvent(
-                    f"the comma in {field} {shown(text)} could mark decimals or thousands; "
-                    "say which with --decimal comma or --decimal point"
-                )
-            if (mark == ",") == (self._decimal == "comma"):
-                return text.replace(",", ".")
-        return text.replace(mark, "").replace(",", ".")

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from dateutil import parser
 
 from streamer.core.fields import BadEvent, shown, time_of
+from streamer.formats.cells import UNKNOWN
 from streamer.formats.reading import BadFile, DateOrder
 
 _MAX_CHARS = 100
@@ -18,6 +19,11 @@ _ZONE_HOURS |= {"CDT": -5, "EST": -5, "EDT": -4, "CET": 1, "CEST": 2, "JST": 9, 
 # dateutil reads "GMT+2" as POSIX does, two hours behind; browsers and people mean ahead.
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$")
 _NO_DATE = datetime(1, 1, 1)
+# A spreadsheet counts days from 1900; these are 2009 to 2036. As epoch seconds they would all fall
+# within three hours of 1 January 1970.
+_DAY_NUMBER = re.compile(r"4\d{4}(?:[.,]\d+)?")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_DAYS_TO_1970 = 25_569
 
 
 class Dates:
@@ -34,15 +40,35 @@ class Dates:
         usual: DateOrder | None = None,
     ) -> None:
         self._file, self._order, self._cells, self._usual = file, order, cells, usual
+        self._are_days: bool | None = None
         self._last: tuple[str, float | None] = ("", None)
 
     def read(self, cell: str) -> float | None:
         """Return epoch seconds, or None for an empty cell. A time without a zone is UTC."""
+        if cell[:1] == "1" and cell[9:10].isdigit() and cell[10:11] in ".":
+            try:  # epoch seconds, which need none of the steps below
+                return float(cell)
+            except ValueError:
+                pass
         if cell != self._last[0]:
             self._last = cell, self._parse(cell.strip())
         return self._last[1]
 
+    def describe(self) -> list[str]:
+        """Say what has been settled about the times."""
+        orders = {"dmy": "dates have the day first", "mdy": "dates have the month first"}
+        found = [orders[self._order]] if self._order else []
+        return [*found, "times are a spreadsheet's day numbers"] if self._are_days else found
+
     def _parse(self, text: str) -> float | None:
+        if text in UNKNOWN:
+            return None
+        if _DAY_NUMBER.fullmatch(text):
+            if self._are_days is None:
+                numbers = filter(_NUMBER.fullmatch, map(str.strip, self._cells()))
+                self._are_days = all(map(_DAY_NUMBER.fullmatch, numbers))
+            if self._are_days:
+                return round((float(text.replace(",", ".")) - _DAYS_TO_1970) * 86_400, 3)
         if len(text) in (8, 14) and (compact := _COMPACT.fullmatch(text)):
             text = f"{compact[1]}T{compact[2] or '00'}"
         if text[4:5] == "-":

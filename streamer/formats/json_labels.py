@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -62,13 +63,14 @@ class Records(_JsonReader):
         own = [fields for fields in sample if self._is_own(fields)]
         self._columns = Columns(source.name, list({key: 0 for fields in own for key in fields}))
         self._keys = self._match_keys() if own else {}
-        self._values = Values(options)
-        self._dates = Dates(source.name, options.dates, self._times)
+        labels, seconds, times = (partial(self._texts, r) for r in ("label", "seconds", "time"))
+        self._values = Values(source.name, options, labels, seconds)
+        self._dates = Dates(source.name, options.dates, times)
 
     def describe(self) -> list[str]:
         """Say how the file is read."""
         kind = "a JSON array" if self.unit == "record" else "JSON Lines"
-        return [kind, *(self._columns.describe() if self._keys else ())]
+        return [kind, *(self._columns.describe() if self._keys else ()), *self._dates.describe()]
 
     def rows(self) -> Iterator[Row]:
         """Start a pass over the file."""
@@ -116,15 +118,16 @@ class Records(_JsonReader):
             fields["label"] = self._values.answer(label, view if isinstance(view, str) else "")
         if isinstance(time, str):
             fields["time"] = self._dates.read(time)
-        if isinstance(seconds, str | float):
-            fields["seconds"] = self._values.seconds(str(seconds))
+        if isinstance(seconds, str):
+            fields["seconds"] = self._values.seconds(seconds)
+        for role in ("view", "time", "seconds", "topic"):
+            if fields.get(role) != fields.get(role):  # NaN, as pandas writes a missing value
+                fields[role] = None
         return parse_event(fields, self.project)
 
-    def _times(self) -> Iterator[str]:
-        times = (
-            fields.get(self._keys.get("time", "time")) for fields in self.source.good_records()
-        )
-        return (time for time in times if isinstance(time, str))
+    def _texts(self, role: str) -> Iterator[str]:
+        values = (fields.get(self._keys.get(role, role)) for fields in self.source.good_records())
+        return (value for value in values if isinstance(value, str))
 
 
 class Tasks(_JsonReader):

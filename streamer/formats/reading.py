@@ -11,6 +11,7 @@ from streamer.core.fields import BadEvent
 from streamer.core.policy import Policy
 
 DateOrder = Literal["dmy", "mdy"]
+DecimalMark = Literal["point", "comma"]
 # A row's place in its file, and an event that it gives or the reason why it gives none.
 Row = tuple[int, Event | BadEvent]
 
@@ -36,7 +37,7 @@ class Options(Struct, frozen=True, kw_only=True):
     wide: bool = False
     skip: tuple[str, ...] = ()  # answers that mean "no answer"
     dates: DateOrder | None = None
-    decimal: Literal["point", "comma"] | None = None
+    decimal: DecimalMark | None = None
     encoding: str | None = None
     policy: Policy | None = None  # tells which answers are numbers
 

@@ -49,7 +49,7 @@ class Table:
             )
         if len(best.cells) > MAX_COLUMNS:
             raise BadFile(f"{source.name} has more than {MAX_COLUMNS:,} columns")
-        self._header = best
+        self._header, self.separator = best, best.separator
         self.names = [cell.strip().lstrip("\ufeff") for cell in best.cells]
         while not self.names[-1] and len(self.names) > 2:
             self.names.pop()

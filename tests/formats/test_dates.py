@@ -33,12 +33,20 @@ def months(*cells, **options):
         "March 14, 2024 5:30pm",
         "Thu Mar 14 10:30:00 PDT 2024",
         "Thu Mar 14 2024 18:30:00 GMT+0100 (Central European Time)",
+        "45365.7291666667",
+        "45365,7291666667",
         "1710437400",
+        "1710437400.0",
         "1710437400000",
     ],
 )
 def test_every_spelling_gives_the_same_moment(spelling):
     assert [label.time for label in dated(spelling).labels] == [MOMENT]
+
+
+def test_a_counter_that_passes_through_a_spreadsheet_s_day_numbers_stays_seconds():
+    assert [label.time for label in dated("45365", "7").labels] == [45365, 7]
+    assert "day numbers" in dated("45365", "45366").how
 
 
 def test_one_clear_date_settles_the_order_for_the_rows_before_it():

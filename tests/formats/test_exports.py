@@ -99,6 +99,17 @@ def test_label_studio_asks_when_data_looks_like_answers():
     assert len(read(text, label=("mood",)).labels) == 20
 
 
+@pytest.mark.parametrize(
+    "other",
+    [lambda n: f"class {n}", lambda n: "xy"[n > 9]],
+    ids=["many classes", "the few second annotations agree"],
+)
+def test_label_studio_asks_before_it_drops_a_column_that_may_hold_answers(other):
+    text = label_studio_csv(mood=lambda n: "ab"[n % 2], other=other).replace("\n1,1,", "\n0,2,")
+    with pytest.raises(BadFile, match=r"\(mood, other\); name each with --label"):
+        read(text)
+
+
 def test_an_export_larger_than_the_cache_is_sorted_and_ties_keep_their_order():
     rows = (f"{n},{'w' * 200},{1_700_000_000 + n * 7919 % 5_000},a\n" for n in range(15_000))
     labels = read("HITId,WorkerId,SubmitTime,Answer.x\n" + "".join(rows)).labels

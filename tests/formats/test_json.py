@@ -46,6 +46,11 @@ def test_null_empty_and_nan_answers_are_skips(answer):
     assert read(LINE.replace('"a"', answer)).votes == [("i", "w", None)]
 
 
+def test_nan_in_an_optional_field_means_that_it_is_not_known():
+    line = LINE.replace("}", ', "time": NaN, "seconds": NaN, "topic": NaN}')
+    assert read(line).events == [Label("i", "w", "a")]
+
+
 def test_bad_lines_give_their_number_while_the_rest_is_read():
     found = read("oops\n" + LINE + "\n[1]\n" + "[" * 100_000 + '\n{"item": "i"}\n' + LINE)
     assert len(found.events) == 2

@@ -177,6 +177,52 @@ def test_numbers_are_read_with_either_decimal_mark(cell, decimal, number):
     assert found.votes == [("i", "w", number)]
 
 
+def amounts(*cells, separator="\t"):
+    rows = [["item", "worker", "label", "seconds"], *(["i", "w", cell, cell] for cell in cells)]
+    labels = read(saved(rows, delimiter=separator), policy=Policy(scale="numeric")).labels
+    assert [float(x.label) for x in labels] == [x.seconds for x in labels]
+    return [x.seconds for x in labels]
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (("12.000", "3,25"), 12_000),
+        (("12.000", "1.250.000"), 12_000),
+        (("12.000", "3.25"), 12),
+        (("12.000", "7"), 12),
+        (("12,000", "0.125"), 12_000),
+        (("12,000", "1.250,5"), 12),
+    ],
+)
+def test_one_clear_number_settles_the_decimal_mark_for_the_rows_before_it(cells, first):
+    assert amounts(*cells)[0] == first
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator"),
+    [(["1,250", "7"], ","), (["1.250"], ";"), (["1.250", "1,5", "1.5"], ",")],
+)
+def test_numbers_that_fit_either_mark_need_the_flag(cells, separator):
+    with pytest.raises(BadFile, match=f"{cells[0]} could be.*--decimal"):
+        amounts(*cells, separator=separator)
+
+
+@pytest.mark.parametrize("cell", ["NA", "n/a", "None", "NaT", "NaN", "-"])
+def test_an_unknown_time_does_not_cost_the_label(cell):
+    found = read(f"item,worker,label,time,seconds\ni,w,a,{cell},{cell}\n")
+    assert found.events == [Label("i", "w", "a")]
+
+
+def test_a_wide_table_s_sums_and_notes_are_neither_workers_nor_items():
+    rows = "total,1,1,1,\na,2,2,2,hard\nb,1,3,2,\nc,3,1,2,\nTotal,7,7,7,\n"
+    found = read("word,ana,bo,Mean,Notes\n" + rows, wide=True)
+    assert {(item, worker) for item, worker, _ in found.votes} == {
+        (item, worker) for item in ("total", "a", "b", "c") for worker in ("ana", "bo")
+    }
+    assert [line for line, _ in found.bad] == [6]
+
+
 def test_a_wide_table_has_a_worker_a_column_and_no_label_in_an_empty_cell():
     found = read(sample("wide.csv"))
     assert len(found.votes) == 9
@@ -190,7 +236,7 @@ def test_a_wide_table_keeps_its_text_and_its_truth_from_the_model():
 
 
 def test_a_wide_table_whose_columns_are_unlike_needs_the_flag():
-    text = "pic,note,ana,bo\np1,blurred,1.5,2.5\np2,fine,3.1,3.3\n"
+    text = "pic,state,ana,bo\np1,blurred,1.5,2.5\np2,fine,3.1,3.3\n"
     with pytest.raises(BadFile, match="--item"):
         read(text)
     assert read(text, wide=True, label=("ana", "bo")).votes[1] == ("p1", "bo", "2.5")

@@ -19,11 +19,25 @@ class Layout(ABC):
     kind: str
     unit = "line"
     is_export = False
+    answer_roles: tuple[str, ...] = ("label", "gold", "truth")
+    date_order: DateOrder | None = None  # the platform's own, for a file that does not show it
 
     def __init__(self, table: Table, options: Options) -> None:
         self.table, self.options = table, options
         self.columns = Columns(table.source.name, table.names)
-        self.values = Values(options)
+        self.values = Values(
+            table.source.name,
+            options,
+            lambda: self._cells_of(*self.answer_roles),
+            lambda: self._cells_of("seconds"),
+            may_be_european=table.separator == ";",
+        )
+        self.dates = Dates(
+            table.source.name,
+            options.dates,
+            lambda: self._cells_of("time", "started"),
+            self.date_order,
+        )
         self.project = options.project or DEFAULT_PROJECT
         self.left_out: Counter[str] = Counter()
         self.needed = self.assign_columns() + 1
@@ -38,7 +52,8 @@ class Layout(ABC):
 
     def describe(self) -> list[str]:
         """Say how the file is read."""
-        return [f"{self.kind}, {self.table.describe()}", *self.columns.describe()]
+        kind = f"{self.kind}, {self.table.describe()}"
+        return [kind, *self.columns.describe(), *self.dates.describe()]
 
     def rows(self) -> Iterator[Row]:
         """Start a pass over the file."""
@@ -56,13 +71,9 @@ class Layout(ABC):
                 for event in found:
                     yield line, event
 
-    def dates_in(self, *columns: int | None, usual: DateOrder | None = None) -> Dates:
-        """Return a reader for the times in these columns."""
-
-        def cells() -> Iterator[str]:
-            return (row[at] for row in self.table.good_rows() for at in columns if at is not None)
-
-        return Dates(self.columns.file, self.options.dates, cells, usual)
+    def _cells_of(self, *roles: str) -> Iterator[str]:
+        columns = [at for at, role in self.columns.roles.items() if role in roles]
+        return (row[at] for row in self.table.good_rows() for at in columns)
 
 
 def text_at(cells: Cells, at: int | None) -> str:

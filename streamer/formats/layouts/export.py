@@ -7,7 +7,7 @@ from typing import ClassVar
 from streamer.core.events import Event, Gold, Label
 from streamer.formats.columns import Columns, key_of
 from streamer.formats.layouts.base import Layout, text_at
-from streamer.formats.reading import BadFile, DateOrder
+from streamer.formats.reading import BadFile
 from streamer.formats.table import Cells
 
 
@@ -18,7 +18,6 @@ class Export(Layout):
     marks: ClassVar[tuple[str, ...]]  # columns that together only this platform has
     usual: ClassVar[dict[str, tuple[str, ...]]]
     answer_prefix = ""
-    date_order: DateOrder | None = None
 
     @classmethod
     def fits(cls, columns: Columns) -> bool:
@@ -40,13 +39,12 @@ class Export(Layout):
             flag = getattr(self.options, role, None)
             usual = self.usual.get(role, ())
             self.at[role] = columns.take(role, *usual) if flag is None else columns.find(role, flag)
-        self.dates = self.dates_in(self.at["time"], self.at["started"], usual=self.date_order)
         chosen = [
             columns.named("label", name if columns.has(name) else self.answer_prefix + name)
             for name in self.options.label
         ]
         chosen = chosen or self.find_answers()
-        self.answers = {self._view_of(at): at for at in chosen}
+        self.answers = dict(sorted((self._view_of(at), at) for at in chosen))
         if not self.answers:
             raise columns.missing("label")
         if len(self.answers) < len(set(chosen)):

@@ -15,6 +15,7 @@ from streamer.formats.reading import BadFile, listed
 from streamer.formats.table import Cells
 
 _SAMPLE_ROWS = 5_000
+_REPEATS_THAT_TELL = 50  # second annotations; a column that never differs in so many is data
 _PATH = re.compile(r"/|\w+://")
 _REGION = re.compile(r'\[?\{.*"(start|x|points|rle)": ', re.DOTALL)
 
@@ -40,7 +41,8 @@ class LabelStudio(Export):
     def find_answers(self) -> list[int]:
         rows = list(islice(self.table.good_rows(), _SAMPLE_ROWS))
         tasks = [self.item_of(cells) for cells in rows]
-        sure, maybe = [], []
+        repeats = len(tasks) - len(set(tasks))
+        sure, maybe, unanimous = [], [], []
         for at in self.columns.free():
             cells = [text_at(row, at) for row in rows]
             distinct = set(cells) - {""}
@@ -51,12 +53,15 @@ class LabelStudio(Export):
             # A task's data is the same in all its rows; answers are not.
             varies = len(set(zip(tasks, cells, strict=True))) > len(set(tasks))
             few = len(distinct) <= max(len(set(tasks)) / 2, min(10, len(rows) / 2))
-            if any(map(_structured, distinct)) or (varies and few):
+            if any(map(_structured, distinct)) or (varies and (few or len(rows) < 10)):
                 sure.append(at)
-            elif few or len(rows) < 10:
-                maybe.append(at)
-        if sure and (not maybe or len(set(tasks)) < len(tasks)):
+            elif varies or ((few or len(rows) < 10) and repeats < _REPEATS_THAT_TELL):
+                maybe.append(at)  # free text, or data that looks like classes
+            elif few:
+                unanimous.append(at)
+        if sure and not maybe:
             return sure
+        maybe += unanimous
         if len(sure + maybe) == 1:
             return maybe
         names = [self.columns.names[at] for at in sure + maybe or self.columns.free()]

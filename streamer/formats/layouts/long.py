@@ -12,7 +12,7 @@ from streamer.formats.table import Cells
 class Long(Layout):
     """With several label columns, each is a view."""
 
-    kind = "one label a row"
+    kind = "a table with one label a row"
 
     def assign_columns(self) -> int:
         columns, options = self.columns, self.options
@@ -20,24 +20,23 @@ class Long(Layout):
         found = columns.assign(options, REQUIRED[:2] if answers else REQUIRED, OPTIONAL)
         self._item, self._worker = found["item"], found["worker"]
         self._view, self._time, self._seconds, self._topic, self._project = map(found.get, OPTIONAL)
-        self._answers = answers or [found["label"]]
+        answers = list(dict.fromkeys(answers)) or [found["label"]]
+        self._answers = [(at, columns.names[at] if len(answers) > 1 else "") for at in answers]
         if len(answers) > 1 and self._view is not None:
             raise BadFile(f"{columns.file} has a view column, so give --label only once")
-        self._dates = self.dates_in(self._time)
-        return max(self._item, self._worker, self._view or 0, *self._answers)
+        return max(self._item, self._worker, self._view or 0, *answers)
 
     def events(self, cells: Cells) -> Sequence[Event]:
         # Written out flat, because this runs for every row of the largest files.
         item, worker = cells[self._item].strip(), cells[self._worker].strip()
-        view = "" if self._view is None else cells[self._view].strip()
-        time = None if self._time is None else self._dates.read(cells[self._time])
+        time = None if self._time is None else self.dates.read(cells[self._time])
         seconds = None if self._seconds is None else self.values.seconds(cells[self._seconds])
         topic = "" if self._topic is None else cells[self._topic].strip()
         project = (self._project is not None and cells[self._project].strip()) or self.project
         labels = []
-        for at in self._answers:
-            if len(self._answers) > 1:
-                view = self.columns.names[at]
+        for at, view in self._answers:
+            if self._view is not None:
+                view = cells[self._view].strip()
             answer = self.values.answer(cells[at], view)
             labels.append(Label(item, worker, answer, view, time, seconds, topic, project=project))
         return labels

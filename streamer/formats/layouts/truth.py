@@ -11,7 +11,7 @@ from streamer.formats.table import Cells
 class Truth(Layout):
     """The item and view columns may have the names that the label file's flags gave."""
 
-    kind = "one known answer a row"
+    kind = "a table with one known answer a row"
 
     def assign_columns(self) -> int:
         columns, options = self.columns, self.options

@@ -1,29 +1,34 @@
 """One row an item, one column a worker."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import islice
 
 from msgspec.structs import replace
 
 from streamer.core.events import Event, Label
-from streamer.core.fields import name_of
+from streamer.core.fields import BadEvent, name_of, shown
 from streamer.core.limits import MAX_ITEM_CHARS
-from streamer.formats.columns import can_name
+from streamer.formats.columns import can_name, key_of
 from streamer.formats.layouts.base import Layout, text_at
 from streamer.formats.reading import BadFile, listed
 from streamer.formats.table import Cells
 
 _SAMPLE_CELLS = 200_000
 _NUMBERED = re.compile(r"(.+?)(\d+|[a-z])")
-_VERDICTS = {"majority", "majorityvote", "consensus", "final", "finallabel", "agreement"}
+_SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "median"}
+_NOT_WORKERS = _SUMMARIES | {"majority", "majorityvote", "consensus", "final", "finallabel"}
+_NOT_WORKERS |= {"agreement", "note", "notes", "comment", "comments", "remark", "remarks"}
+_SUMMARY_ROWS = 3
 
 
 class Wide(Layout):
     """An empty cell is an item that the worker was not given, so it is not even a skip."""
 
-    kind = "one column a worker"
+    kind = "a table with one column a worker"
+    answer_roles = ("worker",)
 
     def assign_columns(self) -> int:
         columns, options = self.columns, self.options
@@ -47,6 +52,8 @@ class Wide(Layout):
 
     def events(self, cells: Cells) -> Sequence[Event]:
         item = name_of("item", text_at(cells, self._item), MAX_ITEM_CHARS)
+        if key_of(item) in _SUMMARIES and item in self._last_items:
+            raise BadEvent(f"{shown(item)} sums up the rows above; if it is an item, move it up")
         view, topic = text_at(cells, self._view), text_at(cells, self._topic)
         names = self.columns.names
         return [
@@ -55,12 +62,18 @@ class Wide(Layout):
             if cells[at] and (answer := self.values.answer(cells[at], view)) is not None
         ]
 
+    @cached_property
+    def _last_items(self) -> set[str]:
+        last = deque(self.table.good_rows(), _SUMMARY_ROWS)
+        return {text_at(cells, self._item) for cells in last}
+
     def _find_workers(self) -> list[int]:
         columns = self.columns
         others = [
             at
             for at in columns.free()
-            if not can_name("truth", columns.names[at]) and columns.keys[at] not in _VERDICTS
+            if columns.keys[at] not in _NOT_WORKERS
+            and not any(can_name(role, columns.names[at]) for role in ("truth", "item", "time"))
         ]
         if self.options.wide and others:
             return others
