@@ -20,9 +20,9 @@ from pathlib import Path
 
 import httpx
 import numpy as np
-from streamer.simulate.crowd import simulate
 
 from streamer.formats.wire import encode_event
+from streamer.simulate.crowd import simulate
 from tests.servers import KafkaBroker, RedisServer
 from tests.web.support import streamer_run
 

@@ -1,11 +1,28 @@
 """The `streamer` command."""
 
-import pkgutil
-from importlib import import_module
-
 import typer
 
-import streamer.cli
+from streamer.cli import (
+    alerts,
+    backtest,
+    control,
+    demo,
+    items,
+    policy,
+    projects,
+    replay,
+    run,
+    send,
+    simulate,
+    workers,
+)
+
+_GROUPS = {
+    "Try it": (demo, replay, backtest, simulate),
+    "Run the service": (run, send),
+    "Read a running service": (projects, workers, items, alerts),
+    "Control it": (policy, control),
+}
 
 app = typer.Typer(
     help="A live quality monitor for data labelling.",
@@ -14,13 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-
-@app.callback()
-def _root() -> None:
-    pass
-
-
-for _found in pkgutil.iter_modules(streamer.cli.__path__):
-    if _found.name != "main":
-        for _command in getattr(import_module(f"streamer.cli.{_found.name}"), "COMMANDS", ()):
-            app.command()(_command)
+for _title, _modules in _GROUPS.items():
+    for _module in _modules:
+        for _command in _module.COMMANDS:
+            app.command(rich_help_panel=_title)(_command)

@@ -1,9 +1,9 @@
 """`streamer replay`"""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,6 +19,7 @@ from streamer.cli.file_output import (
 )
 from streamer.core.outputs import WorkerStatus
 from streamer.formats.reading import Options, listed
+from streamer.web.wording import tally
 
 if TYPE_CHECKING:
     from streamer.offline.replay import Replay
@@ -73,17 +74,17 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
         "not needed": counts.dropped_not_needed,
     }
     used = f"{counts.labels_read:,} read, {counts.labels_used:,} used"
-    yield "Labels", ", ".join(filter(None, (used, _tally(fates))))
+    yield "Labels", ", ".join(filter(None, (used, tally(fates))))
     if bad := len(run.feed.bad_rows):
         yield "Bad rows", f"{bad:,}"
-    yield "Items", f"{sum(summary.items.values()):,}: {_tally(summary.items)}"
+    yield "Items", f"{sum(summary.items.values()):,}: {tally(summary.items)}"
     if summary.gold_items:
         yield "Gold", f"{summary.gold_items:,} items, with {summary.gold_labels:,} labels"
-    yield "Workers", f"{sum(summary.workers.values()):,}: {_tally(summary.workers)}"
+    yield "Workers", f"{sum(summary.workers.values()):,}: {tally(summary.workers)}"
     if len(summary.views) > 1:
         yield "Views", listed(summary.views)
     raised = Counter(alert.kind for alert in run.alerts if alert.state == "firing")
-    yield "Alerts", _tally(raised) or "none"
+    yield "Alerts", tally(raised) or "none"
     for alert in run.project.alerts():
         if alert.worker is None and alert.item is None:
             yield "", alert.reason
@@ -93,10 +94,6 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
     if scores := run.scores:
         own, majority = scores["streamer"], scores["majority"]
         yield "Accuracy", f"{own}; majority vote {majority}, on {own.items:,} items with a truth"
-
-
-def _tally(counts: Mapping[Any, int]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 
 COMMANDS = (replay,)

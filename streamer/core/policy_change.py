@@ -51,7 +51,10 @@ def set_policy(state: State, policy: Policy) -> None:
 def _codebook(state: State, view: View, policy: Policy) -> Codebook | None:
     """Return the view's codebook under a policy, with the labels so far; None if it is the same."""
     book, old, name = roster.codebook_for(policy, view.name), state.policy, view.name
-    if (policy.scale_of(name), policy.classes_of(name)) == (old.scale_of(name), old.classes_of(name)):
+    if (policy.scale_of(name), policy.classes_of(name)) == (
+        old.scale_of(name),
+        old.classes_of(name),
+    ):
         return None
     votes = state.votes
     rows = [row for row in rows_in(state, view).tolist() if not votes.flags[row] & GONE]

@@ -102,7 +102,11 @@ class Project:
             take_label(state, event)
         else:
             self._dispatch(event)
-        if state.unsettled or state.doubted or state.crowd.drift.dropped != state.tally.crowd_dropped:
+        if (
+            state.unsettled
+            or state.doubted
+            or state.crowd.drift.dropped != state.tally.crowd_dropped
+        ):
             settle(state)
         outputs = state.out.copy()
         state.out.clear()

@@ -91,7 +91,9 @@ def skip(state: State, label: Label) -> None:
     row = row_of(state, state.cell_of(*key), label.worker)
     undoes = row is not None and (
         (time is not None and time > votes.time[row])
-        or (label.id is not None and label.id == votes.ids[row] and not _is_before(time, row, state))
+        or (
+            label.id is not None and label.id == votes.ids[row] and not _is_before(time, row, state)
+        )
     )
     if key in skipped and (time or 0.0) <= skipped[key] and not undoes:
         return

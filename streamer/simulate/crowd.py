@@ -73,7 +73,9 @@ def simulate(
         for view in views:
             seconds = round(random.lognormvariate(0, 0.4) * (3 if worker.is_spamming else 9), 1)
             label = spell(worker.answer(random, truths[item, view], scale, classes))
-            crowd.events.append(Label(item, worker.name, label, view, now, seconds, project=project))
+            crowd.events.append(
+                Label(item, worker.name, label, view, now, seconds, project=project)
+            )
             now += 1 / rate
     return crowd
 

@@ -1,6 +1,9 @@
 """How figures and codes are spelled for people, on the page and in the terminal."""
 
+import math
 import time
+from collections.abc import Mapping
+from typing import Any
 
 from streamer.core.outputs import ViewRecord, WorkerRecord
 
@@ -47,6 +50,22 @@ def percent(share: float | None) -> str:
     if 0.995 <= share < 1:
         return ">99%"
     return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+
+
+def confidence(share: float) -> str:
+    """Spell a confidence rounded down, so that an open item never seems to have met its target."""
+    return percent(share) if share >= 0.995 else f"{math.floor(share * 100 + 1e-9)}%"
+
+
+def between(low: float, high: float) -> str:
+    """Spell an interval with enough decimals to show two digits of its width."""
+    decimals = max(1 - math.floor(math.log10(high - low)), 0) if high > low else 2
+    return " to ".join(f"{round(end, decimals) + 0.0:,.{decimals}f}" for end in (low, high))
+
+
+def tally(counts: Mapping[Any, int]) -> str:
+    """Spell counts by name, leaving out those of zero."""
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 
 def moment(epoch_s: float | None) -> str:

@@ -17,4 +17,9 @@ def test_an_interval_keeps_its_ends_apart(low, high, text):
 
 
 def test_a_confidence_never_rounds_up_to_its_target():
-    assert [confidence(share) for share in (0.8999, 0.9, 0.57, 0.999)] == ["89%", "90%", "57%", ">99%"]
+    assert [confidence(share) for share in (0.8999, 0.9, 0.57, 0.999)] == [
+        "89%",
+        "90%",
+        "57%",
+        ">99%",
+    ]

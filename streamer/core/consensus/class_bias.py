@@ -114,9 +114,7 @@ def _shift(counts: Floats, pattern: Pattern, size: float, z: float) -> Lean | No
     return Lean(sentence, {"pattern": "shift", "direction": side, **evidence})
 
 
-def _swap(
-    counts: Floats, pattern: Pattern, names: list[str], size: float, z: float
-) -> Lean | None:
+def _swap(counts: Floats, pattern: Pattern, names: list[str], size: float, z: float) -> Lean | None:
     taken = np.array(readings(counts, pattern)["reversed" if pattern.ordinal else "swapped"])
     moved = np.flatnonzero(taken != np.arange(pattern.size))
     if not len(moved):

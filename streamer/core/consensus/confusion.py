@@ -88,7 +88,9 @@ class ConfusionModel:
             confidence = odds[best] ** power / total
         return best, confidence, 0.0
 
-    def score(self, belief: Belief, row: int, skill: Skill, flags: int, sure: float) -> Score | None:
+    def score(
+        self, belief: Belief, row: int, skill: Skill, flags: int, sure: float
+    ) -> Score | None:
         odds, peers = belief
         code, size = self._votes.code[row], self._size
         others = odds

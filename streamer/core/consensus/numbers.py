@@ -84,7 +84,9 @@ class NumberModel:
             value, error = median(self._votes.number[row] for row in muted), self.spread
         return value, erf(self.tolerance / error / sqrt(2)), _Z95 * error
 
-    def score(self, belief: Belief, row: int, skill: Skill, flags: int, sure: float) -> Score | None:
+    def score(
+        self, belief: Belief, row: int, skill: Skill, flags: int, sure: float
+    ) -> Score | None:
         weight, total = belief
         label = self._votes.number[row]
         others, said = weight, total

@@ -72,7 +72,9 @@ class OneCoinModel:
         best = min(tied, key=lambda code: (-tally[code], self._book.names[code]))
         return best, chances[best], 0.0
 
-    def score(self, belief: Belief, row: int, skill: Skill, flags: int, sure: float) -> Score | None:
+    def score(
+        self, belief: Belief, row: int, skill: Skill, flags: int, sure: float
+    ) -> Score | None:
         lifts, peers = belief
         code, others = self._votes.code[row], dict(lifts)
         if not flags & WITHDRAWN:
@@ -109,7 +111,9 @@ class OneCoinModel:
         hints = np.array([s.edge_hint for s in skills])
 
         def tally(knew: Floats, votes: int) -> Floats:
-            sums = (np.bincount(skill[:votes], w[:votes], len(skills)) for w in (knew, knew * 0 + 1))
+            sums = (
+                np.bincount(skill[:votes], w[:votes], len(skills)) for w in (knew, knew * 0 + 1)
+            )
             return np.array(list(sums))
 
         def chances(lifts: Floats, power: Floats) -> tuple[Floats, Floats]:
@@ -133,7 +137,11 @@ class OneCoinModel:
         for each, now, kept in zip(skills, counts.T.tolist(), leaving.T.tolist(), strict=True):
             each.counts, each.frozen = now, kept
         crowd = self.crowd
-        crowd.accuracy, crowd.chance, crowd.gain = float(accuracy), 1 / size, gain_of(accuracy, size)
+        crowd.accuracy, crowd.chance, crowd.gain = (
+            float(accuracy),
+            1 / size,
+            gain_of(accuracy, size),
+        )
         crowd.numbers = {"shares": shares.tolist()}
 
         standing = np.bincount(cell[window.standing], minlength=window.cells)
@@ -165,7 +173,9 @@ class OneCoinModel:
             if gold is not None:
                 chances, rest = {int(gold): 1.0}, 0.0
             best = max(chances, key=chances.__getitem__)
-            found.append((code, self._share(code), chances.get(code, rest * self._share(code)), best))
+            found.append(
+                (code, self._share(code), chances.get(code, rest * self._share(code)), best)
+            )
         codes, shares, vouched, consensus = np.array(found).T
         accuracy = self.crowd.accuracy
         explanations = {

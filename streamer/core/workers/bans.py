@@ -162,7 +162,9 @@ def _ban(state: State, worker: Worker, reason: str) -> None:
     _set_banned(state, worker, True)
 
 
-def _lift(state: State, worker: Worker, by: str, reason: str, order: Override | None = None) -> None:
+def _lift(
+    state: State, worker: Worker, by: str, reason: str, order: Override | None = None
+) -> None:
     action = "trust" if worker.trusted else "unban"
     _record(state, worker, action, by, reason, time=order.time if order else None)
     for kind in (AlertKind.SPAM, AlertKind.GOLD_FAILED):
