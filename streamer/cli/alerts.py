@@ -22,7 +22,7 @@ from streamer.cli.remote import (
 from streamer.cli.terminal import err, fail, out, plain
 from streamer.core.outputs import Alert, Summary
 from streamer.web.replies import AlertPage
-from streamer.web.wording import moment
+from streamer.web.wording import examples, moment
 
 if TYPE_CHECKING:
     from streamer.web.client import Client
@@ -84,7 +84,9 @@ def _print(alert: Alert) -> None:
     state.align("left", len("resolved"))
     when = plain(moment(alert.time) or f"event {alert.event:,}", "dim")
     who = "" if alert.worker is None else f"{alert.worker}: "
-    parts = when, state, plain(f"{alert.kind:12}", "bold"), plain(who + alert.reason)
+    parts = [when, state, plain(f"{alert.kind:12}", "bold"), plain(who + alert.reason)]
+    if alert.state == "firing" and (shown := examples(alert.evidence)):
+        parts.append(plain(f"For example, {shown[-1]}.", "dim"))
     out.print(Text("  ").join(parts), soft_wrap=True)
 
 

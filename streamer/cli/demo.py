@@ -1,9 +1,10 @@
 """`streamer demo`: a simulated crowd through the real service, on SQLite."""
 
 import itertools
+import signal
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -44,6 +45,7 @@ def demo(
     )
     web = WebSettings(port=port if serve else 0)
     with (
+        _until_stopped(),
         TemporaryDirectory(prefix="streamer-demo-") as folder,
         serving(Settings(db=Path(folder, "demo.db")), web) as service,
     ):
@@ -53,13 +55,24 @@ def demo(
         _play(service, [*crowd.events, Refresh(project=PROJECT)], seconds)
         out.print(demo_screen.closing(service.store, PROJECT, crowd))
         if not serve:
-            out.print("Next: `streamer demo --serve` for the page, or `streamer backtest FILE`.")
+            out.print(demo_screen.next_steps())
             return
         out.print(f"New workers keep coming at {service.url} (Ctrl-C stops).", style="bold")
-        with suppress(KeyboardInterrupt), service.pipeline.running():
+        with service.pipeline.running():
             for event in _newcomers(seed):
                 service.log.append([event])
                 time.sleep(1 / _SERVED_RATE)
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    """Let Ctrl-C or SIGTERM end the block quietly, so that the demo's database is removed."""
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def _play(service: Service, events: Sequence[Event], seconds: float) -> None:

@@ -1,30 +1,40 @@
 """What `streamer demo` shows before, while and after its crowd works."""
 
-from collections import Counter
-
 from rich.console import Group, RenderableType
 from rich.progress_bar import ProgressBar
 from rich.table import Table
+from rich.text import Text
 
 from streamer.cli.terminal import plain
+from streamer.cli.verdict import verdict
 from streamer.core.events import Gold
-from streamer.core.outputs import WorkerStatus
+from streamer.core.outputs import Alert, WorkerStatus
 from streamer.core.policy import Policy
 from streamer.offline.score import fair_truth, score
 from streamer.offline.votes import Votes, single
 from streamer.simulate.crowd import Crowd
-from streamer.simulate.workers import SPAMMERS
+from streamer.simulate.workers import SPAMMERS, Kind
 from streamer.store.base import Store, all_consensus
-from streamer.web.wording import tally
+from streamer.web.wording import KINDS, tally
 
 _ALERTS_SHOWN = 6
+_REALLY: dict[Kind, str] = {
+    "honest": "honest",
+    "biased": "confuses two pets",
+    "random": "answers at random",
+    "constant": "always gives one answer",
+    "cycle": "cycles through the answers",
+    "sleeper": "starts well, then answers at random",
+}
 
 
 def opening(crowd: Crowd) -> RenderableType:
     """Say what the simulation knows and the service does not."""
+    biased = sum(kind == "biased" for kind in crowd.kinds.values())
     return plain(
         f"{len(crowd.kinds)} simulated workers label {len(crowd.truth):,} pet photos. "
-        f"streamer is not told who is who: {tally(Counter(sorted(crowd.kinds.values())))}."
+        f"{len(_spammers(crowd))} are spammers and {biased} are biased, "
+        "but streamer is not told who."
     )
 
 
@@ -35,28 +45,17 @@ def progress(store: Store, project: str, share: float) -> RenderableType:
         facts.add_row("Labels", f"{summary.labels:,}")
         facts.add_row("Items", tally(summary.items))
         facts.add_row("Workers", tally(summary.workers))
-    feed = _grid()
-    for alert in store.latest_alerts(project, limit=_ALERTS_SHOWN):
-        line = plain(alert.reason)
-        line.no_wrap, line.overflow = True, "ellipsis"
-        kind = alert.kind if alert.state == "firing" else f"{alert.kind} over"
-        feed.add_row(plain(f"{alert.worker or 'crowd':5} {kind}", "yellow"), line)
-    return Group("", ProgressBar(1, share, width=50), "", facts, "", feed)
+    feed = [_one_line(alert) for alert in store.latest_alerts(project, limit=_ALERTS_SHOWN)]
+    return Group("", ProgressBar(1, share, width=50), "", "", facts, "", *feed)
 
 
 def closing(store: Store, project: str, crowd: Crowd) -> RenderableType:
     """Show who was banned or corrected and why, and score the consensus by the hidden truth."""
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for title in ("Worker", "Really", "Verdict"):
-        table.add_column(title, no_wrap=True)
-    table.add_column("Why")
-    banned = store.workers(project, WorkerStatus.BANNED)
-    for each in (*banned, *store.workers(project, WorkerStatus.BIASED)):
-        verdict = plain("corrected", "yellow")
-        if each.status is WorkerStatus.BANNED:
-            verdict = plain(f"banned at label {each.banned_at}", "red")
-        table.add_row(each.worker, crowd.kinds[each.worker], verdict, plain(each.reason))
-
+    banned = sorted(store.workers(project, WorkerStatus.BANNED), key=lambda w: w.banned_at or 0)
+    verdicts = [
+        verdict(each, f"(in truth: {_REALLY[crowd.kinds[each.worker]]})")
+        for each in (*banned, *store.workers(project, WorkerStatus.BIASED))
+    ]
     votes = Votes()
     for event in crowd.events:
         votes.add(event)
@@ -64,7 +63,7 @@ def closing(store: Store, project: str, crowd: Crowd) -> RenderableType:
     truth, policy = fair_truth(crowd.truth, votes, gold), Policy()
     found = {(row.item, row.view): row.label for row in all_consensus(store, project)}
     own, majority = (score(each, truth, policy) for each in (single(found), votes.majority(policy)))
-    spammers = {name for name, kind in crowd.kinds.items() if kind in SPAMMERS}
+    spammers = _spammers(crowd)
     caught = sum(each.worker in spammers for each in banned)
     facts = _grid()
     facts.add_row(
@@ -73,7 +72,31 @@ def closing(store: Store, project: str, crowd: Crowd) -> RenderableType:
         f"and {len(banned) - caught} of the {len(crowd.kinds) - len(spammers)} others",
     )
     facts.add_row("Accuracy", f"{own}, where majority vote on the same labels has {majority}")
-    return Group("", table, "", facts, "")
+    return Group("", *verdicts, "", facts, "")
+
+
+def next_steps() -> RenderableType:
+    """Name the commands to try next."""
+    steps = _grid()
+    steps.add_row("streamer demo --serve", "the same crowd on the live page")
+    steps.add_row("streamer backtest FILE", "what streamer would have done with your labels")
+    return steps
+
+
+def _spammers(crowd: Crowd) -> set[str]:
+    return {name for name, kind in crowd.kinds.items() if kind in SPAMMERS}
+
+
+def _one_line(alert: Alert) -> RenderableType:
+    over = alert.state == "resolved"
+    title = f"{KINDS[alert.kind]}{' over' if over else ''}"
+    return Text.assemble(
+        plain(f"{alert.worker or 'crowd':7}", "bold"),
+        plain(f"{title:14}", "green" if over else "yellow"),
+        plain(alert.reason),
+        no_wrap=True,
+        overflow="ellipsis",
+    )
 
 
 def _grid() -> Table:

@@ -26,7 +26,7 @@ from streamer.cli.remote import (
 from streamer.cli.terminal import fail, out, plain
 from streamer.core.outputs import Consensus, ItemStatus, Summary
 from streamer.web.replies import ItemPage
-from streamer.web.wording import number, percent
+from streamer.web.wording import between, confidence, number
 
 Status = Annotated[ItemStatus | None, typer.Option(help="Only these; open ones need labels.")]
 
@@ -52,7 +52,12 @@ def items(
 
 
 def _cells(row: Consensus) -> tuple[object, ...]:
-    answer = row.item, row.view, row.label, percent(row.confidence)
+    label = plain(row.label)
+    if row.gold:
+        label += plain(" (gold)", "dim")
+    elif row.low is not None and row.high is not None:
+        label += plain(f" ({between(row.low, row.high)})", "dim")
+    answer = row.item, row.view, label, confidence(row.confidence)
     return *answer, number(row.labels), status_text(row.status), row.needs or ""
 
 
@@ -63,13 +68,16 @@ def export(
     ] = None,
     status: Status = None,
     workers: Annotated[bool, typer.Option("--workers", help="Export workers instead.")] = False,
+    overall: Annotated[
+        bool, typer.Option("--overall", help="Export each item's overall grade instead.")
+    ] = False,
     url: Url = LOCAL,
     token: Token = None,
 ) -> None:
     """Write the consensus as CSV."""
-    if workers and status:
-        fail("--status chooses items, so it does not go with --workers")
-    path = "workers.csv" if workers else "consensus.csv"
+    if sum(map(bool, (status, workers, overall))) > 1:
+        fail("give only one of --status, --workers and --overall")
+    path = "workers.csv" if workers else "overall.csv" if overall else "consensus.csv"
     with (
         calling(url, token) as client,
         client.open("GET", path, project=choose(client, project), status=status) as response,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from heapq import nlargest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,11 +16,11 @@ from streamer.cli.file_output import (
     show_doubts,
     show_facts,
     show_reading,
-    show_table,
 )
+from streamer.cli.verdict import verdict
 from streamer.core.outputs import WorkerStatus
 from streamer.formats.reading import Options, listed
-from streamer.web.wording import tally
+from streamer.web.wording import counted, tally
 
 if TYPE_CHECKING:
     from streamer.offline.replay import Replay
@@ -55,13 +56,13 @@ def replay(
     terminal.out.print()
     show_facts(_facts(run))
     if run.summary.workers.get(WorkerStatus.BANNED):
-        banned = (w for w in run.project.workers() if w.status is WorkerStatus.BANNED)
-        rows = [
-            (w.worker, f"{w.banned_at or 0:,} of {w.labels:,}", w.reason)
-            for w in sorted(banned, key=lambda w: -w.labels)
-        ]
+        banned = [w for w in run.project.workers() if w.status is WorkerStatus.BANNED]
         terminal.out.print()
-        show_table(("Banned", "At label", "Why"), rows, _BANS_SHOWN)
+        for record in nlargest(_BANS_SHOWN, banned, key=lambda w: w.labels):
+            terminal.out.print(verdict(record))
+        if len(banned) > _BANS_SHOWN:
+            terminal.out.print(f"and {len(banned) - _BANS_SHOWN:,} more banned", style="dim")
+    terminal.out.print()
     terminal.out.print(terminal.plain(f"Results are in {out}; open {out / REPORT}"), soft_wrap=True)
 
 
@@ -89,8 +90,8 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
         if alert.worker is None and alert.item is None:
             yield "", alert.reason
     if (plan := summary.plan).items:
-        hire = f" and {plan.new_workers:,} new workers" if plan.new_workers else ""
-        yield "To finish", f"about {plan.labels:,} more labels{hire} (plan.csv)"
+        hire = f" and {counted(plan.new_workers, 'new worker')}" if plan.new_workers else ""
+        yield "To finish", f"about {counted(plan.labels, 'more label')}{hire} (plan.csv)"
     if scores := run.scores:
         own, majority = scores["streamer"], scores["majority"]
         yield "Accuracy", f"{own}; majority vote {majority}, on {own.items:,} items with a truth"

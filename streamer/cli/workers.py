@@ -23,7 +23,16 @@ from streamer.cli.remote import (
 from streamer.cli.terminal import out, plain
 from streamer.core.outputs import Summary, WorkerRecord, WorkerStatus
 from streamer.web.replies import WorkerPage
-from streamer.web.wording import HOLDS, diagnostics, moment, number, percent, with_interval
+from streamer.web.wording import (
+    HOLDS,
+    counted,
+    diagnostics,
+    examples,
+    moment,
+    number,
+    percent,
+    with_interval,
+)
 
 _COLUMNS = "Worker,Status,>Risk,>Accuracy (95%),>Labels,>Gold"
 
@@ -98,7 +107,8 @@ def worker(
         print_table("Measure,Value,Meaning", diagnostics(skill))
     for decision in record.history:
         when = f", {moment(decision.time)}" if decision.time is not None else ""
-        title = f"{decision.action.capitalize()} by {decision.by} after {decision.labels:,} labels"
+        title = f"{decision.action.capitalize()} by {decision.by} after "
+        title += counted(decision.labels, "label")
         out.print()
         out.print(plain(title + when, "bold underline"))
         out.print(plain(decision.reason))
@@ -107,11 +117,7 @@ def worker(
 
 def _print_evidence(evidence: dict[str, Any]) -> None:
     lines = [f"{k.replace('_', ' ')}: {number(v)}" for k, v in evidence.items() if k != "examples"]
-    for example in evidence.get("examples", ()):
-        view = f" ({example['view']})" if example.get("view") else ""
-        answer, expected = number(example.get("label")), number(example.get("expected"))
-        lines.append(f"{example.get('item')}{view}: answered {answer}, expected {expected}")
-    for line in lines:
+    for line in (*lines, *examples(evidence)):
         out.print(Padding.indent(plain(line), 2))
 
 

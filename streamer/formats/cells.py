@@ -20,7 +20,7 @@ Pass = Callable[[], Iterable[str]]
 
 
 class Values:
-    """Reads one file's answers and times on task. `answers` and `seconds` start a pass over them."""
+    """Reads one file's answers and times on task. `answers` and `seconds` each start a pass."""
 
     def __init__(
         self,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from streamer.core.outputs import Consensus, WorkerRecord
+from streamer.core.outputs import Consensus, Grade, WorkerRecord
 
 _ROWS_PER_CHUNK = 2_000
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -43,6 +43,11 @@ def consensus_csv(rows: Iterable[Consensus]) -> Iterator[str]:
 def workers_csv(rows: Iterable[WorkerRecord]) -> Iterator[str]:
     """Yield the workers as a CSV file, piece by piece."""
     return csv_chunks(_WORKERS.split(","), map(_worker_cells, rows))
+
+
+def overall_csv(grades: Iterable[Grade]) -> Iterator[str]:
+    """Yield the overall grades as a CSV file, piece by piece."""
+    return csv_chunks(("item", "grade"), ((row.item, row.grade) for row in grades))
 
 
 def _worker_cells(row: WorkerRecord) -> tuple[object, ...]:

@@ -16,7 +16,7 @@ class Classes:
     """The classes seen in each view, in labels, gold and truth alike."""
 
     def __init__(self, policy: Policy | None) -> None:
-        self._policy = policy or Policy()
+        self.policy = policy or Policy()
         self._seen: dict[str, dict[str, None]] = {}
 
     def add(self, view: str, label: str) -> None:
@@ -31,7 +31,7 @@ class Classes:
     def warnings(self) -> Iterator[str]:
         """Yield a sentence for each doubt."""
         for view, seen in self._seen.items():
-            if self._policy.scale_of(view) == "numeric":
+            if self.policy.scale_of(view) == "numeric":
                 continue
             where = f" in view {shown(view)}" if view else ""
             alike: dict[str | float, list[str]] = {}
@@ -44,10 +44,10 @@ class Classes:
                     "and count as different classes"
                 )
             for name in _MAYBE_MISSING:
-                if name in seen and name not in self._policy.classes_of(view):
+                if name in seen and name not in self.policy.classes_of(view):
                     yield f"{name!r}{where} is a class; if it means no answer, add --skip {name}"
             numbers = all(isinstance(essence, float) for essence in alike)
-            if numbers and len(seen) > _MANY_NUMBERS and self._policy.scale_of(view) == "nominal":
+            if numbers and len(seen) > _MANY_NUMBERS and self.policy.scale_of(view) == "nominal":
                 yield (
                     f"the numbers{where} count as {len(seen):,} unrelated classes; "
                     "if they are amounts, add --scale numeric"

@@ -77,6 +77,8 @@ class Feed:
                         add_class(event.view, event.label)
                 elif isinstance(event, Gold):
                     self._note_gold(event)
+                elif isinstance(event, SetPolicy):
+                    self.classes.policy = event.policy
                 yield event
         self._end()
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from streamer.core.events import Event, Label
+from streamer.core.events import Event, Label, SetPolicy
 from streamer.core.policy import Policy
 from streamer.formats.reading import BadFile
 from streamer.offline.feed import Key
@@ -66,6 +66,8 @@ class GoldRule:
                 self._labels[event.worker] += 1
                 if key in self._gold:
                     self._mark(event, self._is_right(event.label, self._gold[key], event.view))
+        elif isinstance(event, SetPolicy):
+            self._policy = event.policy
         self.votes.add(event)
 
     def _mark(self, label: Label, is_right: bool) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from streamer.core.outputs import Consensus, ItemStatus
-from streamer.formats.csv_out import consensus_csv, csv_chunks, workers_csv
+from streamer.formats.csv_out import consensus_csv, csv_chunks, overall_csv, workers_csv
 from streamer.offline.replay import Replay
 
 FORMAT = 1
@@ -39,10 +39,8 @@ def write_results(run: Replay, folder: Path) -> None:
     bad_rows = ((row.file, row.place, row.reason) for row in run.feed.bad_rows)
     write_text(folder / "rejected.csv", csv_chunks(("file", "line", "reason"), bad_rows))
     (folder / "alerts.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(run.alerts))
-    graded = [view for view in run.summary.views.values() if view.scale != "nominal"]
-    if len(graded) > 1:
-        grades = ((row.item, row.grade) for row in project.overall())
-        write_text(folder / "overall.csv", csv_chunks(("item", "grade"), grades))
+    if grades := project.overall():
+        write_text(folder / "overall.csv", overall_csv(grades))
     else:
         (folder / "overall.csv").unlink(missing_ok=True)
     write_json(folder / "summary.json", _summary_of(run))

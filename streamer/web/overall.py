@@ -1,13 +1,13 @@
 """Each item's overall grade, from the consensus that the store holds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from math import nan
 
 import numpy as np
 
 from streamer.core.codebook import Codebook
 from streamer.core.methods.overall import overall_grades
-from streamer.core.outputs import Consensus, Summary
+from streamer.core.outputs import Consensus, Grade, Summary
 
 
 def graded_views(summary: Summary) -> list[str]:
@@ -20,7 +20,7 @@ def graded_views(summary: Summary) -> list[str]:
     return views if len(views) > 1 else []
 
 
-def grades_of(summary: Summary, rows: Iterable[Consensus]) -> Sequence[tuple[str, float]]:
+def grades_of(summary: Summary, rows: Iterable[Consensus]) -> list[Grade]:
     """Return each item with the grade that `Project.overall` gives it."""
     columns = {name: column for column, name in enumerate(graded_views(summary))}
     books = {name: Codebook.of(view.scale, view.classes) for name, view in summary.views.items()}
@@ -38,4 +38,4 @@ def grades_of(summary: Summary, rows: Iterable[Consensus]) -> Sequence[tuple[str
         return []
     known = np.array([gold.get(item, nan) for item in values])
     grades = overall_grades(np.array(list(values.values())), known).tolist()
-    return [(item, float(f"{grade:.10g}")) for item, grade in zip(values, grades, strict=True)]
+    return [Grade(item, float(f"{grade:.10g}")) for item, grade in zip(values, grades, strict=True)]

@@ -20,6 +20,7 @@ from streamer.web.lookup import (
     summary_of,
     worker_of,
 )
+from streamer.web.overall import graded_views
 from streamer.web.render import templates
 
 ROWS = 50
@@ -120,12 +121,14 @@ def items(
     after: Cursor = None,
 ) -> HTMLResponse:
     """Items by status, disputed ones by default."""
+    summary = summary_of(service.store, project)
     rows = service.store.consensus(project, status, item_key(after), ROWS + 1)
     return page(
         request,
         "items.html",
         project,
-        summary=summary_of(service.store, project),
+        summary=summary,
+        has_grades=bool(graded_views(summary)),
         items=rows[:ROWS],
         status=status,
         after=after,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from streamer.web.wording import HOLDS, KINDS, diagnostics, moment, number, percent
+from streamer.web import wording
 
 MAX_GRID_CLASSES = 12
 
@@ -63,7 +63,18 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.filters.update(number=number, percent=percent, moment=moment)
+templates.filters.update(
+    confidence=wording.confidence,
+    moment=wording.moment,
+    number=wording.number,
+    percent=wording.percent,
+)
 templates.globals.update(
-    axis_step=axis_step, diagnostics=diagnostics, grid_of=grid_of, HOLDS=HOLDS, KINDS=KINDS
+    axis_step=axis_step,
+    between=wording.between,
+    counted=wording.counted,
+    diagnostics=wording.diagnostics,
+    grid_of=grid_of,
+    HOLDS=wording.HOLDS,
+    KINDS=wording.KINDS,
 )

@@ -68,6 +68,20 @@ def tally(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
 
 
+def counted(count: int, noun: str) -> str:
+    """Spell a count with its noun, whose plural ends in "s"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def examples(evidence: Mapping[str, Any]) -> list[str]:
+    """Spell each example item in an alert's or a decision's evidence, the latest last."""
+    return [
+        f"{each.get('item')}{f' ({view})' if (view := each.get('view')) else ''}: "
+        f"answered {number(each.get('label'))}, expected {number(each.get('expected'))}"
+        for each in evidence.get("examples", ())
+    ]
+
+
 def moment(epoch_s: float | None) -> str:
     """Spell a time in UTC."""
     return "" if epoch_s is None else time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(epoch_s))

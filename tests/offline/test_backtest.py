@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from streamer import Label, Policy
+from streamer import Label, Policy, SetPolicy
 from streamer.offline.gold_rule import GoldRule, Rule
 from streamer.offline.score import kappas, score
 from streamer.offline.votes import Votes
@@ -77,6 +77,14 @@ def test_the_gold_rule_bans_as_described(rule, marks, banned_at):
     for n, mark in enumerate(marks):
         follower.add(Label(str(n), "w", "ab"[(n + (mark == "-")) % 2]))
     assert (follower.bans["w"].at_label if follower.bans else None) == banned_at
+
+
+def test_the_gold_rule_follows_a_policy_that_comes_in_the_file():
+    follower = GoldRule(Rule(1, 1), {("g", ""): "10"}, Policy())
+    follower.add(SetPolicy({"scale": "numeric", "stopping": {"tolerance": 1}}))
+    follower.add(Label("g", "near", "10.5"))
+    follower.add(Label("g", "far", "12"))
+    assert list(follower.bans) == ["far"]
 
 
 def test_kappa_discounts_chance_and_needs_enough_labels():

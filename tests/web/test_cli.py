@@ -39,6 +39,13 @@ def test_tables_are_for_people(streamer):
     assert "None." in streamer("problems")
 
 
+def test_a_ban_is_shown_with_example_items_from_its_evidence(streamer, api):
+    [ban] = api.get("worker", worker="spammer")["history"]
+    last = ban["evidence"]["examples"][-1]
+    for words in (["worker", "spammer"], ["alerts"]):
+        assert f"{last['item']}: answered cat, expected {last['expected']}" in streamer(*words)
+
+
 def test_json_is_what_the_api_gives(streamer, api):
     for words, expected in (
         (["workers"], api.all_rows("workers")),
@@ -55,6 +62,8 @@ def test_export_writes_the_consensus(streamer, api, tmp_path):
     assert (tmp_path / "c.csv").read_bytes() == api.request("GET", "/v1/consensus.csv").content
     assert len(streamer("export").splitlines()) == 91
     assert len(streamer("export", "--workers").splitlines()) == 7
+    assert "ordinal or numeric" in streamer("export", "--overall", status=1)
+    assert "only one of" in streamer("export", "--overall", "--workers", status=1)
     assert "cannot write" in streamer("export", "--out", str(tmp_path / "no" / "c.csv"), status=1)
 
 

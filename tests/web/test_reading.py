@@ -32,8 +32,19 @@ def following(api, headers=None, **query):
 def test_the_check_refuses_a_spammer_and_says_why(pets):
     check = pets.get("check", worker="spammer")
     assert (check["allowed"], check["status"], check["gold_due"]) == (False, "banned", False)
-    assert "cat" in check["reason"]
+    assert check["reason"] == pets.get("worker", worker="spammer")["reason"] != ""
     assert pets.get("check", worker="w1")["allowed"]
+
+
+def test_the_check_s_reason_can_be_shown_to_the_worker_since_it_gives_no_gold_away(api):
+    events = crowd()
+    truth = {event["item"]: event["label"] for event in events if event["worker"] != "spammer"}
+    api.send([{"type": "gold", "item": item, "label": label} for item, label in truth.items()])
+    api.send(events)
+    check = api.request("GET", "/v1/check", worker="spammer")
+    assert check.json()["status"] == "banned"
+    assert "img-" not in check.text
+    assert api.get("worker", worker="spammer")["history"][0]["evidence"]["examples"]
 
 
 def test_a_worker_with_no_record_is_allowed_and_offered_gold(api):

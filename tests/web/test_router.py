@@ -16,8 +16,9 @@ Router, Refused = example["Router"], example["Refused"]
 def test_a_banned_worker_is_refused_until_unbanned(api):
     api.send(crowd())
     router = Router(api.url, api.project, ["fresh"])
-    with pytest.raises(Refused, match="cat"):
+    with pytest.raises(Refused) as refusal:
         router.next_task("spammer")
+    assert str(refusal.value) == api.get("worker", worker="spammer")["reason"] != ""
     api.decide("spammer", "unban").raise_for_status()
     assert router.next_task("spammer") == "fresh"
 

@@ -10,7 +10,7 @@ from streamer.core.events import DEFAULT_PROJECT
 from streamer.core.fields import shown
 from streamer.core.outputs import Consensus, ItemStatus, Summary, WorkerRecord, WorkerStatus
 from streamer.core.policy import Policy
-from streamer.formats.csv_out import consensus_csv, workers_csv
+from streamer.formats.csv_out import consensus_csv, overall_csv, workers_csv
 from streamer.store.base import Store, all_consensus
 from streamer.web.access import needs
 from streamer.web.api.schema import Json, returns
@@ -29,6 +29,7 @@ from streamer.web.lookup import (
     summary_of,
     worker_of,
 )
+from streamer.web.overall import graded_views, grades_of
 from streamer.web.replies import Check, ItemPage, Problems, WorkerPage
 
 router = APIRouter(tags=["Read"], dependencies=[needs("read")])
@@ -150,6 +151,16 @@ def export_workers(service: Service, project: ProjectName = DEFAULT_PROJECT) -> 
     """Every worker as CSV."""
     summary_of(service.store, project)
     return Csv(workers_csv(_all_workers(service.store, project)))
+
+
+@router.get("/overall.csv", response_class=Csv, status_code=200)
+def export_overall(service: Service, project: ProjectName = DEFAULT_PROJECT) -> Csv:
+    """Each item's overall grade as CSV; 404 unless two or more views are ordinal or numeric."""
+    summary = summary_of(service.store, project)
+    if not graded_views(summary):
+        needed = "an overall grade takes two or more ordinal or numeric views"
+        raise HTTPException(404, f"project {shown(project)} has no grades: {needed}")
+    return Csv(overall_csv(grades_of(summary, all_consensus(service.store, project))))
 
 
 @router.get("/problems", responses=returns(Problems))
