@@ -89,7 +89,8 @@ class Crowd(Struct):
     accuracy: float = 0.75  # of a typical unbanned worker
     chance: float = 0.5  # accuracy from answering at random
     gain: float = 1.0  # what one more label adds to an item's log-odds
-    heat: float = 0.2  # how much errors on one item go together
+    heat: float = 0.15  # see `calibration`
+    caution: float = 0.2
     numbers: dict[str, list[float]] = {}  # whatever else the model keeps
 
 

@@ -25,7 +25,7 @@ from streamer.core.consensus.base import (
     Score,
     Window,
 )
-from streamer.core.consensus.calibration import cooling, fit_heat, gain_of
+from streamer.core.consensus.calibration import HIDDEN_VOTES, calibrate, cooling, gain_of, tempered
 from streamer.core.consensus.confusion_fit import fit_confusion, softmax
 from streamer.core.consensus.pattern import Pattern
 from streamer.core.table import COUNTED, WITHDRAWN, Floats, Votes
@@ -78,15 +78,17 @@ class ConfusionModel:
         odds, votes = belief
         top = max(odds)
         best = odds.index(top)
-        power = 1 / (1 + self.crowd.heat * (votes - 1)) if votes else 1.0
-        total = sum([each**power for each in odds])
-        confidence = top**power / total
-        if confidence <= 0.5000001 or not votes or best >= self._known:
-            tally = Counter(self._votes.code[row] for row in muted)
-            tied = [k for k in self._book.order() if odds[k] >= top * (1 - 1e-9) or not votes]
-            best = max(tied or [0], key=tally.__getitem__)
-            confidence = odds[best] ** power / total
-        return best, confidence, 0.0
+        total = sum(odds)
+        if total < 1.9999999 * top and votes and best < self._known:
+            power = 1 / (1 + self.crowd.caution * (votes + HIDDEN_VOTES))
+            against = total / top - 1
+            if against < 1e-9:  # the sum has rounded the others away
+                against = sum(sorted(odds)[:-1]) / top
+            return best, 1 / (1 + against**power), 0.0
+        tally = Counter(self._votes.code[row] for row in muted)
+        tied = [k for k in self._book.order() if odds[k] >= top * (1 - 1e-9) or not votes]
+        best = max(tied or [0], key=tally.__getitem__)
+        return best, odds[best] / total, 0.0
 
     def score(
         self, belief: Belief, row: int, skill: Skill, flags: int, sure: float
@@ -148,17 +150,21 @@ class ConfusionModel:
         self._load_crowd()
 
         standing = np.bincount(window.cell[window.standing], minlength=window.cells)
-        self.crowd.heat = fit_heat(fitted.evidence, standing, window)
-        posterior = softmax(fitted.evidence * cooling(self.crowd.heat, standing))
+        posterior = softmax(fitted.evidence)
         ranking = fitted.evidence * (standing > 0) - 1e-9 * self._pattern.rank[:, None]
         np.add.at(ranking, (window.code[~window.standing], window.cell[~window.standing]), 1e-6)
         best = ranking[: self._known].argmax(axis=0)
+        chosen = np.arange(size)[:, None] == best
+        against = (posterior * ~chosen).sum(axis=0) / ((posterior * chosen).sum(axis=0) + 1e-300)
+        tested = ~np.isnan(window.gold) & (standing > 0)
+        results = best[tested] == window.gold[tested]
+        calibrate(self.crowd, fitted.moments, against[tested], standing[tested], results)
 
         cell, code, vote = window.cell[:own], window.code[:own], np.arange(own)
         peers = standing[cell] - window.standing[:own]
         others = fitted.evidence.take(cell, axis=1) - fitted.messages
         others = softmax(others * cooling(self.crowd.heat, peers))
-        right = softmax(fitted.evidence)[code, cell]
+        right = posterior[code, cell]
         golden = np.flatnonzero(~np.isnan(window.gold[cell]))
         others[:, golden] = np.eye(size)[:, window.gold[cell[golden]].astype(np.intp)]
         right[golden] = others[code[golden], golden]
@@ -166,7 +172,7 @@ class ConfusionModel:
         chances = typical[readings[window.skill[:own]].T, code[vote]]
         return Fit(
             value=best.astype(np.float64),
-            confidence=posterior[best, np.arange(window.cells)],
+            confidence=tempered(against, self.crowd.caution, standing),
             margin=np.zeros(window.cells),
             right=right,
             certainty=(others.max(axis=0) * size - 1) / (size - 1),

@@ -9,7 +9,8 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.core.consensus.base import Window
-from streamer.core.consensus.pattern import ROW_PRIOR, Pattern
+from streamer.core.consensus.calibration import coincidence
+from streamer.core.consensus.pattern import Pattern
 from streamer.core.table import Floats, Ints
 
 ITERATIONS = 12
@@ -25,6 +26,7 @@ class Fitted(Struct):
     prior: Floats  # (class,)
     evidence: Floats  # (class, cell) log probability, up to a constant
     messages: Floats  # (class, own vote) what each vote added to the evidence
+    moments: Floats  # see `calibration.coincidence`
 
 
 def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Floats) -> Fitted:
@@ -52,7 +54,7 @@ def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Float
     prior = np.full(size, 1 / size)
     for _ in range(ITERATIONS):
         base = pattern.base(counts[~window.banned])
-        padded = counts + ROW_PRIOR * pattern.priors(counts, base, hints)
+        padded = pattern.padded(counts, base, hints)
         messages = padded.transpose(1, 0, 2).reshape(size, -1).take(slot, axis=1) - shares
         messages /= padded.sum(axis=2).T.take(skill, axis=1) - shares
         np.log(np.maximum(messages, 1e-7, out=messages), out=messages)
@@ -67,7 +69,12 @@ def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Float
             break
     evidence += np.log(prior / used_prior)[:, None]
     leaving = tally(shares, slice(window.leaving))
-    return Fitted(counts, leaving, base, prior, evidence, messages)
+    accuracy = padded.diagonal(axis1=1, axis2=2) / padded.sum(axis=2)
+    votes, moments = np.bincount(cell[standing], minlength=window.cells), np.zeros(2)
+    for truth in range(size):
+        surprise = ((window.code[:own] == truth) - accuracy[:, truth].take(skill)) * standing
+        moments += coincidence(surprise, cell, votes, posterior[truth])
+    return Fitted(counts, leaving, base, prior, evidence, messages, moments)
 
 
 def softmax(evidence: Floats) -> Floats:

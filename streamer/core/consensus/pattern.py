@@ -11,7 +11,8 @@ import numpy as np
 
 from streamer.core.table import Floats, Ints
 
-ROW_PRIOR = 8.0  # pseudo-labels behind each row of a worker's matrix
+ROW_PRIOR = 3.0  # pseudo-labels behind each row of a worker's matrix
+ROW_DOUBT = 0.2  # and for each of its labels: heavy workers who err alike vouch for each other
 GROUP_PRIOR = 4.0  # behind a worker's accuracy
 CROWD_PRIOR = 10.0  # behind the crowd's
 START_ACCURACY = 0.75
@@ -57,7 +58,13 @@ class Pattern:
 
     def matrices(self, counts: Floats, base: Floats, hints: Floats) -> Floats:
         """Return each worker's confusion matrix."""
-        return _rows(counts + ROW_PRIOR * self.priors(counts, base, hints))
+        return _rows(self.padded(counts, base, hints))
+
+    def padded(self, counts: Floats, base: Floats, hints: Floats) -> Floats:
+        """Return each worker's counts with the pseudo-labels of their prior."""
+        pseudo = ROW_PRIOR + ROW_DOUBT * counts.sum(axis=2, keepdims=True)
+        padded: Floats = counts + pseudo * self.priors(counts, base, hints)
+        return padded
 
     def _blend(self, accuracy: float, errors: Floats) -> Floats:
         return accuracy * np.eye(self.size) + (1 - accuracy) * _rows(errors)
