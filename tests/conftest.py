@@ -1,5 +1,6 @@
 """Shared servers, and what happens when one of their programs is not installed."""
 
+import logging
 import os
 from collections import Counter, defaultdict
 
@@ -16,6 +17,7 @@ from tests.servers import (
 )
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+logging.getLogger("kafka").setLevel(logging.CRITICAL)  # it logs every retry of an outage
 
 settings.register_profile(
     "repeatable",
@@ -27,6 +29,10 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 _left_out = defaultdict(Counter)  # what is missing, then the test file: how many tests
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=3, help="how many times to kill the service")
 
 
 @pytest.fixture(scope="session")

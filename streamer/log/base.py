@@ -61,7 +61,10 @@ class Reader(Protocol):
         """Ask the log for a name that changes if it is deleted and made again."""
 
     def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
-        """Ask the log for each partition's first offset, and the one after its last."""
+        """Ask the log for each partition's first offset, and the one after its last.
+
+        When several are asked for, those that cannot be reached just now may be left out.
+        """
 
     def seek(self, partition: int, next_offset: int) -> None:
         """Read on from here. A partition stops by itself if its position leaves the bounds."""

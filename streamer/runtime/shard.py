@@ -177,7 +177,7 @@ class Shard:
         )
 
     def _state(self) -> bytes:
-        return msgspec.json.encode(self._notes, order="deterministic")
+        return msgspec.json.encode(self._notes)
 
     def _count(self, name: str, outcome: Outcome, entries: list[Entry]) -> None:
         if outcome.write and outcome.write.summary:

@@ -63,7 +63,6 @@ def prometheus(kafka):
         log = stack.enter_context(closing(open_log(settings)))
         store = stack.enter_context(closing(open_store(settings)))
         assert wait_until_applied(store, log.append(events[:500]), 120)
-        service.restart()  # so that there is a project to load
 
         (scrape,) = read_yaml("prometheus/prometheus.yml")["scrape_configs"]
         scrape["static_configs"] = [{"targets": [f"127.0.0.1:{service.port}"]}]
@@ -76,6 +75,7 @@ def prometheus(kafka):
         stack.enter_context(server)
         # A rate needs a sample from before.
         wait_until(lambda: server.query("streamer_outbox_depth"), "a first scrape", 120)
+        service.restart()  # so that there is a project to load
         assert wait_until_applied(store, log.append(events[500:]), 120)
         wait_until(lambda: server.query('streamer_workers{status="banned"} > 0'), "a ban", 120)
         yield server

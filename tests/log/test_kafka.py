@@ -44,6 +44,10 @@ def test_a_home_is_where_keyed_events_land_and_outlasts_added_partitions(setting
     assert max(homes.values()) > 2
 
 
+def test_a_partition_without_a_leader_does_not_hide_the_others(log, own):
+    assert own(log.reader()).bounds([0, 1, 99]) == {0: (0, 0), 1: (0, 0)}
+
+
 def test_a_forward_carries_its_origin(log, own):
     reader = join(own(log.reader()))
     reader.forward([Forward("pets", 2, b"as it came", Place(1, 2**40))])

@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 
-from streamer.core.events import Refresh
+from streamer.core.events import Refresh, SetPolicy
 from streamer.simulate.crowd import simulate
 
 SCALES = ("nominal", "ordinal", "numeric")  # as names of projects, they hash to 3 of 4 partitions
@@ -14,10 +14,24 @@ def crowd(project="pets", scale="nominal", items=300, seed=1):
     return [*made.events, Refresh(project=project)]
 
 
+def many_views(project="views", items=100):
+    """Return the events of a project that has a view on each scale."""
+    policy = SetPolicy({"views": {scale: {"scale": scale} for scale in SCALES}}, project=project)
+    size = {"items": items, "workers": 10, "gold_share": 0.05, "project": project}
+    views = [simulate(1, scale=scale, views=[scale], **size).events for scale in SCALES]
+    events = [event for event in interleaved(*views) if type(event) is not SetPolicy]
+    return [policy, *events, Refresh(project=project)]
+
+
 def mixed(items=300):
-    """Return the events of one project on each scale, interleaved."""
+    """Return the events of one project on each scale and one with many views, interleaved."""
     projects = [crowd(scale, scale, items) for scale in SCALES]
-    return [event for turn in zip_longest(*projects) for event in turn if event]
+    return interleaved(*projects, many_views(items=items // 3))
+
+
+def interleaved(*runs):
+    """Return one event from each run in turn."""
+    return [event for turn in zip_longest(*runs) for event in turn if event]
 
 
 def cut(events, parts):

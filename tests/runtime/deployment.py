@@ -1,12 +1,15 @@
 """A log and a store, with the means to feed them, run consumers on them and check the results."""
 
+import json
 from collections import defaultdict
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import KafkaError
 
 from streamer.cli.run import serving
+from streamer.formats.wire import decode_event
 from streamer.runtime.pipeline import Pipeline
 from streamer.runtime.wiring import open_log, open_store
 from streamer.store.base import StoreError
@@ -46,6 +49,10 @@ class Deployment(ExitStack):
     def send(self, events):
         """Append events, and remember them for `check`."""
         self._appended |= self.log.append(events)
+        self.expect(events)
+
+    def expect(self, events):
+        """Remember for `check` events that reach the log in another way."""
         for event in events:
             self.sent[event.project].append(event)
 
@@ -104,15 +111,33 @@ class Deployment(ExitStack):
         self._wait(read, f"the records of {name}")
         return [record for held in sorted(found) for record in found[held]]
 
+    def at_home(self, project):
+        """Return a project's events in the order of its home partition, without repeats."""
+        claims = (json.loads(record.value) for record in self.read_topic("homes"))
+        home = next(claim["partition"] for claim in claims if claim["project"] == project)
+        values = (r.value for r in self.read_topic("labels") if r.partition == home)
+        return [e for e in map(decode_event, dict.fromkeys(values)) if e.project == project]
+
+    def saved(self, project):
+        """Return a project's stored form. No consumer may be running."""
+        leases = map(self.store.take, self.ends())
+        return next(lease.load(project) for lease in leases if project in lease.projects())
+
     def check(self):
         """Assert that the store and the topics end as an undisturbed run of what was sent."""
         self.catch_up()
-        topics = results.published(self.read_topic) if self.settings.kafka else None
-        for name, events in self.sent.items():
-            expected = results.Undisturbed(name, events)
-            _assert_same(results.stored(self.store, name), expected.stored(), f"{name}, stored")
-            if topics is not None:
+        undisturbed = self.check_store()
+        if self.settings.kafka:
+            topics = results.published(self.read_topic)
+            for name, expected in undisturbed.items():
                 _assert_same(topics[name], expected.published(), f"{name}, published")
+
+    def check_store(self):
+        """Assert that of the store as it is now, and return the undisturbed runs."""
+        undisturbed = {name: results.Undisturbed(name, sent) for name, sent in self.sent.items()}
+        for name, expected in undisturbed.items():
+            _assert_same(results.stored(self.store, name), expected.stored(), f"{name}, stored")
+        return undisturbed
 
     @cached_property
     def _consumer(self):
@@ -128,7 +153,7 @@ class Deployment(ExitStack):
 
     def _wait(self, check, what):
         def through_outages():
-            with suppress(StoreError):
+            with suppress(StoreError, KafkaError, KeyError):  # the last: a partition has no leader
                 return check()
 
         wait_until(through_outages, what, PATIENCE_S)
@@ -136,7 +161,7 @@ class Deployment(ExitStack):
 
 def _assert_same(found, expected, where):
     """Name the first difference: pytest takes minutes to compare thousands of rows."""
-    if isinstance(expected, dict):
+    if isinstance(expected, dict) and isinstance(found, dict):
         for key in expected.keys() | found.keys():
             _assert_same(found.get(key), expected.get(key), f"{where}, {key}")
     elif found != expected:

@@ -1,12 +1,14 @@
 """`streamer run` in a process of its own."""
 
-import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 import streamer
+from tests.deploy.manifests import environment
 from tests.servers import Server
 
 
@@ -27,7 +29,7 @@ class ServiceProcess(Server):
         super().__init__()
         self.url = f"http://127.0.0.1:{self.port}"
         self.flags = [*flags_of(settings), "--port", self.port, *flags]
-        self.environment = os.environ | {"PYTHONPATH": str(Path(streamer.__file__).parents[1])}
+        self.environment = environment(PYTHONPATH=str(Path(streamer.__file__).parents[1]))
 
     def command(self):
         return [sys.executable, "-m", "streamer", "run", *self.flags]
@@ -41,3 +43,21 @@ class ServiceProcess(Server):
             return httpx.get(f"{self.url}/health/{check}", timeout=30, trust_env=False).is_success
         except httpx.TransportError:
             return False
+
+    def metric(self, name, **labels):
+        """Return the values of the series that have this name and these labels."""
+        text = httpx.get(f"{self.url}/metrics", timeout=30, trust_env=False).text
+        samples = (s for family in text_string_to_metric_families(text) for s in family.samples)
+        return [s.value for s in samples if s.name == name and labels.items() <= s.labels.items()]
+
+    def partitions(self):
+        """Return how many partitions it owns."""
+        return len(self.metric("streamer_lag_events"))
+
+    def last_words(self):
+        """Run until it stops by itself with an error, and return the message."""
+        with suppress(RuntimeError):  # it may stop before it serves
+            self.start()
+            assert self.wait() == 1
+        assert "Traceback" not in self.log_text()
+        return self.log_text().splitlines()[-1]

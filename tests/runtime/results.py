@@ -19,6 +19,7 @@ class Undisturbed:
     def __init__(self, name, events):
         self.engine = Project(name)
         self.raised = []  # every alert
+        self.deleted = type(events[-1]) is DeleteProject
         self.history = []  # without those that were erased
         for event in events:
             with suppress(BadEvent):
@@ -33,7 +34,7 @@ class Undisturbed:
     def stored(self):
         engine = self.engine
         return {
-            "summary": engine.summary(),
+            "summary": None if self.deleted else engine.summary(),
             "consensus": {(row.item, row.view): row for row in engine.consensus()},
             "workers": {w.worker: w for w in engine.workers()},
             "open": [alert.id for alert in engine.alerts()],

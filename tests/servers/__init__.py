@@ -4,11 +4,13 @@ from tests.servers.kafka import KafkaBroker
 from tests.servers.process import Server, free_port, wait_until
 from tests.servers.programs import Missing, chromium_path, program
 from tests.servers.prometheus import Alertmanager, Prometheus
+from tests.servers.proxy import LossyProxy
 from tests.servers.redis import RedisCluster, RedisServer
 
 __all__ = [
     "Alertmanager",
     "KafkaBroker",
+    "LossyProxy",
     "Missing",
     "Prometheus",
     "RedisCluster",

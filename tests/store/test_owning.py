@@ -32,7 +32,7 @@ def test_a_snapshot_changes_only_its_pages_and_empties_the_tail(store):
 
 def test_an_owner_that_was_replaced_changes_nothing(settings, store, connect):
     old = store.take(0)
-    commit(old, outbox={"hook": [[message(1)]]})
+    commit(old, write(), outbox={"hook": [[message(1)]]})
     new = connect().take(0)
     before = stored_bytes(settings)
     for attempt in (

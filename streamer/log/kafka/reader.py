@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
-from kafka.errors import KafkaError, OffsetOutOfRangeError
+from kafka.errors import KafkaError, LeaderNotAvailableError, OffsetOutOfRangeError
 
 from streamer.log.base import Forward, Place, Positions, Record
 from streamer.log.kafka.cluster import Cluster, close_producer, describe, settle
@@ -85,8 +85,13 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
     def bounds(self, partitions: Collection[int]) -> dict[int, tuple[int, int]]:
         wanted = [self._held(partition) for partition in partitions]
         with self._cluster.errors():
-            firsts = self._consumer.beginning_offsets(wanted)
-            ends = self._consumer.end_offsets(wanted)
+            try:
+                firsts = self._consumer.beginning_offsets(wanted)
+                ends = self._consumer.end_offsets(wanted)
+            except KeyError as error:  # how the client says that one of several has no leader
+                if len(wanted) == 1:
+                    raise LeaderNotAvailableError(str(wanted[0])) from None
+                return self.bounds(set(partitions) - {error.args[0].partition})
         self._ends |= {held.partition: end for held, end in ends.items()}
         return {held.partition: (firsts[held], ends[held]) for held in wanted}
 

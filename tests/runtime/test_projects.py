@@ -1,0 +1,126 @@
+"""Projects share a consumer without harming each other."""
+
+import pytest
+
+from streamer.core.events import DeleteProject, Erase, Label, Refresh
+from streamer.core.project import Project
+from streamer.runtime import tenants
+from tests.runtime.crowds import crowd, cut, interleaved, mixed
+from tests.servers import wait_until
+from tests.store.dump import stored_bytes
+
+
+def total(pipeline, metric):
+    families = pipeline.metrics.registry.collect()
+    return sum(s.value for family in families for s in family.samples if s.name == metric)
+
+
+@pytest.fixture
+def poison(monkeypatch):
+    """Return a label that makes the engine fail after it has changed the state."""
+    apply = Project.apply
+
+    def failing(project, event):
+        outputs = apply(project, event)
+        if getattr(event, "item", None) == "poison":
+            raise ZeroDivisionError
+        return outputs
+
+    monkeypatch.setattr(Project, "apply", failing)
+    return Label("poison", "w01", "cat", project="pets")
+
+
+def test_a_flood_does_not_hold_back_another_partition(full):
+    flood = [Label(n // 5, n % 50, "cat", project="nominal") for n in range(20_000)]
+    [busy] = full.log.append(flood)
+    quiet = crowd("numeric", items=20)
+    full.send(quiet)
+    [home] = (n for n, end in full.ends().items() if end == len(quiet))
+    pipeline = full.pipeline(max_batch=1_000)
+    while full.store.position(home) < len(quiet):
+        pipeline.step()
+    assert full.store.position(busy) < len(flood) / 2
+    full.check_store()
+
+
+def test_an_event_that_breaks_the_engine_is_rejected_alone(either, poison):
+    first, second = cut(interleaved(crowd("pets", items=100), crowd("cars", items=100)), 2)
+    either.send(first)
+    either.log.append([poison])
+    either.send(second)
+    with either.service():
+        either.check()
+    [rejected] = either.store.rejected()
+    assert (rejected.project, rejected.reason) == ("pets", "internal error (ZeroDivisionError)")
+
+
+def test_a_project_that_keeps_failing_rests_while_the_others_go_on(small, poison, monkeypatch):
+    pipeline, label = small.pipeline(), Label("i", "w", "cat", project="pets")
+    small.log.append([poison] * 3 + [label])
+    small.send(crowd("cars", items=100))
+    pipeline.drain()
+    small.check_store()
+    assert "resting" in small.store.rejected("pets")[0].reason
+    wait_until(lambda: pipeline.step() or total(pipeline, "streamer_failed_projects"), "a metric")
+    monkeypatch.setattr(tenants, "_REST_S", 0)
+    small.send([label])
+    pipeline.drain()
+    small.check_store()
+
+
+def test_idle_projects_leave_memory_and_come_back_whole(either):
+    def in_memory():
+        pipeline.step()
+        return total(pipeline, "streamer_projects_in_memory")
+
+    pipeline = either.pipeline(unload_after_s=1.5)
+    for part in cut(mixed(items=150), 2):
+        assert not in_memory()
+        either.send(part)
+        pipeline.drain()
+        wait_until(in_memory, "the projects to be counted")
+        wait_until(lambda: not in_memory(), "the projects to leave")
+    either.check_store()
+    assert total(pipeline, "streamer_load_seconds_count") >= len(either.sent)
+
+
+def test_a_quiet_project_is_refreshed_once_even_across_a_restart(small):
+    small.send(crowd(items=100)[:-1])
+    first = small.pipeline()
+    first.drain()
+    first.close()
+    second = small.pipeline(refresh_after_s=0.001)
+    wait_until(second.step, "the refresh")
+    assert [second.step(0.01) for _ in range(10)] == [0] * 10
+    small.expect([Refresh(project="pets")])
+    small.check_store()
+
+
+def test_an_erasure_and_a_deletion_survive_a_rebuild(full):
+    first, second = cut(crowd("pets"), 2)
+    with full.service():
+        full.send(first + crowd("unwanted", items=100))
+        full.catch_up()
+        name = full.store.workers("pets")[0].worker
+        assert any(alert.worker == name for alert in full.store.alerts("pets"))
+        full.send([Erase(name, project="pets"), DeleteProject(project="unwanted")])
+        full.send([event for event in second if getattr(event, "worker", None) != name])
+        for rebuilt in (False, True):
+            if rebuilt:
+                full.redis.flushall()
+            full.check()
+            assert full.store.projects() == ["pets"]
+            assert full.store.worker("pets", name) is None
+
+
+def test_an_erased_name_is_nowhere_in_the_store(either):
+    events = crowd(items=100)
+    rare = [Label(n, "ada.lovelace", "cat", id=f"ada-{n}", project="pets") for n in range(200)]
+    pipeline = either.pipeline()
+    either.send(interleaved(events, rare))
+    pipeline.drain()
+    assert b"ada.lovelace" in stored_bytes(either.settings)
+    either.send([Erase("ada.lovelace", project="pets")])
+    pipeline.drain()
+    assert b"ada.lovelace" not in stored_bytes(either.settings)
+    either.check_store()
