@@ -1,10 +1,10 @@
 """Several consumers, and events that land on the wrong partition."""
 
+from collections import Counter
 from itertools import cycle
 
-from streamer.core.events import Label
+from streamer.core.events import Label, Refresh
 from streamer.formats.wire import encode_event
-from tests.runtime import results
 from tests.runtime.crowds import crowd, cut, mixed
 from tests.servers import wait_until
 
@@ -56,22 +56,23 @@ def test_a_second_process_on_sqlite_stands_by_and_takes_over(small):
         small.check()
 
 
-def test_unkeyed_events_lose_no_vote_and_a_rebuild_forwards_none_twice(full):
-    events = [event for event in crowd() if type(event) is Label]
+def test_unkeyed_events_lose_no_vote_and_a_rebuild_applies_none_twice(full):
+    events, refresh = [e for e in crowd() if type(e) is Label], Refresh(project="pets")
     producer = full.producer()
     for event, partition in zip(events, cycle(range(4))):
         producer.send(full.topic, encode_event(event), partition=partition)
     producer.flush()
     with full.service() as service:
         full.catch_up()
+        full.log.append([refresh])
+        full.catch_up()
         forwarded = service.pipeline.metrics.registry.get_sample_value("streamer_forwarded_total")
     assert forwarded >= len(events) * 3 // 4
-    before = results.stored(full.store, "pets")
-    assert before["summary"].labels == len(events)
+    assert full.store.summary("pets").labels == len(events)
 
     # Forwards from different partitions arrive in any order, so the log itself is the reference.
     full.expect(full.at_home("pets"))
-    assert sorted(map(encode_event, full.sent["pets"])) == sorted(map(encode_event, events))
+    assert Counter(full.sent["pets"]) == Counter([*events, refresh])
     full.check()
     full.redis.flushall()
     with full.service():

@@ -104,8 +104,7 @@ def test_a_cluster_node_loses_its_data(full, redis_cluster, thirds):
             cluster.send(part)
             cluster.catch_up()
             with node.client() as client:
-                for key in client.keys(f"{cluster.settings.prefix}:*"):
-                    client.delete(key)
+                client.flushall()
             wait_until(lambda: len(cluster.store.projects()) == len(cluster.sent), "the projects")
             wait_until(lambda: all(map(cluster.store.summary, cluster.sent)), "their homes")
         cluster.check()

@@ -35,12 +35,12 @@ def test_on_a_cluster_keys_carry_the_home_partition(redis_cluster):
     assert cli(node, "SISMEMBER", "tagged:{5}:banned:pets", "w17") == ["1"]
 
 
-def test_owners_restore_a_lost_list_of_homes(redis_cluster):
-    store = RedisStore(redis_cluster.url, "lost")
+@pytest.mark.parametrize("lost", ["homes", "partitions"])
+def test_owners_restore_a_lost_list(redis_cluster, lost):
+    store = RedisStore(redis_cluster.url, f"lost-{lost}")
     lease = store.take(5)
     commit(lease, write(workers=[worker("w17")]))
-    for key in ("lost:homes", "lost:partitions"):
-        cli(redis_cluster.nodes[0], "DEL", key)
+    assert cli(redis_cluster.nodes[0], "DEL", f"lost-{lost}:{lost}") == ["1"]
     lease.verify()
     assert store.projects() == ["pets"]
     assert store.worker("pets", "w17") == worker("w17")

@@ -82,9 +82,9 @@ class RedisLease:
     def verify(self) -> None:
         with self._server.errors():
             self._run(self._server.acknowledge, Script(self._shard, self._token, self.next_offset))
-            # On a cluster, the node that lists the partitions can lose its data alone.
-            listed = self._client.sismember(self._server.partitions_key, self.partition)
-            if self._registered is not None and not listed:
+            # On a cluster, a node that lists partitions or homes can lose its data alone.
+            known = self._registered
+            if known is not None and not self._server.is_registered(self.partition, known):
                 self._registered = None
                 self._register(self.projects())
 

@@ -1,6 +1,6 @@
 """A connection to Redis or Redis Cluster, and the names of the keys there."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from typing import Any
@@ -79,6 +79,14 @@ class Server:
         self.client.sadd(self.partitions_key, partition)
         if self.is_cluster and projects:
             self.client.hset(self.homes_key, mapping=dict.fromkeys(projects, partition))
+
+    def is_registered(self, partition: int, projects: Collection[str]) -> bool:
+        """Say whether what `register` wrote is still there."""
+        if not self.client.sismember(self.partitions_key, partition):
+            return False
+        if not (self.is_cluster and projects):
+            return True
+        return all(self.client.hmget(self.homes_key, list(projects)))
 
     def shard_key(self, partition: int, name: str) -> str:
         """Return the name of one of a partition's own keys."""
