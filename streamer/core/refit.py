@@ -62,6 +62,7 @@ def audit(state: State, workers: list[Worker]) -> None:
     for worker, wealth in zip(workers, found.tolist(), strict=True):
         # Only the running score remembers evidence from before the audited labels.
         worker.wealth = wealth if len(worker.rows) <= _AUDITED else max(wealth, worker.wealth)
+        worker.retrial_at = 0  # the evidence is new, even if the labels are not
         state.touch(worker)
 
 

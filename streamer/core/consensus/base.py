@@ -65,6 +65,8 @@ class Explanation(Struct, frozen=True):
 
     chances: Floats  # (case,)
     reading: list[int] | None = None  # to adopt, if the account is a bias that can be corrected
+    rarity: float = 0.0  # log odds against the account, before the labels are seen
+    blind: Floats | None = None  # (case,) a misreading's chances with the item ignored
 
 
 class Hearing(Struct, frozen=True):
@@ -89,7 +91,7 @@ class Crowd(Struct):
     accuracy: float = 0.75  # of a typical unbanned worker
     chance: float = 0.5  # accuracy from answering at random
     gain: float = 1.0  # what one more label adds to an item's log-odds
-    heat: float = 0.15  # see `calibration`
+    heat: float = 0.075  # see `calibration`
     caution: float = 0.2
     numbers: dict[str, list[float]] = {}  # whatever else the model keeps
 

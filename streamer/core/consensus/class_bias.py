@@ -1,6 +1,6 @@
 """Read a bias out of a worker's (truth, label) counts: a shift, a swap or a favoured class."""
 
-from math import log, sqrt
+from math import log, perm, sqrt
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from streamer.core.table import Floats
 # for again and again, so the bar is high. It stays until it falls under the second size.
 _SIZE, _SIZE_TO_STAY, _Z = 0.25, 0.15, 3.5
 _MIN_LABELS = 12
+_MISREADING = log(20)
 
 
 def readings(counts: Floats, pattern: Pattern) -> dict[str, list[int]]:
@@ -29,6 +30,14 @@ def readings(counts: Floats, pattern: Pattern) -> dict[str, list[int]]:
         if shift:
             found[f"shifted {shift}"] = order[np.clip(rank + shift, 0, top)].tolist()
     return found | {"reversed": order[top - rank].tolist()}
+
+
+def rarity(reading: list[int], pattern: Pattern) -> float:
+    """Return the log odds against a misreading. The more there are to pick from, the longer."""
+    moved = sum(taken != truth for truth, taken in enumerate(reading))
+    if not moved:
+        return 0.0
+    return _MISREADING + (0.0 if pattern.ordinal else log(perm(pattern.size, moved) / 2))
 
 
 def lean(

@@ -145,7 +145,7 @@ class ConfusionModel:
             skill.counts = counts.tolist()
         for index in np.unique(window.skill[: window.leaving]):
             skills[index].frozen = (frozen[index] + fitted.leaving[index]).ravel().tolist()
-        typical = self._pattern.typical(fitted.counts[~window.banned].sum(axis=0))
+        typical = self._pattern.typical(fitted.counts[~window.banned])
         self._set_crowd(fitted.prior, fitted.base, typical)
         self._load_crowd()
 
@@ -204,7 +204,12 @@ class ConfusionModel:
         seen = truth[since:].T @ given[since:]
         for name, other in class_bias.readings(seen, self._pattern).items():
             if other != reading:
-                explanations[name] = Explanation(under(typical[other]), other)
+                explanations[name] = Explanation(
+                    under(typical[other]),
+                    other,
+                    class_bias.rarity(other, self._pattern),
+                    (self._prior @ typical[other])[codes],
+                )
         best = truth.argmax(axis=1)
         flat = np.full(len(codes), 1 / self._size)
         return Hearing(explanations, flat, best.astype(np.float64), best == codes)

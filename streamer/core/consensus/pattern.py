@@ -16,6 +16,15 @@ ROW_DOUBT = 0.2  # and for each of its labels: heavy workers who err alike vouch
 GROUP_PRIOR = 4.0  # behind a worker's accuracy
 CROWD_PRIOR = 10.0  # behind the crowd's
 START_ACCURACY = 0.75
+_SET_ASIDE = 0.3  # of the labels
+_THIN = 4.0  # pseudo-labels: a short record says little about who is worst
+
+
+def typical_workers(right: Floats, labels: Floats) -> Ints:
+    """Return all but the least accurate workers, among whom spammers hide until they are banned."""
+    accuracy = (right + _THIN * right.sum() / (labels.sum() + 1)) / (labels + _THIN)
+    order = np.argsort(accuracy, kind="stable")
+    return order[np.cumsum(labels[order]) >= _SET_ASIDE * labels.sum()]
 
 
 class Pattern:
@@ -35,8 +44,10 @@ class Pattern:
         errors = self.wrong / np.maximum(self.steps**2, 1) if ordinal else self.wrong
         self.start: Floats = self._blend(START_ACCURACY, errors)
 
-    def typical(self, pooled: Floats) -> Floats:
-        """Return the confusion matrix of the pooled counts of many workers."""
+    def typical(self, counts: Floats) -> Floats:
+        """Return a typical worker's matrix, from (worker, truth, label) counts."""
+        labels = counts.sum(axis=(1, 2))
+        pooled = counts[typical_workers(np.trace(counts, axis1=1, axis2=2), labels)].sum(axis=0)
         return _rows(pooled + CROWD_PRIOR / self.size * self.start)
 
     def base(self, counts: Floats) -> Floats:

@@ -15,7 +15,7 @@ import numpy as np
 
 from streamer.core.table import Floats, Ints
 
-FIRST_STAKE = 0.5
+FIRST_STAKE = 0.6
 HALF_STAKED_AT = 100  # labels, by which half of the rest has been staked
 MAX_ODDS = 1e6  # for the worker, from one label
 MAX_LOG_WEALTH = 200.0

@@ -7,7 +7,7 @@ from math import log, log1p, pi, sqrt
 
 from msgspec import Struct
 
-_PRIOR_LABELS = 2.0
+_PRIOR_LABELS = 1.0
 _REPEAT = 0.9  # how surely a pattern is expected to go on
 _SWITCH = 0.01  # keeps every predictor in play, since habits change
 _MAX_CONTEXTS = 64

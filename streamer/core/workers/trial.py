@@ -5,12 +5,13 @@ by what gold and peers say now, and convicts only if every innocent account of t
 """
 
 from collections import defaultdict
+from math import log
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
-from streamer.core.consensus.base import OWN, Case, Hearing
+from streamer.core.consensus.base import OWN, Case, Explanation, Hearing
 from streamer.core.scoring import standing_votes
 from streamer.core.state import State
 from streamer.core.table import EXCUSED, GONE, Floats, Ints, floats, whole
@@ -72,15 +73,15 @@ def _try_for_spam(state: State, worker: Worker, outcome: Outcome) -> Charge | No
             worker.wealth = wealth
         return None
 
-    worker.wealth = wealth
+    worker.wealth, rarity = wealth, 0.0
     for part in parts:
-        late = part.places >= since
-        best = min(part.factors, key=lambda name: part.factors[name][late].sum())
+        late, best = part.places >= since, _kindest(part, since)[1]
         factors[part.places[late]] = part.factors[best][late]
-    kindest = betting.wealth_of(betting.log_returns(stakes, factors))
+        rarity += part.hearing.explanations[best].rarity
+    kindest = betting.wealth_of(betting.log_returns(stakes, factors) + rarity)
     if kindest >= state.proof:
         return spam_charge(state, _exhibits(parts, since), min(wealth, kindest))
-    if factors[since:].sum() < 0:  # the account is not just unrefuted: it beats the habits
+    if factors[since:].sum() + rarity < 0:  # not just unrefuted: it beats the habits
         worker.wealth = kindest
         if not any([_adopt(state, part, since) for part in parts]):  # noqa: C419  # each adopts
             worker.retrial_at += min(worker.scored // 8, _LONGEST_RESPITE)
@@ -122,19 +123,32 @@ def _hear(state: State, cases: list[Case], since: int) -> list[_Part]:
         habit = floats(state.votes.habit, rows)
         habit = np.where(np.isnan(habit), np.log(hearing.flat), habit)
         factors = {
-            name: betting.bets(explanation.chances, habit, state.attention)
-            for name, explanation in hearing.explanations.items()
+            name: _bets_against(account, habit, state.attention)
+            for name, account in hearing.explanations.items()
         }
         parts.append(_Part(skill, places, rows, hearing, factors))
     return parts
 
 
+def _bets_against(account: Explanation, habit: Floats, attention: float) -> Floats:
+    if account.rarity and account.blind is not None:
+        # A misreading excuses an attentive worker whose labels follow the items. Having the mix of
+        # labels that it implies is not enough.
+        habit, attention = np.log((np.exp(habit) + account.blind) / 2), (1 + attention) / 2
+    return betting.bets(account.chances, habit, attention)
+
+
+def _kindest(part: _Part, since: int) -> tuple[float, str]:
+    """Return the log odds against the likeliest account of the late labels, and its name."""
+    late, accounts = part.places >= since, part.hearing.explanations
+    return min((part.factors[name][late].sum() + accounts[name].rarity, name) for name in accounts)
+
+
 def _adopt(state: State, part: _Part, since: int) -> bool:
     """Judge a skill's labels from now on by the misreading that explains them, if one does."""
-    late = part.places >= since
-    best = min(part.factors, key=lambda name: part.factors[name][late].sum())
+    late, (against, best) = part.places >= since, _kindest(part, since)
     reading = part.hearing.explanations[best].reading
-    if reading is None or part.factors[best][late].sum() >= 0:
+    if reading is None or against > -log(state.suspicion):
         return False
     part.skill.reading = [] if reading == sorted(range(len(reading))) else reading
     whole(state.votes.bet)[part.rows] = part.factors[best] * late
