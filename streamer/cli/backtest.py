@@ -15,7 +15,7 @@ from streamer.cli.file_output import (
     show_reading,
     show_table,
 )
-from streamer.cli.replay import REPORT
+from streamer.cli.replay import REPORT, figures_of, rare_collections
 from streamer.formats.reading import Options
 
 if TYPE_CHECKING:
@@ -75,12 +75,23 @@ def backtest(
     elif gold_after or gold_window:
         terminal.fail("--gold-after and --gold-window describe a rule; add --gold-threshold")
     check_folder(out, (*results.FILES, *comparison.FILES, REPORT), file, gold, truth)
-    with progress_bar("Backtesting") as progress, open_feed(file, options, gold) as feed:
+    with (
+        rare_collections(),
+        progress_bar("Backtesting") as progress,
+        open_feed(file, options, gold) as feed,
+    ):
         test = Backtest(feed, truth=truth, rule=rule, progress=progress)
         results.write_results(test.run, out)
     comparison.write_comparison(test, price, out)
-    run, sections = test.run, [_section(test, price)]
-    write_report(run.project, out / REPORT, alerts=run.alerts, source=feed.name, sections=sections)
+    run = test.run
+    write_report(
+        run.digest,
+        out / REPORT,
+        alerts=run.alerts,
+        source=feed.name,
+        figures=figures_of(run),
+        sections=[_section(test, price)],
+    )
     show_reading(feed)
     show_doubts(feed, run.warnings, out / "rejected.csv")
     _show(test, price)
@@ -122,8 +133,7 @@ def _section(test: "Backtest", price: float | None) -> "Section":
     for outcome in test.outcomes:
         if outcome.changes:
             tables.append(Table(f"Answers changed by {outcome.name}", *comparison.changes(outcome)))
-    headlines = ("Labels saved", "Money saved", "Workers banned", "Answers changed", "Accuracy")
-    figures = [(name, own) for name, _, own, *_ in rows if name in headlines]
+    figures = comparison.headlines(test, price)
     text = (
         "What streamer would have done, had the job obeyed its bans and stopped at settled items."
     )

@@ -14,7 +14,7 @@ from streamer.cli.remote import (
 from streamer.cli.terminal import out, plain
 from streamer.core.outputs import ItemStatus, Summary, WorkerStatus
 from streamer.web.replies import Problems
-from streamer.web.wording import moment, number, percent
+from streamer.web.wording import alpha, counted, moment, number, percent, tally
 
 
 def projects(as_json: AsJson = False, url: Url = LOCAL, token: Token = None) -> None:
@@ -55,12 +55,10 @@ def status(
         ("Workers", summary.workers),
         ("Alerts", summary.open_alerts),
     ):
-        parts = [f"{count:,} {name}" for name, count in counts.items() if count]
-        out.print(f"{title:8} {', '.join(parts) or 'none'}")
-    out.print(
-        f"To do    about {plan.labels:,} labels on {plan.items:,} items; "
-        f"new workers needed: {plan.new_workers:,}\n"
-    )
+        out.print(f"{title:8} {tally(counts) or 'none'}")
+    to_do = f"about {counted(plan.labels, 'more label')} on {counted(plan.items, 'item')}"
+    hire = f", with {counted(plan.new_workers, 'new worker')}" if plan.new_workers else ""
+    out.print(f"To do    {to_do + hire if plan.items else 'nothing'}\n")
     print_table(
         "View,Scale,>Labels,>Agreement,>Accuracy,Best workers",
         (
@@ -68,7 +66,7 @@ def status(
                 name or "(default)",
                 view.scale,
                 number(view.labels),
-                number(view.agreement),
+                alpha(view.agreement),
                 percent(view.crowd_accuracy),
                 number(view.best_workers),
             )

@@ -1,7 +1,9 @@
 """`streamer replay`"""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from heapq import nlargest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -20,10 +22,11 @@ from streamer.cli.file_output import (
 from streamer.cli.verdict import verdict
 from streamer.core.outputs import WorkerStatus
 from streamer.formats.reading import Options, listed
-from streamer.web.wording import counted, tally
+from streamer.web.wording import counted, percent, tally
 
 if TYPE_CHECKING:
     from streamer.offline.replay import Replay
+    from streamer.web.report import Figure
 
 REPORT = "report.html"
 _BANS_SHOWN = 5
@@ -47,23 +50,54 @@ def replay(
     from streamer.web.report import write_report
 
     check_folder(out, (*FILES, REPORT), file, gold, truth)
-    with progress_bar("Replaying") as progress, open_feed(file, options, gold) as feed:
+    with (
+        rare_collections(),
+        progress_bar("Replaying") as progress,
+        open_feed(file, options, gold) as feed,
+    ):
         run = Replay(feed, obey=obey, truth=truth, progress=progress)
         write_results(run, out)
-        write_report(run.project, out / REPORT, alerts=run.alerts, source=feed.name)
+        write_report(
+            run.digest, out / REPORT, alerts=run.alerts, source=feed.name, figures=figures_of(run)
+        )
     show_reading(feed)
     show_doubts(feed, run.warnings, out / "rejected.csv")
     terminal.out.print()
     show_facts(_facts(run))
-    if run.summary.workers.get(WorkerStatus.BANNED):
-        banned = [w for w in run.project.workers() if w.status is WorkerStatus.BANNED]
+    if count := run.summary.workers.get(WorkerStatus.BANNED):
+        banned = run.digest.workers(WorkerStatus.BANNED)
         terminal.out.print()
         for record in nlargest(_BANS_SHOWN, banned, key=lambda w: w.labels):
             terminal.out.print(verdict(record))
-        if len(banned) > _BANS_SHOWN:
-            terminal.out.print(f"and {len(banned) - _BANS_SHOWN:,} more banned", style="dim")
+        if count > _BANS_SHOWN:
+            terminal.out.print(f"and {count - _BANS_SHOWN:,} more banned", style="dim")
     terminal.out.print()
     terminal.out.print(terminal.plain(f"Results are in {out}; open {out / REPORT}"), soft_wrap=True)
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """Spare the garbage collector: a run makes few cycles, and each search rescans its state."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000, 20, 20)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+def figures_of(run: "Replay") -> list["Figure"]:
+    """Return what the report's overview cannot know from the project alone."""
+    counts, found = run.counts, []
+    if run.obey:
+        saved = counts.dropped_banned + counts.dropped_not_needed
+        note = f"{percent(saved / counts.labels_read)} of those in the file"
+        found.append(("Labels saved", f"{saved:,}", note))
+    if scores := run.scores:
+        found.append(("Accuracy", str(scores["streamer"]), f"majority vote: {scores['majority']}"))
+    if bad := len(run.feed.bad_rows):
+        found.append(("Bad rows", f"{bad:,}", "listed in rejected.csv"))
+    return found
 
 
 def _facts(run: "Replay") -> Iterator[tuple[str, str]]:

@@ -28,6 +28,7 @@ from streamer.web.wording import (
     counted,
     diagnostics,
     examples,
+    fact,
     moment,
     number,
     percent,
@@ -90,6 +91,7 @@ def worker(
         record: WorkerRecord = client.call(
             "GET", "worker", WorkerRecord, project=project, worker=name
         )
+        views = client.call("GET", "project", Summary, project=project).views
     if as_json:
         return print_json(record)
     print_table(_COLUMNS, [_cells(record)])
@@ -104,7 +106,8 @@ def worker(
     for view, skill in record.views.items():
         out.print()
         out.print(plain(f"Answers in {view}" if view else "Answers", "bold underline"))
-        print_table("Measure,Value,Meaning", diagnostics(skill))
+        is_numeric = view in views and views[view].scale == "numeric"
+        print_table("Measure,Value,Meaning", diagnostics(skill, is_numeric))
     for decision in record.history:
         when = f", {moment(decision.time)}" if decision.time is not None else ""
         title = f"{decision.action.capitalize()} by {decision.by} after "
@@ -116,7 +119,7 @@ def worker(
 
 
 def _print_evidence(evidence: dict[str, Any]) -> None:
-    lines = [f"{k.replace('_', ' ')}: {number(v)}" for k, v in evidence.items() if k != "examples"]
+    lines = [": ".join(fact(k, v)) for k, v in evidence.items() if k != "examples"]
     for line in (*lines, *examples(evidence)):
         out.print(Padding.indent(plain(line), 2))
 

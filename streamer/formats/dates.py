@@ -19,6 +19,7 @@ _ZONE_HOURS |= {"CDT": -5, "EST": -5, "EDT": -4, "CET": 1, "CEST": 2, "JST": 9, 
 # dateutil reads "GMT+2" as POSIX does, two hours behind; browsers and people mean ahead.
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$")
 _NO_DATE = datetime(1, 1, 1)
+_EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 # A spreadsheet counts days from 1900; these are 2009 to 2036. As epoch seconds they would all fall
 # within three hours of 1 January 1970.
 _DAY_NUMBER = re.compile(r"4\d{4}(?:[.,]\d+)?")
@@ -48,6 +49,12 @@ class Dates:
         if cell[:1] == "1" and cell[9:10].isdigit() and cell[10:11] in ".":
             try:  # epoch seconds, which need none of the steps below
                 return float(cell)
+            except ValueError:
+                pass
+        if cell[4:5] == "-":
+            try:  # nor does RFC 3339
+                moment = datetime.fromisoformat(cell)
+                return (moment - (_EPOCH if moment.tzinfo else _NAIVE_EPOCH)).total_seconds()
             except ValueError:
                 pass
         if cell != self._last[0]:

@@ -61,7 +61,9 @@ class Records(_JsonReader):
         super().__init__(source, options)
         self._type = "gold" if is_truth else "label"
         own = [fields for fields in sample if self._is_own(fields)]
-        self._columns = Columns(source.name, list({key: 0 for fields in own for key in fields}))
+        tag = "type", self._type
+        keys = {key: 0 for fields in own for key, value in fields.items() if (key, value) != tag}
+        self._columns = Columns(source.name, list(keys))
         self._keys = self._match_keys() if own else {}
         labels, seconds, times = (partial(self._texts, r) for r in ("label", "seconds", "time"))
         self._values = Values(source.name, options, labels, seconds)

@@ -41,6 +41,21 @@ def overview(test: Backtest, price: float | None) -> Grid:
     return ["", *(outcome.name for outcome in test.outcomes)], rows
 
 
+def headlines(test: Backtest, price: float | None) -> list[tuple[str, str, str]]:
+    """Return streamer's main figures, each with a title and a note."""
+    plain, own, *_ = test.outcomes
+    total, workers = plain.bought, sum(test.run.summary.workers.values())
+    found = [("Labels saved", f"{own.saved:,}", f"{own.saved / total:.0%} of {total:,}")]
+    if price is not None:
+        found.append(("Money saved", f"{own.saved * price:,.2f}", f"of {total * price:,.2f}"))
+    wrongly = "" if own.wrong_bans is None else f"; {own.wrong_bans:,} known to be wrong"
+    found.append(("Workers banned", f"{len(own.bans):,}", f"of {workers:,}{wrongly}"))
+    found.append(("Answers changed", f"{len(own.changes):,}", "from majority vote"))
+    if own.score:
+        found.append(("Accuracy", str(own.score), f"majority vote: {plain.score}"))
+    return found
+
+
 def notes(test: Backtest) -> list[str]:
     """Say what is needed to read the overview."""
     found = [f"Gold rule: ban {test.rule}."] if test.rule else []
@@ -49,6 +64,8 @@ def notes(test: Backtest) -> list[str]:
             f"Accuracy is on {score.items:,} items. A ban is judged on {KAPPA_LABELS} or more "
             f"labels with a truth, and is wrong from a kappa of {GOOD_KAPPA}."
         )
+    if any(view.scale == "numeric" for view in test.run.summary.views.values()):
+        found.append("On numbers, majority vote is the mean, and kappa is the correlation.")
     project = test.run.project
     if held := sum(record.held is not None for record in project.workers()):
         found.append(f"streamer holds {held:,} more bans for a person to decide.")

@@ -11,6 +11,7 @@ from streamer.core.project import Project
 from streamer.formats.files import FilePath
 from streamer.formats.reading import BadFile
 from streamer.offline.bad_rows import printable
+from streamer.offline.digest import Digest
 from streamer.offline.feed import Feed, Key
 from streamer.offline.score import Score, fair_truth, score
 from streamer.offline.votes import Votes, single
@@ -55,6 +56,7 @@ class Replay:
         self._votes = Votes(only=self.truth)
         self._run(watch, progress)
         self.summary = self.project.summary()
+        self.digest = Digest(self.project)
         self.warnings = list(map(printable, feed.classes.warnings()))
         if feed.gold and not self.summary.gold_labels:
             self.warnings.append("no gold item has a label; do the item and view names match?")
@@ -65,15 +67,16 @@ class Replay:
         self, watch: Callable[[Event], object] | None, progress: Callable[[float], object]
     ) -> None:
         feed, project, counts = self.feed, self.project, self.counts
+        name, obey, apply = feed.project, self.obey, project.apply
         for event in feed.events():
-            if event.project != feed.project:
+            if event.project != name:
                 both = f"{shown(feed.project)} and {shown(event.project)}"
                 raise BadFile(f"{feed.file.name} has the projects {both}; pick one with --project")
-            is_dropped = self.obey and isinstance(event, Label) and self._drop(event)
+            is_dropped = obey and isinstance(event, Label) and self._drop(event)
             before = project.events
             if not is_dropped:
                 try:
-                    outputs = project.apply(event)
+                    outputs = apply(event)
                 except BadEvent as error:
                     feed.reject(error)
                     continue

@@ -23,23 +23,22 @@ FILES = (
 
 def write_results(run: Replay, folder: Path) -> None:
     """Write FILES while the run's feed is open. Other files in the folder stay as they are."""
-    project = run.project
     folder.mkdir(parents=True, exist_ok=True)
     plan = []
 
     def noting_plan() -> Iterable[Consensus]:
-        for row in project.consensus():
+        for row in run.digest.all_items():
             if row.status is ItemStatus.OPEN:
                 plan.append((row.item, row.view, row.labels, row.needs))
             yield row
 
     write_text(folder / "consensus.csv", consensus_csv(noting_plan()))
     write_text(folder / "plan.csv", csv_chunks(("item", "view", "labels", "needs"), plan))
-    write_text(folder / "workers.csv", workers_csv(project.workers()))
+    write_text(folder / "workers.csv", workers_csv(run.digest.all_workers()))
     bad_rows = ((row.file, row.place, row.reason) for row in run.feed.bad_rows)
     write_text(folder / "rejected.csv", csv_chunks(("file", "line", "reason"), bad_rows))
     (folder / "alerts.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(run.alerts))
-    if grades := project.overall():
+    if grades := run.project.overall():
         write_text(folder / "overall.csv", overall_csv(grades))
     else:
         (folder / "overall.csv").unlink(missing_ok=True)

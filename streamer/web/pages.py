@@ -21,7 +21,7 @@ from streamer.web.lookup import (
     worker_of,
 )
 from streamer.web.overall import graded_views
-from streamer.web.render import templates
+from streamer.web.render import SHORTLIST, shortlist, templates
 
 ROWS = 50
 
@@ -64,7 +64,7 @@ def overview(
         "project.html",
         project,
         summary=summary_of(store, project),
-        workers=store.workers(project, limit=8),
+        workers=shortlist(lambda status: store.workers(project, status, limit=SHORTLIST)),
         alerts=store.latest_alerts(project, limit=8),
         disputed=store.consensus(project, ItemStatus.DISPUTED, limit=5),
     )

@@ -2,15 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from streamer.core.outputs import WorkerRecord, WorkerStatus
 from streamer.web import wording
 
 MAX_GRID_CLASSES = 12
+SHORTLIST = 8
 
 # Control characters, and those that reverse the text after them.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -37,9 +40,19 @@ def grid_of(confusion: Mapping[str, Mapping[str, float]], order: Sequence[str]) 
     rows = []
     for truth in classes:
         given = confusion.get(truth, {})
-        if total := sum(given.values()):
+        if (total := sum(given.values())) > 0.5:  # soft counts leave a trace in every row
             rows.append((truth, total, [given.get(label, 0) / total for label in classes]))
     return Grid(classes, rows, len(weight) - len(classes))
+
+
+def shortlist(riskiest: Callable[[WorkerStatus], Sequence[WorkerRecord]]) -> list[WorkerRecord]:
+    """Pick the overview's workers, so that old bans never crowd out those who need a look."""
+    order = [WorkerStatus(name) for name in ("banned", "watch", "biased", "ok", "new")]
+    in_turn = zip_longest(*(riskiest(status)[:SHORTLIST] for status in order[:3]))
+    picked = [record for turn in in_turn for record in turn if record][:SHORTLIST]
+    for status in order[3:]:
+        picked += riskiest(status)[: SHORTLIST - len(picked)]
+    return sorted(picked, key=lambda record: order.index(record.status))
 
 
 def axis_step(last: int) -> int:
@@ -64,6 +77,7 @@ templates = Environment(
     auto_reload=False,
 )
 templates.filters.update(
+    alpha=wording.alpha,
     confidence=wording.confidence,
     moment=wording.moment,
     number=wording.number,
@@ -74,6 +88,8 @@ templates.globals.update(
     between=wording.between,
     counted=wording.counted,
     diagnostics=wording.diagnostics,
+    examples=wording.examples,
+    fact=wording.fact,
     grid_of=grid_of,
     HOLDS=wording.HOLDS,
     KINDS=wording.KINDS,

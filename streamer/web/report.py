@@ -2,21 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from heapq import nsmallest
 from importlib.resources import files
-from pathlib import Path
-from typing import TYPE_CHECKING
+from pathlib import Path, PurePath
 
-from streamer.core.outputs import Alert, ItemStatus
-from streamer.store.rows import rank_of
-from streamer.web.render import templates
+from streamer.core.outputs import Alert
+from streamer.core.project import Project
+from streamer.offline.digest import MAX_ROWS, Digest
+from streamer.web.render import shortlist, templates
 
-if TYPE_CHECKING:
-    from streamer.core.project import Project
-
-MAX_ROWS = 1_000  # in any one table; the CSV files hold the rest
 MAX_WORKER_PAGES = 300
 MAX_ALERTS = 500
+
+Figure = tuple[str, str, str]  # title, value, note
 
 
 @dataclass(frozen=True)
@@ -34,25 +31,35 @@ class Section:
 
     title: str
     text: str = ""
-    figures: Sequence[tuple[str, str]] = ()
+    figures: Sequence[Figure] = ()
     tables: Sequence[Table] = ()
 
 
 def write_report(
-    project: "Project",
+    project: Project | Digest,
     path: Path,
     *,
     alerts: Sequence[Alert] | None = None,
     source: str = "",
+    figures: Sequence[Figure] = (),
     sections: Sequence[Section] = (),
 ) -> None:
-    """Write the report. `alerts` is their history, oldest first; by default, the open ones."""
-    open_alerts = project.alerts()
+    """Write the report. `alerts` is their history, oldest first; by default, the open ones.
+
+    `figures` join those of the overview, and replace any of the same title.
+    """
+    digest = project if isinstance(project, Digest) else Digest(project)
+    open_alerts = digest.project.alerts()
     history = open_alerts if alerts is None else alerts
-    workers = nsmallest(MAX_ROWS, project.workers(), key=lambda w: (rank_of(w), w.worker))
-    detailed = workers[:MAX_WORKER_PAGES]
+    summary, workers, notable = (
+        digest.project.summary(),
+        digest.workers(),
+        shortlist(digest.workers),
+    )
+    best = (digest.project.worker(name) for v in summary.views.values() for name in v.best_workers)
+    by_name = {w.worker: w for w in (*notable, *filter(None, best), *workers)}
+    detailed = list(by_name.values())[:MAX_WORKER_PAGES]
     anchors = {record.worker: f"#worker-{index}" for index, record in enumerate(detailed)}
-    disputed = (row for row in project.consensus() if row.status is ItemStatus.DISPUTED)
 
     def link(page: str, **query: str) -> str | None:
         return anchors.get(query["worker"]) if page == "worker" else f"#{page}"
@@ -64,14 +71,16 @@ def write_report(
     templates.get_template("report.html").stream(
         link=link,
         style=(static / "page.css").read_text("utf-8"),
-        source=source,
-        summary=project.summary(),
+        source=PurePath(source).name,
+        summary=summary,
+        notable=notable,
         workers=workers,
         detailed=detailed,
         own_alerts=own_alerts,
         alerts=history[-MAX_ALERTS:][::-1],
         alert_count=len(history),
-        disputed=nsmallest(MAX_ROWS, disputed, key=lambda row: row.confidence),
+        disputed=digest.disputed(),
+        figures=figures,
         sections=sections,
         max_rows=MAX_ROWS,
     ).dump(str(path), "utf-8")

@@ -57,6 +57,11 @@ def confidence(share: float) -> str:
     return percent(share) if share >= 0.995 else f"{math.floor(share * 100 + 1e-9)}%"
 
 
+def alpha(agreement: float | None) -> str:
+    """Spell an agreement to two decimals."""
+    return NOTHING if agreement is None else f"{agreement:z.2f}"
+
+
 def between(low: float, high: float) -> str:
     """Spell an interval with enough decimals to show two digits of its width."""
     decimals = max(1 - math.floor(math.log10(high - low)), 0) if high > low else 2
@@ -71,6 +76,12 @@ def tally(counts: Mapping[Any, int]) -> str:
 def counted(count: int, noun: str) -> str:
     """Spell a count with its noun, whose plural ends in "s"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def fact(name: str, value: object) -> tuple[str, str]:
+    """Spell one entry of an alert's evidence."""
+    is_share = isinstance(value, float) and name.endswith(("accuracy", "floor", "before", "after"))
+    return name.replace("_", " "), f"{value:.0%}" if is_share else number(value)
 
 
 def examples(evidence: Mapping[str, Any]) -> list[str]:
@@ -93,14 +104,15 @@ def with_interval(record: ViewRecord | WorkerRecord) -> str:
     return f"{percent(record.accuracy)} ({low} to {high})"
 
 
-def diagnostics(view: ViewRecord) -> list[tuple[str, str, str]]:
+def diagnostics(view: ViewRecord, is_numeric: bool = False) -> list[tuple[str, str, str]]:
     """Return the title, value and meaning of each measure that fits the view's scale."""
+    right = "answers within the tolerance, " if is_numeric else ""
     rows = [
-        ("Accuracy", with_interval(view), "with its 95% interval"),
-        ("Bias", view.bias or "none found", "the consensus corrects for it"),
+        ("Accuracy", with_interval(view), f"{right}with its 95% interval"),
+        ("Bias", view.bias or "none found", "a steady lean, which the consensus corrects"),
     ]
-    if view.offset is not None:
-        offset = f"{view.offset:+.3g} ({number(view.offset_low)} to {number(view.offset_high)})"
+    if view.offset is not None and view.offset_low is not None and view.offset_high is not None:
+        offset = f"{view.offset:+.3g} ({between(view.offset_low, view.offset_high)})"
         rows.append(("Offset", offset, "answer minus truth, with its 95% interval"))
     if view.too_high and view.too_low:
         high = percent(view.too_high / (view.too_high + view.too_low))

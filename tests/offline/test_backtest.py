@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,8 @@ def test_the_savings_are_those_of_a_replay_that_obeys(job):
     for text in (said, Path("out/report.html").read_text(encoding="utf-8")):
         assert f"{saved * 0.05:.2f} of 90.00" in text
         assert f"{ban['banned_at']} of 300" in text
+    headlines = re.findall(r"Labels saved</h3><b>([\d,]+)", text)
+    assert headlines == [f"{saved:,}"] * 2
 
 
 def test_the_truth_shows_the_wrong_bans_of_a_harsh_rule(job):

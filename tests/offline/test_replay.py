@@ -22,7 +22,9 @@ def test_a_replay_bans_the_spammer_and_writes_the_promised_files(job):
     assert {alert["worker"] for alert in job.alerts() if alert["kind"] == "spam"} == {"spam"}
     assert summary["scores"]["streamer"]["accuracy"] > 0.95
     assert "1,800 read" in said
-    assert "spam" in Path("out/report.html").read_text(encoding="utf-8")
+    report = Path("out/report.html").read_text(encoding="utf-8")
+    assert "spam" in report
+    assert f"majority vote: {summary['scores']['majority']['accuracy']:.1%}" in report
 
 
 def results():

@@ -2,14 +2,16 @@
 
 import re
 import threading
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
 from streamer import Alert, Project
-from streamer.web.render import grid_of
+from streamer.web.render import grid_of, shortlist
 from streamer.web.report import Section, Table, write_report
 from tests.web.support import MARKUP, TOKENS, Api, bearer, crowd
 
@@ -170,7 +172,7 @@ def test_the_report_shows_the_same_views_from_one_file(tmp_path, page):
     project = Project()
     alerts = [o for event in hostile_crowd() for o in project.apply(event) if isinstance(o, Alert)]
     bans = Table("Who is banned", ["Worker", "After"], [[MARKUP, 20]])
-    backtest = Section("Backtest", MARKUP, [("Money saved", "$12")], [bans])
+    backtest = Section("Backtest", MARKUP, [("Money saved", "$12", "of $20")], [bans])
     write_report(project, tmp_path / "r.html", alerts=alerts, source=MARKUP, sections=[backtest])
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
@@ -191,6 +193,18 @@ def test_the_report_shows_the_same_views_from_one_file(tmp_path, page):
 def test_an_empty_project_has_a_report(tmp_path):
     write_report(Project(), tmp_path / "r.html")
     assert "No workers here." in (tmp_path / "r.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("counts", "shown"),
+    [
+        ({"banned": 50, "watch": 2, "biased": 1, "ok": 9}, {"banned": 5, "watch": 2, "biased": 1}),
+        ({"banned": 1, "ok": 4, "new": 9}, {"banned": 1, "ok": 4, "new": 3}),
+    ],
+)
+def test_old_bans_do_not_crowd_the_overview(counts, shown):
+    picked = shortlist(lambda status: [SimpleNamespace(status=status)] * counts.get(status, 0))
+    assert [each.status for each in picked] == list(Counter(shown).elements())
 
 
 def test_the_matrix_keeps_the_class_order_and_shows_shares_of_each_truth():
