@@ -38,7 +38,11 @@ def post(
     if standing is None:
         stage = SETTLED
     else:
-        stage = stage_of(state.policy.stopping, standing, confidence, view.facts.crowd.gain)
+        facts = view.facts
+        if confidence > facts.ceiling:
+            confidence = facts.ceiling
+        rule, bought = state.policy.stopping, cells.labels[cell]
+        stage = stage_of(rule, standing, bought, confidence, facts.crowd.gain)
     cells.confidence[cell] = int(confidence * CONFIDENCE_STEPS + 0.5)
     state.changed_cells[cell] = 1
     before = cells.stage[cell]

@@ -5,7 +5,7 @@ import numpy as np
 from streamer.core.alerts import Subject
 from streamer.core.consensus.agreement import class_agreement, number_agreement
 from streamer.core.consensus.base import Window
-from streamer.core.fields import shown
+from streamer.core.fields import in_view
 from streamer.core.outputs import AlertKind
 from streamer.core.state import State
 from streamer.core.table import EXCUSED, whole
@@ -33,7 +33,7 @@ def check_agreement(state: State, view: View, window: Window) -> None:
     subject = Subject(AlertKind.NO_AGREEMENT, view=view.name)
     if found and found.high < AT_CHANCE and found.items >= _MIN_ITEMS and not facts.at_chance:
         facts.at_chance = True
-        where = f" in view {shown(view.name)}" if view.name else ""
+        where = in_view(view.name)
         reason = (
             f"Workers agree no more than chance{where}: Krippendorff's alpha is {found.alpha:.3f} "
             f"over {found.items:,} items. Check the task and its instructions. "
@@ -45,6 +45,14 @@ def check_agreement(state: State, view: View, window: Window) -> None:
         facts.at_chance = False
         state.alerts.resolve(subject, f"Workers agree again: alpha is {found.alpha:.3f}.")
     facts.agreed &= not facts.at_chance
+    facts.ceiling = _blind_guess(view, window) if facts.at_chance else 1.0
+
+
+def _blind_guess(view: View, window: Window) -> float:
+    """Return how often the best answer that ignores the item would match a label."""
+    if view.numeric:
+        return view.facts.crowd.chance
+    return float(np.bincount(window.code).max() / len(window.code))
 
 
 def note_crowd_shift(state: State) -> list[int]:

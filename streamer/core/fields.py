@@ -9,6 +9,7 @@ from streamer.core.limits import MAX_CLASS_CHARS
 CHOICE_SEPARATOR = "|"
 # As seconds this is the year 5138, as milliseconds 1973, so the two never overlap in practice.
 _MILLISECONDS_FROM = 1e11
+_MAX_SECONDS = 1e9
 
 
 class BadEvent(ValueError):
@@ -19,6 +20,11 @@ def shown(value: object) -> str:
     """Quote a user's value for a message: escaped, and short."""
     text = repr(value)
     return text if len(text) <= 60 else text[:57] + "..."
+
+
+def in_view(view: str) -> str:
+    """Return the words that place a message in a view; none for the unnamed one."""
+    return f" in view {shown(view)}" if view else ""
 
 
 def number_text(value: float) -> str:
@@ -74,6 +80,8 @@ def _choice_of(field: str, value: object) -> str:
 
 def time_of(value: object) -> float | None:
     """Return epoch seconds, from RFC 3339 (UTC if it has no zone) or epoch (milli)seconds."""
+    if type(value) is float and 0 <= value < _MILLISECONDS_FROM:
+        return value
     if value is None or value == "":
         return None
     if isinstance(value, str):
@@ -93,7 +101,9 @@ def time_of(value: object) -> float | None:
 
 def seconds_of(value: object) -> float | None:
     """Return a time on task in seconds, or None if it is not known."""
-    return None if value is None else _amount_of("seconds", value, 1e9)
+    if value is None or (type(value) is float and 0 <= value < _MAX_SECONDS):
+        return value
+    return _amount_of("seconds", value, _MAX_SECONDS)
 
 
 def _amount_of(field: str, value: object, limit: float) -> float:

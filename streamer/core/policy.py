@@ -37,7 +37,7 @@ class BanPolicy(Section, frozen=True):
 class StoppingPolicy(Section, frozen=True):
     """When an item needs no more labels."""
 
-    confidence: Share = 0.9
+    confidence: Share = 0.92
     min_labels: Count = 2
     max_labels: Count = 12
     tolerance: Positive | None = None  # numbers only; by default it follows the items' spread

@@ -5,7 +5,7 @@ import numpy as np
 from streamer.core import roster
 from streamer.core.classes import rows_in, start_over
 from streamer.core.codebook import Answer, Codebook
-from streamer.core.fields import BadEvent, shown
+from streamer.core.fields import BadEvent, in_view
 from streamer.core.gold import index_gold
 from streamer.core.policy import Policy
 from streamer.core.refit import refit
@@ -63,7 +63,7 @@ def _codebook(state: State, view: View, policy: Policy) -> Codebook | None:
         for text in dict.fromkeys([*(view.label_of(votes, row) for row in rows), *gold]):
             book.add(text, book.read(text))
     except BadEvent as error:
-        where = f" in view {shown(name)}" if name else ""
+        where = in_view(name)
         raise BadEvent(f"policy: it cannot hold a label already given{where}: {error}") from None
     return book
 

@@ -82,6 +82,7 @@ def _judge(state: State, gathered: Gathered, fit: Fit, standing: Ints) -> None:
         each.wrong += wrong
         state.workers[each.worker].scored += round(scored)
     factors = betting.bets(fit.typical, floats(votes.habit, rows), state.attention)
+    factors *= floats(state.cells.share, gathered.cells)[cell]
     whole(votes.bet)[rows] = factors * (judged & (whole(votes.flags)[rows] & EXCUSED == 0))
     whole(votes.right)[rows] = fit.right
     whole(votes.weight)[rows] = weight
@@ -93,6 +94,7 @@ def _publish(state: State, view: View, gathered: Gathered, fit: Fit, standing: I
     if view.book.scale == "numeric" and state.policy.method == DEFAULT_METHOD:
         steady = np.abs(fit.value - posted) < _STEADY * view.model.tolerance
         fit.value[steady] = posted[steady]
+    np.minimum(fit.confidence, view.facts.ceiling, out=fit.confidence)
     steps = (fit.confidence * CONFIDENCE_STEPS + 0.5).astype(np.intp)
     same = (fit.value == posted) & (steps == ints(state.cells.confidence, cells))
     same &= (ints(state.cells.stage, cells) & STATUS_MASK == SETTLED) & (not view.numeric)

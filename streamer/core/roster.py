@@ -53,7 +53,12 @@ def add_cell(state: State, view: View, item: str) -> int:
     cells.margin.append(0.0)
     cells.confidence.append(0)
     cells.stage.append(0)
+    cells.share.append(1.0)
     state.changed_cells.append(0)
+    if len(state.views) > 1:
+        siblings = [each.cells[item] for each in state.views if item in each.cells]
+        for sibling in siblings:
+            cells.share[sibling] = 1 / len(siblings)
     return cell
 
 

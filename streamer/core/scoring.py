@@ -57,7 +57,7 @@ def reweigh(state: State, cell: int, now: bool = False) -> None:
             return
     unweighed.pop(cell, None)
     rows = [row for row in state.votes.chain(cells.newest[cell]) if not flags[row] & GONE][::-1]
-    if not rows:
+    if not rows and not (cell in view.truths and state.policy.teaches_overall(view.name)):
         clear(state, cell)
         return
     standing = [row for row in rows if not flags[row] & SILENT]
@@ -127,6 +127,7 @@ def _take(state: State, view: View, row: int, skill: Skill, flag: int, score: Sc
     if habit == habit and not flag & EXCUSED:
         odds, attention = typical * exp(-habit), state.attention
         loss = attention * (odds if odds < MAX_ODDS else MAX_ODDS) + 1 - attention
+        loss **= state.cells.share[votes.cell[row]]
         worker.wealth /= loss * exp(votes.bet[row]) if before else loss
         votes.bet[row] = -log(loss)
 

@@ -31,6 +31,7 @@ class ViewFacts(Struct, array_like=True):
     agreement: Agreement | None = None
     agreed: bool = False  # the crowd is shown to agree, so peers may be evidence for a ban
     at_chance: bool = False  # it is shown not to
+    ceiling: float = 1.0  # on confidence: a crowd at chance knows no more than a blind guess
     gold_right: int = 0  # from workers who were in good standing then
     gold_wrong: int = 0
     best_workers: list[int] = []

@@ -155,10 +155,7 @@ def _favourite(
     if gap[k] < max(size, z * error[k]) or not _attends(counts, z):
         return None
     share, usual = float(into[k] / elsewhere[k]), float(usual_into[k])
-    sentence = (
-        f"favours {shown(names[k])}, giving it to {share:.0%} of the items that are something "
-        f"else, where the crowd gives it to {usual:.0%}"
-    )
+    sentence = f"gives {shown(names[k])} to {share:.0%} of other items (the crowd: {usual:.0%})"
     return Lean(sentence, {"pattern": "favours", "class": names[k], "share": share, "crowd": usual})
 
 

@@ -12,7 +12,7 @@ from streamer.core.table import Floats
 
 _ITERATIONS = 12
 _OFFSET_PRIOR = 12.0  # pseudo-labels that say a worker has no offset
-_NOISE_PRIOR = 12.0  # and that their noise is the crowd's
+_NOISE_PRIOR = 48.0  # and that their noise is the crowd's
 
 
 class Fitted(Struct):

@@ -30,7 +30,7 @@ from streamer.core.workers.skill import Skill
 
 _TOLERANCE = 1 / 3  # of the items' standard deviation, unless the policy gives one
 _Z95, _Z_BIAS = 1.96, 3.5
-_LINEAR = 0.7  # a correlation with the peers that shows attention, whatever the scale used
+_LINEAR = 0.7  # of a typical correlation with peers: it shows attention, whatever the scale used
 
 Belief = tuple[float, float]  # summed precision, and summed precision times corrected label
 
@@ -166,7 +166,9 @@ class NumberModel:
             "offset": gap - np.median(gap[since:]),
         }
         x, y = truth[since:] - truth[since:].mean(), label[since:] - label[since:].mean()
-        if (x @ y) ** 2 > _LINEAR**2 * (x @ x) * (y @ y):
+        typical = self.spread**4 / (self.spread**2 + self._noise**2)
+        typical /= self.spread**2 + doubt[since:].mean()
+        if (x @ y) ** 2 > _LINEAR**2 * typical * (x @ x) * (y @ y):
             off_line = label - (x @ y) / (x @ x) * truth
             residuals["linear"] = off_line - np.median(off_line[since:])
         explanations = {

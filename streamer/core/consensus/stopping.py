@@ -15,15 +15,16 @@ STATUS_MASK = 3
 STATUSES = {OPEN: ItemStatus.OPEN, SETTLED: ItemStatus.SETTLED, DISPUTED: ItemStatus.DISPUTED}
 
 
-def stage_of(rule: StoppingPolicy, standing: int, confidence: float, gain: float) -> int:
-    """Return the stage of an item with `standing` votes, where a label adds `gain` to log-odds."""
-    room = rule.max_labels - standing
-    if confidence >= rule.confidence:
+def stage_of(rule: StoppingPolicy, standing: int, bought: int, sure: float, gain: float) -> int:
+    """Return the stage of an item where `standing` votes count, and one adds `gain` to log-odds."""
+    if sure >= rule.confidence:
         if standing >= rule.min_labels:
-            return SETTLED | room << STATUS_BITS if room > 0 else SETTLED
+            saved = rule.max_labels - bought
+            return SETTLED | saved << STATUS_BITS if saved > 0 else SETTLED
         return OPEN | (rule.min_labels - standing) << STATUS_BITS
+    room = rule.max_labels - standing
     if room <= 0:
         return DISPUTED
-    short = log(rule.confidence * (1 - confidence) / ((1 - rule.confidence) * (confidence + 1e-9)))
+    short = log(rule.confidence * (1 - sure) / ((1 - rule.confidence) * (sure + 1e-9)))
     needs = max(ceil(short / gain), rule.min_labels - standing, 1)
     return OPEN | (needs if needs < room else room) << STATUS_BITS

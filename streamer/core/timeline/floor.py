@@ -45,12 +45,12 @@ class FloorTest(Plain):
         """The evidence that the worker is, or has fallen, under the floor."""
         return self.reserve + sum(self.staked)
 
-    def update(self, right: bool) -> None:
-        """Settle the bets on one gold result."""
+    def update(self, right: bool, weight: float = 1.0) -> None:
+        """Settle the bets on one gold result. The weights of an item's views sum to one."""
         reserve = (1 - FIRST_STAKE) * HALF_STAKED_AT / (HALF_STAKED_AT + self.results)
         stake = self.reserve - reserve
         self.staked = [
-            min((held + stake * share) * payoff, MAX_WEALTH)
+            min((held + stake * share) * payoff**weight, MAX_WEALTH)
             for held, (share, payoff) in zip(self.staked, _payoffs(self.floor, right), strict=True)
         ]
         self.reserve = reserve

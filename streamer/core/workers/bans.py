@@ -13,7 +13,7 @@ from streamer.core.state import State
 from streamer.core.table import EXCUSED, GONE, WITHDRAWN, whole
 from streamer.core.workers import gold_record
 from streamer.core.workers.betting import FIRST_STAKE
-from streamer.core.workers.charges import Charge
+from streamer.core.workers.charges import Charge, example_items
 from streamer.core.workers.trial import try_worker
 from streamer.core.workers.worker import ENGINE, Worker
 
@@ -118,6 +118,7 @@ def _convict(state: State, worker: Worker, charges: list[Charge]) -> None:
 
 def _alert(state: State, worker: Worker, charges: list[Charge], hold: Hold | None) -> None:
     for kind, reason, evidence in charges:
+        reason += example_items(evidence)
         if hold:
             reason, evidence = f"{reason} {_HOLDS[hold]}", evidence | {"held": hold}
         state.alerts.fire(Subject(kind, worker.name), reason, {"labels": worker.labels} | evidence)

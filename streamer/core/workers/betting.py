@@ -7,6 +7,9 @@ by Ville's inequality the score ever reaches 1 / alpha with a chance of at most 
 
 The score starts empty, and a stake joins it before each label. The stakes sum to 1, so the bound
 holds, and a long good record does not hide a late turn.
+
+A worker's answers in an item's several views may be one act, so each factor is raised to one over
+their number. By Hoelder's inequality the bound then holds however they depend on each other.
 """
 
 from math import log

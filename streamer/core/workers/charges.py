@@ -1,18 +1,22 @@
 """Put a proven charge into a sentence, with counts and examples that a person can check."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
-from streamer.core.fields import shown
+import numpy as np
+
+from streamer.core.fields import in_view, shown
 from streamer.core.methods.spam_kind import spam_kind
 from streamer.core.outputs import AlertKind
 from streamer.core.state import State
 from streamer.core.table import EXCUSED, ON_GOLD
 from streamer.core.timeline import FloorTest
+from streamer.core.view import View
 from streamer.core.workers.worker import Worker
 
 _EXAMPLES, _EXAMPLES_IN_SENTENCE = 5, 2
 _PATTERN_LABELS = 60
+_PLAINLY_WORSE = 2.0  # times a typical worker's errors
 _LONGEST_ODDS = 1e15
 _OPENINGS = {
     "random": "Answers at random",
@@ -41,26 +45,46 @@ def spam_charge(state: State, exhibits: list[Exhibit], odds: float) -> Charge:
     """Describe labels that the worker's habits predict far better than the items do."""
     votes = state.votes
     views = [state.view_of(votes.cell[each.row]) for each in exhibits]
-    main = Counter(views).most_common(1)[0][0]
+    against: defaultdict[View, float] = defaultdict(float)
+    for each, view in zip(exhibits, views, strict=True):
+        against[view] += votes.bet[each.row]
+    main = max(against, key=against.__getitem__)
     given = votes.number if main.numeric else votes.code
-    pairs = [
-        (float(given[each.row]), each.expected)
-        for each, view in zip(exhibits, views, strict=True)
-        if view is main
-    ]
+    exhibits = [each for each, view in zip(exhibits, views, strict=True) if view is main]
+    pairs = [(float(given[each.row]), each.expected) for each in exhibits]
     kind = spam_kind(main.in_scale_order(pairs[-_PATTERN_LABELS:]), main.book.scale)
     judged, agreed = len(exhibits), sum(each.agreed for each in exhibits)
     on_gold = sum(votes.flags[each.row] & ON_GOLD > 0 for each in exhibits)
     judges = "gold" if on_gold == judged else "gold or peers" if on_gold else "peers"
-    typical = sum(view.facts.crowd.accuracy for view in views) / judged
-    examples = _examples(state, exhibits)
+    blind, typical = _matched_blindly(main, pairs), main.facts.crowd.accuracy
     reason = (
-        f"{_OPENINGS[kind]}: {agreed:,} of the last {judged:,} judged labels match {judges}, where "
-        f"a typical worker is right {typical:.0%} of the time.{_in_words(examples)}"
+        f"{_OPENINGS[kind]}{in_view(main.name)}: {agreed:,} of the last {judged:,} judged labels "
+        f"match {judges}. Given to items at random, the same labels would match about {blind:,}. "
+        f"{_contrast(main, pairs)}"
     )
-    evidence = {"kind": kind, "judged": judged, "agreed": agreed, "on_gold": on_gold}
-    evidence |= {"crowd_accuracy": round(typical, 4)}
-    return Charge(AlertKind.SPAM, reason, evidence | _odds(state, odds) | {"examples": examples})
+    evidence = {"kind": kind, "view": main.name, "judged": judged, "agreed": agreed}
+    evidence |= {"by_chance": blind, "on_gold": on_gold, "crowd_accuracy": round(typical, 4)}
+    evidence |= _odds(state, odds) | {"examples": _examples(state, exhibits)}
+    return Charge(AlertKind.SPAM, reason, evidence)
+
+
+def _matched_blindly(view: View, pairs: list[tuple[float, float]]) -> int:
+    labels, expected = np.array(pairs).T
+    return round((np.abs(labels[:, None] - expected) <= view.model.tolerance).sum() / len(pairs))
+
+
+def _contrast(view: View, pairs: list[tuple[float, float]]) -> str:
+    """Say how the labels fall short of a typical worker's, where the count alone may not."""
+    typical = view.facts.crowd.accuracy
+    if view.numeric:
+        gap = np.median([abs(label - expected) for label, expected in pairs])
+        return f"Half of them are off by {gap:.3g} or more."
+    missed = Counter(expected for label, expected in pairs if label != expected)
+    if not missed or missed.total() > (1 - typical) * len(pairs) * _PLAINLY_WORSE:
+        return f"A typical worker matches about {round(typical * len(pairs)):,}."
+    worst, misses = missed.most_common(1)[0]
+    total = sum(expected == worst for _, expected in pairs)
+    return f"Of the {total:,} that should be {shown(view.spell(worst))}, {misses:,} are not."
 
 
 def floor_charge(state: State, worker: Worker, test: FloorTest) -> Charge:
@@ -79,7 +103,7 @@ def floor_charge(state: State, worker: Worker, test: FloorTest) -> Charge:
     examples = _examples(state, exhibits)
     reason = (
         f"Under the accuracy floor of {test.floor:.0%}: {agreed:,} of the last {judged:,} gold "
-        f"answers are right.{_in_words(examples)}"
+        f"answers are right."
     )
     evidence = {"floor": test.floor, "judged": judged, "agreed": agreed}
     evidence |= _odds(state, test.wealth)
@@ -106,9 +130,7 @@ def _examples(state: State, exhibits: list[Exhibit]) -> list[dict[str, str]]:
     return examples
 
 
-def _in_words(examples: list[dict[str, str]]) -> str:
-    told = [
-        f"{shown(each['label'])} for {shown(each['expected'])} on {shown(each['item'])}"
-        for each in examples[-_EXAMPLES_IN_SENTENCE:]
-    ]
-    return f" For example, {' and '.join(told)}." if told else ""
+def example_items(evidence: dict[str, Any]) -> str:
+    """Name a charge's latest examples. A worker may be shown a reason, so only alerts add this."""
+    items = [shown(each["item"]) for each in evidence["examples"][-_EXAMPLES_IN_SENTENCE:]]
+    return f" See {' and '.join(items)}." if items else ""

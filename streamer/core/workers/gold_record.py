@@ -39,7 +39,7 @@ def _count(state: State, worker: Worker, row: int) -> None:
     worker.gold_right += right
     worker.gold_wrong += not right
     if worker.floor and not state.votes.flags[row] & EXCUSED:
-        worker.floor.update(right)
+        worker.floor.update(right, state.cells.share[state.votes.cell[row]])
 
 
 def unseen_gold(state: State, name: str) -> str | None:

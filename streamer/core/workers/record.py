@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 from scipy.special import betaincinv
 
+from streamer.core.fields import in_view
 from streamer.core.methods.diagnostics import random_sep, uniform_sep
 from streamer.core.outputs import ViewRecord, WorkerRecord
 from streamer.core.state import State
@@ -40,6 +41,11 @@ def risk(state: State, worker: Worker) -> float:
     return risk_of(wealth, state.proof)
 
 
+def sentence_of(bias: str, view: str) -> str:
+    """Return the start of a sentence about a bias."""
+    return f"{bias[0].upper()}{bias[1:]}{in_view(view)}"
+
+
 def due_gold(state: State, worker: Worker) -> str | None:
     """Return the gold item to serve next, if one is due and the worker has not seen them all."""
     if worker.banned or not worker.timeline.gold_due:
@@ -55,7 +61,7 @@ def record_of(state: State, worker: Worker) -> WorkerRecord:
         state.views[at].name: _view_record(state, worker, state.skills[index])
         for at, index in worker.skills.items()
     }
-    biases = [f"{each.bias[0].upper()}{each.bias[1:]}." for each in views.values() if each.bias]
+    biases = [f"{sentence_of(each.bias, name)}." for name, each in views.items() if each.bias]
     gold_item = due_gold(state, worker)
     return WorkerRecord(
         project=state.name,

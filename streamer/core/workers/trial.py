@@ -14,7 +14,7 @@ from msgspec import Struct
 from streamer.core.consensus.base import OWN, Case, Explanation, Hearing
 from streamer.core.scoring import standing_votes
 from streamer.core.state import State
-from streamer.core.table import EXCUSED, GONE, Floats, Ints, floats, whole
+from streamer.core.table import EXCUSED, GONE, Floats, Ints, floats, ints, whole
 from streamer.core.workers import betting
 from streamer.core.workers.charges import Charge, Exhibit, floor_charge, spam_charge
 from streamer.core.workers.skill import Skill
@@ -122,8 +122,9 @@ def _hear(state: State, cases: list[Case], since: int) -> list[_Part]:
         hearing = state.views[skill.view].model.hear(skill, own, start)
         habit = floats(state.votes.habit, rows)
         habit = np.where(np.isnan(habit), np.log(hearing.flat), habit)
+        share = floats(state.cells.share, ints(state.votes.cell, rows))
         factors = {
-            name: _bets_against(account, habit, state.attention)
+            name: share * _bets_against(account, habit, state.attention)
             for name, account in hearing.explanations.items()
         }
         parts.append(_Part(skill, places, rows, hearing, factors))

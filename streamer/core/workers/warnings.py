@@ -4,12 +4,12 @@ from copy import deepcopy
 
 from streamer.core import roster
 from streamer.core.alerts import Subject
-from streamer.core.fields import shown
 from streamer.core.outputs import AlertKind
 from streamer.core.scoring import reweigh, unscore
 from streamer.core.state import State
 from streamer.core.table import COUNTED, FOLLOWED, GONE, SCORED
 from streamer.core.timeline import Shift
+from streamer.core.workers.record import sentence_of
 from streamer.core.workers.skill import Skill
 from streamer.core.workers.worker import Worker
 
@@ -33,9 +33,8 @@ def check_bias(state: State, worker: Worker, skill: Skill) -> None:
         opened.evidence.get(key) != lean.evidence.get(key)
         for key in ("pattern", "direction", "class")
     ):
-        where = f" in view {shown(view.name)}" if view.name else ""
         reason = (
-            f"{lean.sentence[0].upper()}{lean.sentence[1:]}{where}, over {skill.labels:,} labels. "
+            f"{sentence_of(lean.sentence, view.name)}, over {skill.labels:,} labels. "
             "The consensus corrects for it."
         )
         state.alerts.fire(subject, reason, {"labels": skill.labels} | lean.evidence)
@@ -46,7 +45,7 @@ def check_speed(state: State, worker: Worker) -> None:
     speeding, subject = worker.timeline.speeding, Subject(AlertKind.SPEEDING, worker.name)
     if not speeding.active:
         state.alerts.resolve(subject, f"Now takes {speeding.ratio:.0%} of the peers' time.")
-    elif subject not in state.alerts.open:
+    elif subject not in state.alerts.open and not worker.banned:
         reason = (
             f"Takes {speeding.ratio:.0%} of the time that peers take on the same items, over "
             f"{speeding.compared:,} timed labels. Speed alone never bans."
