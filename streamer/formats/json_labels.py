@@ -19,6 +19,7 @@ from streamer.formats.reading import BadFile, Options, Reader, Row
 
 _SAMPLE_RECORDS = 1_000
 _OTHER_EVENTS = ("gold", "retract", "policy", "override", "refresh", "erase", "delete_project")
+_JSON_MIN = {"id", "annotator", "annotation_id", "lead_time"}
 
 Fields = dict[str, Any]
 
@@ -40,6 +41,11 @@ def choose_records(source: JsonFile, options: Options, *, is_truth: bool = False
     sample = list(islice(source.good_records(), _SAMPLE_RECORDS))
     if not is_truth and any(_is_task(fields) for fields in sample):
         return Tasks(source, options)
+    if not is_truth and any(fields.keys() >= _JSON_MIN for fields in sample):
+        raise BadFile(
+            f"{source.name} is Label Studio's JSON-MIN, which does not mark its answers; "
+            "export as JSON"
+        )
     return Records(source, options, sample, is_truth)
 
 

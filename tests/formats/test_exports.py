@@ -110,6 +110,12 @@ def test_label_studio_asks_before_it_drops_a_column_that_may_hold_answers(other)
         read(text)
 
 
+def test_label_studio_s_json_min_is_refused_by_name():
+    row = '{"id": 1, "label": "cat", "annotator": 1, "annotation_id": 4, "lead_time": 2.5}'
+    with pytest.raises(BadFile, match=r"JSON-MIN.*export as JSON"):
+        read(f"[{row}]")
+
+
 def test_an_export_larger_than_the_cache_is_sorted_and_ties_keep_their_order():
     rows = (f"{n},{'w' * 200},{1_700_000_000 + n * 7919 % 5_000},a\n" for n in range(15_000))
     labels = read("HITId,WorkerId,SubmitTime,Answer.x\n" + "".join(rows)).labels
