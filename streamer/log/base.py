@@ -15,7 +15,7 @@ class LogError(Exception):
 
 
 class LogMismatch(Exception):
-    """The log no longer holds what the store was built from. Trying again cannot help."""
+    """The log has lost, or would lose, what the store is built from. Trying again cannot help."""
 
 
 class Place(Struct, frozen=True, gc=False):

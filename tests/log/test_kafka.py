@@ -7,7 +7,7 @@ import pytest
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 from kafka.admin import ConfigResource
 
-from streamer.log.base import Forward, Place
+from streamer.log.base import Forward, LogMismatch, Place
 from streamer.runtime.settings import Settings
 from streamer.runtime.wiring import open_log
 from tests.log.reading import join, labels, read
@@ -31,6 +31,19 @@ def test_the_input_topic_is_created_with_unlimited_retention(settings, log, admi
     configs = admin.describe_configs([ConfigResource("topic", topic)])["topic"][topic]
     assert configs["retention.ms"]["value"] == configs["retention.bytes"]["value"] == "-1"
     assert len(admin.describe_topics([topic])[0]["partitions"]) == 3
+
+
+def test_a_topic_that_would_lose_events_is_warned_of_or_refused(settings, admin, own, caplog):
+    def reader_of(prefix, configs):
+        admin.create_topics({f"{prefix}.labels": {"num_partitions": 1, "configs": configs}})
+        return own(own(open_log(replace(settings, prefix=prefix))).reader())
+
+    reader_of(uuid4().hex, {"retention.ms": "-1"})
+    assert "retention" not in caplog.text
+    reader_of(uuid4().hex, {})
+    assert "has retention.ms=604800000" in caplog.text
+    with pytest.raises(LogMismatch, match="is compacted"):
+        reader_of(uuid4().hex, {"cleanup.policy": "compact"})
 
 
 def test_a_home_is_where_keyed_events_land_and_outlasts_added_partitions(settings, log, admin, own):

@@ -1,16 +1,22 @@
 """Connections to Kafka, and the topics that the log needs."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.admin import ConfigResource
 from kafka.errors import KafkaError, TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
 
 from streamer.log.base import LogError, LogMismatch
 
 TIMEOUT_MS = 10_000
 _FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+# The client gives one error for all of these.
+_NO_CONTACT = "no broker accepted a connection; check the address, and the TLS and SASL settings"
+
+logger = logging.getLogger(__name__)
 
 
 class Cluster:
@@ -31,7 +37,8 @@ class Cluster:
         try:
             yield
         except KafkaError as error:
-            raise LogError(f"Kafka at {self.hosts}: {error}") from error
+            cause = _NO_CONTACT if "Unable to bootstrap" in str(error) else error
+            raise LogError(f"Kafka at {self.hosts}: {cause}") from error
 
     def admin(self) -> KafkaAdminClient:
         """Return a new admin client."""
@@ -84,6 +91,21 @@ def ensure_topic(admin: KafkaAdminClient, topic: str, partitions: int) -> None:
         with suppress(TopicAlreadyExistsError):
             admin.create_topics({topic: {"num_partitions": partitions, "configs": _FOR_EVER}})
     admin.wait_for_topics([topic], TIMEOUT_MS)
+
+
+def check_keeping(admin: KafkaAdminClient, topic: str) -> None:
+    """Refuse a compacted topic, and warn of one that expires records, if its settings show."""
+    found = admin.describe_configs([ConfigResource("TOPIC", topic)], config_filter="all")
+    values = {name: config["value"] for name, config in found["topic"][topic].items()}
+    if "compact" in values.get("cleanup.policy", ""):
+        raise LogMismatch(
+            f"topic {topic} is compacted, so Kafka would keep one event of each project. "
+            "Set its cleanup.policy to delete."
+        )
+    for name in ("retention.ms", "retention.bytes"):
+        if values.get(name, "-1") != "-1":
+            advice = "set it to -1, or the store cannot be rebuilt once events expire"
+            logger.warning("topic %s has %s=%s; %s", topic, name, values[name], advice)
 
 
 def settle(futures: Iterable[Any]) -> list[Any]:

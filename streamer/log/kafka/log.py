@@ -7,7 +7,14 @@ from typing import Any
 from streamer.core.events import Event
 from streamer.formats.wire import encode_event
 from streamer.log.base import Positions, Reader
-from streamer.log.kafka.cluster import TIMEOUT_MS, Cluster, close_producer, ensure_topic, settle
+from streamer.log.kafka.cluster import (
+    TIMEOUT_MS,
+    Cluster,
+    check_keeping,
+    close_producer,
+    ensure_topic,
+    settle,
+)
 from streamer.log.kafka.reader import KafkaReader
 
 
@@ -35,6 +42,8 @@ class KafkaLog:
 
     def reader(self) -> Reader:
         with self._cluster.errors():
+            with closing(self._cluster.admin()) as admin:
+                check_keeping(admin, self._topic)
             homes = f"{self._prefix}.homes"
             return KafkaReader(self._cluster, self._topic, homes, self._group, self._session_s)
 
