@@ -107,10 +107,11 @@ def _reader(stack: Stack) -> KafkaConsumer:
 def _delays(reader: KafkaConsumer, done: Signal) -> dict[str, list[float]]:
     """Return by topic how old each record's time was when it was read."""
     delays: dict[str, list[float]] = {}
+    since = time.time()  # an alert from the refresh that ended a backlog has an older time
     while not done.is_set():
         for partition, records in reader.poll(100).items():
-            now, times = time.time(), (json.loads(record.value).get("time") for record in records)
-            delays.setdefault(partition.topic, []).extend(now - at for at in times if at)
+            now, times = time.time(), (json.loads(r.value).get("time") or 0 for r in records)
+            delays.setdefault(partition.topic, []).extend(now - at for at in times if at > since)
     return delays
 
 

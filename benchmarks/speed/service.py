@@ -51,7 +51,8 @@ def _backlog(
     rate, peer = labels / (done_at - released_at), _bare_loop(stack, sum(ends.values()))
     yield Figure(
         f"Kafka to Redis to Kafka, {labels:,} labels",
-        f"{rate / peer['rate']:.1%} of the bare loop ({rate:,.0f} and {peer['rate']:,.0f} a second)",
+        f"{rate / peer['rate']:.1%} of the bare loop "
+        f"({rate:,.0f} and {peer['rate']:,.0f} a second)",
         "at least 15%",
         rate >= 0.15 * peer["rate"],
     )

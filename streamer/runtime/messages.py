@@ -23,10 +23,14 @@ _json = Encoder().encode
 def parcels_of(
     outputs: Iterable[Output | Rejected], destinations: Destinations
 ) -> dict[str, list[list[Message]]]:
-    """Return each destination's share of the outputs, cut into parcels."""
+    """Return each destination's share of the outputs, cut into parcels.
+
+    Of an item's or a worker's outputs only the last is kept, as compaction would do later.
+    """
     if all(set(topics) <= {Topic.ALERTS} for topics in destinations.values()):
         outputs = [output for output in outputs if type(output) is Alert]
-    messages = [message for message in map(_message_of, outputs) if message]
+    latest = {_subject(output) or number: output for number, output in enumerate(outputs)}
+    messages = [message for message in map(_message_of, latest.values()) if message]
     parcels = {}
     for name, topics in destinations.items():
         # A feed delivers, and may be refused, one alert at a time.
@@ -36,13 +40,20 @@ def parcels_of(
     return parcels
 
 
+def _subject(output: Output | Rejected) -> tuple[str, ...] | None:
+    """Return the key of an output that goes to a compacted topic."""
+    if type(output) is Consensus or type(output) is ItemRemoved:
+        return output.project, output.item, output.view
+    if type(output) is WorkerRecord or type(output) is WorkerErased:
+        return output.project, output.worker
+    return None
+
+
 def _message_of(output: Output | Rejected) -> Message | None:
-    if isinstance(output, Consensus | ItemRemoved):
-        value = _json(output) if type(output) is Consensus else None
-        return Message(Topic.CONSENSUS, _json((output.project, output.item, output.view)), value)
-    if isinstance(output, WorkerRecord | WorkerErased):
-        value = _json(output) if type(output) is WorkerRecord else None
-        return Message(Topic.WORKERS, _json((output.project, output.worker)), value)
+    if subject := _subject(output):
+        topic = Topic.CONSENSUS if len(subject) == 3 else Topic.WORKERS
+        is_gone = type(output) is ItemRemoved or type(output) is WorkerErased
+        return Message(topic, _json(subject), None if is_gone else _json(output))
     if isinstance(output, Alert):
         return Message(Topic.ALERTS, output.project.encode(), _json(output))
     if isinstance(output, Rejected):

@@ -17,7 +17,7 @@ from streamer.store.base import Outbox, Store, StoreError
 
 _MIN_BATCH = 1_000
 _MAX_BATCH_BYTES = 64 << 20
-_BATCH_S = 2.0  # under a backlog, batches grow until they take this long
+_BATCH_S = 3.0  # under a backlog, batches grow until they take this long
 _PACE_S = 0.02  # a trickle of events shares commits, rather than paying for one each
 _WAIT_S = 0.1
 _JOIN_WAIT_S = 1.0  # the Kafka client repeats a join that ends between two polls

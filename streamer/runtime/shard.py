@@ -82,13 +82,13 @@ class Shard:
     def process(self, records: list[Record]) -> None:
         """Apply and commit records that follow the stored position."""
         for batch in _batches(records):
-            started = time.perf_counter()
             # 1. Send strays home first: once the commit lands, they are never read again.
             own, unreadable, forwarded = self._route(batch)
             # 2. Apply.
             outcomes = {name: self.tenants.apply(name, entries) for name, entries in own.items()}
             # 3. Store state, position and outbox together.
             commit = self._commit_of(outcomes, unreadable, batch[-1][1].offset + 1)
+            started = time.perf_counter()
             self.lease.commit(commit)
             # 4. Count only what has landed.
             elapsed_s, rejected = time.perf_counter() - started, len(commit.rejected)

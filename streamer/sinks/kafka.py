@@ -95,6 +95,7 @@ class KafkaSink:
             **self._client,
             allow_auto_create_topics=False,  # the broker would not make them compacted
             batch_size=min(BATCH_BYTES, *self._room.values()),
+            compression_type="lz4",
             linger_ms=1_000,  # each delivery ends with a flush
             max_request_size=MAX_RECORD_BYTES,
             delivery_timeout_ms=TIMEOUT_MS,

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from importlib.resources import files
 from typing import Any
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisClusterException, RedisError
@@ -16,6 +17,13 @@ _COMMIT = files(__package__).joinpath("commit.lua").read_text()
 _TAKE = "redis.call('HSET', KEYS[1], 'token', ARGV[1]) return redis.call('HGETALL', KEYS[1])"
 # Taking a partition and emptying its outbox must work on a full server: they make room.
 _EVEN_IF_FULL = "#!lua flags=allow-oom\n"
+
+
+class _Packer:
+    """Hands a command straight to hiredis. The client's own packer visits each word in Python."""
+
+    def pack(self, command: str, *words: Any) -> list[bytes]:
+        return [hiredis.pack_command((*command.split(), *words))]
 
 
 class Server:
@@ -33,7 +41,7 @@ class Server:
             "socket_connect_timeout": 3,
         }
         try:
-            self.client: Any = redis.Redis.from_url(url, **options)
+            self.client: Any = redis.Redis.from_url(url, command_packer=_Packer(), **options)
         except ValueError:
             raise UnusableStore("--redis must look like redis://HOST:PORT or rediss://") from None
         with self.errors():
