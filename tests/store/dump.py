@@ -48,3 +48,11 @@ def stored_bytes(settings):
             rows = [r for (t,) in tables if t != "events" for r in db.execute(f"SELECT * FROM {t}")]
         values = [v if isinstance(v, bytes) else str(v).encode() for row in rows for v in row]
     return b"\n".join(zstandard.decompress(v) if v.startswith(_ZSTD) else v for v in values)
+
+
+def restore_keys(url, keys):
+    """Write what `redis_keys` returned."""
+    write = {b"string": "SET", b"hash": "HSET", b"list": "RPUSH", b"set": "SADD", b"zset": "ZADD"}
+    with closing(redis_client(url)) as client:
+        for key, (kind, content) in keys.items():
+            client.execute_command(write[kind], key, *content)

@@ -1,0 +1,84 @@
+"""Write a sample of the present store format: python -m tests.store.write_format
+
+Run it once for each new format. The samples of released formats are never written again.
+"""
+
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import zstandard
+
+from streamer.core.events import Label, Override, Retract
+from streamer.runtime.pipeline import Pipeline
+from streamer.runtime.settings import Settings
+from streamer.runtime.wiring import open_log, open_store
+from streamer.store.base import FORMAT, Topic
+from tests.runtime import results
+from tests.runtime.crowds import cut, mixed
+from tests.servers import RedisServer
+from tests.store.dump import redis_keys
+
+SAMPLES = Path(__file__).with_name("formats")
+
+
+def seen(store):
+    """Return as plain values all that readers and the relay find in a store."""
+    projects = {name: results.stored(store, name) for name in store.projects()}
+    for name, project in projects.items():
+        project["consensus"] = list(project["consensus"].values())
+        project["history"] = store.alerts(name, limit=10_000)
+    rejected = [(r.reason, r.partition, r.offset, r.project) for r in store.rejected()]
+    outbox = store.take(0).pending("hook", 10_000)
+    found = {"projects": projects, "rejected": rejected, "outbox": outbox}
+    return msgspec.json.decode(msgspec.json.encode(found))
+
+
+def _consume(log, store, *, then_snapshot):
+    pipeline = Pipeline(log, store, destinations={"hook": {Topic.ALERTS}}, refresh_after_s=0)
+    pipeline.drain()
+    if not then_snapshot:
+        store.take(0)  # a consumer that has lost its partition leaves the tails as they are
+    pipeline.close()
+
+
+def main():
+    first, last = cut(mixed(items=120), 2)
+    extras = [
+        Override("w01", "ban", "ann", "A decision to keep.", project="nominal"),
+        Retract(id="never-sent", project="nominal"),
+        Label("item-1", "w02", "not a number", project="numeric"),
+    ]
+    with tempfile.TemporaryDirectory() as scratch, RedisServer() as redis:
+        settings = Settings(db=Path(scratch, "streamer.db"))
+        with (
+            closing(open_log(settings)) as log,
+            closing(open_store(settings, create=True)) as in_sqlite,
+            closing(open_store(replace(settings, redis=redis.url))) as in_redis,
+        ):
+            for events in (first + extras + last[:-100], last[-100:]):
+                log.append(events)
+                for store in (in_sqlite, in_redis):
+                    _consume(log, store, then_snapshot=len(events) > 100)
+            expected = seen(in_sqlite)
+            assert seen(in_redis) == expected
+        with closing(sqlite3.connect(settings.db)) as db:
+            db.execute("VACUUM")
+        files = {
+            "sqlite": settings.db.read_bytes(),
+            "redis.msgpack": msgspec.msgpack.encode(redis_keys(redis.url, settings.prefix)),
+            "seen.json": msgspec.json.encode(expected),
+        }
+    folder = SAMPLES / str(FORMAT)
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for name, content in files.items():
+        (folder / f"{name}.zst").write_bytes(zstandard.compress(content, 19))
+
+
+if __name__ == "__main__":
+    main()
