@@ -49,7 +49,8 @@ def prometheus(kafka):
     """Compose's settings on local servers, after a crowd, a restart and the rest of the crowd."""
     events = list(simulate(1, items=600, workers=20, gold_share=0.1, project=PROJECT).events)
     with ExitStack() as stack:
-        redis, alertmanager = map(stack.enter_context, (RedisServer(), Alertmanager()))
+        redis = stack.enter_context(RedisServer())
+        alertmanager = stack.enter_context(Alertmanager(read_yaml("prometheus/alertmanager.yml")))
         settings = Settings(kafka=kafka.bootstrap, redis=redis.url, prefix="dashboards")
         local = {
             "STREAMER_KAFKA": settings.kafka,

@@ -153,6 +153,10 @@ def _code(markdown):
     return [block or span for block, span in re.findall(r"(?s)```(.*?)```|`(.*?)`", markdown)]
 
 
+def test_prometheus_accepts_its_settings():
+    output_of("promtool", "check", "config", "--syntax-only", "deploy/prometheus/prometheus.yml")
+
+
 def test_the_rules_pass_their_tests():
     assert "SUCCESS" in output_of("promtool", "test", "rules", "deploy/prometheus/rules.test.yml")
 
