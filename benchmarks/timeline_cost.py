@@ -38,7 +38,7 @@ def main() -> None:
         workers = [WorkerTimeline(crowd) for _ in range(WORKERS)]
         for event, (number, code, right) in enumerate(labels):
             worker = workers[number]
-            worker.scored(worker.labelled(code, 0, 20.0, 3.0), right, 0.8, False, 0.85)
+            worker.scored(worker.labelled(code, 0, 3.0), right, 0.8, False, 0.85)
             worker.plan_gold("worker", event, False, 0.0)
         return workers[0]
 

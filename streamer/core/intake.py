@@ -1,6 +1,5 @@
 """Take in a label: a new vote, a change to one, a repeat or a skip."""
 
-from itertools import islice
 from math import log, nan
 
 from streamer.core import revisions, roster
@@ -16,7 +15,6 @@ from streamer.core.workers.betting import stake_at
 from streamer.core.workers.record import risk
 from streamer.core.workers.worker import Worker
 
-_TIMED_PEERS = 8
 _CODES_PER_VIEW = 8_192
 
 
@@ -106,13 +104,10 @@ def _append(
         state.rows_by_id[label.id] = (*state.rows_by_id.get(label.id, ()), row)
     code, number = answer
     habit_code = view.index * _CODES_PER_VIEW + (hash(number) % 8_191 if view.numeric else code)
-    if seconds:
-        was_speeding = worker.timeline.speeding.active
-        token = worker.timeline.labelled(habit_code, topic, seconds, _pace(state, cell, seconds))
-        if worker.timeline.speeding.active != was_speeding:
-            state.touch(worker)
-    else:
-        token = worker.timeline.labelled(habit_code, topic, None, None)
+    log_seconds = log(seconds) if seconds else None  # zero is a tool's way of saying it has none
+    token = worker.timeline.labelled(habit_code, topic, log_seconds)
+    if log_seconds is not None:
+        _time(state, cell, worker, log_seconds)
 
     votes.cell.append(cell)
     votes.worker.append(worker.index)
@@ -146,21 +141,22 @@ def _append(
     return row
 
 
-def _pace(state: State, cell: int, seconds: float) -> float | None:
-    """Return the mean log time of the cell's latest peers, if any has a time."""
-    votes = state.votes
-    rows = islice(votes.chain(state.cells.newest[cell]), _TIMED_PEERS)
-    timed = [row for row in rows if votes.seconds[row] and not votes.flags[row] & SILENT]
-    if not timed:
-        return None
-    pace = sum([log(votes.seconds[row]) for row in timed]) / len(timed)
-    if len(timed) == 1:  # the fastest tend to come first, and had nobody to be compared with
-        first = state.workers[votes.worker[timed[0]]]
-        was_speeding = first.timeline.speeding.active
-        first.timeline.speeding.update(pace - log(seconds))
-        if first.timeline.speeding.active != was_speeding:
-            state.touch(first)
-    return pace
+def _time(state: State, cell: int, worker: Worker, log_seconds: float) -> None:
+    """Compare a time on task with those of the cell's earlier votes."""
+    cells, votes = state.cells, state.votes
+    if timed := cells.timed[cell]:
+        gap = log_seconds - cells.log_seconds[cell] / timed
+        if worker.timeline.speeding.update(gap):
+            state.touch(worker)
+        if timed == 1 and not worker.banned:
+            # The fastest tend to come first, and had nobody to be compared with.
+            row = cells.newest[cell]
+            first = state.workers[votes.worker[row]]
+            if votes.seconds[row] and not first.banned and first.timeline.speeding.update(-gap):
+                state.touch(first)
+    if not worker.banned:
+        cells.timed[cell] = timed + 1
+        cells.log_seconds[cell] += log_seconds
 
 
 def _plan_gold(state: State, view: View, cell: int, worker: Worker) -> None:
@@ -169,5 +165,6 @@ def _plan_gold(state: State, view: View, cell: int, worker: Worker) -> None:
         state.doubted[cell] = None
     if state.servable and not worker.banned:
         timeline, event = worker.timeline, state.tally.events
-        if timeline.plan_gold(worker.name, event, was_gold, risk(state, worker)) != worker.gold_due:
+        at_risk = risk(state, worker) if worker.wealth > 1 or worker.floor or worker.held else 0.0
+        if timeline.plan_gold(worker.name, event, was_gold, at_risk) != worker.gold_due:
             state.touch(worker)

@@ -53,6 +53,8 @@ def add_cell(state: State, view: View, item: str) -> int:
     cells.margin.append(0.0)
     cells.confidence.append(0)
     cells.stage.append(0)
+    cells.timed.append(0)
+    cells.log_seconds.append(0.0)
     cells.share.append(1.0)
     state.changed_cells.append(0)
     if len(state.views) > 1:
@@ -87,7 +89,7 @@ def add_skill(state: State, worker: Worker, view: View) -> Skill:
 def review(state: State, view: View, skills: list[Skill]) -> None:
     """Rebuild how some skills' labels are weighed, pooling views while a skill has few labels."""
     for skill in skills:
-        skill.review_at = min(skill.counted + max(3, skill.counted // 4), skill.lean_at)
+        skill.review_at = skill.counted + max(4, skill.counted // 2)
         present = state.workers[skill.worker].skills
         if len(present) > 1 and skill.labels < _THIN:
             others = [state.skills[index] for at, index in present.items() if at != view.index]

@@ -145,6 +145,7 @@ def _take(state: State, view: View, row: int, skill: Skill, flag: int, score: Sc
     state.changed_workers.add(index)
     if (
         skill.counted >= skill.review_at
+        or skill.counted >= skill.lean_at
         or worker.scored >= worker.curve_at
         or (worker.wealth >= state.suspicion and not worker.banned)
     ):

@@ -92,10 +92,10 @@ def load(pages: Mapping[str, bytes]) -> State:
     return state
 
 
-def _plain(value: "array[Any] | WorkerTimeline") -> Any:
-    if isinstance(value, WorkerTimeline):
-        return value.state()
-    return value.tobytes()
+def _plain(value: "array[Any] | WorkerTimeline | np.generic") -> Any:
+    if isinstance(value, array):
+        return value.tobytes()
+    return value.state() if isinstance(value, WorkerTimeline) else value.item()
 
 
 def _series(pages: Mapping[str, bytes], name: str) -> Iterator[bytes]:

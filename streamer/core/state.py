@@ -92,6 +92,8 @@ class State:
 
     def touch(self, worker: Worker, publish: bool = False) -> None:
         """Note that a worker has changed, and must be looked at before the event ends."""
+        if not worker.name:  # erased, though their blank rows remain
+            return
         worker.unsent = True
         self.changed_workers.add(worker.index)
         self.unsettled[worker.index] = publish or self.unsettled.get(worker.index, False)

@@ -65,6 +65,8 @@ class Cells:
         self.margin = array("f")  # half of a number's 95% interval
         self.confidence = array("H")  # in ten-thousandths
         self.stage = array("q")  # see consensus.stopping
+        self.timed = array("i")  # votes that counted as they arrived, and had a time on task
+        self.log_seconds = array("f")  # their sum
         self.share = array("f")  # one over the item's views: one lapse spoils them all at once
         self.items: list[str] = []
 

@@ -1,3 +1,4 @@
+from math import log
 from random import Random
 from statistics import fmean
 
@@ -8,8 +9,12 @@ from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 from streamer.core.timeline.regression import regression
 
 
+def habits(code=0, topic=0, seconds=None):
+    return code, topic, seconds and log(seconds)
+
+
 def judge(worker, right, *, gold=True, weight=1.0, code=0, topic=0, seconds=None):
-    token = worker.labelled(code, topic, seconds, None)
+    token = worker.labelled(*habits(code, topic, seconds))
     worker.scored(token, float(right), weight, gold, 0.8)
 
 
@@ -60,13 +65,13 @@ def test_behaviour_that_went_with_errors_lowers_the_forecast_without_any_score(c
         label = {"code": 0, "topic": 0, "seconds": None} | (careless if is_careless else careful)(
             at
         )
-        token = worker.labelled(*label.values(), None)
+        token = worker.labelled(*habits(**label))
         if random.random() < 0.2:
             right = random.random() < (0.4 if is_careless else 0.95)
             worker.scored(token, float(right), 1.0, True, 0.8)
     before = worker.forecast()
     for at in range(7):
-        worker.labelled(*({"code": 0, "topic": 0, "seconds": None} | careless(at)).values(), None)
+        worker.labelled(*habits(**careless(at)))
     assert worker.forecast() < before - 0.1
 
 

@@ -1,4 +1,4 @@
-from math import isfinite
+from math import isfinite, log
 from random import Random
 
 import msgspec
@@ -35,7 +35,9 @@ def story(restart_every, labels=9000):
         right = random.random() < (0.5 if falls else 0.92)
         gold = worker.gold_due
         seconds = random.uniform(1, 4) if falls else random.choice([None, 0.0, 20.0, 35.0])
-        token = worker.labelled(random.randrange(3), event // 70, seconds, 3.2)
+        token = worker.labelled(random.randrange(3), event // 70, log(seconds) if seconds else None)
+        if seconds:
+            worker.speeding.update(log(seconds) - 3.2)
         shift = None
         if gold:
             shift = worker.scored(token, float(right), 1.0, True, 0.9)
@@ -73,7 +75,9 @@ def test_any_history_leaves_a_chance_and_a_small_token(history):
     worker = WorkerTimeline(CrowdTimeline(Policy()))
     for code, seconds, peer_log_seconds, (right, weight, gold, expected), times in history:
         for event in range(times):
-            token = worker.labelled(code, code, seconds, peer_log_seconds)
+            token = worker.labelled(code, code, log(seconds) if seconds else None)
+            if seconds and peer_log_seconds is not None:
+                worker.speeding.update(log(seconds) - peer_log_seconds)
             worker.scored(token, right, weight, gold, expected)
             worker.plan_gold("w", event, gold, weight)
             assert 0 <= token < 2**24

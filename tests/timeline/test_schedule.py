@@ -23,7 +23,7 @@ class Router:
         for _ in range(rounds):
             for number, worker in enumerate(self.workers):
                 gold = serve(worker.gold_due)
-                token = worker.labelled(0, 0, None, None)
+                token = worker.labelled(0, 0, None)
                 self.labels += 1
                 if gold or number in peers:
                     right = self.random.random() < self.accuracies[number]

@@ -1,20 +1,18 @@
-from math import log
 from random import Random
 
 import pytest
 
-from streamer.core.policy import Policy
-from streamer.core.timeline import CrowdTimeline, WorkerTimeline
-
-PEERS = log(30)
+from streamer import Label, Project
 
 
-def flags(times, peers=PEERS):
-    worker = WorkerTimeline(CrowdTimeline(Policy()))
-    raised = []
-    for seconds in times:
-        worker.labelled(0, 0, seconds, peers)
-        raised.append(worker.speeding.active)
+def flags(times, peers=30, comes_first=False):
+    project, raised = Project(), []
+    for item, seconds in enumerate(times):
+        pair = [Label(item, "peer", "a", seconds=peers), Label(item, "w", "a", seconds=seconds)]
+        for label in pair[::-1] if comes_first else pair:
+            project.apply(label)
+        raised.append(("speeding", "w") in [(a.kind, a.worker) for a in project.alerts()])
+    assert not project.is_banned("w")
     return raised
 
 
@@ -39,6 +37,10 @@ def test_these_times_are_not_speeding(times):
 
 def test_nobody_is_fast_without_peers():
     assert not any(flags([0.1] * 50, peers=None))
+
+
+def test_a_worker_who_always_answers_first_is_compared_too():
+    assert flags([3] * 20, comes_first=True)[-1]
 
 
 def test_one_long_break_does_not_end_speeding():

@@ -20,6 +20,7 @@ HIDDEN_VOTES = 2
 # The fitted class absorbs most of what an item's errors share, so the rest is scaled up.
 _HEAT_PER_CORRELATION, _CAUTION_PER_CORRELATION = 1.5, 4.0
 _USUAL_CORRELATION, _MAX_CORRELATION = 0.05, 0.1
+_NEGLIGIBLE = 0.01
 _PRIOR_VARIANCE = 50.0  # what about 300 pairs of votes bring
 _CAUTIONS = np.linspace(0, 1, 41)
 _CAUTION_DOUBT = 0.1  # standard deviation of the caution, before gold
@@ -52,7 +53,7 @@ def calibrate(crowd: Crowd, moments: Floats, against: Floats, votes: Ints, right
     """Set the heat and the caution from `coincidence`, and from the gold cells' best classes."""
     covariance, variance = moments + _PRIOR_VARIANCE * np.array([_USUAL_CORRELATION, 1])
     correlation = float(np.clip(covariance / variance, 0, _MAX_CORRELATION))
-    crowd.heat = _HEAT_PER_CORRELATION * correlation
+    crowd.heat = _HEAT_PER_CORRELATION * correlation * (correlation > _NEGLIGIBLE)
     crowd.caution = _CAUTION_PER_CORRELATION * correlation
     if len(right):
         cautions = np.append(_CAUTIONS, crowd.caution)

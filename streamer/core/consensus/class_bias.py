@@ -17,6 +17,7 @@ from streamer.core.table import Floats
 # for again and again, so the bar is high. It stays until it falls under the second size.
 _SIZE, _SIZE_TO_STAY, _Z = 0.25, 0.15, 3.5
 _MIN_LABELS = 12
+_UNSWAPPED = 0.7  # a worker who is right this often has swapped nothing
 _MISREADING = log(20)
 
 
@@ -40,6 +41,24 @@ def rarity(reading: list[int], pattern: Pattern) -> float:
     return _MISREADING + (0.0 if pattern.ordinal else log(perm(pattern.size, moved) / 2))
 
 
+def may_lean(flat: list[float], pattern: Pattern) -> bool:
+    """Say, at a twentieth of the cost of `lean`, whether the errors are enough for a new bias."""
+    size, total = pattern.size, sum(flat)
+    errors = total - sum(flat[:: size + 1])
+    if errors < _Z:
+        return False
+    if pattern.ordinal or errors > (1 - _UNSWAPPED) * total:
+        return True
+    for k in range(size):
+        into, elsewhere = (
+            sum(flat[k::size]) - flat[k * size + k],
+            total - sum(flat[k * size :][:size]),
+        )
+        if into >= _SIZE * (elsewhere + 1):
+            return True
+    return False
+
+
 def lean(
     counts: Floats, typical: Floats, pattern: Pattern, names: list[str], known: bool
 ) -> Lean | None:
@@ -48,7 +67,7 @@ def lean(
     if total < _MIN_LABELS:
         return None
     size, z = (_SIZE_TO_STAY, 0.0) if known else (_SIZE, _Z)
-    if counts.trace() < 0.7 * total and (swap := _swap(counts, pattern, names, size, z)):
+    if counts.trace() < _UNSWAPPED * total and (swap := _swap(counts, pattern, names, size, z)):
         return swap
     if pattern.ordinal:
         return _shift(counts, pattern, size, z)

@@ -6,7 +6,7 @@ label's chance under each truth.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from math import prod
+from itertools import repeat
 from operator import mul, truediv
 from typing import Any
 
@@ -68,9 +68,12 @@ class ConfusionModel:
 
     def believe(self, rows: Sequence[int]) -> Belief:
         skills, skill, code = self._skills, self._votes.skill, self._votes.code
+        if len(rows) <= _SAFE_PRODUCT:
+            odds: Iterable[float] = self._prior
+            for row in rows:
+                odds = map(mul, odds, skills[skill[row]].table[code[row]])
+            return [*odds], len(rows)
         said = [skills[skill[row]].table[code[row]] for row in rows]
-        if len(said) <= _SAFE_PRODUCT:
-            return list(map(prod, zip(self._prior, *said))), len(said)  # noqa: B905  # hot path
         evidence = np.log([self._prior, *said]).sum(axis=0)
         return np.exp(np.maximum(evidence - evidence.max(), -600)).tolist(), len(said)
 
@@ -97,10 +100,10 @@ class ConfusionModel:
         code, size = self._votes.code[row], self._size
         others = odds
         if not flags & WITHDRAWN:
-            others = list(map(truediv, odds, skill.table[code]))
+            others = [*map(truediv, odds, skill.table[code])]
             peers -= 1
-        power = 1 / (1 + self.crowd.heat * (peers - 1))
-        others = [each**power for each in others]
+        if heat := self.crowd.heat:
+            others = [*map(pow, others, repeat(1 / (1 + heat * (peers - 1))))]
         top, total = max(others), sum(others)
         if top < sure * total:
             return None
@@ -215,10 +218,10 @@ class ConfusionModel:
         return Hearing(explanations, flat, best.astype(np.float64), best == codes)
 
     def lean(self, skill: Skill) -> Lean | None:
-        counts = np.reshape(skill.counts, (self._size, self._size))
-        if self._known < 2:
-            return None
         known = skill.bias is not None
+        if self._known < 2 or not (known or class_bias.may_lean(skill.counts, self._pattern)):
+            return None
+        counts = np.reshape(skill.counts, (self._size, self._size))
         typical = np.array(self._typical).T
         return class_bias.lean(counts, typical, self._pattern, self._book.names, known)
 

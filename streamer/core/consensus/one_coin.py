@@ -137,11 +137,8 @@ class OneCoinModel:
         for each, now, kept in zip(skills, counts.T.tolist(), leaving.T.tolist(), strict=True):
             each.counts, each.frozen = now, kept
         crowd = self.crowd
-        crowd.accuracy, crowd.chance, crowd.gain = (
-            float(accuracy),
-            1 / size,
-            gain_of(accuracy, size),
-        )
+        crowd.accuracy, crowd.chance = float(accuracy), 1 / size
+        crowd.gain = gain_of(crowd.accuracy, size)
         crowd.numbers = {"shares": shares.tolist()}
 
         standing = np.bincount(cell[window.standing], minlength=window.cells)

@@ -28,8 +28,9 @@ PRIOR_LABELS = 6.0
 MEMORY = 200.0
 RECENT_RATE = 0.1
 PEER_WEIGHT = 0.5
-PEERS_PER_LESSON = 2
-INHERIT_EVERY = 16
+PEERS_PER_LESSON = 4
+PEERS_PER_CROWD_LESSON = 16
+INHERIT_EVERY = 32
 
 
 class Record(Plain):
@@ -117,7 +118,7 @@ class Forecast:
         if gold or not record.scored % PEERS_PER_LESSON:
             features = record.features(token, gold)
             self.model.learn_one(features, right, weight)
-            if gold or not record.scored % 8:
+            if gold or not record.scored % PEERS_PER_CROWD_LESSON:
                 self.crowd.model.learn_one(features, right, weight)
         if record.scored < 20:
             self.crowd.newcomers.update(right, weight, False)

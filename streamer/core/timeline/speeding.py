@@ -23,11 +23,13 @@ class Speeding(Plain):
         """Recent time on task as a share of the peers'."""
         return exp(self.gap)
 
-    def update(self, gap: float) -> None:
-        """Take one label's log seconds minus the mean of its peers'."""
+    def update(self, gap: float) -> bool:
+        """Take one label's log seconds minus its peers' mean. Say whether `active` has changed."""
         if not -MAX_GAP <= gap <= MAX_GAP:
             gap = MAX_GAP if gap > 0 else -MAX_GAP
         self.compared = compared = self.compared + 1
         self.gap += (gap - self.gap) / (compared if compared < MEMORY else MEMORY)
+        was = self.active
         if compared >= MIN_COMPARED:
-            self.active = self.gap < (ENDS_OVER if self.active else STARTS_UNDER)
+            self.active = self.gap < (ENDS_OVER if was else STARTS_UNDER)
+        return self.active != was

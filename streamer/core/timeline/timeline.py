@@ -1,6 +1,5 @@
 """The two objects that the engine holds: one for each project, and one for each worker."""
 
-from math import log
 from typing import Self
 
 from streamer.core.policy import Policy
@@ -61,16 +60,10 @@ class WorkerTimeline:
         self.speeding = Speeding()
         self.schedule = GoldSchedule()
 
-    def labelled(
-        self, code: int, topic: int, seconds: float | None, peer_log_seconds: float | None
-    ) -> int:
+    def labelled(self, code: int, topic: int, log_seconds: float | None) -> int:
         """Take a new label, and return the token that `scored` needs for it."""
         token = self.habits.token
-        # A time of zero is a tool's way of saying that it has none.
-        log_seconds = log(seconds) if seconds else None
         self.habits.update(code, topic, log_seconds)
-        if log_seconds is not None and peer_log_seconds is not None:
-            self.speeding.update(log_seconds - peer_log_seconds)
         record = self.model.record
         record.unscored += 1
         if record.unscored in SOFT_LABEL_AT:

@@ -1,7 +1,7 @@
 """Build what is published about a worker."""
 
 from msgspec.structs import replace
-from scipy.special import betaincinv
+from scipy.special.cython_special import betaincinv
 
 from streamer.core.fields import in_view
 from streamer.core.methods.diagnostics import random_sep, uniform_sep
@@ -18,8 +18,8 @@ _DIGITS = 4
 
 def posterior(right: float, wrong: float) -> tuple[float, float, float]:
     """Return the mean and 95% interval of an accuracy, from counts and a uniform prior."""
-    alpha, beta = 1 + max(right, 0), 1 + max(wrong, 0)
-    low, high = betaincinv(alpha, beta, (0.025, 0.975)).tolist()
+    alpha, beta = 1.0 + max(right, 0), 1.0 + max(wrong, 0)
+    low, high = betaincinv(alpha, beta, 0.025), betaincinv(alpha, beta, 0.975)
     return round(alpha / (alpha + beta), _DIGITS), round(low, _DIGITS), round(high, _DIGITS)
 
 

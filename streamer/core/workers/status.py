@@ -1,5 +1,7 @@
 """Look at a worker whose evidence has moved: act on it, set their status, and publish them."""
 
+from itertools import islice
+
 from streamer.core import roster
 from streamer.core.outputs import WorkerStatus
 from streamer.core.state import State
@@ -64,7 +66,7 @@ def _extend_curve(state: State, worker: Worker) -> None:
     weights, rights = state.votes.weight, state.votes.right
     right = total = 0.0
     wanted = _CURVE_LABELS
-    for row in worker.rows[: -_CURVE_REACH - 1 : -1]:
+    for row in islice(reversed(worker.rows), _CURVE_REACH):
         if weight := weights[row]:
             right += weight * rights[row]
             total += weight
@@ -77,4 +79,4 @@ def _extend_curve(state: State, worker: Worker) -> None:
     if len(worker.curve) > _CURVE_POINTS:
         del worker.curve[1::2]
         worker.curve_step *= 2
-    worker.curve_at = worker.scored + max(worker.curve_step, min(worker.scored // 8, _CURVE_LABELS))
+    worker.curve_at = worker.scored + max(worker.curve_step, min(worker.scored // 4, _CURVE_LABELS))

@@ -1,0 +1,79 @@
+"""A crowd's labels with every other kind of event thrown in, good and bad."""
+
+from random import Random
+
+from msgspec.structs import replace
+
+from streamer import DeleteProject, Erase, Gold, Label, Override, Refresh, Retract, SetPolicy
+from streamer.simulate.crowd import simulate
+
+METHODS = {"nominal": "dawid-skene", "ordinal": "itsc-td", "numeric": "median"}
+
+
+def history(seed, scale, classes=3, items=120, oddities=0.06):
+    random = Random(seed)
+    crowd = simulate(
+        seed,
+        items=items,
+        workers=random.choice([8, 14, 45]),
+        overlap=random.choice([3, 5, 5, 40]),
+        scale=scale,
+        classes=classes,
+        views=random.choice([1, 1, 2]),
+        spammers=0.3,
+        gold_share=random.choice([0, 0.2]),
+    )
+    events, labels = [], []
+    for number, event in enumerate(crowd.events[: items * 8]):
+        if type(event) is Label:
+            event = replace(event, id=f"l{number}") if number % 2 else event
+            labels.append(event)
+        events.append(event)
+        if labels and random.random() < oddities:
+            events.append(_oddity(random, random.choice(labels), random.choice(labels), scale))
+    return [*events, Refresh()]
+
+
+def _oddity(random, old, other, scale):
+    if random.random() < 0.005:
+        return DeleteProject()
+    later = old.time + random.choice([-5, 0, 1e5])
+    choices = [
+        old,
+        replace(old, label=other.label, time=later),
+        replace(old, label=other.label, time=later, id=f"{old.id}-again"),
+        replace(old, label=None, time=later),
+        replace(old, item=other.item, id=None, topic="news"),
+        replace(old, label="a new class" if scale == "nominal" else "6"),
+        Gold(old.item, old.label, old.view),
+        Gold(old.item, other.label, old.view),
+        Gold(old.item, None, old.view),
+        Retract(id=random.choice([old.id or "unknown", f"{old.id}-again"])),
+        Retract(item=old.item, worker=old.worker),
+        Retract(item=old.item, view=random.choice([None, old.view])),
+        Override(old.worker, random.choice(["ban", "unban", "trust"]), "reviewer", "checked"),
+        random.choice([Erase(old.worker), Refresh(), Refresh()]),
+        SetPolicy(_policy(random, scale)),
+        {"item": old.item, "worker": old.worker, "label": {"not": "a class"}},
+        {"item": "new", "worker": "new", "view": random.choice([old.view, "new"]), "label": "x"},
+    ]
+    return random.choice(choices)
+
+
+def _policy(random, scale):
+    return {
+        "scale": random.choice([scale, scale, scale, "nominal", "numeric"]),
+        "method": random.choice(["default", "default", "default", METHODS[scale]]),
+        "bans": {
+            "shadow": random.random() < 0.3,
+            "accuracy_floor": random.choice([None, 0.8]),
+            "limit_count": random.choice([1, 10]),
+            "limit_share": random.choice([0.05, 0.5]),
+            "budget": random.choice([0.01, 0.2]),
+        },
+        "stopping": {
+            "confidence": random.choice([0.8, 0.95]),
+            "max_labels": random.choice([4, 12]),
+        },
+        "gold": {"schedule": random.choice(["adaptive", "periodic", "initial"])},
+    }
