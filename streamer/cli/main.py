@@ -1,5 +1,8 @@
 """The `streamer` command."""
 
+import io
+import sys
+
 import typer
 
 from streamer.cli import (
@@ -30,6 +33,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+@app.callback()
+def _before_any_command() -> None:
+    # A name that the terminal's encoding lacks is spelled out, and does not end the command.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
 
 for _title, _modules in _GROUPS.items():
     for _module in _modules:

@@ -1,6 +1,7 @@
 """Delimited text as people save it: any common separator, with titles and empty rows."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -16,6 +17,8 @@ MAX_COLUMNS = 20_000
 MAX_TITLE_ROWS = 50
 MAX_OPEN_QUOTES = 100  # each costs another pass over the lines before it
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
+_JSON = re.compile(r'\s*(\[\{|\{\s*")')
+_RULE = re.compile(r'[\s,;|":]*[-=][-=\s,;|":]*')  # a line that underlines the header
 
 Cells = list[str]
 Likeness = Callable[[Cells], int]
@@ -49,7 +52,11 @@ class Table:
             )
         if len(best.cells) > MAX_COLUMNS:
             raise BadFile(f"{source.name} has more than {MAX_COLUMNS:,} columns")
+        if _JSON.match(best.cells[0]):
+            raise BadFile(f"{source.name} seems to be JSON; remove the text that comes before it")
         self._header, self.separator = best, best.separator
+        is_ruled = any(map(_RULE.fullmatch, lines[best.last_line : best.last_line + 1]))
+        self._rows_after = best.last_line + is_ruled
         self.names = [cell.strip().lstrip("\ufeff") for cell in best.cells]
         while not self.names[-1] and len(self.names) > 2:
             self.names.pop()
@@ -68,7 +75,7 @@ class Table:
         A short row is filled up if it has the first `needed` cells.
         """
         width, second = len(self.names), self._header.cells[1]
-        line = self._header.last_line  # the last line that has been dealt with
+        line = self._rows_after  # the last line that has been dealt with
         for _ in range(MAX_OPEN_QUOTES):
             with self.source.text() as text:
                 skipped = line

@@ -14,7 +14,7 @@ from streamer.offline.feed import Feed, Key
 from streamer.offline.gold_rule import Ban, GoldRule, Rule
 from streamer.offline.replay import Replay
 from streamer.offline.score import Score, fair_truth, kappas, score
-from streamer.offline.votes import Answers, Votes
+from streamer.offline.votes import Answers, Votes, class_of
 
 GOOD_KAPPA = 0.4  # from here up, a ban was wrong
 _CHANGE_IN_SPREADS = 0.25  # how far a number must move to count as changed, with no tolerance set
@@ -122,7 +122,8 @@ class Backtest:
         def differs(key: Key, answer: tuple[str, ...], usual: tuple[str, ...]) -> bool:
             if key[1] in steps:
                 return abs(float(answer[0]) - float(usual[0])) > steps[key[1]]
-            return set(answer).isdisjoint(usual)
+            scale = self._policy.scale_of(key[1])
+            return all(class_of(each, scale) not in usual for each in answer)
 
         return [
             Change(*key, usual, answers[key], self._truth.get(key))

@@ -1,7 +1,9 @@
-"""Warn of classes that were probably not meant as they are spelled."""
+"""Check a file's answers by the policy, and warn of those probably not meant as spelled."""
 
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator
 
+from streamer.core.codebook import Codebook
 from streamer.core.fields import shown
 from streamer.core.limits import MAX_CLASSES, MAX_VIEWS
 from streamer.core.policy import Policy
@@ -13,49 +15,74 @@ _WARNINGS_PER_VIEW = 5
 
 
 class Classes:
-    """The classes seen in each view, in labels, gold and truth alike."""
+    """The classes seen in each view, in labels, gold and truth alike.
+
+    The engine never sees the truth, nor a label that a backtest drops, so all are checked here.
+    """
 
     def __init__(self, policy: Policy | None) -> None:
-        self.policy = policy or Policy()
+        self._policy = policy or Policy()
         self._seen: dict[str, dict[str, None]] = {}
+        self._books: dict[str, Codebook] = {}
+
+    def follow(self, policy: Policy) -> None:
+        """Check what comes next by another policy."""
+        if policy != self._policy:
+            self._policy, self._seen, self._books = policy, {}, {}
 
     def add(self, view: str, label: str) -> None:
-        """Note a class. Past the engine's limits there is no need to."""
+        """Note an answer, or raise BadEvent if the view's scale or classes rule it out."""
         seen = self._seen.get(view)
-        if seen is None:
-            if len(self._seen) <= MAX_VIEWS:
-                self._seen[view] = {label: None}
-        elif label not in seen and len(seen) <= MAX_CLASSES:
+        if seen is not None and label in seen:
+            return
+        book = self._books.get(view)
+        if book is None:
+            book = Codebook.of(self._policy.scale_of(view), self._policy.classes_of(view))
+        book.read(label)
+        # Past the engine's limits there is no need to remember.
+        if seen is None and len(self._seen) <= MAX_VIEWS:
+            self._seen[view], self._books[view] = {label: None}, book
+        elif seen is not None and len(seen) <= MAX_CLASSES:
             seen[label] = None
 
     def warnings(self) -> Iterator[str]:
         """Yield a sentence for each doubt."""
+        for names in _look_alikes(self._seen):
+            yield f"the views {listed(map(shown, names))} look alike, and count as different views"
         for view, seen in self._seen.items():
-            if self.policy.scale_of(view) == "numeric":
+            scale = self._policy.scale_of(view)
+            if scale == "numeric":
                 continue
             where = f" in view {shown(view)}" if view else ""
-            alike: dict[str | float, list[str]] = {}
-            for name in seen:
-                alike.setdefault(_essence(name), []).append(name)
-            for names in [names for names in alike.values() if len(names) > 1][:_WARNINGS_PER_VIEW]:
-                how = "spelling" if isinstance(_essence(names[0]), float) else "case or spaces"
-                yield (
-                    f"{listed(map(shown, names))}{where} differ only in {how}, "
-                    "and count as different classes"
-                )
+            for names in _look_alikes(seen):
+                are_numbers = isinstance(_essence(names[0]), float)
+                if scale == "nominal" or not are_numbers:  # "3.0" is the grade "3"
+                    yield (
+                        f"{listed(map(shown, names))}{where} differ only in "
+                        f"{'spelling' if are_numbers else 'case or spaces'}, "
+                        "and count as different classes"
+                    )
             for name in _MAYBE_MISSING:
-                if name in seen and name not in self.policy.classes_of(view):
+                if name in seen and name not in self._policy.classes_of(view):
                     yield f"{name!r}{where} is a class; if it means no answer, add --skip {name}"
-            numbers = all(isinstance(essence, float) for essence in alike)
-            if numbers and len(seen) > _MANY_NUMBERS and self.policy.scale_of(view) == "nominal":
+            numbers = all(isinstance(_essence(name), float) for name in seen)
+            if numbers and len(seen) > _MANY_NUMBERS and scale == "nominal":
                 yield (
                     f"the numbers{where} count as {len(seen):,} unrelated classes; "
                     "if they are amounts, add --scale numeric"
                 )
 
 
+def _look_alikes(names: Iterable[str]) -> list[list[str]]:
+    alike: dict[str | float, list[str]] = {}
+    for name in names:
+        alike.setdefault(_essence(name), []).append(name)
+    return [group for group in alike.values() if len(group) > 1][:_WARNINGS_PER_VIEW]
+
+
 def _essence(name: str) -> str | float:
+    plain = unicodedata.normalize("NFKC", name)
     try:
-        return float(name)
+        return float(plain)
     except ValueError:
-        return "".join(name.split()).casefold()
+        return "".join(filter(str.isprintable, "".join(plain.split()))).casefold()

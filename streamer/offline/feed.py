@@ -31,10 +31,12 @@ class Feed:
         self.file, self.options, self.bad_rows = file, options, bad_rows
         self.name = printable(file.name)
         self.gold: dict[Key, str] = {}
-        self.classes = Classes(options.policy)
         ahead = [event for _, event in islice(file.rows(), _LOOK_AHEAD)]
         named = (event.project for event in ahead if not isinstance(event, BadEvent))
         self.project = options.project or next(named, DEFAULT_PROJECT)
+        self.classes = Classes(options.policy)
+        if ahead and isinstance(ahead[0], SetPolicy) and ahead[0].project == self.project:
+            self.classes.follow(ahead[0].policy)  # it holds for the gold and the truth too
         self._views = {event.view for event in ahead if isinstance(event, Label)}
         self._gold_rows: list[tuple[int, Gold]] = []
         self._gold_file = self._reading = file
@@ -60,30 +62,34 @@ class Feed:
             for place, gold in self._gold_rows:
                 self._place = place
                 self._good += 1
-                yield self._note_gold(gold)
+                self._note(gold)
+                yield gold
             self._end()
         self._begin(self.file)
-        only, add_class = self.options.project, self.classes.add
+        only, own, check = self.options.project, self.project, self.classes.add
         for place, event in self.file.rows():
             self._place = place
             if isinstance(event, BadEvent):
                 self._add_bad(event)
-            elif only is not None and event.project != only:
+                continue
+            if event.project == own:
+                try:
+                    if not isinstance(event, Label):
+                        self._note(event)
+                    elif event.label is not None:
+                        check(event.view, event.label)
+                except BadEvent as error:
+                    self._add_bad(error)
+                    continue
+            elif only is not None:
                 self._other_projects[event.project] += 1
-            else:
-                self._good += 1
-                if isinstance(event, Label):
-                    if event.label is not None:
-                        add_class(event.view, event.label)
-                elif isinstance(event, Gold):
-                    self._note_gold(event)
-                elif isinstance(event, SetPolicy):
-                    self.classes.policy = event.policy
-                yield event
+                continue
+            self._good += 1
+            yield event
         self._end()
 
     def reject(self, error: BadEvent) -> None:
-        """Record that the engine refused the latest event."""
+        """Record that the latest event was refused."""
         if not self._place:
             raise BadFile(str(error))  # the policy, without which nothing would be as meant
         self._good -= 1
@@ -107,23 +113,32 @@ class Feed:
                 elif isinstance(event, Gold) and event.project == self.project:
                     self._good += 1
                     rows.append((self._place, event))
-            self._end()
         if self._views and "" not in self._views and not any(gold.view for _, gold in rows):
             if len(self._views) > 1:
                 views = listed(sorted(self._views))
                 raise BadFile(f"{file.name} needs a view column: the labels are in {views}")
             rows = [(place, replace(gold, view=min(self._views))) for place, gold in rows]
-        for _, gold in rows:
-            self.classes.add(gold.view, gold.label or "")
-        return file, rows
+        return file, list(self._allowed(rows))
 
-    def _note_gold(self, gold: Gold) -> Gold:
-        if gold.label is None:
-            self.gold.pop((gold.item, gold.view), None)
-        else:
-            self.gold[gold.item, gold.view] = gold.label
-            self.classes.add(gold.view, gold.label)
-        return gold
+    def _allowed(self, rows: list[tuple[int, Gold]]) -> Iterator[tuple[int, Gold]]:
+        for self._place, gold in rows:
+            try:
+                if gold.label is not None:
+                    self.classes.add(gold.view, gold.label)
+            except BadEvent as error:
+                self.reject(error)
+            else:
+                yield self._place, gold
+        self._end()
+
+    def _note(self, event: Event) -> None:
+        if isinstance(event, SetPolicy):
+            self.classes.follow(event.policy)
+        elif isinstance(event, Gold) and event.label is None:
+            self.gold.pop((event.item, event.view), None)
+        elif isinstance(event, Gold) and event.label is not None:
+            self.classes.add(event.view, event.label)
+            self.gold[event.item, event.view] = event.label
 
     def _begin(self, file: EventFile) -> None:
         self._reading, self._good, self._bad, self._first_bad = file, 0, 0, []

@@ -9,7 +9,7 @@ from streamer.core.events import Event, Label, SetPolicy
 from streamer.core.policy import Policy
 from streamer.formats.reading import BadFile
 from streamer.offline.feed import Key
-from streamer.offline.votes import Votes
+from streamer.offline.votes import Votes, class_of
 
 GOLD_AFTER = 5
 
@@ -83,8 +83,8 @@ class GoldRule:
             self.bans[worker] = Ban(worker, self._labels[worker], label.time, reason)
 
     def _is_right(self, label: str, true: str, view: str) -> bool:
-        if self._policy.scale_of(view) != "numeric":
-            return label == true
+        if (scale := self._policy.scale_of(view)) != "numeric":
+            return class_of(label, scale) == class_of(true, scale)
         tolerance = self._policy.tolerance_of(view)
         if tolerance is None:
             raise BadFile("on numbers the gold rule needs a policy that sets stopping.tolerance")

@@ -79,6 +79,7 @@ class Replay:
                     outputs = apply(event)
                 except BadEvent as error:
                     feed.reject(error)
+                    feed.classes.follow(project.policy)  # in case a policy was refused
                     continue
                 for output in outputs:
                     if isinstance(output, Alert):

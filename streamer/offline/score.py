@@ -11,7 +11,7 @@ from streamer.core.fields import shown
 from streamer.core.policy import Policy, Scale
 from streamer.formats.reading import BadFile
 from streamer.offline.feed import Key
-from streamer.offline.votes import Answers, Votes
+from streamer.offline.votes import Answers, Votes, class_of
 
 KAPPA_LABELS = 20  # fewer say too little about a worker
 
@@ -37,9 +37,10 @@ def score(answers: Answers, truth: Mapping[Key, str], policy: Policy) -> Score:
     """Score the items in `truth`. One that has no answer is wrong, or on numbers left out."""
     right, errors = [], []
     for key, true in truth.items():
-        given = answers.get(key, ())
-        if policy.scale_of(key[1]) != "numeric":
-            right.append((true in given) / max(len(given), 1))
+        given, scale = answers.get(key, ()), policy.scale_of(key[1])
+        if scale != "numeric":
+            is_among = any(class_of(each, scale) == class_of(true, scale) for each in given)
+            right.append(is_among / max(len(given), 1))
         elif given:
             errors.append(float(given[0]) - _number_of(true))
     rmse = math.hypot(*errors) / math.sqrt(len(errors)) if errors else None
@@ -68,6 +69,7 @@ def kappas(
 
 
 def _agreement(pairs: list[tuple[str, str]], scale: Scale) -> float:
+    pairs = [(class_of(label, scale), class_of(true, scale)) for label, true in pairs]
     given, true = zip(*pairs, strict=True)
     if scale == "numeric":
         try:

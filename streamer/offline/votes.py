@@ -1,11 +1,13 @@
 """Plain votes, for the baselines that streamer is compared with."""
 
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from statistics import fmean, multimode
 from sys import intern
 
 from streamer.core.events import Event, Label, Retract
-from streamer.core.policy import Policy
+from streamer.core.fields import number_text
+from streamer.core.policy import Policy, Scale
 from streamer.offline.feed import Key
 
 Answers = dict[Key, tuple[str, ...]]  # several where they tie
@@ -39,11 +41,20 @@ class Votes:
             labels = [v for worker, v in votes.items() if worker not in without] or [
                 *votes.values()
             ]
-            if labels and policy.scale_of(key[1]) == "numeric":
+            scale = policy.scale_of(key[1])
+            if labels and scale == "numeric":
                 answers[key] = (f"{fmean(map(float, labels)):.6g}",)
             elif labels:
-                answers[key] = tuple(sorted(multimode(labels)))
+                answers[key] = tuple(sorted(multimode(class_of(each, scale) for each in labels)))
         return answers
+
+
+def class_of(label: str, scale: Scale) -> str:
+    """Return one spelling for each class: on an ordinal scale "3.0" is the grade "3"."""
+    if scale == "ordinal":
+        with suppress(ValueError):
+            return number_text(float(label))
+    return label
 
 
 def single(answers: Mapping[Key, str]) -> Answers:

@@ -110,6 +110,20 @@ def test_label_studio_asks_before_it_drops_a_column_that_may_hold_answers(other)
         read(text)
 
 
+@pytest.mark.parametrize(
+    ("cell", "labels", "bad_lines"),
+    [
+        ('[{""rating"":4}]', ["4"], []),
+        ('[{""rating"": null}]', [], []),
+        ('[{""rating"": 4', [], [2]),
+    ],
+)
+def test_label_studio_s_json_in_a_cell_never_becomes_a_class(cell, labels, bad_lines):
+    found = read(sample("label-studio.csv").replace('[{""rating"": 4}]', cell))
+    first = [e.label for e in found.labels if (e.id, e.view) == ("ls:1", "quality")]
+    assert (first, [line for line, _ in found.bad]) == (labels, bad_lines)
+
+
 def test_label_studio_s_json_min_is_refused_by_name():
     row = '{"id": 1, "label": "cat", "annotator": 1, "annotation_id": 4, "lead_time": 2.5}'
     with pytest.raises(BadFile, match=r"JSON-MIN.*export as JSON"):

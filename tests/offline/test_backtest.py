@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -39,6 +40,15 @@ def test_the_truth_shows_the_wrong_bans_of_a_harsh_rule(job):
     assert found["gold rule"]["wrong_bans"] == len(good) > 0
     assert (found["streamer"]["bans"], found["streamer"]["wrong_bans"]) == (1, 0)
     assert all(outcome["score"]["items"] == 270 for outcome in found.values())
+
+
+def test_a_bad_label_is_a_bad_row_even_if_it_would_not_have_been_bought(desk):
+    events = [{"type": "policy", "policy": {"scale": "numeric"}}]
+    events += [{"type": "override", "worker": "x", "action": "ban", "by": "ops", "reason": "spam"}]
+    events += [{"item": "i", "worker": "w", "label": 1}, {"item": "i", "worker": "x", "label": "?"}]
+    desk.write("labels.csv", "\n".join(map(json.dumps, events)))
+    assert "line 4: the scale is numeric" in desk.run(BACKTEST)
+    assert outcomes(desk)["streamer"]["saved"] == 0
 
 
 def test_an_answer_changes_when_banned_votes_made_the_majority(desk):

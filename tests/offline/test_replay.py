@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -115,6 +118,42 @@ def test_classes_that_look_alike_are_reported_and_kept_apart(desk):
     assert "--skip NA" in said
     assert "no gold item has a label" in said
     assert [row["label"] for row in desk.rows("consensus.csv")][:3] == ["cat", "Cat", "cat "]
+
+
+def test_views_and_accents_that_look_alike_are_reported(desk):
+    rows = "1,w,caf\u00e9,pet\n2,w,cafe\u0301,pet\n3,w,x,Pet\n"
+    desk.write("labels.csv", "item,worker,label,view\n" + rows)
+    said = desk.run(REPLAY)
+    assert "the views 'pet', 'Pet' look alike" in said
+    assert "count as different classes" in said
+
+
+def test_a_truth_that_the_scale_rules_out_is_a_bad_row(desk):
+    desk.write("labels.csv", HEADER + "a,w,1\nb,w,2\nc,w,3\n")
+    desk.write("truth.csv", "item,truth\na,1\nb,#DIV/0!\nc,3\nd,inf\ne,5\n")
+    said = desk.run(REPLAY + " --scale numeric --truth truth.csv")
+    assert "truth.csv line 3: the scale is numeric" in said
+    assert [row["line"] for row in desk.rows("rejected.csv")] == ["3", "5"]
+    assert desk.json("summary.json")["scores"]["majority"] == {
+        "items": 2,
+        "accuracy": None,
+        "rmse": 0,
+    }
+
+
+def test_a_grade_is_scored_however_its_number_is_spelled(desk):
+    desk.write("labels.csv", HEADER + "a,u,3\na,v,3.0\na,w,2\n")
+    desk.write("truth.csv", "item,truth\na,3.00\n")
+    said = desk.run(REPLAY + " --scale ordinal --truth truth.csv")
+    assert [each["accuracy"] for each in desk.json("summary.json")["scores"].values()] == [1, 1]
+    assert "warning" not in said
+
+
+def test_a_name_that_the_terminal_cannot_show_is_spelled_out(desk):
+    desk.write("labels.csv", "item,worker,label,\u540d\ni,w,a,x\n")
+    command = [sys.executable, "-m", "streamer", *REPLAY.split()]
+    said = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert rb"not used: \u540d" in said
 
 
 def test_users_text_stays_text_in_files_and_on_the_terminal(desk):

@@ -2,11 +2,11 @@
 
 import re
 from itertools import islice
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import msgspec
 
-from streamer.core.fields import answer_of
+from streamer.core.fields import BadEvent, answer_of, shown
 from streamer.formats.columns import Columns
 from streamer.formats.label_studio import QUESTION_TYPES, is_edited, label_id
 from streamer.formats.layouts.base import text_at
@@ -17,7 +17,9 @@ from streamer.formats.table import Cells
 _SAMPLE_ROWS = 5_000
 _REPEATS_THAT_TELL = 50  # second annotations; a column that never differs in so many is data
 _PATH = re.compile(r"/|\w+://")
-_REGION = re.compile(r'\[?\{.*"(start|x|points|rle)": ', re.DOTALL)
+_REGION = re.compile(r'\[?\{.*"(start|x|points|rle)":', re.DOTALL)
+# Such as [{"rating": 4}] or {"choices": ["a", "b"]}.
+_STRUCTURED = re.compile(rf'\[?\{{\s*"({"|".join(QUESTION_TYPES)})"\s*:')
 
 
 class LabelStudio(Export):
@@ -53,7 +55,7 @@ class LabelStudio(Export):
             # A task's data is the same in all its rows; answers are not.
             varies = len(set(zip(tasks, cells, strict=True))) > len(set(tasks))
             few = len(distinct) <= max(len(set(tasks)) / 2, min(10, len(rows) / 2))
-            if any(map(_structured, distinct)) or (varies and (few or len(rows) < 10)):
+            if any(map(_STRUCTURED.match, distinct)) or (varies and (few or len(rows) < 10)):
                 sure.append(at)
             elif varies or ((few or len(rows) < 10) and repeats < _REPEATS_THAT_TELL):
                 maybe.append(at)  # free text, or data that looks like classes
@@ -87,17 +89,11 @@ class LabelStudio(Export):
         if _REGION.match(cell):
             self.left_out["spans and boxes"] += 1
             return None
-        answer = _structured(cell)
-        return super().answer_of(cell, view) if answer is None else answer_of("label", answer)
-
-
-def _structured(cell: str) -> Any:
-    """Return the answer in a cell such as [{"rating": 4}] or {"choices": ["a", "b"]}."""
-    if not cell.startswith(("{", "[{")):
-        return None
-    try:
-        value = msgspec.json.decode(cell)
-    except (ValueError, RecursionError):
-        return None
-    fields = value[0] if isinstance(value, list) else value
-    return next((fields[kind] for kind in QUESTION_TYPES if kind in fields), None)
+        if not _STRUCTURED.match(cell):
+            return super().answer_of(cell, view)
+        try:
+            value = msgspec.json.decode(cell)
+        except (ValueError, RecursionError):
+            raise BadEvent(f"the answer {shown(cell)} is not valid JSON") from None
+        fields = value[0] if isinstance(value, list) else value
+        return answer_of("label", next(fields[kind] for kind in QUESTION_TYPES if kind in fields))
