@@ -33,6 +33,7 @@ _left_out = defaultdict(Counter)  # what is missing, then the test file: how man
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=3, help="how many times to kill the service")
+    parser.addoption("--labels-file", help="send this file through Kafka, not a simulated crowd")
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,8 @@ import streamer
 from tests.deploy.manifests import environment
 from tests.servers import Server
 
+ENVIRONMENT = environment(PYTHONPATH=str(Path(streamer.__file__).parents[1]))
+
 
 def flags_of(settings):
     """Return the connection options that give these settings."""
@@ -29,7 +31,7 @@ class ServiceProcess(Server):
         super().__init__()
         self.url = f"http://127.0.0.1:{self.port}"
         self.flags = [*flags_of(settings), "--port", self.port, *flags]
-        self.environment = environment(PYTHONPATH=str(Path(streamer.__file__).parents[1]))
+        self.environment = ENVIRONMENT
 
     def command(self):
         return [sys.executable, "-m", "streamer", "run", *self.flags]
