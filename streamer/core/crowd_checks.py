@@ -63,8 +63,8 @@ def note_crowd_shift(state: State) -> list[int]:
         state.alerts.resolve(subject, f"The crowd's accuracy is steady at {drift.after:.0%}.")
         return []
     reason = (
-        f"Accuracy has dropped across the crowd, from {drift.before:.0%} to {drift.after:.0%} among "
-        f"{drift.compared:,} workers. Check the task and its instructions. "
+        f"Accuracy has dropped across the crowd, from {drift.before:.0%} to {drift.after:.0%} "
+        f"among {drift.compared:,} workers. Check the task and its instructions. "
         "Labels given during the drop count against nobody."
     )
     evidence = {"before": drift.before, "after": drift.after, "workers": drift.compared}

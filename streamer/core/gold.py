@@ -77,8 +77,8 @@ def check_gold(state: State, cell: int) -> None:
         return
     item.suspect = True
     reason = (
-        f"Gold item {shown(state.cells.items[cell])} is marked {shown(item.label)}, but {failed} of "
-        f"{len(trusted)} workers in good standing disagree, and the crowd says "
+        f"Gold item {shown(state.cells.items[cell])} is marked {shown(item.label)}, but {failed} "
+        f"of {len(trusted)} workers in good standing disagree, and the crowd says "
         f"{shown(view.spell(value))}. It counts against nobody until it is corrected."
     )
     evidence = {"gold": item.label, "crowd": view.spell(value), "failed": failed}

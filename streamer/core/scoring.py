@@ -88,7 +88,7 @@ def score_on_gold(state: State, view: View, cell: int, row: int) -> None:
 
 
 def unscore(state: State, row: int) -> None:
-    """Take back the verdict on a vote, so that it can be judged again but is never counted twice."""
+    """Take back the verdict on a vote, so that it is judged again but never counted twice."""
     votes = state.votes
     skill, flag, weight = state.skills[votes.skill[row]], votes.flags[row], votes.weight[row]
     worker = state.workers[skill.worker]

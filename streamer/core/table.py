@@ -84,3 +84,8 @@ def ints(column: "array[int]", rows: Ints) -> Ints:
 def floats(column: "array[float]", rows: Ints) -> Floats:
     """Return a copy of some rows of a column."""
     return whole(column)[rows].astype(np.float64)
+
+
+def sums(index: Ints, values: NDArray[Any], length: int = 0) -> Floats:
+    """Return the sum of the values at each index."""
+    return np.bincount(index, values, length).astype(np.float64, copy=False)

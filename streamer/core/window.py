@@ -65,4 +65,5 @@ def _older(state: State, listed: Ints, own: Ints) -> Ints:
         hop = hop[hop >= 0]
         found.append(hop)
     older: Ints = np.concatenate(found)
-    return older[whole(state.votes.flags)[older] & GONE == 0]
+    older = older[whole(state.votes.flags)[older] & GONE == 0]
+    return older

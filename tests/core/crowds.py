@@ -1,4 +1,4 @@
-"""Small seeded crowds. A worker is a function of the truth and of how many labels they have given."""
+"""Small seeded crowds. A worker is a function of the truth and of the labels given so far."""
 
 from collections import Counter
 from random import Random

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
-from streamer.core.table import Floats, Ints
+from streamer.core.table import Floats, Ints, sums
 
 _Z = 1.96
 _MIN_ITEMS = 20
@@ -27,8 +27,8 @@ def class_agreement(cell: Ints, code: Ints) -> Agreement | None:
         return None
     totals = np.bincount(code)
     pairs, alike = np.unique(cell * len(totals) + code, return_counts=True)
-    unlike = size**2 - np.bincount(pairs // len(totals), alike**2, len(size))
-    by_chance = np.bincount(cell, len(cell) - totals[code], len(size))
+    unlike = size**2 - sums(pairs // len(totals), alike**2, len(size))
+    by_chance = sums(cell, len(cell) - totals[code], len(size))
     return _alpha(size, unlike, by_chance)
 
 
@@ -40,8 +40,8 @@ def number_agreement(cell: Ints, number: Floats) -> Agreement | None:
     if not len(cell) or number.min() == number.max():
         return None
     number = number - number.mean()
-    sums, squares = (np.bincount(cell, x, len(size)) for x in (number, number**2))
-    unlike = 2 * (size * squares - sums**2)
+    total, squares = (sums(cell, x, len(size)) for x in (number, number**2))
+    unlike = 2 * (size * squares - total**2)
     return _alpha(size, unlike, len(cell) * squares + size * squares.sum())
 
 

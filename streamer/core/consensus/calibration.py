@@ -38,14 +38,12 @@ def tempered(against: Floats, caution: Floats | float, votes: Ints) -> Floats:
     return confidence
 
 
-def coincidence(surprise: Floats, cell: Ints, votes: Ints, weight: Floats) -> Floats:
+def coincidence(total: Floats, squares: Floats, votes: Ints, weight: Floats) -> Floats:
     """Return the covariance and the variance of pairs of votes on the same cell, summed.
 
-    `surprise` is, for each vote, whether it names some class, less its chance of doing so if that
-    class is true. `weight` is each cell's chance of that class.
+    A vote's surprise is whether it names some class, less its chance of doing so if that class is
+    true. Give each cell's summed surprises and their squares, and its chance of that class.
     """
-    total = np.bincount(cell, surprise, len(votes))
-    squares = np.bincount(cell, surprise * surprise, len(votes))
     return np.array([weight @ (total * total - squares), weight @ (squares * (votes - 1))])
 
 

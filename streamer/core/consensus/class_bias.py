@@ -183,5 +183,5 @@ def _attends(counts: Floats, z: float) -> bool:
     by_truth, by_label = counts.sum(axis=1), counts.sum(axis=0)
     expected = np.outer(by_truth, by_label) / by_truth.sum()
     g = 2 * (counts * np.log((counts + 1e-9) / (expected + 1e-9))).sum()
-    freedom = max((np.count_nonzero(by_truth > 1) - 1) * (np.count_nonzero(by_label) - 1), 1)
+    freedom = max(int((by_truth > 1).sum() - 1) * int((by_label > 0).sum() - 1), 1)
     return bool(g > freedom + z * sqrt(freedom) * 2)

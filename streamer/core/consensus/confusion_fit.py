@@ -73,7 +73,8 @@ def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Float
     votes, moments = np.bincount(cell[standing], minlength=window.cells), np.zeros(2)
     for truth in range(size):
         surprise = ((window.code[:own] == truth) - accuracy[:, truth].take(skill)) * standing
-        moments += coincidence(surprise, cell, votes, posterior[truth])
+        total, squares = _sums(cell, np.array([surprise, surprise**2]), window.cells)
+        moments += coincidence(total, squares, votes, posterior[truth])
     return Fitted(counts, leaving, base, prior, evidence, messages, moments)
 
 

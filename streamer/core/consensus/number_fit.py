@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.core.consensus.base import Window
-from streamer.core.table import Floats
+from streamer.core.table import Floats, sums
 
 _ITERATIONS = 12
 _OFFSET_PRIOR = 12.0  # pseudo-labels that say a worker has no offset
@@ -59,7 +59,7 @@ def fit_numbers(window: Window, frozen: Floats, floor: float) -> Fitted:
 
     def pool(offset: Floats, precision: Floats) -> tuple[Floats, Floats]:
         weights = precision[skill] * standing
-        return np.bincount(cell, weights), np.bincount(cell, weights * (label - offset[skill]))
+        return sums(cell, weights), sums(cell, weights * (label - offset[skill]))
 
     noise = _first_noise(window, floor)
     offset, precision = np.zeros(skills), np.full(skills, noise**-2)

@@ -120,8 +120,8 @@ class NumberModel:
         frozen = np.array([skill.frozen or [0.0, 0.0, 0.0] for skill in skills]).T
         fitted = fit_numbers(window, frozen, max(scatter, 1e-100) / 100)
         kept = (frozen + fitted.leaving).T.tolist()
-        for skill, counts, totals in zip(skills, fitted.counts.T.tolist(), kept, strict=True):
-            skill.counts, skill.frozen = counts, totals
+        for each, counts, totals in zip(skills, fitted.counts.T.tolist(), kept, strict=True):
+            each.counts, each.frozen = counts, totals
 
         voted, weight = fitted.weight > 0, np.maximum(fitted.weight, 1e-300)
         plain = np.bincount(window.cell, label) / np.bincount(window.cell)

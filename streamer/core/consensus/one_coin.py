@@ -3,6 +3,9 @@
 A worker knows the answer with some chance, and otherwise draws a class as often as the crowd uses
 it. Work and memory then follow the votes, not the classes. A skill's `counts` are the labels that
 it knew and all its labels; its `table` holds the odds of knowing.
+
+Wrong answers gather on an item's look-alikes. So once a class has a vote there, its chance of being
+drawn is its `reach`: at least the measured rate at which two wrong answers are the same.
 """
 
 from collections import Counter
@@ -24,12 +27,15 @@ from streamer.core.consensus.base import (
     Score,
     Window,
 )
-from streamer.core.consensus.calibration import cooling, gain_of
-from streamer.core.consensus.pattern import CROWD_PRIOR, GROUP_PRIOR, START_ACCURACY
-from streamer.core.table import COUNTED, WITHDRAWN, Floats, Votes
+from streamer.core.consensus.calibration import HIDDEN_VOTES
+from streamer.core.consensus.one_coin_fit import (
+    ROUNDING,
+    fit_one_coin,
+    odds_against,
+    odds_of_knowing,
+)
+from streamer.core.table import COUNTED, WITHDRAWN, Votes
 from streamer.core.workers.skill import Skill
-
-_ITERATIONS = 8
 
 Belief = tuple[dict[int, float], int]  # the log lift of each class that has a vote; the votes
 
@@ -43,6 +49,7 @@ class OneCoinModel:
         self.crowd = crowd
         self._book, self._votes, self._skills = book, votes, skills
         crowd.numbers.setdefault("shares", [])
+        crowd.numbers.setdefault("alike", [0.0])
 
     def value_of(self, answer: Answer) -> float:
         return answer.code
@@ -66,11 +73,14 @@ class OneCoinModel:
 
     def decide(self, belief: Belief, muted: Sequence[int]) -> tuple[float, float, float]:
         tally = Counter(self._votes.code[row] for row in muted)
-        chances = self._chances(*belief)[0] or {code: self._share(code) for code in tally}
-        top = max(chances.values()) * (1 - 1e-9) if belief[1] else 0.0
+        lifts, votes = belief
+        chances = self._chances(lifts, 1)[0] or {code: self._share(code) for code in tally}
+        top = max(chances.values()) * (1 - 1e-9) if votes else 0.0
         tied = [code for code, chance in chances.items() if chance >= top]
         best = min(tied, key=lambda code: (-tally[code], self._book.names[code]))
-        return best, chances[best], 0.0
+        against = odds_against(chances[best])
+        cooled = against ** (1 / (1 + self.crowd.caution * (votes + HIDDEN_VOTES)))
+        return best, 1 / (1 + max(cooled, against)), 0.0
 
     def score(
         self, belief: Belief, row: int, skill: Skill, flags: int, sure: float
@@ -80,6 +90,8 @@ class OneCoinModel:
         if not flags & WITHDRAWN:
             others[code] -= self._lift(skill, code)
             peers -= 1
+            if others[code] < ROUNDING:
+                del others[code]
         chances, rest = self._chances(others, peers)
         best = max(chances, key=chances.__getitem__)
         if chances[best] < sure:
@@ -95,72 +107,11 @@ class OneCoinModel:
     def review(self, skills: Sequence[Skill]) -> None:
         for skill in skills:
             skill.counts = skill.counts or [0.0, 0.0]
-            odds = self._odds(np.array(skill.counts), self.crowd.accuracy, skill.edge_hint)
+            odds = odds_of_knowing(np.array(skill.counts), self.crowd.accuracy, skill.edge_hint)
             skill.table = [[float(odds)]]
 
     def refit(self, window: Window) -> Fit:
-        skills, own, size = window.skills, window.own, len(self._book.names)
-        cell, skill, code = window.cell, window.skill, window.code
-        shares = np.bincount(code[window.standing], minlength=size) + 1.0
-        shares /= shares.sum()
-        pairs, pair = np.unique(cell * size + code, return_inverse=True)
-        home, named = pairs // size, pairs % size  # (candidate,) its cell and its class
-        unvoted = np.maximum(1 - np.bincount(home, shares[named]), 1e-12)
-        golden, on_gold = ~np.isnan(window.gold[cell]), code == window.gold[cell]
-        frozen = np.array([s.frozen or [0.0, 0.0] for s in skills]).T
-        hints = np.array([s.edge_hint for s in skills])
-
-        def tally(knew: Floats, votes: int) -> Floats:
-            sums = (
-                np.bincount(skill[:votes], w[:votes], len(skills)) for w in (knew, knew * 0 + 1)
-            )
-            return np.array(list(sums))
-
-        def chances(lifts: Floats, power: Floats) -> tuple[Floats, Floats]:
-            evidence = np.minimum((lifts + np.log(shares[named])) * power[home], 600)
-            rest = unvoted * (1 / size) ** (power - 1)
-            return np.exp(evidence), np.bincount(home, np.exp(evidence)) + rest
-
-        counts, knew, accuracy = frozen, np.zeros(len(cell)), START_ACCURACY
-        for turn in range(_ITERATIONS):
-            mine = np.array([knew, np.full(len(cell), turn > 0)]) * (np.arange(len(cell)) < own)
-            odds = self._odds(counts[:, skill] - mine, accuracy, hints[skill])
-            lift = np.log1p(odds / shares[code]) * window.standing
-            lifts = np.bincount(pair, lift)
-            top, total = chances(lifts, np.ones(window.cells))
-            right = np.where(golden, on_gold, top[pair] / total[cell])
-            knew = right * odds / (odds + shares[code])
-            counts = frozen + tally(knew, own)
-            known, given = counts[:, ~window.banned].sum(axis=1)
-            accuracy = (known + CROWD_PRIOR * START_ACCURACY) / (given + CROWD_PRIOR)
-        leaving = frozen + tally(knew, window.leaving)
-        for each, now, kept in zip(skills, counts.T.tolist(), leaving.T.tolist(), strict=True):
-            each.counts, each.frozen = now, kept
-        crowd = self.crowd
-        crowd.accuracy, crowd.chance = float(accuracy), 1 / size
-        crowd.gain = gain_of(crowd.accuracy, size)
-        crowd.numbers = {"shares": shares.tolist()}
-
-        standing = np.bincount(cell[window.standing], minlength=window.cells)
-        top, total = chances(lifts, cooling(crowd.heat, standing))
-        confidence = top / total[home]
-        ranking = np.where(standing[home] > 0, np.round(np.log(confidence), 9), 0)
-        muted = np.bincount(pair, ~window.standing)
-        by_name = np.argsort(self._book.order())[named]
-        order = np.lexsort((by_name, -muted, -ranking, home))
-        best = order[np.searchsorted(home[order], np.arange(window.cells))]
-        without = top[pair] * np.exp(-lift * cooling(crowd.heat, standing)[cell])
-        remaining = np.maximum(total[cell] - top[pair], 0) + without
-        vouched = np.where(golden, on_gold, without / remaining)
-        leader = np.where(pair == best[cell], without, top[best[cell]]) / remaining
-        return Fit(
-            value=named[best].astype(np.float64),
-            confidence=confidence[best],
-            margin=np.zeros(window.cells),
-            right=right[:own],
-            certainty=np.where(golden, 1.0, np.minimum(leader, 1))[:own],
-            typical=(accuracy * vouched + (1 - accuracy) * shares[code])[:own],
-        )
+        return fit_one_coin(window, self._book.order(), self.crowd)
 
     def hear(self, skill: Skill, cases: Iterable[Case], since: int) -> Hearing:
         found = []
@@ -187,7 +138,9 @@ class OneCoinModel:
 
     def standing(self, skill: Skill) -> tuple[float, float]:
         crowd = self.crowd.accuracy
-        return log(float(self._odds(np.array(skill.counts), crowd, 0.0)) * (1 - crowd) / crowd), 0.0
+        return log(
+            float(odds_of_knowing(np.array(skill.counts), crowd, 0.0)) * (1 - crowd) / crowd
+        ), 0.0
 
     def describe(self, skill: Skill) -> dict[str, Any]:
         return {}
@@ -196,13 +149,16 @@ class OneCoinModel:
         shares = self.crowd.numbers["shares"]
         return shares[code] if code < len(shares) else 1 / len(self._book.names)
 
+    def _reach(self, code: int) -> float:
+        return max(self._share(code), self.crowd.numbers["alike"][0])
+
     def _lift(self, skill: Skill, code: int) -> float:
-        return log1p(skill.table[0][0] / self._share(code))
+        return log1p(skill.table[0][0] / self._reach(code))
 
     def _chances(self, lifts: dict[int, float], votes: int) -> tuple[dict[int, float], float]:
         """Return the voted classes' chances, and the others' as a multiple of their share."""
         power = 1 / (1 + self.crowd.heat * max(votes - 1, 0))
-        logs = {code: (lift + log(self._share(code))) * power for code, lift in lifts.items()}
+        logs = {code: (lift + log(self._reach(code))) * power for code, lift in lifts.items()}
         top = max([0.0, *logs.values()])
         odds = {code: exp(each - top) for code, each in logs.items()}
         rest = len(self._book.names) ** (1 - power) * exp(-top)
@@ -219,10 +175,3 @@ class OneCoinModel:
             skill.counts[1] += 1
         typical = accuracy * vouched + (1 - accuracy) * share
         return right, vouched, top, accuracy * top * top, typical, best
-
-    @staticmethod
-    def _odds(counts: Floats, crowd: float, hint: Floats | float) -> Floats:
-        knew, labels = counts
-        pseudo = GROUP_PRIOR / (1 + (1 - crowd) / crowd * np.exp(-hint))
-        odds: Floats = (knew + pseudo) / (np.maximum(labels - knew, 0) + GROUP_PRIOR - pseudo)
-        return odds

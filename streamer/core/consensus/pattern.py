@@ -24,7 +24,8 @@ def typical_workers(right: Floats, labels: Floats) -> Ints:
     """Return all but the least accurate workers, among whom spammers hide until they are banned."""
     accuracy = (right + _THIN * right.sum() / (labels.sum() + 1)) / (labels + _THIN)
     order = np.argsort(accuracy, kind="stable")
-    return order[np.cumsum(labels[order]) >= _SET_ASIDE * labels.sum()]
+    kept: Ints = order[np.cumsum(labels[order]) >= _SET_ASIDE * labels.sum()]
+    return kept
 
 
 class Pattern:

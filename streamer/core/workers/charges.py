@@ -70,7 +70,8 @@ def spam_charge(state: State, exhibits: list[Exhibit], odds: float) -> Charge:
 
 def _matched_blindly(view: View, pairs: list[tuple[float, float]]) -> int:
     labels, expected = np.array(pairs).T
-    return round((np.abs(labels[:, None] - expected) <= view.model.tolerance).sum() / len(pairs))
+    matches = np.abs(labels[:, None] - expected) <= view.model.tolerance
+    return round(int(matches.sum()) / len(pairs))
 
 
 def _contrast(view: View, pairs: list[tuple[float, float]]) -> str:

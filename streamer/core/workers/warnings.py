@@ -1,5 +1,6 @@
 """The alerts about a worker that never ban: bias, drift and speeding."""
 
+from collections import Counter
 from copy import deepcopy
 
 from streamer.core import roster
@@ -14,6 +15,7 @@ from streamer.core.workers.skill import Skill
 from streamer.core.workers.worker import Worker
 
 _LEAN_WAIT = range(6, 200)  # judged labels between looks for a bias: half as many again
+_SHARE_OF_ERA = 0.5  # of the busiest view's labels
 _MAX_ERAS = 16  # in one view
 
 
@@ -61,8 +63,12 @@ def follow_shift(state: State, worker: Worker, shift: Shift) -> None:
         f"Agreement with gold and peers has {'fallen' if shift.drop else 'risen'} from "
         f"{shift.before:.0%} to {shift.after:.0%} over the last {shift.ago:,} judged labels."
     )
-    evidence = {"direction": "drop" if shift.drop else "rise", "judged": shift.ago}
-    evidence |= {"before": round(shift.before, 4), "after": round(shift.after, 4)}
+    evidence = {
+        "direction": "drop" if shift.drop else "rise",
+        "judged": shift.ago,
+        "before": round(shift.before, 4),
+        "after": round(shift.after, 4),
+    }
     if not worker.banned and (shift.drop or subject not in state.alerts.open):
         state.alerts.fire(subject, reason, evidence)
     if not shift.drop:  # good news needs no one to close it
@@ -78,6 +84,10 @@ def _start_era(state: State, worker: Worker, judged: int) -> None:
             break
         judged -= votes.flags[row] & FOLLOWED > 0
         moved.append(row)
+    # A view with only a few of these labels keeps what it knew of the worker.
+    by_view = Counter(state.skills[votes.skill[row]].view for row in moved)
+    least = max(by_view.values(), default=0) * _SHARE_OF_ERA
+    moved = [row for row in moved if by_view[state.skills[votes.skill[row]].view] >= least]
     began = len(state.skills)
     for row in moved:
         old = state.skills[votes.skill[row]]

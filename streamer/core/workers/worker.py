@@ -1,6 +1,7 @@
 """What is known of one worker, across views."""
 
 from array import array
+from typing import cast
 
 from msgspec import Struct
 
@@ -14,7 +15,7 @@ class Rows(array):  # type: ignore[type-arg]  # not subscriptable before Python 
     """Row numbers of the vote table, in order."""
 
     def __new__(cls, stored: bytes = b"") -> "Rows":
-        return super().__new__(cls, "i", stored)
+        return cast("Rows", super().__new__(cls, "i", stored))
 
 
 class Worker(Struct, array_like=True):
