@@ -1,5 +1,7 @@
 """Projects share a consumer without harming each other."""
 
+from secrets import token_hex
+
 import pytest
 
 from streamer.core.events import DeleteProject, Erase, Label, Refresh
@@ -31,12 +33,14 @@ def poison(monkeypatch):
 
 
 def test_a_flood_does_not_hold_back_another_partition(full):
-    flood = [Label(n // 5, n % 50, "cat", project="nominal") for n in range(20_000)]
+    # Partitions take turns by compressed bytes, so the flood must not shrink to a single turn.
+    flood = [Label(token_hex(200), n % 50, "cat", project="nominal") for n in range(20_000)]
     [busy] = full.log.append(flood)
+    pipeline = full.pipeline(max_batch=500)
+    wait_until(pipeline.step, "the flood to begin")
     quiet = crowd("numeric", items=20)
     full.send(quiet)
     [home] = (n for n, end in full.ends().items() if end == len(quiet))
-    pipeline = full.pipeline(max_batch=1_000)
     while full.store.position(home) < len(quiet):
         pipeline.step()
     assert full.store.position(busy) < len(flood) / 2

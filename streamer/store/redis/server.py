@@ -23,7 +23,8 @@ class _Packer:
     """Hands a command straight to hiredis. The client's own packer visits each word in Python."""
 
     def pack(self, command: str, *words: Any) -> list[bytes]:
-        return [hiredis.pack_command((*command.split(), *words))]
+        whole: Any = (*command.split(), *words)  # hiredis's stub allows a single word
+        return [hiredis.pack_command(whole)]
 
 
 class Server:
