@@ -13,6 +13,7 @@ from streamer.web.api import alerts, control, health, read, send
 from streamer.web.api.schema import COMPONENTS, ERRORS
 from streamer.web.backend import Backend
 from streamer.web.guard import Guard
+from streamer.web.haste import Haste
 from streamer.web.settings import WebSettings
 
 _WRITER_THREADS = 8
@@ -45,6 +46,7 @@ def create_app(backend: Backend, settings: WebSettings) -> FastAPI:
     app.state.closing = threading.Event()
     app.state.writers = CapacityLimiter(_WRITER_THREADS)
     app.add_middleware(Guard, has_tokens=bool(settings.tokens))
+    app.add_middleware(Haste)
     for part in (read, alerts, send, control):
         app.include_router(part.router, prefix="/v1", responses=ERRORS)
     app.include_router(health.router, responses=ERRORS)

@@ -13,8 +13,8 @@ from streamer.web.backend import Backend
 from streamer.web.settings import WebSettings
 
 # A request gives up the interpreter lock at each system call, and a busy consumer then keeps it
-# for this long. Python's default of 5 ms would add up to many times the cost of a lookup.
-_SWITCH_INTERVAL_S = 0.0002
+# for this long. Python's default of 5 ms would add up to many times the cost of a request.
+_SWITCH_INTERVAL_S = 0.0005
 
 
 @contextmanager

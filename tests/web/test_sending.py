@@ -1,10 +1,12 @@
 import json
+import sys
 
 import pytest
 
 from streamer.log.base import LogError
 from streamer.web.api.body import MAX_BATCH_EVENTS, MAX_BODY_BYTES
 from streamer.web.server import serving
+from tests.servers import wait_until
 from tests.web.support import OPEN, Api, backend_in
 
 JSON = {"Content-Type": "application/json"}
@@ -94,6 +96,21 @@ def test_nothing_is_acknowledged_while_the_log_is_down_but_lookups_go_on(
         assert (answer.status_code, answer.headers["retry-after"]) == (503, "1")
         assert "internal-address" not in answer.text
         assert api.get("check", worker="w")["allowed"]
+
+
+def test_only_a_lookup_that_is_under_way_shortens_the_threads_turns(tmp_path, http, monkeypatch):
+    with backend_in(tmp_path) as backend, serving(backend, OPEN) as url:
+        usual, during, verdict = sys.getswitchinterval(), [], backend.store.verdict
+
+        def noting(*names):
+            during.append(sys.getswitchinterval())
+            return verdict(*names)
+
+        monkeypatch.setattr(backend.store, "verdict", noting)
+        for _ in range(5):
+            Api(url, "pets", http).get("check", worker="w")
+        assert max(during) < usual
+        wait_until(lambda: sys.getswitchinterval() == usual, "the usual turns", 10)
 
 
 def test_label_studio_annotations_become_votes_and_its_secrets_stay_out(api, caplog):
