@@ -86,7 +86,7 @@ def _print(alert: Alert) -> None:
     who = "" if alert.worker is None else f"{alert.worker}: "
     parts = [when, state, plain(f"{alert.kind:12}", "bold"), plain(who + alert.reason)]
     if alert.state == "firing" and (shown := examples(alert.evidence)):
-        parts.append(plain(f"For example, {shown[-1]}.", "dim"))
+        parts.append(plain(shown[-1], "dim"))
     out.print(Text("  ").join(parts), soft_wrap=True)
 
 

@@ -28,7 +28,7 @@ from streamer.web.wording import (
     counted,
     diagnostics,
     examples,
-    fact,
+    facts,
     moment,
     number,
     percent,
@@ -119,8 +119,7 @@ def worker(
 
 
 def _print_evidence(evidence: dict[str, Any]) -> None:
-    lines = [": ".join(fact(k, v)) for k, v in evidence.items() if k != "examples"]
-    for line in (*lines, *examples(evidence)):
+    for line in (*map(": ".join, facts(evidence)), *examples(evidence)):
         out.print(Padding.indent(plain(line), 2))
 
 

@@ -89,7 +89,7 @@ templates.globals.update(
     counted=wording.counted,
     diagnostics=wording.diagnostics,
     examples=wording.examples,
-    fact=wording.fact,
+    facts=wording.facts,
     grid_of=grid_of,
     HOLDS=wording.HOLDS,
     KINDS=wording.KINDS,

@@ -8,6 +8,7 @@ from typing import Any
 from streamer.core.outputs import ViewRecord, WorkerRecord
 
 NOTHING = "\N{EN DASH}"
+_SHARES = ("accuracy", "floor", "before", "after")  # how their names end, in evidence
 
 KINDS = {
     "spam": "Spam",
@@ -78,10 +79,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def fact(name: str, value: object) -> tuple[str, str]:
-    """Spell one entry of an alert's evidence."""
-    is_share = isinstance(value, float) and name.endswith(("accuracy", "floor", "before", "after"))
-    return name.replace("_", " "), f"{value:.0%}" if is_share else number(value)
+def facts(evidence: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Spell the name and value of each count in an alert's or a decision's evidence."""
+    return [
+        (
+            name.replace("_", " "),
+            percent(value)
+            if isinstance(value, float) and name.endswith(_SHARES)
+            else number(value),
+        )
+        for name, value in evidence.items()
+        if name != "examples" and value != ""
+    ]
 
 
 def examples(evidence: Mapping[str, Any]) -> list[str]:

@@ -67,6 +67,20 @@ def test_an_unban_from_the_page_takes_effect(api, page, name):
     assert api.get("worker", worker=name)["history"][-1]["by"] == "review team"
 
 
+def test_a_ban_past_the_limit_waits_for_a_person_on_the_page(api, page):
+    api.send([{"type": "policy", "policy": {"bans": {"limit_count": 1, "limit_share": 0.01}}}])
+    for number, name in enumerate(("first", "second", "third")):
+        api.send(crowd(name, first=100 * number))
+    assert api.get("check", worker="third")["allowed"]
+    page.goto(api.link("/project"))
+    page.get_by_role("link", name="Review the held workers").click()
+    page.get_by_role("link", name="third").click()
+    expect(page.get_by_text("waits for a person").first).to_be_visible()
+    decide(page, "Ban")
+    expect(page.locator("h1 .badge")).to_have_text("banned")
+    assert not api.get("check", worker="third")["allowed"]
+
+
 def test_markup_stays_text_and_nothing_comes_from_another_host(url, http, page):
     api = Api(url, MARKUP, http)
     api.send(hostile_crowd())
