@@ -10,6 +10,7 @@ from streamer.core.outputs import Consensus, Grade, WorkerRecord
 
 _ROWS_PER_CHUNK = 2_000
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_SUSPECT = re.compile(r'[,\n]"?[\s=+\-@\uff1d\uff0b\uff0d\uff20]')  # may be the start of one
 _HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
 _CONSENSUS = "item,view,label,confidence,labels,status,needs,low,high,gold"
 _WORKERS = (
@@ -18,21 +19,13 @@ _WORKERS = (
 )
 
 
-def csv_chunks(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
+def csv_chunks(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
     """Yield a CSV file piece by piece. Text that would run as a formula gets a leading '."""
     pending = chain([header], rows)
     while batch := list(islice(pending, _ROWS_PER_CHUNK)):
-        chunk = io.StringIO()
-        csv.writer(chunk).writerows(
-            [
-                f"'{cell}"
-                if isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
-                else cell
-                for cell in row
-            ]
-            for row in batch
-        )
-        yield chunk.getvalue()
+        # One search of the text costs far less than a look at each cell, and seldom finds anything.
+        text = _written(batch)
+        yield _written(map(_as_text, batch)) if _SUSPECT.search(f",{text}") else text
 
 
 def consensus_csv(rows: Iterable[Consensus]) -> Iterator[str]:
@@ -48,6 +41,21 @@ def workers_csv(rows: Iterable[WorkerRecord]) -> Iterator[str]:
 def overall_csv(grades: Iterable[Grade]) -> Iterator[str]:
     """Yield the overall grades as a CSV file, piece by piece."""
     return csv_chunks(("item", "grade"), ((row.item, row.grade) for row in grades))
+
+
+def _written(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
+
+
+def _as_text(row: Sequence[object]) -> list[object]:
+    return [
+        f"'{cell}"
+        if isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
+        else cell
+        for cell in row
+    ]
 
 
 def _worker_cells(row: WorkerRecord) -> tuple[object, ...]:

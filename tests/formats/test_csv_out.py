@@ -13,6 +13,8 @@ def written(*rows):
 @pytest.mark.parametrize("cell", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "-x"])
 def test_a_formula_stays_text(cell):
     assert written([cell]) == [["'" + cell]]
+    assert written(["a", 1], ["b", f'{cell},"'])[1] == ["b", f"'{cell},\""]
+    assert written(*[["a"]] * 1_999, [cell])[-1] == ["'" + cell]  # the first cell of a chunk
 
 
 @pytest.mark.parametrize("cell", ["-2", "-0.5", "+1", "-1e-05", "-", "a=b", 'a,"b"\r\nc', -2.5])
