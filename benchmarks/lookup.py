@@ -5,7 +5,8 @@
 It starts `streamer run` (with --kafka, also a broker and Redis), posts a simulated crowd's labels
 at each rate from a second process, and calls /v1/check 100 times a second. The calls keep to a
 schedule and are timed from when they were due, so a pause counts against every call that it
-delays. /health/live, called in the same run, shows what HTTP and the interpreter lock cost alone.
+delays. /health/live, called in the same run, shows what HTTP and the interpreter lock cost alone;
+the rest is the wait for the store.
 """
 
 import argparse
@@ -14,8 +15,11 @@ import multiprocessing
 import random
 import tempfile
 import time
-from contextlib import ExitStack
-from itertools import islice
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import httpx
@@ -23,10 +27,11 @@ import numpy as np
 
 from streamer.formats.wire import encode_event
 from streamer.simulate.crowd import simulate
-from tests.servers import KafkaBroker, RedisServer
+from tests.servers import KafkaBroker, RedisServer, wait_until
 from tests.web.support import streamer_run
 
 CALLS_PER_S = 100
+CONNECTIONS = 4
 BATCHES_PER_S = 10
 OVERLAP = 5
 
@@ -47,22 +52,37 @@ def ingest(url: str, lines: list[bytes], rate: int) -> None:
             post(client, lines[first : first + size])
 
 
-def look_up(url: str, workers: list[str], seconds: int) -> tuple[list[float], list[float]]:
-    """Return the latencies of the lookup and of the empty call, in milliseconds."""
-    connection = http.client.HTTPConnection(url.removeprefix("http://"))
-    chance, start = random.Random(0), time.perf_counter()
-    taken: tuple[list[float], list[float]] = [], []
-    for call in range(2 * CALLS_PER_S * seconds):
-        due = start + call / (2 * CALLS_PER_S)
-        time.sleep(max(0, due - time.perf_counter()))
-        path = "/health/live" if call % 2 else f"/v1/check?worker={chance.choice(workers)}"
-        connection.request("GET", path)
-        answer = connection.getresponse()
-        answer.read()
-        if answer.status != 200:
-            raise SystemExit(f"{path} answered {answer.status}")
-        taken[call % 2].append(1000 * (time.perf_counter() - due))
+def call_on_schedule(url: str, calls: Sequence[tuple[float, str]]) -> list[float]:
+    """Make each call when it is due, on one connection. Return the latencies in milliseconds."""
+    taken = []
+    with closing(http.client.HTTPConnection(url.removeprefix("http://"))) as connection:
+        for due, path in calls:
+            time.sleep(max(0, due - time.perf_counter()))
+            connection.request("GET", path)
+            answer = connection.getresponse()
+            answer.read()
+            if answer.status != 200:
+                raise RuntimeError(f"{path} answered {answer.status}")
+            taken.append(1000 * (time.perf_counter() - due))
     return taken
+
+
+def look_up(url: str, workers: list[str], seconds: int) -> tuple[list[float], list[float]]:
+    """Return the latencies of the lookup and of the empty call, which has its own connection."""
+    chance, start = random.Random(0), time.perf_counter() + 0.1
+    checks = [
+        (start + call / CALLS_PER_S, f"/v1/check?worker={chance.choice(workers)}")
+        for call in range(CALLS_PER_S * seconds)
+    ]
+    schedules = [checks[first::CONNECTIONS] for first in range(CONNECTIONS)]
+    schedules.append([(due + 0.5 / CALLS_PER_S, "/health/live") for due, _ in schedules[0]])
+    with ThreadPoolExecutor(len(schedules)) as pool:
+        *own, empty = pool.map(partial(call_on_schedule, url), schedules)
+    return list(chain(*own)), empty
+
+
+def labels_in(client: httpx.Client) -> int:
+    return int(client.get("/v1/project").raise_for_status().json()["labels"])
 
 
 def page_ms(client: httpx.Client, path: str) -> float:
@@ -86,7 +106,7 @@ def main() -> None:
     lines, workers = [encode_event(event) for event in crowd.events], list(crowd.kinds)
     del crowd  # or this process's garbage collector would be timed too
     with ExitStack() as stack:
-        flags = []
+        flags = ["--refresh-after", "0"]
         if options.kafka:
             flags += ["--kafka", stack.enter_context(KafkaBroker()).bootstrap]
             flags += ["--redis", stack.enter_context(RedisServer()).url]
@@ -95,16 +115,17 @@ def main() -> None:
         client = stack.enter_context(httpx.Client(base_url=url, timeout=60))
         for first in range(0, preload, 5_000):
             post(client, lines[first : min(first + 5_000, preload)], wait=True)
-        rest = iter(lines[preload:])
+        sent = preload
         print("labels/s offered  applied   check p50    p99    max ms   empty p50    p99 ms")
         for rate in options.rate:
-            batch = list(islice(rest, rate * options.seconds))
+            batch = lines[sent : sent + rate * options.seconds]
             sender = multiprocessing.Process(target=ingest, args=(url, batch, rate))
-            before, start = client.get("/v1/project").json()["labels"], time.perf_counter()
+            wait_until(lambda sent=sent: labels_in(client) == sent, "the backlog to clear", 600)
+            start = time.perf_counter()
             sender.start()
             check, empty = look_up(url, workers, options.seconds)
-            done = client.get("/v1/project").json()["labels"] - before
-            applied = done / (time.perf_counter() - start)
+            applied = (labels_in(client) - sent) / (time.perf_counter() - start)
+            sent += len(batch)
             sender.join()
             print(
                 f"{rate:16,} {applied:8,.0f} {np.median(check):11.1f} "
