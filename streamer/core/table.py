@@ -5,7 +5,8 @@ good, through changes and retractions. Each cell's votes are chained from the ne
 """
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -89,3 +90,8 @@ def floats(column: "array[float]", rows: Ints) -> Floats:
 def sums(index: Ints, values: NDArray[Any], length: int = 0) -> Floats:
     """Return the sum of the values at each index."""
     return np.bincount(index, values, length).astype(np.float64, copy=False)
+
+
+def stacked(rows: Iterable[Iterable[float]], width: int) -> Floats:
+    """Return rows of numbers as an array. Other threads may run between one row and the next."""
+    return np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, width)

@@ -64,6 +64,6 @@ def _older(state: State, listed: Ints, own: Ints) -> Ints:
         hop = ints(state.votes.previous, hop)
         hop = hop[hop >= 0]
         found.append(hop)
-    older: Ints = np.concatenate(found)
-    older = older[whole(state.votes.flags)[older] & GONE == 0]
-    return older
+    older = np.concatenate(found)
+    kept: Ints = older[whole(state.votes.flags)[older] & GONE == 0]
+    return kept

@@ -91,7 +91,7 @@ def describe(flat: list[float], pattern: Pattern, book: Codebook) -> dict[str, A
     names, order, size = book.names, book.order(), pattern.size
     rows = {
         names[truth]: {
-            names[label]: round(count, 2)
+            names[label]: int(count * 100 + 0.5) / 100
             for label in order
             if (count := flat[truth * size + label]) >= 0.005
         }

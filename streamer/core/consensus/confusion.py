@@ -28,7 +28,7 @@ from streamer.core.consensus.base import (
 from streamer.core.consensus.calibration import HIDDEN_VOTES, calibrate, cooling, gain_of, tempered
 from streamer.core.consensus.confusion_fit import fit_confusion, softmax
 from streamer.core.consensus.pattern import Pattern
-from streamer.core.table import COUNTED, WITHDRAWN, Floats, Votes
+from streamer.core.table import COUNTED, WITHDRAWN, Floats, Votes, stacked
 from streamer.core.workers.skill import Skill
 
 MAX_CLASSES = 20
@@ -135,14 +135,13 @@ class ConfusionModel:
         return right, right, 1.0, self.crowd.accuracy, typical, truth
 
     def review(self, skills: Sequence[Skill]) -> None:
-        tables = self._matrices(skills).transpose(0, 2, 1).tolist()
-        for skill, table in zip(skills, tables, strict=True):
-            skill.table = table
+        for skill, table in zip(skills, self._matrices(skills).transpose(0, 2, 1), strict=True):
+            skill.table = table.tolist()
 
     def refit(self, window: Window) -> Fit:
         skills, own, size = window.skills, window.own, self._size
-        known = self._matrices(skills)
-        frozen = np.array([s.frozen or [0.0] * size**2 for s in skills]).reshape(-1, size, size)
+        known, blank = self._matrices(skills), [0.0] * size**2
+        frozen = stacked((s.frozen or blank for s in skills), size * size).reshape(-1, size, size)
         fitted = fit_confusion(window, self._pattern, frozen, known)
         for skill, counts in zip(skills, fitted.counts.reshape(len(skills), -1), strict=True):
             skill.counts = counts.tolist()
@@ -239,8 +238,8 @@ class ConfusionModel:
                 skill.counts = _grown(skill.counts, size)
                 skill.frozen = skill.frozen and _grown(skill.frozen, size)
                 skill.reading += range(len(skill.reading) or size, size)
-        counts = np.array([skill.counts for skill in skills]).reshape(-1, size, size)
-        hints = np.array([(skill.edge_hint, skill.lean_hint) for skill in skills])
+        counts = stacked((skill.counts for skill in skills), size * size).reshape(-1, size, size)
+        hints = stacked(((skill.edge_hint, skill.lean_hint) for skill in skills), 2)
         return self._pattern.matrices(counts, self._base, hints)
 
     def _set_crowd(self, prior: Floats, base: Floats, typical: Floats) -> None:

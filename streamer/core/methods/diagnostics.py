@@ -37,20 +37,19 @@ def uniform_sep(window: Window, scale: Scale, step: float = 1.0) -> float:
     once in each match that holds it; the paper leaves both open. Numbers are first cut into grades
     of width `step`.
     """
-    latest = list(window)[-PATTERN_LABELS:]
+    latest = window[-PATTERN_LABELS:]
     if scale == "numeric":
         latest = [(label // step, truth // step) for label, truth in latest]
     labels = tuple([label for label, _ in latest])
-    wrong = [label != truth for label, truth in latest]
-    if not any(wrong):
+    wrong = [place for place, (label, truth) in enumerate(latest) if label != truth]
+    if not wrong:
         return 0.0
     total = 0
     for length in PATTERN_LENGTHS:
-        matches: dict[tuple[float, ...], list[int]] = {}
-        for start in range(len(labels) - length + 1):
-            errors = sum(wrong[start : start + length])
-            matches.setdefault(labels[start : start + length], []).append(errors)
-        total += length**2 * sum([(len(each) - 1) ** 2 * sum(each) for each in matches.values()])
+        patterns = [labels[start : start + length] for start in range(len(labels) - length + 1)]
+        for error in wrong:
+            for pattern in patterns[max(error - length + 1, 0) : error + 1]:
+                total += (length * (patterns.count(pattern) - 1)) ** 2
     return total / (PATTERN_DIVISOR * len(labels))
 
 

@@ -1,5 +1,7 @@
 """Build what is published about a worker."""
 
+from functools import lru_cache
+
 from msgspec.structs import replace
 from scipy.special.cython_special import betaincinv
 
@@ -16,6 +18,7 @@ from streamer.core.workers.worker import Worker
 _DIGITS = 4
 
 
+@lru_cache(maxsize=1)  # a worker's one view repeats their total
 def posterior(right: float, wrong: float) -> tuple[float, float, float]:
     """Return the mean and 95% interval of an accuracy, from counts and a uniform prior."""
     alpha, beta = 1.0 + max(right, 0), 1.0 + max(wrong, 0)
