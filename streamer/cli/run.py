@@ -3,7 +3,6 @@
 import gc
 import logging
 import signal
-import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -155,7 +154,7 @@ def run(
         max_batch=max_batch,
         accept_gap=accept_gap,
     ) as service:
-        _tune_interpreter()
+        _tune_collector()
         source = f"topic {settings.prefix}.labels" if settings.kafka else settings.db
         state = "Redis" if settings.redis else settings.db
         out.print(plain(f"Serving {service.url} (log: {source}; store: {state})"), soft_wrap=True)
@@ -175,12 +174,11 @@ def _stop_on_signal() -> threading.Event:
     return stop
 
 
-def _tune_interpreter() -> None:
-    # A batch makes many short-lived objects and few cycles; collections would rescan the state.
+def _tune_collector() -> None:
+    # No request is served during a collection, so young ones are kept small and full ones rare.
+    # A project holds no cycles, and needs neither to leave memory.
     gc.freeze()
-    gc.set_threshold(200_000, 20, 20)
-    # A request waits this long for the busy consumer after each of its reads and writes.
-    sys.setswitchinterval(0.0005)
+    gc.set_threshold(10_000, 1, 1_000)
 
 
 COMMANDS = (run,)

@@ -1,13 +1,16 @@
 """Projects share a consumer without harming each other."""
 
+import gc
 from secrets import token_hex
 
 import pytest
 
 from streamer.core.events import DeleteProject, Erase, Label, Refresh
 from streamer.core.project import Project
+from streamer.core.state import State
 from streamer.runtime import tenants
-from tests.runtime.crowds import crowd, cut, interleaved, mixed
+from streamer.runtime.hosted import Hosted
+from tests.runtime.crowds import crowd, cut, interleaved, many_views, mixed
 from tests.servers import wait_until
 from tests.store.dump import stored_bytes
 
@@ -86,6 +89,21 @@ def test_idle_projects_leave_memory_and_come_back_whole(either):
         wait_until(lambda: not in_memory(), "the projects to leave")
     either.check_store()
     assert total(pipeline, "streamer_load_seconds_count") >= len(either.sent)
+
+
+def test_a_project_is_freed_without_the_cycle_collector():
+    def states():
+        return sum(type(thing) is State for thing in gc.get_objects())
+
+    gc.disable()
+    try:
+        before, hosted = states(), Hosted("views", None)
+        hosted.write([out for event in many_views() for out in hosted.apply(event, b"")])
+        assert states() == before + 1
+        del hosted
+        assert states() == before
+    finally:
+        gc.enable()
 
 
 def test_a_quiet_project_is_refreshed_once_even_across_a_restart(small):
