@@ -1,7 +1,6 @@
 """Label files of shapes that tend to break an aggregator, each through `streamer replay`."""
 
 import cProfile
-import os
 import random
 import subprocess
 import sys
@@ -12,6 +11,10 @@ from streamer import Label, Project
 from streamer.core.limits import MAX_CLASSES
 
 REPLAY = "replay labels.csv --out out"
+# A process starts with its parent's peak memory, so a small one goes between.
+PEAK = """import resource, subprocess, sys
+subprocess.check_call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def write(desk, rows, header="item,worker,label"):
@@ -85,11 +88,9 @@ def test_a_thousand_classes_and_a_thousand_workers_fit_in_a_gigabyte(desk):
         for worker in chance.sample(range(1_000), 5)
     ]
     write(desk, rows)
-    command = [sys.executable, "-m", "streamer", *REPLAY.split()]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    assert usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) < 1e9
+    command = [sys.executable, "-c", PEAK, sys.executable, "-m", "streamer", *REPLAY.split()]
+    peak = int(subprocess.check_output(command).split()[-1])
+    assert peak * (1 if sys.platform == "darwin" else 1024) < 1e9
     items = desk.rows("consensus.csv")
     assert sum(int(row["label"]) == int(row["item"]) % 1_000 for row in items) > 0.95 * 4_000
 
