@@ -153,6 +153,15 @@ def test_an_expert_on_skewed_classes_is_not_taken_for_a_constant():
     assert not banned(project) & {"e0", "e1", "e2"}
 
 
+def test_acceptable_workers_are_safe_in_batches_that_have_one_class():
+    random, labels = Random(1), []
+    for truth in (0, 1):
+        crowd = {f"{truth}-{n}": coin(random, 0.95 if n < 5 else 0.85) for n in range(7)}
+        labels += collect(random, crowd, [truth] * 800, first=800 * truth)
+    random.shuffle(labels)
+    assert not banned(run(labels)[0])
+
+
 def test_a_drop_across_the_crowd_is_one_alert_and_no_bans():
     random = Random(1)
     crowd = {f"w{n}": turning(coin(random, 0.93), coin(random, 0.62), 150) for n in range(20)}

@@ -1,6 +1,5 @@
 """A worker's results on gold, and which gold item they should get next."""
 
-from bisect import insort
 from hashlib import blake2b
 from itertools import chain
 
@@ -14,14 +13,11 @@ from streamer.core.workers.worker import Worker
 
 def add_result(state: State, worker: Worker, row: int) -> None:
     """Count a vote that gold has just judged."""
-    rows = worker.gold_rows
-    if not rows or row > rows[-1]:
-        rows.append(row)
+    if row in worker.gold_rows:
+        recount(state, worker)
+    else:
+        worker.gold_rows[row] = None
         _count(state, worker, row)
-        return
-    if row not in rows:
-        insort(rows, row)
-    recount(state, worker)
 
 
 def recount(state: State, worker: Worker) -> None:

@@ -21,6 +21,7 @@ from streamer.core.workers.skill import Skill
 from streamer.core.workers.worker import Worker
 
 _MAX_CASES = 1_000
+_CARELESS, _ATTENTIONS = "careless", 13
 _LONGEST_RESPITE = 100  # judged labels between trials of a worker who had an explanation
 
 
@@ -127,8 +128,22 @@ def _hear(state: State, cases: list[Case], since: int) -> list[_Part]:
             name: share * _bets_against(account, habit, state.attention)
             for name, account in hearing.explanations.items()
         }
+        factors[_CARELESS] = share * (habit - _log_chances_if_careless(hearing, start, state))
+        hearing.explanations[_CARELESS] = Explanation(hearing.flat)
         parts.append(_Part(skill, places, rows, hearing, factors))
     return parts
+
+
+def _log_chances_if_careless(hearing: Hearing, since: int, state: State) -> Floats:
+    """Predict the labels of an acceptable worker who guesses when inattentive, at the best rate.
+
+    Where the truth hardly varies, habits predict such a worker better than a typical one does.
+    """
+    attention = np.linspace(state.attention, 1, _ATTENTIONS)[:, None]
+    chances = attention * hearing.explanations[OWN].chances + (1 - attention) * hearing.flat
+    logs = np.log(chances + 1e-300)
+    best: Floats = logs[logs[:, since:].sum(axis=1).argmax()]
+    return best
 
 
 def _bets_against(account: Explanation, habit: Floats, attention: float) -> Floats:
