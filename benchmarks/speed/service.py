@@ -12,9 +12,8 @@ from benchmarks.speed.figures import Figure
 from benchmarks.speed.stack import Consumer, Stack, delivered
 from benchmarks.speed.workload import events, take_labels
 from streamer.core.events import Event
+from streamer.runtime.hosted import LABELS_PER_TAIL_EVENT, MIN_TAIL_EVENTS
 from tests.servers import KafkaBroker, RedisServer
-
-_TAIL_SHARE = 0.049  # of the project: just short of what brings the next snapshot
 
 
 def measure(labels: int) -> Iterator[Figure]:
@@ -24,7 +23,9 @@ def measure(labels: int) -> Iterator[Figure]:
             yield from _backlog(stack, consumer, take_labels(source, labels), labels)
             consumer.stop()
             yield _takeover(stack, consumer, source, f"{labels:,} labels after a shutdown")
-            stack.applied_at(stack.release(islice(source, int(labels * _TAIL_SHARE)))[0])
+            # Just short of what brings the next snapshot.
+            tail = max(MIN_TAIL_EVENTS, labels // LABELS_PER_TAIL_EVENT) - 100
+            stack.applied_at(stack.release(islice(source, tail))[0])
             delivered(consumer)
             consumer.kill()
             yield _takeover(stack, consumer, source, "them after a crash, with the longest tail")

@@ -17,7 +17,7 @@ from streamer.formats.wire import decode_event
 from streamer.store.base import ProjectWrite, Saved, UnusableStore
 
 MIN_TAIL_EVENTS = 10_000
-_LABELS_PER_TAIL_EVENT = 20
+LABELS_PER_TAIL_EVENT = 32  # more would shorten a takeover, at the cost of more snapshots
 
 
 class Head(Struct):
@@ -79,7 +79,7 @@ class Hosted:
             if write.alerts or write.erased:
                 write.open_alerts = [alert.id for alert in self.engine.alerts()]
         self.head.tail_events += len(self._tail)
-        longest = max(MIN_TAIL_EVENTS, self.engine.labels // _LABELS_PER_TAIL_EVENT)
+        longest = max(MIN_TAIL_EVENTS, self.engine.labels // LABELS_PER_TAIL_EVENT)
         # A tail would keep the names that were to be forgotten.
         if self.head.tail_events >= longest or write.erased or write.deleted:
             write.pages = self._snapshot()
