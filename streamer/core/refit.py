@@ -86,7 +86,7 @@ def _judge(state: State, gathered: Gathered, fit: Fit, standing: Ints) -> None:
     whole(votes.bet)[rows] = factors * (judged & (whole(votes.flags)[rows] & EXCUSED == 0))
     whole(votes.right)[rows] = fit.right
     whole(votes.weight)[rows] = weight
-    whole(votes.flags)[rows] |= COUNTED
+    whole(votes.flags)[rows[judged]] |= COUNTED
 
 
 def _publish(state: State, view: View, gathered: Gathered, fit: Fit, standing: Ints) -> None:

@@ -4,6 +4,7 @@ import pytest
 
 from streamer import Erase, Label, Override, Project, Refresh, SetPolicy
 from tests.core.crowds import (
+    accuracy,
     banned,
     classes,
     coin,
@@ -153,13 +154,18 @@ def test_an_expert_on_skewed_classes_is_not_taken_for_a_constant():
     assert not banned(project) & {"e0", "e1", "e2"}
 
 
-def test_acceptable_workers_are_safe_in_batches_that_have_one_class():
-    random, labels = Random(1), []
-    for truth in (0, 1):
-        crowd = {f"{truth}-{n}": coin(random, 0.95 if n < 5 else 0.85) for n in range(7)}
-        labels += collect(random, crowd, [truth] * 800, first=800 * truth)
+@pytest.mark.parametrize(("size", "purity"), [(2, 0.9), (2, 1), (30, 1)])
+def test_teams_whose_batches_are_mostly_one_class_are_safe(size, purity):
+    random, labels, truths = Random(1), [], []
+    for team in (0, 1):
+        crowd = {f"{team}-{n}": coin(random, 0.95 if n < 5 else 0.85, size) for n in range(7)}
+        batch = [team ^ (random.random() > purity) for _ in range(800)]
+        labels += collect(random, crowd, batch, first=len(truths))
+        truths += batch
     random.shuffle(labels)
-    assert not banned(run(labels)[0])
+    project, _ = run(labels)
+    assert not banned(project)
+    assert accuracy(project, truths) > 0.98
 
 
 def test_a_drop_across_the_crowd_is_one_alert_and_no_bans():

@@ -18,7 +18,7 @@ from streamer.core.table import Bools, Floats, Ints
 HIDDEN_VOTES = 2
 
 # The fitted class absorbs most of what an item's errors share, so the rest is scaled up.
-_HEAT_PER_CORRELATION, _CAUTION_PER_CORRELATION = 1.5, 4.0
+_HEAT_PER_CORRELATION, _CAUTION_PER_CORRELATION = 1.5, 4.5
 _USUAL_CORRELATION, _MAX_CORRELATION = 0.05, 0.1
 _NEGLIGIBLE = 0.01
 _PRIOR_VARIANCE = 50.0  # what about 300 pairs of votes bring

@@ -26,7 +26,7 @@ from streamer.core.consensus.base import (
     Window,
 )
 from streamer.core.consensus.calibration import HIDDEN_VOTES, calibrate, cooling, gain_of, tempered
-from streamer.core.consensus.confusion_fit import fit_confusion, softmax
+from streamer.core.consensus.confusion_fit import ITERATIONS, MIX_PRIOR, fit_confusion, softmax
 from streamer.core.consensus.pattern import Pattern
 from streamer.core.table import COUNTED, WITHDRAWN, Floats, Votes, stacked
 from streamer.core.workers.skill import Skill
@@ -188,8 +188,8 @@ class ConfusionModel:
             beliefs.append(self.believe(peers) if gold is None else (exact[int(gold)], 1))
             codes.append(self._votes.code[row])
         odds, votes = map(np.array, zip(*beliefs, strict=True))
-        truth = odds ** cooling(self.crowd.heat, votes)[:, None]  # (case, class)
-        truth /= truth.sum(axis=1, keepdims=True)
+        likelihood = (odds / self._prior) ** cooling(self.crowd.heat, votes)[:, None]
+        truth = _with_own_mix(likelihood, np.array(self._prior), since)  # (case, class)
         given = np.eye(self._size)[codes]
         typical = np.array(self._typical).T
 
@@ -258,6 +258,19 @@ class ConfusionModel:
         self._prior = numbers["prior"]
         self._base = np.reshape(numbers["base"], shape)
         self._typical: list[list[float]] = np.reshape(numbers["typical"], shape).T.tolist()
+
+
+def _with_own_mix(likelihood: Floats, prior: Floats, since: int) -> Floats:
+    """Return each case's class chances, under the mix of classes of the cases from `since` on.
+
+    A worker's habits learn that a batch is mostly one class, so the peers must be allowed to.
+    """
+    mix = prior
+    for _ in range(ITERATIONS):
+        truth: Floats = likelihood * mix
+        truth /= truth.sum(axis=1, keepdims=True)
+        mix = (truth[since:].sum(axis=0) + MIX_PRIOR * prior) / (len(truth) - since + MIX_PRIOR)
+    return truth
 
 
 def _grown(counts: list[float], size: int) -> list[float]:

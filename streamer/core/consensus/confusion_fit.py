@@ -3,6 +3,9 @@
 Every fit starts again from the votes and the gold, since one that continues from the last locks
 in the mistakes made while items had few labels. Each vote is weighed by what its worker did on
 other items, so that no one vouches for themselves.
+
+While fitting, an item's prior is the mix of classes that its workers meet. With one prior for all,
+a team whose batch is mostly one class would be taken for a team that always gives that class.
 """
 
 import numpy as np
@@ -14,6 +17,7 @@ from streamer.core.consensus.pattern import Pattern
 from streamer.core.table import Floats, Ints
 
 ITERATIONS = 12
+MIX_PRIOR = 5.0  # pseudo-items that say a worker gets the same mix of classes as everyone
 _CONVERGED = 5e-4  # mean change of an item's probabilities
 
 
@@ -41,7 +45,10 @@ def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Float
     slot = skill * size + window.code[:own]
     golden = np.flatnonzero(~np.isnan(window.gold))
     gold = np.eye(size)[:, window.gold[golden].astype(np.intp)]
-    voted = np.bincount(window.cell[window.standing], minlength=window.cells) > 0
+    voters = np.bincount(window.cell[window.standing], minlength=window.cells)
+    voted = voters > 0
+    # A lone label says nothing of its worker: their items may just be unlike the others.
+    judged = (voters[cell] > standing) | ~np.isnan(window.gold[cell])
 
     def tally(shares: Floats, votes: slice = slice(None)) -> Floats:
         counts = _sums(slot[votes], shares[:, votes], skills * size)
@@ -49,9 +56,9 @@ def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Float
 
     posterior = np.zeros((size, window.cells))
     posterior[:, golden] = gold
-    shares = posterior.take(cell, axis=1)  # (class, vote)
+    shares = posterior.take(cell, axis=1) * judged  # (class, vote)
     counts = frozen + tally(shares)
-    prior = np.full(size, 1 / size)
+    local = np.ones((size, 1))
     for _ in range(ITERATIONS):
         base = pattern.base(counts[~window.banned])
         padded = pattern.padded(counts, base, hints)
@@ -59,15 +66,19 @@ def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Float
         messages /= padded.sum(axis=2).T.take(skill, axis=1) - shares
         np.log(np.maximum(messages, 1e-7, out=messages), out=messages)
         messages *= standing
-        evidence = _sums(cell, messages, window.cells) + fixed + np.log(prior)[:, None]
-        before, posterior = posterior, softmax(evidence)
+        evidence = _sums(cell, messages, window.cells) + fixed
+        before, posterior = posterior, softmax(evidence + np.log(local))
         posterior[:, golden] = gold
-        shares = posterior.take(cell, axis=1)
+        shares = posterior.take(cell, axis=1) * judged
         counts = frozen + tally(shares)
-        used_prior, prior = prior, (posterior @ voted + 5) / (voted.sum() + 5 * size)
+        prior = (posterior @ voted + 5) / (voted.sum() + 5 * size)
+        mix = counts.sum(axis=2).T + MIX_PRIOR * prior[:, None]
+        mix /= mix.sum(axis=0)
+        local = _sums(cell, mix.take(skill, axis=1) * standing, window.cells)
+        local += 1e-3 * prior[:, None]  # for cells with no standing vote
         if np.abs(posterior - before).sum(axis=0).mean() < _CONVERGED:
             break
-    evidence += np.log(prior / used_prior)[:, None]
+    evidence += np.log(prior)[:, None]
     leaving = tally(shares, slice(window.leaving))
     accuracy = padded.diagonal(axis1=1, axis2=2) / padded.sum(axis=2)
     votes, moments = np.bincount(cell[standing], minlength=window.cells), np.zeros(2)

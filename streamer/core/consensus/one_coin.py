@@ -28,6 +28,7 @@ from streamer.core.consensus.base import (
     Window,
 )
 from streamer.core.consensus.calibration import HIDDEN_VOTES
+from streamer.core.consensus.confusion_fit import MIX_PRIOR
 from streamer.core.consensus.one_coin_fit import (
     ROUNDING,
     fit_one_coin,
@@ -125,6 +126,10 @@ class OneCoinModel:
                 (code, self._share(code), chances.get(code, rest * self._share(code)), best)
             )
         codes, shares, vouched, consensus = np.array(found).T
+        # A worker's habits learn that a batch is mostly one class, so the peers must be allowed to.
+        met = (codes[:, None] == consensus[since:]).sum(axis=1) - (codes == consensus)
+        lift = np.maximum(met / (len(codes) - since + MIX_PRIOR) / shares, 1)
+        vouched = vouched * lift / (vouched * lift + 1 - vouched)
         accuracy = self.crowd.accuracy
         explanations = {
             name: Explanation(knows * vouched + (1 - knows) * shares)

@@ -11,10 +11,11 @@ import numpy as np
 
 from streamer.core.table import Floats, Ints
 
-ROW_PRIOR = 3.0  # pseudo-labels behind each row of a worker's matrix
+ROW_PRIOR = 4.0  # pseudo-labels behind each row of a worker's matrix
 ROW_DOUBT = 0.2  # and for each of its labels: heavy workers who err alike vouch for each other
-GROUP_PRIOR = 4.0  # behind a worker's accuracy
+GROUP_PRIOR = 5.0  # behind a worker's accuracy
 CROWD_PRIOR = 10.0  # behind the crowd's
+STEP_PRIOR = 500.0  # behind each row of an ordinal crowd's: errors go by their size in steps
 START_ACCURACY = 0.75
 _SET_ASIDE = 0.3  # of the labels
 _THIN = 4.0  # pseudo-labels: a short record says little about who is worst
@@ -55,7 +56,11 @@ class Pattern:
         """Return the matrix that workers are shrunk toward, from (worker, truth, label) counts."""
         pooled = counts.sum(axis=0) + CROWD_PRIOR / self.size * self.start
         if self.ordinal:
-            return _rows(pooled)
+            # Rows that are free of each other let neighbouring grades merge while labels are few.
+            step = self.steps + self.size - 1
+            room = np.bincount(step.ravel(), pooled.sum(axis=1).repeat(self.size))
+            by_step = _rows((np.bincount(step.ravel(), pooled.ravel()) / room)[step])
+            return _rows(pooled + STEP_PRIOR * by_step)
         accuracy = np.trace(pooled) / pooled.sum()
         return self._blend(accuracy, np.sqrt(pooled) * self.wrong)
 

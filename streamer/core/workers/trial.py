@@ -139,9 +139,10 @@ def _log_chances_if_careless(hearing: Hearing, since: int, state: State) -> Floa
 
     Where the truth hardly varies, habits predict such a worker better than a typical one does.
     """
-    attention = np.linspace(state.attention, 1, _ATTENTIONS)[:, None]
-    chances = attention * hearing.explanations[OWN].chances + (1 - attention) * hearing.flat
-    logs = np.log(chances + 1e-300)
+    attention = np.linspace(state.attention, 1, _ATTENTIONS)[:, None, None]
+    attentive = [each.chances for each in hearing.explanations.values() if not each.rarity]
+    chances = attention * np.array(attentive) + (1 - attention) * hearing.flat
+    logs = np.log(chances + 1e-300).reshape(-1, len(hearing.flat))
     best: Floats = logs[logs[:, since:].sum(axis=1).argmax()]
     return best
 
