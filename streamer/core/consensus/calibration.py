@@ -1,7 +1,7 @@
 """Make confidence honest.
 
 Errors on a hard item go together, so n votes are worth fewer than n independent ones. Two factors
-follow from the measured correlation of errors, and both vanish where errors are independent:
+follow from the measured correlation of errors:
 
 - `heat` cools what peers say of one another's labels: log-odds / (1 + heat (n - 1)).
 - `caution` cools the published confidence: log-odds / (1 + caution (n + 2)). It cools even one
@@ -18,7 +18,8 @@ from streamer.core.table import Bools, Floats, Ints
 HIDDEN_VOTES = 2
 
 # The fitted class absorbs most of what an item's errors share, so the rest is scaled up.
-_HEAT_PER_CORRELATION, _CAUTION_PER_CORRELATION = 1.5, 4.5
+_HEAT_PER_CORRELATION, _CAUTION_PER_CORRELATION = 1.5, 4.0
+_LEAST_CAUTION = 0.05  # for the errors that a crowd shares so fully that they do not show
 _USUAL_CORRELATION, _MAX_CORRELATION = 0.05, 0.1
 _NEGLIGIBLE = 0.01
 _PRIOR_VARIANCE = 50.0  # what about 300 pairs of votes bring
@@ -52,7 +53,7 @@ def calibrate(crowd: Crowd, moments: Floats, against: Floats, votes: Ints, right
     covariance, variance = moments + _PRIOR_VARIANCE * np.array([_USUAL_CORRELATION, 1])
     correlation = float(np.clip(covariance / variance, 0, _MAX_CORRELATION))
     crowd.heat = _HEAT_PER_CORRELATION * correlation * (correlation > _NEGLIGIBLE)
-    crowd.caution = _CAUTION_PER_CORRELATION * correlation
+    crowd.caution = _LEAST_CAUTION + _CAUTION_PER_CORRELATION * correlation
     if len(right):
         cautions = np.append(_CAUTIONS, crowd.caution)
         said = tempered(against, cautions[:, None], votes).clip(1e-4, 1 - 1e-4)

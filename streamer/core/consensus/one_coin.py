@@ -1,7 +1,7 @@
 """The model for many classes: one number for each worker.
 
-A worker knows the answer with some chance, and otherwise draws a class as often as the crowd uses
-it. Work and memory then follow the votes, not the classes. A skill's `counts` are the labels that
+A worker knows the answer with some chance, and otherwise draws a class as the crowd's guesses
+fall. Work and memory then follow the votes, not the classes. A skill's `counts` are the labels that
 it knew and all its labels; its `table` holds the odds of knowing.
 
 Wrong answers gather on an item's look-alikes. So once a class has a vote there, its chance of being
@@ -50,6 +50,7 @@ class OneCoinModel:
         self.crowd = crowd
         self._book, self._votes, self._skills = book, votes, skills
         crowd.numbers.setdefault("shares", [])
+        crowd.numbers.setdefault("guesses", [])
         crowd.numbers.setdefault("alike", [0.0])
 
     def value_of(self, answer: Answer) -> float:
@@ -130,9 +131,9 @@ class OneCoinModel:
         met = (codes[:, None] == consensus[since:]).sum(axis=1) - (codes == consensus)
         lift = np.maximum(met / (len(codes) - since + MIX_PRIOR) / shares, 1)
         vouched = vouched * lift / (vouched * lift + 1 - vouched)
-        accuracy = self.crowd.accuracy
+        accuracy, guesses = self.crowd.accuracy, np.array([self._guess(int(c)) for c in codes])
         explanations = {
-            name: Explanation(knows * vouched + (1 - knows) * shares)
+            name: Explanation(knows * vouched + (1 - knows) * guesses)
             for name, knows in ((OWN, accuracy), ("expert", (accuracy + 3) / 4))
         }
         flat = np.full(len(codes), 1 / len(self._book.names))
@@ -154,8 +155,12 @@ class OneCoinModel:
         shares = self.crowd.numbers["shares"]
         return shares[code] if code < len(shares) else 1 / len(self._book.names)
 
+    def _guess(self, code: int) -> float:
+        guesses = self.crowd.numbers["guesses"]
+        return guesses[code] if code < len(guesses) else 1 / len(self._book.names)
+
     def _reach(self, code: int) -> float:
-        return max(self._share(code), self.crowd.numbers["alike"][0])
+        return max(self._guess(code), self.crowd.numbers["alike"][0])
 
     def _lift(self, skill: Skill, code: int) -> float:
         return log1p(skill.table[0][0] / self._reach(code))
@@ -163,7 +168,10 @@ class OneCoinModel:
     def _chances(self, lifts: dict[int, float], votes: int) -> tuple[dict[int, float], float]:
         """Return the voted classes' chances, and the others' as a multiple of their share."""
         power = 1 / (1 + self.crowd.heat * max(votes - 1, 0))
-        logs = {code: (lift + log(self._reach(code))) * power for code, lift in lifts.items()}
+        logs = {
+            code: (lift + log(self._share(code) * self._reach(code) / self._guess(code))) * power
+            for code, lift in lifts.items()
+        }
         top = max([0.0, *logs.values()])
         odds = {code: exp(each - top) for code, each in logs.items()}
         rest = len(self._book.names) ** (1 - power) * exp(-top)
@@ -174,9 +182,9 @@ class OneCoinModel:
         self, skill: Skill, flags: int, code: int, rights: tuple[float, ...], top: float, best: int
     ) -> Score:
         right, vouched = rights
-        share, accuracy, odds = self._share(code), self.crowd.accuracy, skill.table[0][0]
+        guess, accuracy, odds = self._guess(code), self.crowd.accuracy, skill.table[0][0]
         if not flags & COUNTED:
-            skill.counts[0] += right * odds / (odds + share)
+            skill.counts[0] += right * odds / (odds + guess)
             skill.counts[1] += 1
-        typical = accuracy * vouched + (1 - accuracy) * share
+        typical = accuracy * vouched + (1 - accuracy) * guess
         return right, vouched, top, accuracy * top * top, typical, best

@@ -11,6 +11,7 @@ from streamer.core.table import Floats, Ints, sums
 
 ROUNDING = 1e-12
 _ITERATIONS = 8
+_CLASS_PRIOR = 1.0
 
 
 def odds_of_knowing(counts: Floats, crowd: float, hint: Floats | float) -> Floats:
@@ -29,18 +30,25 @@ def odds_against(chance: Any) -> Any:
 class _Candidates:
     def __init__(self, window: Window, size: int) -> None:
         self.window, self.size = window, size
-        counts = np.bincount(window.code[window.standing], minlength=size) + 1.0
-        self.shares: Floats = counts / counts.sum()
         keys, self.of_vote = np.unique(window.cell * size + window.code, return_inverse=True)
         self.cell, self.code = keys // size, keys % size
         self.votes = sums(self.of_vote, window.standing)
         self.alike = self._alike()
-        self.reach = np.maximum(self.shares, self.alike)
+        plurality = self.votes / np.maximum(sums(self.cell, self.votes), 1)[self.cell]
+        self.learn(plurality, np.zeros(len(window.code)))
+
+    def learn(self, posterior: Floats, guessed: Floats) -> None:
+        """Set how common each class is among the items, and among the guesses."""
+        items = sums(self.code, posterior, self.size) + _CLASS_PRIOR
+        guesses = sums(self.window.code, guessed * self.window.standing, self.size) + _CLASS_PRIOR
+        self.shares: Floats = items / items.sum()
+        self.guesses: Floats = guesses / guesses.sum()
+        self.reach = np.maximum(self.guesses, self.alike)
         self._unvoted = np.maximum(1 - sums(self.cell, self.shares[self.code]), ROUNDING)
 
     def weigh(self, lifts: Floats, code: Ints, power: Floats) -> Floats:
         """Return the odds of classes that their votes lift by this much."""
-        start = np.where(lifts > ROUNDING, self.reach[code], self.shares[code])
+        start = self.shares[code] * np.where(lifts > ROUNDING, (self.reach / self.guesses)[code], 1)
         odds: Floats = np.exp(np.minimum((lifts + np.log(start)) * power, 600))
         return odds
 
@@ -79,7 +87,7 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd) -> Fit:
     """Fit the window, and set the crowd and the counts of the window's skills."""
     skills, own, cell, code = window.skills, window.own, window.cell, window.code
     found = _Candidates(window, len(order))
-    pair, share = found.of_vote, found.shares[code]
+    pair, posterior = found.of_vote, np.zeros(0)
     golden, on_gold = ~np.isnan(window.gold[cell]), code == window.gold[cell]
     frozen = np.array([skill.frozen or [0.0, 0.0] for skill in skills]).T
     hints = np.array([skill.edge_hint for skill in skills])[window.skill]
@@ -90,6 +98,9 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd) -> Fit:
 
     counts, knew, accuracy = frozen, np.zeros(len(cell)), START_ACCURACY
     for turn in range(_ITERATIONS):
+        if turn:
+            found.learn(posterior, 1 - knew)
+        guess = found.guesses[code]
         mine = np.array([knew, np.full(len(cell), turn > 0)]) * (np.arange(len(cell)) < own)
         odds = odds_of_knowing(counts[:, window.skill] - mine, accuracy, hints)
         lift = np.log1p(odds / found.reach[code]) * window.standing
@@ -97,7 +108,7 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd) -> Fit:
         top, total = found.chances(lifts, np.ones(window.cells))
         posterior = top / total[found.cell]
         right = np.where(golden, on_gold, posterior[pair])
-        knew = right * odds / (odds + share)
+        knew = right * odds / (odds + guess)
         counts = frozen + tally(knew, own)
         known, given = counts[:, ~window.banned].sum(axis=1)
         accuracy = float(known + CROWD_PRIOR * START_ACCURACY) / float(given + CROWD_PRIOR)
@@ -106,13 +117,17 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd) -> Fit:
         skill.counts, skill.frozen = now, kept
     crowd.accuracy, crowd.chance = accuracy, 1 / len(order)
     crowd.gain = gain_of(accuracy, len(order))
-    crowd.numbers = {"shares": found.shares.tolist(), "alike": [found.alike]}
+    crowd.numbers = {
+        "shares": found.shares.tolist(),
+        "guesses": found.guesses.tolist(),
+        "alike": [found.alike],
+    }
 
     standing = np.bincount(cell[window.standing], minlength=window.cells)
     best = found.best(posterior, order)
     value, against = found.code[best], odds_against(posterior[best])
     tested = ~np.isnan(window.gold) & (standing > 0)
-    moments = found.moments(posterior, (odds + share) / (odds + 1))
+    moments = found.moments(posterior, (odds + guess) / (odds + 1))
     calibrate(crowd, moments, against[tested], standing[tested], (value == window.gold)[tested])
 
     power = cooling(crowd.heat, standing)
@@ -127,5 +142,5 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd) -> Fit:
         margin=np.zeros(window.cells),
         right=right[:own],
         certainty=np.where(golden, 1.0, np.minimum(leader, 1))[:own],
-        typical=(accuracy * vouched + (1 - accuracy) * share)[:own],
+        typical=(accuracy * vouched + (1 - accuracy) * guess)[:own],
     )
