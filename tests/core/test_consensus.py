@@ -172,3 +172,29 @@ def test_a_drop_is_reported_and_later_labels_weigh_less():
     assert [alert.worker for alert in fired(outputs, "drift")] == ["tired"]
     project.apply(Label("late", "tired", 1))
     assert project.item("early").confidence > 0.88 > 0.75 > project.item("late").confidence
+
+
+@pytest.mark.parametrize("slip", [850, -1e12])
+@pytest.mark.parametrize("place", [3, 900])
+def test_a_slip_of_the_keyboard_moves_nothing(slip, place):
+    random = Random(1)
+    crowd = {f"w{n}": lambda truth, given: round(random.gauss(truth, 2), 1) for n in range(10)}
+    truths = [random.uniform(50, 100) for _ in range(250)]
+    labels = collect(random, crowd, truths, overlap=4)
+    item, worker = labels[place].item, labels[place].worker
+    labels[place] = Label(item, worker, slip)
+    project = Project(policy={"scale": "numeric"})
+    for events in (
+        labels[: place + 30],
+        [*labels[place + 30 :], Label("lone", "w0", slip), Refresh()],
+    ):
+        feed(project, events)
+        assert float(project.item(item).label) == pytest.approx(truths[int(item)], abs=3.5)
+    assert project.summary().items["settled"] == 250
+    assert {record.status for record in project.workers()} == {"ok"}
+    assert not project.alerts()
+
+
+def test_numbers_that_are_all_alike_settle():
+    project, _ = run([Label(n // 3, n % 7, 5) for n in range(90)], scale="numeric")
+    assert {(row.label, row.status) for row in project.consensus()} == {("5", "settled")}

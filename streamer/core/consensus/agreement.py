@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
+from streamer.core.consensus.slips import tamed
 from streamer.core.table import Floats, Ints, sums
 
 _Z = 1.96
@@ -39,7 +40,8 @@ def number_agreement(cell: Ints, number: Floats) -> Agreement | None:
     cell, number = cell[paired], number[paired]
     if not len(cell) or number.min() == number.max():
         return None
-    number = number - number.mean()
+    number = tamed(number)
+    number -= number.mean()
     total, squares = (sums(cell, x, len(size)) for x in (number, number**2))
     unlike = 2 * (size * squares - total**2)
     return _alpha(size, unlike, len(cell) * squares + size * squares.sum())

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.core.consensus.base import Window
+from streamer.core.consensus.slips import tamed
 from streamer.core.table import Floats, sums
 
 _ITERATIONS = 12
@@ -42,8 +43,8 @@ def estimates(counts: Floats, noise: float, hints: Floats) -> tuple[Floats, Floa
     return offset, precision
 
 
-def fit_numbers(window: Window, frozen: Floats, floor: float) -> Fitted:
-    """Fit the window. No noise is taken to be under `floor`."""
+def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> Fitted:
+    """Fit the window. No noise is taken to be under `floor`, and no error over `reach`."""
     cell, skill, label, own = window.cell, window.skill, window.number, window.own
     skills, standing = len(window.skills), window.standing
     hints = np.array([(each.edge_hint, each.lean_hint) for each in window.skills]).T
@@ -67,7 +68,7 @@ def fit_numbers(window: Window, frozen: Floats, floor: float) -> Fitted:
         weight, total = pool(offset, precision)
         doubt = np.where(golden, 0, 1 / np.maximum(weight, 1e-300)[cell]) * judged
         value = (total / np.maximum(weight, 1e-300))[cell]
-        error = label - np.where(golden, gold, value)
+        error = (label - np.where(golden, gold, value)).clip(-reach, reach)
         # Peers fix offsets only relative to each other. Gold sets the level; without it, the
         # middle worker is taken to be right.
         counts = frozen + tally(error, doubt, own)
@@ -93,7 +94,7 @@ def _first_noise(window: Window, floor: float) -> float:
     size = np.bincount(cell)
     freedom = len(cell) - np.count_nonzero(size)
     if not freedom:
-        return max(float(window.number.std()) / 2, floor)
+        return max(float(tamed(window.number).std()) / 2, floor)
     gaps = label - np.bincount(cell, label)[cell] / size[cell]
     return max(float(np.sqrt((gaps**2).sum() / freedom)), floor)
 

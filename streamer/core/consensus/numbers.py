@@ -5,7 +5,7 @@ its offset and precision.
 """
 
 from collections.abc import Iterable, Sequence
-from math import erf, log, sqrt
+from math import erf, inf, log, nan, sqrt
 from statistics import median
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from streamer.core.codebook import Answer, Codebook
+from streamer.core.consensus import slips
 from streamer.core.consensus.base import (
     OWN,
     Case,
@@ -32,7 +33,8 @@ _TOLERANCE = 1 / 3  # of the items' standard deviation, unless the policy gives 
 _Z95, _Z_BIAS = 1.96, 3.5
 _LINEAR = 0.7  # of a typical correlation with peers: it shows attention, whatever the scale used
 
-Belief = tuple[float, float]  # summed precision, and summed precision times corrected label
+# Summed precision, summed precision times corrected label, and the middle label if any is a slip.
+Belief = tuple[float, float, float]
 
 
 class NumberModel:
@@ -64,20 +66,26 @@ class NumberModel:
         return abs(value - truth) <= self.tolerance
 
     def habit(self, skill: Skill, answer: Answer) -> float:
-        habit = skill.habits.see_number(answer.number, self._centre, self.spread, self._noise)
-        return habit if self._fitted else float("nan")
+        if not self._fitted:
+            return nan
+        number = self._centre + self._pulled(answer.number - self._centre)
+        return skill.habits.see_number(number, self._centre, self.spread, self._noise)
 
     def believe(self, rows: Sequence[int]) -> Belief:
         skills, skill, number = self._skills, self._votes.skill, self._votes.number
         weight = total = 0.0
+        said, middle = [number[row] for row in rows], nan
+        if said and max(said) - min(said) > self._reach:
+            middle = slips.middle_of(said, self._centre)
+            rows = [row for row in rows if abs(number[row] - middle) <= self._reach]
         for row in rows:
             offset, precision = skills[skill[row]].table[0]
             weight += precision
             total += precision * (number[row] - offset)
-        return weight, total
+        return weight, total, middle
 
     def decide(self, belief: Belief, muted: Sequence[int]) -> tuple[float, float, float]:
-        weight, total = belief
+        weight, total, _ = belief
         if weight:
             value, error = total / weight, weight**-0.5
         else:
@@ -87,22 +95,22 @@ class NumberModel:
     def score(
         self, belief: Belief, row: int, skill: Skill, flags: int, sure: float
     ) -> Score | None:
-        weight, total = belief
+        weight, total, middle = belief
         label = self._votes.number[row]
         others, said = weight, total
-        if not flags & WITHDRAWN:
+        if not (flags & WITHDRAWN or abs(label - middle) > self._reach):
             offset, precision = skill.table[0]
             others = max(weight - precision, weight * 1e-9)
             said -= precision * (label - offset)
         if self.spread**2 / (self.spread**2 + 1 / others) < sure:
             return None
         if not flags & COUNTED:
-            _count(skill, label - total / weight, 1 / weight)
+            _count(skill, self._pulled(label - total / weight), 1 / weight)
         return self._score(skill, label, said / others, 1 / others)
 
     def score_gold(self, gold: float, row: int, skill: Skill, flags: int) -> Score:
         if not flags & COUNTED:
-            _count(skill, self._votes.number[row] - gold, 0.0)
+            _count(skill, self._pulled(self._votes.number[row] - gold), 0.0)
         return self._score(skill, self._votes.number[row], gold, 0.0)
 
     def review(self, skills: Sequence[Skill]) -> None:
@@ -115,10 +123,11 @@ class NumberModel:
             skill.table = [table]
 
     def refit(self, window: Window) -> Fit:
+        scatter = max(slips.scatter_of(window.number), 1e-100)
+        window = slips.without_slips(window, slips.REACH * scatter)
         skills, own, label = window.skills, window.own, window.number
-        scatter = float(label.std()) or abs(float(label[0])) or 1.0
         frozen = np.array([skill.frozen or [0.0, 0.0, 0.0] for skill in skills]).T
-        fitted = fit_numbers(window, frozen, max(scatter, 1e-100) / 100)
+        fitted = fit_numbers(window, frozen, scatter / 100, slips.REACH * scatter)
         kept = (frozen + fitted.leaving).T.tolist()
         for each, counts, totals in zip(skills, fitted.counts.T.tolist(), kept, strict=True):
             each.counts, each.frozen = counts, totals
@@ -127,8 +136,11 @@ class NumberModel:
         plain = np.bincount(window.cell, label) / np.bincount(window.cell)
         value = np.where(voted, fitted.total / weight, plain)
         blur = float((1 / weight[voted]).mean()) if voted.any() else 0.0
-        spread = sqrt(max(value.var() - blur, value.var() / 4, fitted.noise**2 / 4))
-        self.crowd.numbers = {"scale": [float(value.mean()), spread, fitted.noise]}
+        usual = slips.tamed(value)
+        spread = sqrt(max(usual.var() - blur, usual.var() / 4, fitted.noise**2 / 4))
+        spread = max(spread, scatter / 10)  # so that labels which are all alike settle
+        scale = [float(usual.mean()), spread, fitted.noise, slips.REACH * scatter]
+        self.crowd.numbers = {"scale": scale}
         self._load_crowd()
         error = np.where(voted, weight**-0.5, spread)
 
@@ -155,7 +167,7 @@ class NumberModel:
     def hear(self, skill: Skill, cases: Iterable[Case], since: int) -> Hearing:
         found = []
         for row, peers, gold in cases:
-            weight, total = self.believe(peers)
+            weight, total, _ = self.believe(peers)
             truth = (total / weight, 1 / weight) if gold is None else (gold, 0.0)
             found.append((self._votes.number[row], *truth))
         label, truth, doubt = np.array(found).T
@@ -213,6 +225,9 @@ class NumberModel:
         expected = erf(tolerance / sqrt(2 * (variance + doubt)))
         return right, right, certainty, expected, _density(gap - skill.table[0][0], variance), truth
 
+    def _pulled(self, gap: float) -> float:
+        return min(max(gap, -self._reach), self._reach)
+
     def _rounded(self, value: float) -> float:
         """Drop digits that are far finer than the tolerance."""
         return round(value, 3 - int(np.floor(np.log10(self.tolerance)))) + 0.0
@@ -220,7 +235,8 @@ class NumberModel:
     def _load_crowd(self) -> None:
         crowd = self.crowd
         self._fitted = "scale" in crowd.numbers
-        self._centre, self.spread, self._noise = crowd.numbers.get("scale", (0.0, 1.0, 1.0))
+        scale = crowd.numbers.get("scale", (0.0, 1.0, 1.0, inf))
+        self._centre, self.spread, self._noise, self._reach = scale
         self.tolerance = self._given or _TOLERANCE * self.spread
         crowd.accuracy = erf(self.tolerance / self._noise / sqrt(2))
         crowd.chance = min(erf(self.tolerance / self.spread / 2), crowd.accuracy)
