@@ -35,7 +35,7 @@ def check_agreement(state: State, view: View, window: Window) -> None:
         facts.at_chance = True
         where = in_view(view.name)
         reason = (
-            f"Workers agree no more than chance{where}: Krippendorff's alpha is {found.alpha:.3f} "
+            f"Workers agree no more than chance{where}: Krippendorff's alpha is {found.alpha:z.3f} "
             f"over {found.items:,} items. Check the task and its instructions. "
             "Bans that rest on peers are held."
         )

@@ -130,6 +130,15 @@ def test_a_crowd_at_chance_bans_nobody_and_settles_nothing():
     assert resolved(feed(project, [*later, Refresh()]), "no_agreement")
 
 
+@pytest.mark.parametrize("scale", ["nominal", "ordinal", "numeric"])
+def test_a_rare_class_that_has_not_come_up_yet_is_no_lack_of_agreement(scale):
+    random = Random(1)
+    labels = collect(random, honest(random, accuracy=0.97), [0] * 300)
+    project, outputs = run(labels, scale=scale)
+    assert not fired(outputs, "no_agreement")
+    assert not banned(project)
+
+
 def test_an_inverted_worker_is_corrected_and_not_banned():
     random = Random(1)
     crowd = honest(random) | {"inverted": coin(random, 0.08)}

@@ -8,6 +8,7 @@ from streamer.core.table import Floats, Ints, sums
 
 _Z = 1.96
 _MIN_ITEMS = 20
+_UNSEEN_ITEMS = 2  # of a rare class, which may just not have come up yet
 
 
 class Agreement(Struct, frozen=True, array_like=True):
@@ -30,7 +31,7 @@ def class_agreement(cell: Ints, code: Ints) -> Agreement | None:
     pairs, alike = np.unique(cell * len(totals) + code, return_counts=True)
     unlike = size**2 - sums(pairs // len(totals), alike**2, len(size))
     by_chance = sums(cell, len(cell) - totals[code], len(size))
-    return _alpha(size, unlike, by_chance)
+    return _alpha(size, unlike, by_chance, int(totals.max()))
 
 
 def number_agreement(cell: Ints, number: Floats) -> Agreement | None:
@@ -40,15 +41,20 @@ def number_agreement(cell: Ints, number: Floats) -> Agreement | None:
     cell, number = cell[paired], number[paired]
     if not len(cell) or number.min() == number.max():
         return None
+    commonest = int(np.unique(number, return_counts=True)[1].max())
     number = tamed(number)
     number -= number.mean()
     total, squares = (sums(cell, x, len(size)) for x in (number, number**2))
     unlike = 2 * (size * squares - total**2)
-    return _alpha(size, unlike, len(cell) * squares + size * squares.sum())
+    return _alpha(size, unlike, len(cell) * squares + size * squares.sum(), commonest)
 
 
-def _alpha(size: Ints, unlike: Floats, by_chance: Floats) -> Agreement | None:
-    """Take, for each cell, its votes' summed distance to each other, and to all votes."""
+def _alpha(size: Ints, unlike: Floats, by_chance: Floats, commonest: int) -> Agreement | None:
+    """Take, for each cell, its votes' summed distance to each other, and to all votes.
+
+    `commonest` counts the votes for the commonest answer. Where that is nearly all of them, alpha
+    is about 0 until an item of another class comes, so the upper bound allows for such items.
+    """
     used = size > 1
     size = size[used]
     observed, expected = unlike[used] / (size - 1), by_chance[used] / (size.sum() - 1)
@@ -61,4 +67,6 @@ def _alpha(size: Ints, unlike: Floats, by_chance: Floats) -> Agreement | None:
     if len(size) < _MIN_ITEMS:  # too few to show their variation: assume that of chance
         margin = max(margin, _Z * np.sqrt(2 / (size * (size - 1)).sum()))
     alpha = float(1 - ratio)
-    return Agreement(alpha, float(alpha - margin), float(alpha + margin), len(size))
+    unseen = _UNSEEN_ITEMS * size.mean()
+    upward = max(margin, ratio * unseen / (unseen + size.sum() - commonest))
+    return Agreement(alpha, float(alpha - margin), float(alpha + upward), len(size))
