@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from streamer.core.events import DeleteProject, Erase, Event, Refresh, Retract
 from streamer.core.fields import BadEvent
-from streamer.core.outputs import Alert, ItemRemoved, Output
+from streamer.core.outputs import Alert, Consensus, ItemRemoved, Output
 from streamer.core.project import Project
 from streamer.core.snapshot import NewerFormat
 from streamer.formats.wire import decode_event
@@ -75,6 +75,7 @@ class Hosted:
                     write.removed.append((output.item, output.view))
             changes = self.engine.take_changes()
             write.workers, write.consensus = changes.workers, changes.consensus
+            write.moved = {(out.item, out.view) for out in outputs if type(out) is Consensus}
             write.summary = self.engine.summary()
             if write.alerts or write.erased:
                 write.open_alerts = [alert.id for alert in self.engine.alerts()]

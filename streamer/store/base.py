@@ -101,6 +101,7 @@ class ProjectWrite(Struct, kw_only=True):
     summary: Summary | None = None  # None leaves it as it is; a project is listed if it has one
     workers: list[WorkerRecord] = []
     consensus: list[Consensus] = []
+    moved: set[ItemKey] | None = None  # those rows that may have a new status; None for any
     alerts: list[tuple[int, Alert]] = []  # with their rising numbers in the project's history
     open_alerts: list[str] | None = None  # ids; None leaves them as they are
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from streamer.core.events import DeleteProject, Erase
 from streamer.core.fields import BadEvent
-from streamer.core.outputs import Alert
+from streamer.core.outputs import Alert, ItemStatus
 from streamer.core.project import Project
 from streamer.store.base import all_consensus
 
@@ -36,6 +36,7 @@ class Undisturbed:
         return {
             "summary": None if self.deleted else engine.summary(),
             "consensus": {(row.item, row.view): row for row in engine.consensus()},
+            "by status": {(r.status, r.item, r.view) for r in engine.consensus()},
             "workers": {w.worker: w for w in engine.workers()},
             "open": [alert.id for alert in engine.alerts()],
             "history": [(alert.id, alert.reason) for alert in self.history],
@@ -55,6 +56,11 @@ def stored(store, name):
     return {
         "summary": store.summary(name),
         "consensus": {(row.item, row.view): row for row in all_consensus(store, name)},
+        "by status": {
+            (status, row.item, row.view)
+            for status in ItemStatus
+            for row in store.consensus(name, status=status, limit=_ALL)
+        },
         "workers": {w.worker: w for w in store.workers_by_name(name, limit=_ALL)},
         "open": [alert.id for alert in store.open_alerts(name)],
         "history": [(alert.id, alert.reason) for alert in store.alerts(name, limit=_ALL)],

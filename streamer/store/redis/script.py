@@ -68,6 +68,8 @@ class Script:
         rows = [(item_field(row.item, row.view), row) for row in write.consensus]
         self.bulk("HDEL", keys.consensus, removed)
         self.bulk("HSET", keys.consensus, [v for f, row in rows for v in (f, pack_consensus(row))])
+        if write.moved is not None:  # a refit changes many confidences and few statuses
+            rows = [(field, row) for field, row in rows if (row.item, row.view) in write.moved]
         for status in ItemStatus:
             others = [field for field, row in rows if row.status != status]
             own = [v for field, row in rows if row.status == status for v in (b"0", field)]
