@@ -21,7 +21,9 @@ from streamer.core.workers.worker import Worker
 _GROWTH = 0.2
 _LONGEST_WAIT = 65_536  # labels
 _AUDITED = 1_024  # of each worker's latest labels
+_AUDITED_AT_ONCE = 32  # workers, so that the arrays stay in the processor's cache
 _STEADY = 0.02  # of the tolerance: a number that a refit moves by less is not published again
+_STEADY_CONFIDENCE = 0.005  # a settled item that moves by less is not stored again
 _BEST_WORKERS = 5
 
 
@@ -53,8 +55,11 @@ def refit(state: State, view: View) -> None:
 def audit(state: State, workers: list[Worker]) -> None:
     """Work out these workers' betting scores again from their votes' present factors."""
     workers = [worker for worker in workers if worker.rows]
-    if not workers:
-        return
+    for start in range(0, len(workers), _AUDITED_AT_ONCE):
+        _audit(state, workers[start : start + _AUDITED_AT_ONCE])
+
+
+def _audit(state: State, workers: list[Worker]) -> None:
     rows = np.frombuffer(b"".join([worker.rows[-_AUDITED:] for worker in workers]), np.intc)
     lengths = np.array([len(worker.rows) for worker in workers])
     factors = whole(state.votes.bet)[rows].astype(np.float64)
@@ -95,8 +100,9 @@ def _publish(state: State, view: View, gathered: Gathered, fit: Fit, standing: I
         steady = np.abs(fit.value - posted) < _STEADY * view.model.tolerance
         fit.value[steady] = posted[steady]
     np.minimum(fit.confidence, view.facts.ceiling, out=fit.confidence)
-    steps = (fit.confidence * CONFIDENCE_STEPS + 0.5).astype(np.intp)
-    same = (fit.value == posted) & (steps == ints(state.cells.confidence, cells))
+    moved = np.abs(fit.confidence - ints(state.cells.confidence, cells) / CONFIDENCE_STEPS)
+    same = (fit.value == posted) & (moved < _STEADY_CONFIDENCE)
+    same &= fit.confidence >= state.policy.stopping.confidence
     same &= (ints(state.cells.stage, cells) & STATUS_MASK == SETTLED) & (not view.numeric)
     todo = ~same & np.isnan(gathered.window.gold)
     columns = (cells, fit.value, fit.confidence, fit.margin, standing)
