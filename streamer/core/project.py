@@ -195,15 +195,18 @@ class Project:
     def take_changes(self) -> Changes:
         """Return the records that may have changed since the last call, for a store to keep."""
         state = self._state
-        changed = state.changed_workers
+        changed, offered = state.changed_workers, state.offered_gold
         if state.changed_gold:
-            changed.update(w.index for w in state.worker_named.values() if w.timeline.gold_due)
-        workers = [state.workers[index] for index in sorted(changed)]
+            due = (w for w in state.worker_named.values() if w.timeline.gold_due)
+            changed.update(w.index for w in due if due_gold(state, w) != offered.get(w.index, ""))
+        workers = (state.workers[index] for index in sorted(changed))
+        records = {worker.index: record_of(state, worker) for worker in workers if worker.name}
+        offered.update((index, record.gold_item) for index, record in records.items())
         cells = np.flatnonzero(np.frombuffer(state.changed_cells, np.bool_)).tolist()
         state.changed_workers, state.changed_gold = set(), False
         state.changed_cells = bytearray(len(state.changed_cells))
         return Changes(
-            [record_of(state, worker) for worker in workers if worker.name],
+            list(records.values()),
             [consensus_of(state, cell) for cell in cells if state.cells.stage[cell] != EMPTY],
         )
 

@@ -78,6 +78,7 @@ class State:
         self.changed_workers: set[int] = set()
         self.changed_cells = bytearray()
         self.changed_gold = False
+        self.offered_gold: dict[int, str | None] = {}  # by worker, in the changes last taken
 
         self.alerts = AlertBook(name, tally, self.out, alerts or [])
 

@@ -86,3 +86,17 @@ def test_due_gold_is_unseen_and_within_its_budget():
             served.append((worker, item))
         project.apply(Label(item or task, worker, answer(truths.get(item, task % 2), 0)))
     assert 100 < len(served) == len(set(served)) <= 0.05 * 4_000
+
+
+def test_new_gold_changes_few_workers_next_item_and_the_changes_hold_those():
+    project = Project(policy={"gold": {"schedule": "initial"}})
+    feed(project, [Gold(f"g{n}", 0) for n in range(20)])
+    feed(project, [Label(n, f"w{n}", n % 2) for n in range(400)])
+    before = {record.worker: record.gold_item for record in project.take_changes().workers}
+    assert len(set(before.values())) == 20
+
+    project.apply(Gold("new", 0))
+    moved = {r.worker: r.gold_item for r in project.workers() if r.gold_item != before[r.worker]}
+    assert set(moved.values()) == {"new"}
+    assert 8 < len(moved) < 35  # about one in 21
+    assert {r.worker: r.gold_item for r in project.take_changes().workers} == moved

@@ -31,6 +31,7 @@ def seen(store):
     projects = {name: results.stored(store, name) for name in store.projects()}
     for name, project in projects.items():
         project["consensus"] = list(project["consensus"].values())
+        project["by status"] = sorted(project["by status"])
         project["history"] = store.alerts(name, limit=10_000)
     rejected = [(r.reason, r.partition, r.offset, r.project) for r in store.rejected()]
     outbox = store.take(0).pending("hook", 10_000)

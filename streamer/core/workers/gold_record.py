@@ -47,9 +47,22 @@ def unseen_gold(state: State, name: str) -> str | None:
     seen = {items[state.votes.cell[row]] for row in worker.gold_rows} if worker else set()
     skipped = state.register.skipped.get(name, {})
     seed = json.encode([state.policy.gold.salt, name, len(seen)])
-    start = int.from_bytes(blake2b(seed, digest_size=6).digest()) % len(servable)
+    start = _place(int.from_bytes(blake2b(seed, digest_size=8).digest()), len(servable))
     for place in chain(range(start, len(servable)), range(start)):
         cell = servable[place]
         if items[cell] not in seen and (items[cell], state.view_of(cell).name) not in skipped:
             return items[cell]
     return None
+
+
+def _place(draw: int, count: int) -> int:
+    """Return a uniform place under `count` that seldom moves as it grows (Lamping and Veach, 2014).
+
+    So new gold changes the next item of only a few workers, and only their records are rewritten.
+    """
+    place = jump = 0
+    while jump < count:
+        place = jump
+        draw = (draw * 2_862_933_555_777_941_757 + 1) % 2**64
+        jump = ((place + 1) << 31) // ((draw >> 33) + 1)
+    return place
