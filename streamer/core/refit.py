@@ -19,7 +19,7 @@ from streamer.core.workers.skill import Skill
 from streamer.core.workers.worker import Worker
 
 _GROWTH = 0.2
-_LONGEST_WAIT = 65_536  # labels
+_LONGEST_WAIT = 131_072  # labels
 _AUDITED = 1_024  # of each worker's latest labels
 _AUDITED_AT_ONCE = 32  # workers, so that the arrays stay in the processor's cache
 _STEADY = 0.02  # of the tolerance: a number that a refit moves by less is not published again

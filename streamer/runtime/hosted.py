@@ -17,7 +17,7 @@ from streamer.formats.wire import decode_event
 from streamer.store.base import ProjectWrite, Saved, UnusableStore
 
 MIN_TAIL_EVENTS = 10_000
-LABELS_PER_TAIL_EVENT = 32  # more would shorten a takeover, at the cost of more snapshots
+LABELS_PER_TAIL_EVENT = 50  # more would shorten a takeover, at the cost of more snapshots
 
 
 class Head(Struct):
