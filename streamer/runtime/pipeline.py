@@ -17,7 +17,7 @@ from streamer.store.base import Outbox, Store, StoreError
 
 _MIN_BATCH = 1_000
 _MAX_BATCH_BYTES = 64 << 20
-_BATCH_S = 3.0  # under a backlog, batches grow until they take this long
+_BATCH_S = 3.0  # under a backlog, batches grow until the engine takes this long over one
 _PACE_S = 0.02  # a trickle of events shares commits, rather than paying for one each
 _WAIT_S = 0.1
 _JOIN_WAIT_S = 1.0  # the Kafka client repeats a join that ends between two polls
@@ -148,17 +148,18 @@ class Pipeline:
         return batch
 
     def _process(self, batch: dict[int, list[Record]]) -> int:
-        started, count = time.monotonic(), 0
+        engine_s, count = 0.0, 0
         # Small ones first, so that a flood elsewhere delays them least.
         for partition in sorted(batch, key=lambda partition: len(batch[partition])):
             if partition in self._reader.started():
                 with self._owned.guarding(partition):
-                    self._owned.shards[partition].process(batch[partition])
+                    engine_s += self._owned.shards[partition].process(batch[partition])
                     self._owned.troubles.pop(partition, None)
                     count += len(batch[partition])
                 self._on_queued()
         if count >= _MIN_BATCH:
-            fitting = int(count * _BATCH_S / max(time.monotonic() - started, 1e-3))
+            # Writing is left out: it follows the workers, so a smaller batch would save little.
+            fitting = int(count * _BATCH_S / max(engine_s, 1e-3))
             self._batch = min(self._max_batch, max(_MIN_BATCH, fitting))
         if self._refresh_after_s:
             self._refresh_quiet()

@@ -79,8 +79,9 @@ class Shard:
             self.lease.commit(Commit(next_offset=first, state=self._state()))
         self._reader.seek(partition, self.lease.next_offset)
 
-    def process(self, records: list[Record]) -> None:
-        """Apply and commit records that follow the stored position."""
+    def process(self, records: list[Record]) -> float:
+        """Apply and commit records that follow the stored position. Return the engine's seconds."""
+        engine_s = 0.0
         for batch in _batches(records):
             # 1. Send strays home first: once the commit lands, they are never read again.
             own, unreadable, forwarded = self._route(batch)
@@ -97,6 +98,8 @@ class Shard:
             )
             for name, outcome in outcomes.items():
                 self._count(name, outcome, own[name])
+                engine_s += outcome.engine_s
+        return engine_s
 
     def take_quiet(self, quiet_s: float) -> list[str]:
         """Return, once each, the projects that changed and then went quiet."""

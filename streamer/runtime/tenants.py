@@ -31,6 +31,7 @@ class Outcome:
     outputs: list[Output] = field(default_factory=list)
     rejected: list[tuple[Record, str]] = field(default_factory=list)
     labels: int = 0
+    engine_s: float = 0.0  # spent applying the events
     unrefreshed: bool | None = None  # None if nothing changed
 
 
@@ -102,7 +103,7 @@ class Tenants:
         hosted = self.hosted.pop(name) if name in self.hosted else self._load(name)
         self.hosted[name] = hosted
         engine, outcome = hosted.engine, Outcome()
-        events, refits = engine.events, engine.refits
+        events, refits, began = engine.events, engine.refits, time.perf_counter()
         for event, record in entries:
             if refused and record.offset in refused:
                 outcome.rejected.append((record, refused[record.offset]))
@@ -121,6 +122,7 @@ class Tenants:
             if engine.refits != refits:
                 refits, hosted.refit_s = engine.refits, time.perf_counter() - started
                 self._metrics.refit(hosted.refit_s)
+        outcome.engine_s = time.perf_counter() - began
         if not hosted.head.listed:
             outcome.unrefreshed = False
         outcome.write = hosted.write(outcome.outputs)
