@@ -67,15 +67,17 @@ class Hosted:
             project=self.name, head=b"", erased=self._erased, deleted=self._deleted
         )
         if self.head.listed:
+            write.moved = set()
             for output in outputs:
-                if type(output) is Alert and output.worker not in write.erased:
+                if type(output) is Consensus:
+                    write.moved.add((output.item, output.view))
+                elif type(output) is Alert and output.worker not in write.erased:
                     self.head.alerts += 1
                     write.alerts.append((self.head.alerts, output))
                 elif type(output) is ItemRemoved:
                     write.removed.append((output.item, output.view))
             changes = self.engine.take_changes()
             write.workers, write.consensus = changes.workers, changes.consensus
-            write.moved = {(out.item, out.view) for out in outputs if type(out) is Consensus}
             write.summary = self.engine.summary()
             if write.alerts or write.erased:
                 write.open_alerts = [alert.id for alert in self.engine.alerts()]

@@ -59,7 +59,7 @@ def stored(store, name):
         "by status": {
             (status, row.item, row.view)
             for status in ItemStatus
-            for row in store.consensus(name, status=status, limit=_ALL)
+            for row in all_consensus(store, name, status)
         },
         "workers": {w.worker: w for w in store.workers_by_name(name, limit=_ALL)},
         "open": [alert.id for alert in store.open_alerts(name)],

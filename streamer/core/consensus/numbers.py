@@ -124,10 +124,11 @@ class NumberModel:
 
     def refit(self, window: Window) -> Fit:
         scatter = max(slips.scatter_of(window.number), 1e-100)
-        window = slips.without_slips(window, slips.REACH * scatter)
+        reach = slips.REACH * scatter
+        window = slips.without_slips(window, reach)
         skills, own, label = window.skills, window.own, window.number
         frozen = np.array([skill.frozen or [0.0, 0.0, 0.0] for skill in skills]).T
-        fitted = fit_numbers(window, frozen, scatter / 100, slips.REACH * scatter)
+        fitted = fit_numbers(window, frozen, scatter / 100, reach)
         kept = (frozen + fitted.leaving).T.tolist()
         for each, counts, totals in zip(skills, fitted.counts.T.tolist(), kept, strict=True):
             each.counts, each.frozen = counts, totals
@@ -139,8 +140,7 @@ class NumberModel:
         usual = slips.tamed(value)
         spread = sqrt(max(usual.var() - blur, usual.var() / 4, fitted.noise**2 / 4))
         spread = max(spread, scatter / 10)  # so that labels which are all alike settle
-        scale = [float(usual.mean()), spread, fitted.noise, slips.REACH * scatter]
-        self.crowd.numbers = {"scale": scale}
+        self.crowd.numbers = {"scale": [float(usual.mean()), spread, fitted.noise, reach]}
         self._load_crowd()
         error = np.where(voted, weight**-0.5, spread)
 
