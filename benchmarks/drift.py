@@ -12,8 +12,8 @@ from math import inf
 from random import Random
 from statistics import median
 
-from streamer.core.events import Gold, Label
-from streamer.core.outputs import Alert, AlertKind
+from streamer.core.api.events import Gold, Label
+from streamer.core.api.outputs import Alert, AlertKind
 from streamer.core.project import Project
 
 STEADY, FALLEN = 0.9, 0.65

@@ -10,7 +10,7 @@ import argparse
 from dataclasses import dataclass
 from random import Random
 
-from streamer.core.events import Gold, Label, Refresh
+from streamer.core.api.events import Gold, Label, Refresh
 from streamer.core.project import Project
 
 FLOOR = 0.8

@@ -15,9 +15,15 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from streamer.core.events import Gold, Label
+from streamer.core.api.events import Gold, Label
 from streamer.core.project import Project
-from streamer.core.timeline.jung_lease import FIRST_GOLD, ORACLE, VARIANTS, PaperForecast, Variant
+from streamer.methods.temporal.jung_lease import (
+    FIRST_GOLD,
+    ORACLE,
+    VARIANTS,
+    PaperForecast,
+    Variant,
+)
 
 MIN_LABELS = 20
 PERIODIC = VARIANTS["PER"]

@@ -10,7 +10,7 @@ from time import process_time
 import msgspec
 from river import linear_model, preprocessing
 
-from streamer.core.policy import Policy
+from streamer.core.api.policy import Policy
 from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 
 LABELS, WORKERS, REPEATS = 50_000, 50, 5

@@ -1,9 +1,10 @@
 """A live quality monitor for data labelling."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from streamer.core.events import (
+from streamer.core.api.events import (
     DeleteProject,
     Erase,
     Gold,
@@ -13,9 +14,10 @@ from streamer.core.events import (
     Retract,
     SetPolicy,
 )
-from streamer.core.fields import BadEvent
-from streamer.core.outputs import Alert, Consensus, WorkerRecord
-from streamer.core.policy import Policy, parse_policy
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.outputs import Alert, Consensus, WorkerRecord
+from streamer.core.api.policy import Policy, parse_policy
+from streamer.moved import OldNames
 
 if TYPE_CHECKING:
     from streamer.core.project import Project
@@ -37,6 +39,8 @@ __all__ = [
     "WorkerRecord",
     "parse_policy",
 ]
+
+sys.meta_path.insert(0, OldNames())
 
 
 def __getattr__(name: str) -> Any:

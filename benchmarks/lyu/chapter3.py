@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from benchmarks.lyu.grading import TOP, even_assignment, near_labels, true_grades
 from benchmarks.lyu.trial import DEFAULT, GRADES, Table, answers, number_scores, shuffled
-from streamer.core.methods.srdf import settle
+from streamer.methods.srdf import settle
 
 RUNS = 100
 SIZE = 50

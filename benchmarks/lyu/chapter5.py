@@ -18,7 +18,7 @@ from benchmarks.lyu.trial import (
     number_scores,
     shuffled,
 )
-from streamer.core.methods.overall import overall_grades
+from streamer.methods.overall import overall_grades
 
 VIEWS = 5
 IMAGE_RUNS, IMAGE_GOLD = 10, 100

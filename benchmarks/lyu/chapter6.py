@@ -14,7 +14,7 @@ from benchmarks.lyu.trial import (
     shuffled,
     with_gold,
 )
-from streamer.core.methods import find_method
+from streamer.methods import find_method
 
 RUNS = 3
 ITEMS, WORKERS = 8000, 800

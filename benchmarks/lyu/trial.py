@@ -8,9 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamer import Project
-from streamer.core.events import Gold, Label, Refresh
-from streamer.core.methods import Votes, find_method
-from streamer.core.policy import Scale
+from streamer.core.api.events import Gold, Label, Refresh
+from streamer.core.api.policy import Scale
+from streamer.methods import Votes, find_method
 
 DEFAULT = "default"
 BASELINES = ("majority", "truth-discovery", "glad", "dawid-skene")

@@ -7,7 +7,7 @@ from time import perf_counter, process_time
 
 from benchmarks.speed.figures import Figure
 from benchmarks.speed.workload import BLOCK, OVERLAP, blocks
-from streamer.core.events import Label
+from streamer.core.api.events import Label
 from streamer.core.project import Project
 
 BASE = 100_000  # labels

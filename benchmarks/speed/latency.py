@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from benchmarks.speed.figures import Figure
 from benchmarks.speed.stack import Consumer, Stack, delivered
 from benchmarks.speed.workload import OVERLAP, take_labels
-from streamer.core.events import Event, Label
+from streamer.core.api.events import Event, Label
 from streamer.formats.wire import encode_event
 from streamer.log.base import Positions
 

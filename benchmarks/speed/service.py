@@ -11,7 +11,7 @@ from benchmarks.speed import latency
 from benchmarks.speed.figures import Figure
 from benchmarks.speed.stack import Consumer, Stack, delivered
 from benchmarks.speed.workload import events, take_labels
-from streamer.core.events import Event
+from streamer.core.api.events import Event
 from streamer.runtime.hosted import LABELS_PER_TAIL_EVENT, MIN_TAIL_EVENTS
 from tests.servers import KafkaBroker, RedisServer
 

@@ -15,7 +15,7 @@ from kafka import KafkaProducer
 from kafka.partitioner import murmur2
 from prometheus_client.parser import text_string_to_metric_families
 
-from streamer.core.events import Event
+from streamer.core.api.events import Event
 from streamer.formats.wire import encode_event
 from streamer.log.base import Positions
 from streamer.runtime.progress import wait_until_applied

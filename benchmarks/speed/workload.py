@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from streamer.core.events import Event, Gold, Label
+from streamer.core.api.events import Event, Gold, Label
 
 CLASSES = ("cat", "dog", "fox", "owl")
 OVERLAP = 5

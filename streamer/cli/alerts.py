@@ -20,7 +20,7 @@ from streamer.cli.remote import (
     status_text,
 )
 from streamer.cli.terminal import err, fail, out, plain
-from streamer.core.outputs import Alert, Summary
+from streamer.core.api.outputs import Alert, Summary
 from streamer.web.replies import AlertPage
 from streamer.web.wording import examples, moment
 

@@ -18,9 +18,9 @@ from streamer.cli.remote import (
     print_receipt,
 )
 from streamer.cli.terminal import fail
-from streamer.core.events import Action
-from streamer.core.fields import shown
-from streamer.core.outputs import Summary, WorkerRecord
+from streamer.core.api.events import Action
+from streamer.core.api.fields import shown
+from streamer.core.api.outputs import Summary, WorkerRecord
 from streamer.web.replies import Receipt, Ruling
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]

@@ -16,7 +16,7 @@ from rich.live import Live
 from streamer.cli import demo_screen
 from streamer.cli.run import Service, serving
 from streamer.cli.terminal import out
-from streamer.core.events import Event, Gold, Label, Refresh
+from streamer.core.api.events import Event, Gold, Label, Refresh
 from streamer.runtime.settings import Settings
 from streamer.simulate.crowd import simulate
 from streamer.web.settings import DEFAULT_PORT, WebSettings

@@ -7,9 +7,9 @@ from rich.text import Text
 
 from streamer.cli.terminal import plain
 from streamer.cli.verdict import verdict
-from streamer.core.events import Gold
-from streamer.core.outputs import Alert, WorkerStatus
-from streamer.core.policy import Policy
+from streamer.core.api.events import Gold
+from streamer.core.api.outputs import Alert, WorkerStatus
+from streamer.core.api.policy import Policy
 from streamer.offline.score import fair_truth, score
 from streamer.offline.votes import Votes, single
 from streamer.simulate.crowd import Crowd

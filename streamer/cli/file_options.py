@@ -10,9 +10,9 @@ import typer
 from msgspec.structs import replace
 
 from streamer.cli.terminal import fail
-from streamer.core.events import Refresh
-from streamer.core.fields import BadEvent
-from streamer.core.policy import Policy, Scale, parse_policy
+from streamer.core.api.events import Refresh
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.policy import Policy, Scale, parse_policy
 from streamer.formats.policy_file import read_policy
 from streamer.formats.reading import BadFile, DateOrder, DecimalMark, Options
 

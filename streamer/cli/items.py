@@ -24,7 +24,7 @@ from streamer.cli.remote import (
     status_text,
 )
 from streamer.cli.terminal import fail, out, plain
-from streamer.core.outputs import Consensus, ItemStatus, Summary
+from streamer.core.api.outputs import Consensus, ItemStatus, Summary
 from streamer.web.replies import ItemPage
 from streamer.web.wording import between, confidence, number
 

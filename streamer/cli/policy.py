@@ -19,7 +19,7 @@ from streamer.cli.remote import (
     print_receipt,
 )
 from streamer.cli.terminal import fail
-from streamer.core.policy import Policy
+from streamer.core.api.policy import Policy
 from streamer.formats.policy_file import read_policy
 from streamer.formats.reading import BadFile
 from streamer.web.replies import Receipt

@@ -12,7 +12,7 @@ from streamer.cli.remote import (
     print_table,
 )
 from streamer.cli.terminal import out, plain
-from streamer.core.outputs import ItemStatus, Summary, WorkerStatus
+from streamer.core.api.outputs import ItemStatus, Summary, WorkerStatus
 from streamer.web.replies import Problems
 from streamer.web.wording import alpha, counted, moment, number, percent, tally
 

@@ -12,8 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from streamer.cli.terminal import fail, out, plain
-from streamer.core.events import DEFAULT_PROJECT
-from streamer.core.outputs import Summary
+from streamer.core.api.events import DEFAULT_PROJECT
+from streamer.core.api.outputs import Summary
 from streamer.web.replies import Receipt
 from streamer.web.settings import DEFAULT_HOST, DEFAULT_PORT
 

@@ -20,7 +20,7 @@ from streamer.cli.file_output import (
     show_reading,
 )
 from streamer.cli.verdict import verdict
-from streamer.core.outputs import WorkerStatus
+from streamer.core.api.outputs import WorkerStatus
 from streamer.formats.reading import Options, listed
 from streamer.web.wording import counted, percent, tally
 

@@ -16,8 +16,8 @@ from streamer.cli.connection import connected
 from streamer.cli.file_options import File, GoldFile, reads_files
 from streamer.cli.file_output import progress_bar, show_bad_row, show_doubts, show_reading
 from streamer.cli.terminal import fail, out, plain
-from streamer.core.events import Event, Refresh, SetPolicy
-from streamer.core.fields import BadEvent
+from streamer.core.api.events import Event, Refresh, SetPolicy
+from streamer.core.api.fields import BadEvent
 from streamer.formats.reading import Options, listed
 from streamer.formats.wire import decode_event, encode_event
 from streamer.runtime.settings import Settings

@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from streamer.cli.terminal import fail
-from streamer.core.events import DEFAULT_PROJECT, Label
-from streamer.core.fields import BadEvent
-from streamer.core.policy import Scale
+from streamer.core.api.events import DEFAULT_PROJECT, Label
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.policy import Scale
 from streamer.formats.wire import encode_event
 from streamer.simulate import crowd
 

@@ -5,7 +5,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from streamer.cli.terminal import plain
-from streamer.core.outputs import WorkerRecord, WorkerStatus
+from streamer.core.api.outputs import WorkerRecord, WorkerStatus
 from streamer.web.wording import examples
 
 

@@ -21,7 +21,7 @@ from streamer.cli.remote import (
     status_text,
 )
 from streamer.cli.terminal import out, plain
-from streamer.core.outputs import Summary, WorkerRecord, WorkerStatus
+from streamer.core.api.outputs import Summary, WorkerRecord, WorkerStatus
 from streamer.web.replies import WorkerPage
 from streamer.web.wording import (
     HOLDS,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from msgspec import json
 from msgspec.structs import replace
 
-from streamer.core.outputs import Alert, AlertKind, Output
+from streamer.core.api.outputs import Alert, AlertKind, Output
 from streamer.core.tally import Tally
 
 

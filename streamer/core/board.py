@@ -1,6 +1,8 @@
 """The published consensus of each cell."""
 
-from streamer.core.consensus.stopping import (
+from streamer.core.api.fields import number_text
+from streamer.core.api.outputs import Consensus, ItemRemoved
+from streamer.core.dispatch.stopping import (
     EMPTY,
     OPEN,
     SETTLED,
@@ -9,8 +11,6 @@ from streamer.core.consensus.stopping import (
     STATUSES,
     stage_of,
 )
-from streamer.core.fields import number_text
-from streamer.core.outputs import Consensus, ItemRemoved
 from streamer.core.state import State
 from streamer.core.view import View
 

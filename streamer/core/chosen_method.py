@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from streamer.core import methods
-from streamer.core.consensus.base import Fit, Window
-from streamer.core.policy import Policy
+from streamer import methods
+from streamer.core.api.policy import Policy
+from streamer.core.kinds.base import Fit, Window
 from streamer.core.view import View
 
 _Z95 = 1.96

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from streamer.arrays import Ints
 from streamer.core import roster
-from streamer.core.codebook import Answer
-from streamer.core.consensus.base import Crowd
-from streamer.core.consensus.confusion import MAX_CLASSES
+from streamer.core.kinds.base import Crowd
+from streamer.core.kinds.classes.confusion import MAX_CLASSES
+from streamer.core.kinds.codebook import Answer
 from streamer.core.refit import refit
 from streamer.core.state import State
-from streamer.core.table import COUNTED, Ints, whole
+from streamer.core.table import COUNTED, whole
 from streamer.core.view import FIRST_REFIT, View
 from streamer.core.workers.habits import Habits
 

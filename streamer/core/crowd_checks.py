@@ -3,10 +3,10 @@
 import numpy as np
 
 from streamer.core.alerts import Subject
-from streamer.core.consensus.agreement import class_agreement, number_agreement
-from streamer.core.consensus.base import Window
-from streamer.core.fields import in_view
-from streamer.core.outputs import AlertKind
+from streamer.core.api.fields import in_view
+from streamer.core.api.outputs import AlertKind
+from streamer.core.kinds.agreement import class_agreement, number_agreement
+from streamer.core.kinds.base import Window
 from streamer.core.state import State
 from streamer.core.table import EXCUSED, whole
 from streamer.core.view import View

@@ -5,10 +5,10 @@ from math import log
 
 from streamer.core import roster
 from streamer.core.alerts import Subject
+from streamer.core.api.events import Gold
+from streamer.core.api.fields import shown
+from streamer.core.api.outputs import AlertKind, WorkerStatus
 from streamer.core.classes import admit
-from streamer.core.events import Gold
-from streamer.core.fields import shown
-from streamer.core.outputs import AlertKind, WorkerStatus
 from streamer.core.scoring import reweigh, standing_votes, unscore
 from streamer.core.state import GoldItem, State
 from streamer.core.table import GONE, ON_GOLD

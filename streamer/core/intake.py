@@ -3,9 +3,9 @@
 from math import log, nan
 
 from streamer.core import revisions, roster
+from streamer.core.api.events import Label
 from streamer.core.classes import admit
-from streamer.core.codebook import Answer
-from streamer.core.events import Label
+from streamer.core.kinds.codebook import Answer
 from streamer.core.refit import refit
 from streamer.core.scoring import reweigh, score_on_gold, weigh
 from streamer.core.state import CROWDED, State

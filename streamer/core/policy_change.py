@@ -3,11 +3,11 @@
 import numpy as np
 
 from streamer.core import roster
+from streamer.core.api.fields import BadEvent, in_view
+from streamer.core.api.policy import Policy
 from streamer.core.classes import rows_in, start_over
-from streamer.core.codebook import Answer, Codebook
-from streamer.core.fields import BadEvent, in_view
 from streamer.core.gold import index_gold
-from streamer.core.policy import Policy
+from streamer.core.kinds.codebook import Answer, Codebook
 from streamer.core.refit import refit
 from streamer.core.scoring import reweigh, unscore
 from streamer.core.state import State

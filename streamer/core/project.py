@@ -6,9 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from streamer.core import removal, roster, snapshot
-from streamer.core.board import consensus_of
-from streamer.core.consensus.stopping import EMPTY, OPEN, STATUS_MASK
-from streamer.core.events import (
+from streamer.core.api.events import (
     DEFAULT_PROJECT,
     BaseEvent,
     DeleteProject,
@@ -22,12 +20,22 @@ from streamer.core.events import (
     SetPolicy,
     parse_event,
 )
-from streamer.core.fields import BadEvent, name_of, shown
+from streamer.core.api.fields import BadEvent, name_of, shown
+from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
+from streamer.core.api.outputs import (
+    Alert,
+    Changes,
+    Consensus,
+    Grade,
+    Output,
+    Summary,
+    WorkerRecord,
+)
+from streamer.core.api.policy import Policy, parse_policy
+from streamer.core.board import consensus_of
+from streamer.core.dispatch.stopping import EMPTY, OPEN, STATUS_MASK
 from streamer.core.gold import set_gold
 from streamer.core.intake import take_label
-from streamer.core.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
-from streamer.core.outputs import Alert, Changes, Consensus, Grade, Output, Summary, WorkerRecord
-from streamer.core.policy import Policy, parse_policy
 from streamer.core.policy_change import check_method, set_policy
 from streamer.core.state import State
 from streamer.core.summary import overall_of, summary_of

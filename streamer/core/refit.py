@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from streamer.arrays import Ints
 from streamer.core import roster
+from streamer.core.api.policy import DEFAULT_METHOD
 from streamer.core.board import CONFIDENCE_STEPS, post
 from streamer.core.chosen_method import overrule
-from streamer.core.consensus.base import Fit
-from streamer.core.consensus.stopping import SETTLED, STATUS_MASK
 from streamer.core.crowd_checks import check_agreement
-from streamer.core.policy import DEFAULT_METHOD
+from streamer.core.dispatch.stopping import SETTLED, STATUS_MASK
+from streamer.core.kinds.base import Fit
 from streamer.core.scoring import MIN_WEIGHT
 from streamer.core.state import State
-from streamer.core.table import COUNTED, EXCUSED, Ints, floats, ints, whole
+from streamer.core.table import COUNTED, EXCUSED, floats, ints, whole
 from streamer.core.view import FIRST_REFIT, View
 from streamer.core.window import Gathered, gather
 from streamer.core.workers import betting

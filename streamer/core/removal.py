@@ -4,12 +4,12 @@ from contextlib import suppress
 from math import nan
 
 from streamer.core import revisions
+from streamer.core.api.events import Retract
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.outputs import ProjectDeleted, WorkerErased
 from streamer.core.board import clear
 from streamer.core.classes import admit
-from streamer.core.events import Retract
-from streamer.core.fields import BadEvent
 from streamer.core.gold import withdraw_gold
-from streamer.core.outputs import ProjectDeleted, WorkerErased
 from streamer.core.state import State
 from streamer.core.table import GONE
 from streamer.core.timeline import WorkerTimeline

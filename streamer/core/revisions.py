@@ -5,9 +5,9 @@ The later time wins, or else the later arrival. A vote keeps its row, so it is e
 
 from math import isnan, nan
 
+from streamer.core.api.events import Label
 from streamer.core.classes import admit
-from streamer.core.codebook import Answer
-from streamer.core.events import Label
+from streamer.core.kinds.codebook import Answer
 from streamer.core.scoring import reweigh, unscore
 from streamer.core.state import State, Version
 from streamer.core.table import GONE

@@ -1,15 +1,15 @@
 """Add views, classes, cells, workers and skills to a project."""
 
-from streamer.core.codebook import Answer, Codebook
-from streamer.core.fields import BadEvent, shown
-from streamer.core.limits import MAX_VIEWS
-from streamer.core.methods import find_method
-from streamer.core.policy import DEFAULT_METHOD, Policy
+from streamer.core.api.fields import BadEvent, shown
+from streamer.core.api.limits import MAX_VIEWS
+from streamer.core.api.policy import DEFAULT_METHOD, Policy
+from streamer.core.kinds.codebook import Answer, Codebook
 from streamer.core.state import State
 from streamer.core.timeline import FloorTest, WorkerTimeline
 from streamer.core.view import View, ViewFacts
 from streamer.core.workers.skill import Skill
 from streamer.core.workers.worker import Rows, Worker
+from streamer.methods import find_method
 
 _THIN = 64  # labels in a view, under which the worker's other views are consulted
 _HINT_SHARE = 0.5

@@ -8,7 +8,7 @@ from itertools import islice
 from math import exp, log
 
 from streamer.core.board import clear, post
-from streamer.core.consensus.base import Score
+from streamer.core.kinds.base import Score
 from streamer.core.state import CROWDED, State
 from streamer.core.table import COUNTED, EXCUSED, FOLLOWED, GONE, ON_GOLD, SCORED, SILENT
 from streamer.core.view import View

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, msgpack
 
-from streamer.core.consensus.stopping import EMPTY
+from streamer.core.api.outputs import Alert
+from streamer.core.api.policy import Policy
+from streamer.core.dispatch.stopping import EMPTY
 from streamer.core.gold import index_gold
-from streamer.core.outputs import Alert
-from streamer.core.policy import Policy
 from streamer.core.state import CROWDED, Register, State
 from streamer.core.table import Cells, Votes, whole
 from streamer.core.tally import Tally

@@ -5,8 +5,8 @@ from collections import Counter
 from msgspec import Struct
 
 from streamer.core.alerts import AlertBook
-from streamer.core.outputs import Alert, Output, WorkerStatus
-from streamer.core.policy import Policy
+from streamer.core.api.outputs import Alert, Output, WorkerStatus
+from streamer.core.api.policy import Policy
 from streamer.core.table import Cells, Votes
 from streamer.core.tally import Tally
 from streamer.core.timeline import CrowdTimeline, Shift

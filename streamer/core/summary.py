@@ -4,7 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from streamer.core.consensus.stopping import (
+from streamer.core.api.outputs import Grade, ItemStatus, Summary, ViewSummary, WorkerStatus
+from streamer.core.dispatch.stopping import (
     EMPTY,
     OPEN,
     SETTLED,
@@ -12,12 +13,11 @@ from streamer.core.consensus.stopping import (
     STATUS_MASK,
     STATUSES,
 )
-from streamer.core.methods.overall import overall_grades
-from streamer.core.methods.replenishment import replenishment_plan
-from streamer.core.outputs import Grade, ItemStatus, Summary, ViewSummary, WorkerStatus
 from streamer.core.state import State
 from streamer.core.view import View
 from streamer.core.workers.gold_record import unseen_gold
+from streamer.methods.overall import overall_grades
+from streamer.methods.replenishment import replenishment_plan
 
 
 def summary_of(state: State) -> Summary:

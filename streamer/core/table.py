@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
-Bools = NDArray[np.bool_]
+from streamer.arrays import Floats, Ints
 
 # A vote's flags.
 GONE = 1  # retracted or erased
@@ -85,11 +83,6 @@ def ints(column: "array[int]", rows: Ints) -> Ints:
 def floats(column: "array[float]", rows: Ints) -> Floats:
     """Return a copy of some rows of a column."""
     return whole(column)[rows].astype(np.float64)
-
-
-def sums(index: Ints, values: NDArray[Any], length: int = 0) -> Floats:
-    """Return the sum of the values at each index."""
-    return np.bincount(index, values, length).astype(np.float64, copy=False)
 
 
 def stacked(rows: Iterable[Iterable[float]], width: int) -> Floats:

@@ -2,13 +2,13 @@
 
 from msgspec import Struct, field
 
-from streamer.core.codebook import Answer, Codebook
-from streamer.core.consensus.agreement import Agreement
-from streamer.core.consensus.base import Crowd, Model
-from streamer.core.consensus.confusion import MAX_CLASSES, ConfusionModel
-from streamer.core.consensus.numbers import NumberModel
-from streamer.core.consensus.one_coin import OneCoinModel
-from streamer.core.policy import Policy
+from streamer.core.api.policy import Policy
+from streamer.core.kinds.agreement import Agreement
+from streamer.core.kinds.base import Crowd, Model
+from streamer.core.kinds.classes.confusion import MAX_CLASSES, ConfusionModel
+from streamer.core.kinds.classes.one_coin import OneCoinModel
+from streamer.core.kinds.codebook import Answer, Codebook
+from streamer.core.kinds.numbers.model import NumberModel
 from streamer.core.table import Votes
 from streamer.core.workers.skill import Skill
 from streamer.core.workers.worker import Rows

@@ -3,9 +3,10 @@
 import numpy as np
 from msgspec import Struct
 
-from streamer.core.consensus.base import Window
+from streamer.arrays import Ints
+from streamer.core.kinds.base import Window
 from streamer.core.state import CROWDED, State
-from streamer.core.table import GONE, WITHDRAWN, Ints, floats, ints, whole
+from streamer.core.table import GONE, WITHDRAWN, floats, ints, whole
 from streamer.core.view import View
 
 KEPT = 131_072  # votes that stay in the window; those before them go into frozen totals

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from streamer.core.fields import BadEvent, shown
-from streamer.core.policy import Policy
+from streamer.core.api.fields import BadEvent, shown
+from streamer.core.api.policy import Policy
 from streamer.formats.decimals import Decimals
 from streamer.formats.reading import Options
 

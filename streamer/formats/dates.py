@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from dateutil import parser
 
-from streamer.core.fields import BadEvent, shown, time_of
+from streamer.core.api.fields import BadEvent, shown, time_of
 from streamer.formats.cells import UNKNOWN
 from streamer.formats.reading import BadFile, DateOrder
 

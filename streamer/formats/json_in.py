@@ -8,7 +8,7 @@ from typing import Any
 import ijson
 import msgspec
 
-from streamer.core.fields import BadEvent
+from streamer.core.api.fields import BadEvent
 from streamer.formats.reading import BadFile
 from streamer.formats.source import Source
 

@@ -7,9 +7,9 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from streamer.core.events import DEFAULT_PROJECT, Event, parse_event
-from streamer.core.fields import BadEvent
-from streamer.core.limits import MAX_VIEWS
+from streamer.core.api.events import DEFAULT_PROJECT, Event, parse_event
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.limits import MAX_VIEWS
 from streamer.formats.cells import Values
 from streamer.formats.columns import OPTIONAL, REQUIRED, Columns
 from streamer.formats.dates import Dates

@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from streamer.core.events import Event, Gold, Label, Retract
-from streamer.core.fields import BadEvent, answer_of, name_of, shown, time_of
-from streamer.core.limits import MAX_NAME_CHARS, MAX_VIEWS
+from streamer.core.api.events import Event, Gold, Label, Retract
+from streamer.core.api.fields import BadEvent, answer_of, name_of, shown, time_of
+from streamer.core.api.limits import MAX_NAME_CHARS, MAX_VIEWS
 
 QUESTION_TYPES = ("choices", "rating", "number")
 _ANNOTATED = ("ANNOTATION_CREATED", "ANNOTATIONS_CREATED", "ANNOTATION_UPDATED")

@@ -3,8 +3,8 @@
 import tomllib
 from pathlib import Path
 
-from streamer.core.fields import BadEvent
-from streamer.core.policy import Policy, parse_policy
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.policy import Policy, parse_policy
 from streamer.formats.reading import BadFile
 
 

@@ -6,9 +6,9 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from streamer.core.events import Event
-from streamer.core.fields import BadEvent
-from streamer.core.policy import Policy
+from streamer.core.api.events import Event
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.policy import Policy
 
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal["point", "comma"]

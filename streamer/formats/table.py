@@ -8,7 +8,7 @@ from itertools import islice
 from statistics import median_low
 from typing import NamedTuple, TextIO
 
-from streamer.core.fields import BadEvent
+from streamer.core.api.fields import BadEvent
 from streamer.formats.reading import BadFile
 from streamer.formats.source import Source
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from streamer.core.events import Gold, Label
-from streamer.core.fields import BadEvent
+from streamer.core.api.events import Gold, Label
+from streamer.core.api.fields import BadEvent
 from streamer.formats.reading import BadFile, Row
 
 _encode = msgspec.msgpack.Encoder().encode

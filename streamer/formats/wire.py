@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
-from streamer.core.events import DEFAULT_PROJECT, Event, parse_event
-from streamer.core.fields import BadEvent
-from streamer.core.limits import MAX_EVENT_BYTES, MAX_EVENT_DEPTH
+from streamer.core.api.events import DEFAULT_PROJECT, Event, parse_event
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.limits import MAX_EVENT_BYTES, MAX_EVENT_DEPTH
 
 _TOO_DEEP = f"the event is nested more than {MAX_EVENT_DEPTH} levels deep"
 _decode = msgspec.json.Decoder().decode

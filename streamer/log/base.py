@@ -5,7 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from streamer.core.events import Event
+from streamer.core.api.events import Event
 
 Positions = dict[int, int]  # the next offset, by partition
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from streamer.core.events import Event
+from streamer.core.api.events import Event
 from streamer.formats.wire import encode_event
 from streamer.log.base import Forward, LogError, Positions, Reader, Record
 from streamer.store.database import Database

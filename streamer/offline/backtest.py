@@ -6,8 +6,8 @@ from statistics import pstdev
 
 from msgspec import Struct
 
-from streamer.core.events import Event, Label
-from streamer.core.policy import Policy
+from streamer.core.api.events import Event, Label
+from streamer.core.api.policy import Policy
 from streamer.formats.files import FilePath
 from streamer.formats.reading import BadFile
 from streamer.offline.feed import Feed, Key

@@ -3,10 +3,10 @@
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from streamer.core.codebook import Codebook
-from streamer.core.fields import shown
-from streamer.core.limits import MAX_CLASSES, MAX_VIEWS
-from streamer.core.policy import Policy
+from streamer.core.api.fields import shown
+from streamer.core.api.limits import MAX_CLASSES, MAX_VIEWS
+from streamer.core.api.policy import Policy
+from streamer.core.kinds.codebook import Codebook
 from streamer.formats.reading import listed
 
 _MAYBE_MISSING = ("NA", "N/A", "n/a", "None")

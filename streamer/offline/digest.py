@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from heapq import nsmallest
 
-from streamer.core.outputs import Consensus, ItemStatus, WorkerRecord, WorkerStatus
+from streamer.core.api.outputs import Consensus, ItemStatus, WorkerRecord, WorkerStatus
 from streamer.core.project import Project
 from streamer.store.rows import rank_of
 

@@ -11,8 +11,8 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from streamer.core.events import DEFAULT_PROJECT, Event, Gold, Label, SetPolicy
-from streamer.core.fields import BadEvent, shown
+from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Label, SetPolicy
+from streamer.core.api.fields import BadEvent, shown
 from streamer.formats.files import EventFile, FilePath, open_answers, open_labels
 from streamer.formats.reading import BadFile, Options, listed
 from streamer.offline.bad_rows import BadRows, printable

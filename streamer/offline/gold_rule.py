@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from streamer.core.events import Event, Label, SetPolicy
-from streamer.core.policy import Policy
+from streamer.core.api.events import Event, Label, SetPolicy
+from streamer.core.api.policy import Policy
 from streamer.formats.reading import BadFile
 from streamer.offline.feed import Key
 from streamer.offline.votes import Votes, class_of

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from streamer.core.events import Event, Label, Refresh
-from streamer.core.fields import BadEvent, shown
-from streamer.core.outputs import Alert
+from streamer.core.api.events import Event, Label, Refresh
+from streamer.core.api.fields import BadEvent, shown
+from streamer.core.api.outputs import Alert
 from streamer.core.project import Project
 from streamer.formats.files import FilePath
 from streamer.formats.reading import BadFile

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from streamer.core.outputs import Consensus, ItemStatus
+from streamer.core.api.outputs import Consensus, ItemStatus
 from streamer.formats.csv_out import consensus_csv, csv_chunks, overall_csv, workers_csv
 from streamer.offline.replay import Replay
 

@@ -7,8 +7,8 @@ from statistics import StatisticsError, correlation, fmean
 
 from msgspec import Struct
 
-from streamer.core.fields import shown
-from streamer.core.policy import Policy, Scale
+from streamer.core.api.fields import shown
+from streamer.core.api.policy import Policy, Scale
 from streamer.formats.reading import BadFile
 from streamer.offline.feed import Key
 from streamer.offline.votes import Answers, Votes, class_of

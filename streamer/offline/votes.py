@@ -5,9 +5,9 @@ from contextlib import suppress
 from statistics import fmean, multimode
 from sys import intern
 
-from streamer.core.events import Event, Label, Retract
-from streamer.core.fields import number_text
-from streamer.core.policy import Policy, Scale
+from streamer.core.api.events import Event, Label, Retract
+from streamer.core.api.fields import number_text
+from streamer.core.api.policy import Policy, Scale
 from streamer.offline.feed import Key
 
 Answers = dict[Key, tuple[str, ...]]  # several where they tie

@@ -8,9 +8,9 @@ import msgspec
 import zstandard
 from msgspec import Struct
 
-from streamer.core.events import DeleteProject, Erase, Event, Refresh, Retract
-from streamer.core.fields import BadEvent
-from streamer.core.outputs import Alert, Consensus, ItemRemoved, Output
+from streamer.core.api.events import DeleteProject, Erase, Event, Refresh, Retract
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.outputs import Alert, Consensus, ItemRemoved, Output
 from streamer.core.project import Project
 from streamer.core.snapshot import NewerFormat
 from streamer.formats.wire import decode_event

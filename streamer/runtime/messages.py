@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from msgspec.json import Encoder
 
-from streamer.core.outputs import (
+from streamer.core.api.outputs import (
     Alert,
     Consensus,
     ItemRemoved,

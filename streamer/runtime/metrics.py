@@ -21,7 +21,7 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from streamer.core.outputs import Alert, AlertKind, ItemStatus, Summary, WorkerStatus
+from streamer.core.api.outputs import Alert, AlertKind, ItemStatus, Summary, WorkerStatus
 
 MAX_PROJECTS = 200  # with series of their own, per process
 MAX_VIEWS = 10  # with series of their own, per project

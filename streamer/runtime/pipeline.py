@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
-from streamer.core.events import Refresh
+from streamer.core.api.events import Refresh
 from streamer.log.base import Log, LogError, Record
 from streamer.runtime.messages import Destinations
 from streamer.runtime.metrics import Metrics

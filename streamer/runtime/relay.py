@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from threading import Event, Thread
 
-from streamer.core.outputs import Alert
+from streamer.core.api.outputs import Alert
 from streamer.runtime.metrics import Metrics
 from streamer.runtime.relay_courier import IDLE_S, Courier, Outboxes
 from streamer.sinks.base import Sink

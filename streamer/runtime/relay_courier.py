@@ -11,7 +11,7 @@ from threading import Event
 
 import msgspec
 
-from streamer.core.outputs import Alert
+from streamer.core.api.outputs import Alert
 from streamer.runtime.metrics import Metrics
 from streamer.runtime.relay_repair import current_messages
 from streamer.sinks.base import Misdirected, OpenAlerts, Refused, Sink, Unavailable

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct
 
-from streamer.core.events import DeleteProject, Erase, Event
-from streamer.core.fields import BadEvent
-from streamer.core.outputs import Output
+from streamer.core.api.events import DeleteProject, Erase, Event
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.outputs import Output
 from streamer.formats.wire import decode_event
 from streamer.log.base import Forward, LogMismatch, Place, Reader, Record
 from streamer.runtime.messages import Destinations, parcels_of

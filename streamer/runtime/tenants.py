@@ -4,9 +4,9 @@ import logging
 import time
 from dataclasses import dataclass, field
 
-from streamer.core.events import DeleteProject, Erase, Event, Label, Refresh, SetPolicy
-from streamer.core.fields import BadEvent
-from streamer.core.outputs import Output
+from streamer.core.api.events import DeleteProject, Erase, Event, Label, Refresh, SetPolicy
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.outputs import Output
 from streamer.log.base import Record
 from streamer.runtime.hosted import Hosted
 from streamer.runtime.metrics import Metrics

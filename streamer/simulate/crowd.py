@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
 
-from streamer.core.events import DEFAULT_PROJECT, Event, Gold, Label, SetPolicy
-from streamer.core.policy import Policy, Scale
+from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Label, SetPolicy
+from streamer.core.api.policy import Policy, Scale
 from streamer.simulate.workers import HIGHEST, LOWEST, SPAMMERS, Kind, SimulatedWorker
 
 START = 1_767_225_600.0  # the time of the first label, unless one is given

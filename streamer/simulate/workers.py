@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Literal
 
-from streamer.core.policy import Scale
+from streamer.core.api.policy import Scale
 
 Kind = Literal["honest", "biased", "random", "constant", "cycle", "sleeper"]
 SPAMMERS: tuple[Kind, ...] = ("random", "constant", "cycle", "sleeper")

@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 import msgspec
 
-from streamer.core.outputs import Alert
+from streamer.core.api.outputs import Alert
 from streamer.sinks.base import OpenAlerts, Refused
 from streamer.sinks.feed import Feed
 from streamer.sinks.post import rfc3339

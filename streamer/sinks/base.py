@@ -5,7 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from streamer.core.outputs import Alert
+from streamer.core.api.outputs import Alert
 from streamer.store.base import Message, Topic
 
 OpenAlerts = Callable[[], Iterable[Alert]]

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from streamer.core.outputs import Alert, AlertKind
+from streamer.core.api.outputs import Alert, AlertKind
 from streamer.sinks.base import OpenAlerts, Receipt
 from streamer.sinks.post import Endpoint
 from streamer.store.base import Message, Topic

@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 import msgspec
 
-from streamer.core.outputs import AlertKind
+from streamer.core.api.outputs import AlertKind
 from streamer.sinks.alertmanager import AlertmanagerFeed
 from streamer.sinks.base import Sink
 from streamer.sinks.feed import FeedSettings, FeedType

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from streamer.core.outputs import Alert
+from streamer.core.api.outputs import Alert
 from streamer.sinks.feed import Feed
 
 GAP_S = 1.0  # Slack takes about one message a second

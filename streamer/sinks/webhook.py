@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgspec
 from standardwebhooks import Webhook
 
-from streamer.core.outputs import Alert
+from streamer.core.api.outputs import Alert
 from streamer.sinks.feed import Feed, FeedSettings
 from streamer.sinks.post import rfc3339
 

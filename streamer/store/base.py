@@ -6,7 +6,14 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from streamer.core.outputs import Alert, Consensus, ItemStatus, Summary, WorkerRecord, WorkerStatus
+from streamer.core.api.outputs import (
+    Alert,
+    Consensus,
+    ItemStatus,
+    Summary,
+    WorkerRecord,
+    WorkerStatus,
+)
 
 FORMAT = 1
 KEPT_REJECTED = 1_000  # the latest, per partition

@@ -3,7 +3,7 @@
 import msgspec
 import zstandard
 
-from streamer.core.outputs import Consensus, ItemStatus, WorkerRecord, WorkerStatus
+from streamer.core.api.outputs import Consensus, ItemStatus, WorkerRecord, WorkerStatus
 from streamer.store.base import Commit, Message, Parcel, ProjectWrite, Refusal, Rejected
 
 to_json = msgspec.json.Encoder().encode

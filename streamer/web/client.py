@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 import msgspec
 
-from streamer.core.outputs import Alert
+from streamer.core.api.outputs import Alert
 from streamer.web.replies import Problem
 from streamer.web.settings import is_loopback, is_token
 

@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
-from streamer.core.fields import BadEvent
+from streamer.core.api.fields import BadEvent
 from streamer.log.base import LogError
 from streamer.store.base import StoreError
 from streamer.web.api.body import BadBatch

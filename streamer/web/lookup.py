@@ -9,9 +9,9 @@ from typing import Annotated
 import msgspec
 from fastapi import Depends, HTTPException, Query, Request
 
-from streamer.core.fields import shown
-from streamer.core.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
-from streamer.core.outputs import Consensus, Summary, WorkerRecord
+from streamer.core.api.fields import shown
+from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
+from streamer.core.api.outputs import Consensus, Summary, WorkerRecord
 from streamer.store.base import ItemKey, Store
 from streamer.web.backend import Backend
 

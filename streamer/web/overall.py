@@ -5,9 +5,9 @@ from math import nan
 
 import numpy as np
 
-from streamer.core.codebook import Codebook
-from streamer.core.methods.overall import overall_grades
-from streamer.core.outputs import Consensus, Grade, Summary
+from streamer.core.api.outputs import Consensus, Grade, Summary
+from streamer.core.kinds.codebook import Codebook
+from streamer.methods.overall import overall_grades
 
 
 def graded_views(summary: Summary) -> list[str]:

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request
 from starlette.responses import HTMLResponse
 
-from streamer.core.events import DEFAULT_PROJECT
-from streamer.core.outputs import ItemStatus, WorkerStatus
+from streamer.core.api.events import DEFAULT_PROJECT
+from streamer.core.api.outputs import ItemStatus, WorkerStatus
 from streamer.web.access import COOKIE, Caller, needs
 from streamer.web.lookup import (
     Cursor,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from streamer.core.outputs import WorkerRecord, WorkerStatus
+from streamer.core.api.outputs import WorkerRecord, WorkerStatus
 from streamer.web import wording
 
 MAX_GRID_CLASSES = 12

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from streamer.core.events import Action
-from streamer.core.outputs import Alert, Consensus, WorkerRecord, WorkerStatus
+from streamer.core.api.events import Action
+from streamer.core.api.outputs import Alert, Consensus, WorkerRecord, WorkerStatus
 from streamer.store.base import Refusal, Rejected
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path, PurePath
 
-from streamer.core.outputs import Alert
+from streamer.core.api.outputs import Alert
 from streamer.core.project import Project
 from streamer.offline.digest import MAX_ROWS, Digest
 from streamer.web.render import shortlist, templates

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from streamer.core.outputs import ViewRecord, WorkerRecord
+from streamer.core.api.outputs import ViewRecord, WorkerRecord
 
 NOTHING = "\N{EN DASH}"
 _SHARES = ("accuracy", "floor", "before", "after")  # how their names end, in evidence

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from streamer import Alert, BadEvent, Consensus, Project, WorkerRecord
 from streamer.core import window
-from streamer.core.outputs import ItemRemoved, ProjectDeleted, WorkerErased
+from streamer.core.api.outputs import ItemRemoved, ProjectDeleted, WorkerErased
 from tests.core.histories import history
 
 seeded = settings(derandomize=True, max_examples=25, deadline=None, database=None)

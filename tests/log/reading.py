@@ -1,6 +1,6 @@
 """Drive a reader by hand."""
 
-from streamer.core.events import Label
+from streamer.core.api.events import Label
 from tests.servers import wait_until
 
 

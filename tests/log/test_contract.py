@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from streamer.core.events import Gold, Label, Refresh
+from streamer.core.api.events import Gold, Label, Refresh
 from streamer.formats.wire import decode_event
 from streamer.runtime.wiring import open_log
 from tests.log.reading import join, labels, read

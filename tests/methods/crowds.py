@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamer.core.methods import METHODS, Votes
+from streamer.methods import METHODS, Votes
 
 FITS = [(method.name, scale) for method in METHODS.values() for scale in method.scales]
 

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from streamer.core.methods import METHODS
-from streamer.core.methods.dawid_skene import dawid_skene
-from streamer.core.methods.truth_discovery import worker_weights
-from streamer.core.methods.vancouver import vancouver
+from streamer.methods import METHODS
+from streamer.methods.dawid_skene import dawid_skene
+from streamer.methods.truth_discovery import worker_weights
+from streamer.methods.vancouver import vancouver
 from tests.methods.crowds import crowd, panel, votes_of
 from tests.servers import Missing
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from streamer.core.methods.diagnostics import bias_score, random_sep, spammer_score, uniform_sep
-from streamer.core.methods.spam_kind import spam_kind
+from streamer.methods.diagnostics import bias_score, random_sep, spammer_score, uniform_sep
+from streamer.methods.spam_kind import spam_kind
 
 
 def window(labels, truths):

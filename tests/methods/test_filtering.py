@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from streamer.core.methods import METHODS, itsc_td, srdf, swf_td
-from streamer.core.methods.diagnostics import spammer_score
-from streamer.core.methods.screening import bias_patterns, grade_width
+from streamer.methods import METHODS, itsc_td, srdf, swf_td
+from streamer.methods.diagnostics import spammer_score
+from streamer.methods.screening import bias_patterns, grade_width
 from tests.methods.crowds import crowd, panel
 
 TRUTH = np.array([1, 2, 2, 3, 2, 1, 2, 4, 3, 2], dtype=float)  # section 4.3.1.1, counted from 0

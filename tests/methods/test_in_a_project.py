@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from streamer import BadEvent, Gold, Label, Project, Refresh, SetPolicy
-from streamer.core.methods import METHODS
+from streamer.methods import METHODS
 from tests.methods.crowds import FITS, crowd, panel
 
 

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import asdict, replace
 
-from streamer.core.fields import BadEvent
-from streamer.core.limits import MAX_MAGNITUDE
-from streamer.core.methods import METHODS, find_method
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.limits import MAX_MAGNITUDE
+from streamer.methods import METHODS, find_method
 from tests.methods.crowds import FITS, crowd, panel, votes_of
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamer.core.methods.overall import overall_grades
-from streamer.core.methods.replenishment import replenishment_plan
-from streamer.core.outputs import Plan
+from streamer.core.api.outputs import Plan
+from streamer.methods.overall import overall_grades
+from streamer.methods.replenishment import replenishment_plan
 
 NAN = np.nan
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from streamer import Label, Project
-from streamer.core.limits import MAX_CLASSES
+from streamer.core.api.limits import MAX_CLASSES
 
 REPLAY = "replay labels.csv --out out"
 # A process starts with its parent's peak memory, so a small one goes between.

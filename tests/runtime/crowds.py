@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 
-from streamer.core.events import Refresh, SetPolicy
+from streamer.core.api.events import Refresh, SetPolicy
 from streamer.simulate.crowd import simulate
 
 SCALES = ("nominal", "ordinal", "numeric")  # as names of projects, they hash to 3 of 4 partitions

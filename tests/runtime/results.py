@@ -4,9 +4,9 @@ import json
 from collections import defaultdict
 from contextlib import suppress
 
-from streamer.core.events import DeleteProject, Erase
-from streamer.core.fields import BadEvent
-from streamer.core.outputs import Alert, ItemStatus
+from streamer.core.api.events import DeleteProject, Erase
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.outputs import Alert, ItemStatus
 from streamer.core.project import Project
 from streamer.store.base import all_consensus
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import cycle
 
-from streamer.core.events import Label, Refresh
+from streamer.core.api.events import Label, Refresh
 from streamer.formats.wire import encode_event
 from tests.runtime.crowds import crowd, cut, mixed
 from tests.servers import wait_until

@@ -2,7 +2,7 @@
 
 import json
 
-from streamer.core.outputs import Alert, AlertKind, Consensus, ItemRemoved, ItemStatus
+from streamer.core.api.outputs import Alert, AlertKind, Consensus, ItemRemoved, ItemStatus
 from streamer.runtime.messages import parcels_of
 from streamer.store.base import Topic
 

@@ -5,7 +5,7 @@ from secrets import token_hex
 
 import pytest
 
-from streamer.core.events import DeleteProject, Erase, Label, Refresh
+from streamer.core.api.events import DeleteProject, Erase, Label, Refresh
 from streamer.core.project import Project
 from streamer.core.state import State
 from streamer.runtime import tenants

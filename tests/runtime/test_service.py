@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from streamer.core.events import Label, SetPolicy
+from streamer.core.api.events import Label, SetPolicy
 from tests.runtime.crowds import crowd, cut, mixed
 from tests.runtime.results import Undisturbed
 from tests.servers import program, wait_until

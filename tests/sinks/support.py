@@ -10,7 +10,7 @@ from time import monotonic
 
 import msgspec
 
-from streamer.core.outputs import Alert, AlertKind
+from streamer.core.api.outputs import Alert, AlertKind
 from streamer.runtime.metrics import Metrics
 from streamer.runtime.relay import Relay
 from streamer.store.base import Commit, Message, ProjectWrite, Topic

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from streamer.core.outputs import AlertKind
+from streamer.core.api.outputs import AlertKind
 from streamer.sinks import alertmanager as feed
 from streamer.sinks.settings import load_feeds
 from tests.servers import wait_until

@@ -8,7 +8,7 @@ import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from kafka.admin import ConfigResource
 
-from streamer.core.outputs import Consensus, ItemStatus
+from streamer.core.api.outputs import Consensus, ItemStatus
 from streamer.sinks.base import Receipt
 from streamer.sinks.kafka import MAX_RECORD_BYTES, KafkaSink
 from streamer.store.base import Message, Topic

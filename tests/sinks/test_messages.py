@@ -7,7 +7,7 @@ import msgspec
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from streamer.core.outputs import AlertKind
+from streamer.core.api.outputs import AlertKind
 from streamer.sinks.settings import load_feeds
 from streamer.sinks.slack import GAP_S, MAX_TEXT_CHARS
 from tests.sinks.support import SECRET, alert, ending, message

@@ -1,6 +1,6 @@
 """Records for the store's tests."""
 
-from streamer.core.outputs import (
+from streamer.core.api.outputs import (
     Alert,
     AlertKind,
     Consensus,
@@ -12,7 +12,7 @@ from streamer.core.outputs import (
     WorkerRecord,
     WorkerStatus,
 )
-from streamer.core.policy import Policy
+from streamer.core.api.policy import Policy
 from streamer.store.base import Commit, Message, ProjectWrite, Refusal, Rejected, Topic
 
 

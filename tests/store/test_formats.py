@@ -8,7 +8,7 @@ import msgspec
 import pytest
 import zstandard
 
-from streamer.core.events import Label, Refresh
+from streamer.core.api.events import Label, Refresh
 from streamer.runtime.hosted import Hosted
 from streamer.runtime.pipeline import Pipeline
 from streamer.runtime.settings import Settings

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from streamer.core.outputs import ItemStatus, WorkerStatus
+from streamer.core.api.outputs import ItemStatus, WorkerStatus
 from streamer.store.base import KEPT_REJECTED, Verdict, all_consensus
 from tests.store.dump import stored_bytes
 from tests.store.samples import alert, commit, refusal, rejected, row, summary, worker, write

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 import zstandard
 
-from streamer.core.events import Label, Override, Retract
+from streamer.core.api.events import Label, Override, Retract
 from streamer.runtime.pipeline import Pipeline
 from streamer.runtime.settings import Settings
 from streamer.runtime.wiring import open_log, open_store

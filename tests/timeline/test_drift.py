@@ -3,7 +3,7 @@ from statistics import median
 
 import pytest
 
-from streamer.core.policy import Policy
+from streamer.core.api.policy import Policy
 from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 
 

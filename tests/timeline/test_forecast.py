@@ -4,7 +4,7 @@ from statistics import fmean
 
 import pytest
 
-from streamer.core.policy import Policy
+from streamer.core.api.policy import Policy
 from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 from streamer.core.timeline.regression import regression
 

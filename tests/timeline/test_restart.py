@@ -5,7 +5,7 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamer.core.policy import Policy
+from streamer.core.api.policy import Policy
 from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 
 WORKERS = 6

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from streamer.core.policy import parse_policy
+from streamer.core.api.policy import parse_policy
 from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 
 

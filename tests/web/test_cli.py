@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from streamer.cli.main import app
-from streamer.core.policy import parse_policy
+from streamer.core.api.policy import parse_policy
 from streamer.web.server import serving
 from streamer.web.settings import WebSettings
 from tests.servers import free_port

@@ -3,7 +3,7 @@
 from hashlib import blake2b
 from math import log
 
-from streamer.core.policy import Policy
+from streamer.core.api.policy import Policy
 from streamer.core.timeline.plain import Plain
 
 NEW_DOUBT = 0.2  # the chance that a newcomer is bad

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from streamer.core.policy import Policy
+from streamer.core.api.policy import Policy
 from streamer.core.timeline.crowd_drift import CrowdDrift, Usual
 from streamer.core.timeline.drift import BLOCK_WEIGHT, Block, Drift, Shift
 from streamer.core.timeline.forecast import CrowdForecast, Forecast

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from streamer.core.alerts import Subject
-from streamer.core.events import Override
-from streamer.core.outputs import AlertKind, Decision, Hold
+from streamer.core.api.events import Override
+from streamer.core.api.outputs import AlertKind, Decision, Hold
 from streamer.core.scoring import reweigh
 from streamer.core.state import State
 from streamer.core.table import EXCUSED, GONE, WITHDRAWN, whole

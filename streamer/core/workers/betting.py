@@ -16,7 +16,7 @@ from math import log
 
 import numpy as np
 
-from streamer.core.table import Floats, Ints
+from streamer.arrays import Floats, Ints
 
 FIRST_STAKE = 0.6
 HALF_STAKED_AT = 100  # labels, by which half of the rest has been staked

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamer.core.fields import in_view, shown
-from streamer.core.methods.spam_kind import spam_kind
-from streamer.core.outputs import AlertKind
+from streamer.core.api.fields import in_view, shown
+from streamer.core.api.outputs import AlertKind
 from streamer.core.state import State
 from streamer.core.table import EXCUSED, ON_GOLD
 from streamer.core.timeline import FloorTest
 from streamer.core.view import View
 from streamer.core.workers.worker import Worker
+from streamer.methods.spam_kind import spam_kind
 
 _EXAMPLES, _EXAMPLES_IN_SENTENCE = 5, 2
 _PATTERN_LABELS = 60

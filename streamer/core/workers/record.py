@@ -5,15 +5,15 @@ from functools import lru_cache
 from msgspec.structs import replace
 from scipy.special.cython_special import betaincinv
 
-from streamer.core.fields import in_view
-from streamer.core.methods.diagnostics import random_sep, uniform_sep
-from streamer.core.outputs import ViewRecord, WorkerRecord
+from streamer.core.api.fields import in_view
+from streamer.core.api.outputs import ViewRecord, WorkerRecord
 from streamer.core.state import State
 from streamer.core.workers.bans import WAITING
 from streamer.core.workers.betting import risk_of
 from streamer.core.workers.gold_record import unseen_gold
 from streamer.core.workers.skill import Skill
 from streamer.core.workers.worker import Worker
+from streamer.methods.diagnostics import random_sep, uniform_sep
 
 _DIGITS = 4
 

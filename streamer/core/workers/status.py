@@ -3,7 +3,7 @@
 from itertools import islice
 
 from streamer.core import roster
-from streamer.core.outputs import WorkerStatus
+from streamer.core.api.outputs import WorkerStatus
 from streamer.core.state import State
 from streamer.core.workers import bans, record, warnings
 from streamer.core.workers.worker import Worker

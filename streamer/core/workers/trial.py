@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from streamer.core.consensus.base import OWN, Case, Explanation, Hearing
+from streamer.arrays import Floats, Ints
+from streamer.core.kinds.base import OWN, Case, Explanation, Hearing
 from streamer.core.scoring import standing_votes
 from streamer.core.state import State
-from streamer.core.table import EXCUSED, GONE, Floats, Ints, floats, ints, whole
+from streamer.core.table import EXCUSED, GONE, floats, ints, whole
 from streamer.core.workers import betting
 from streamer.core.workers.charges import Charge, Exhibit, floor_charge, spam_charge
 from streamer.core.workers.skill import Skill

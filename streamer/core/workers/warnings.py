@@ -5,7 +5,7 @@ from copy import deepcopy
 
 from streamer.core import roster
 from streamer.core.alerts import Subject
-from streamer.core.outputs import AlertKind
+from streamer.core.api.outputs import AlertKind
 from streamer.core.scoring import reweigh, unscore
 from streamer.core.state import State
 from streamer.core.table import COUNTED, FOLLOWED, GONE, SCORED

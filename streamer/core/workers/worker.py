@@ -5,7 +5,7 @@ from typing import cast
 
 from msgspec import Struct
 
-from streamer.core.outputs import Decision, Hold, WorkerStatus
+from streamer.core.api.outputs import Decision, Hold, WorkerStatus
 from streamer.core.timeline import FloorTest, WorkerTimeline
 
 ENGINE = "streamer"  # who made a decision, when no person did

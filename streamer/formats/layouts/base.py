@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from streamer.core.events import DEFAULT_PROJECT, Event
-from streamer.core.fields import BadEvent
+from streamer.core.api.events import DEFAULT_PROJECT, Event
+from streamer.core.api.fields import BadEvent
 from streamer.formats.cells import Values
 from streamer.formats.columns import Columns
 from streamer.formats.dates import Dates

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from streamer.core.events import Event, Gold, Label
+from streamer.core.api.events import Event, Gold, Label
 from streamer.formats.columns import Columns, key_of
 from streamer.formats.layouts.base import Layout, text_at
 from streamer.formats.reading import BadFile

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import msgspec
 
-from streamer.core.fields import BadEvent, answer_of, shown
+from streamer.core.api.fields import BadEvent, answer_of, shown
 from streamer.formats.columns import Columns
 from streamer.formats.label_studio import QUESTION_TYPES, is_edited, label_id
 from streamer.formats.layouts.base import text_at

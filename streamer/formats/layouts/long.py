@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from streamer.core.events import Event, Label
+from streamer.core.api.events import Event, Label
 from streamer.formats.columns import OPTIONAL, REQUIRED
 from streamer.formats.layouts.base import Layout
 from streamer.formats.reading import BadFile

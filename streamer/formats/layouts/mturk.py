@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from streamer.core.fields import answer_of
+from streamer.core.api.fields import answer_of
 from streamer.formats.columns import Columns
 from streamer.formats.layouts.export import Export
 

@@ -4,7 +4,7 @@ from collections import Counter
 from hashlib import sha256
 from typing import ClassVar
 
-from streamer.core.limits import MAX_ITEM_CHARS
+from streamer.core.api.limits import MAX_ITEM_CHARS
 from streamer.formats.layouts.base import text_at
 from streamer.formats.layouts.export import Export
 from streamer.formats.table import Cells

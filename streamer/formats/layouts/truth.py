@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from streamer.core.events import Event, Gold
+from streamer.core.api.events import Event, Gold
 from streamer.formats.layouts.base import Layout, text_at
 from streamer.formats.reading import BadFile
 from streamer.formats.table import Cells

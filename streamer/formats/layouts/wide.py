@@ -8,9 +8,9 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from streamer.core.events import Event, Label
-from streamer.core.fields import BadEvent, name_of, shown
-from streamer.core.limits import MAX_ITEM_CHARS
+from streamer.core.api.events import Event, Label
+from streamer.core.api.fields import BadEvent, name_of, shown
+from streamer.core.api.limits import MAX_ITEM_CHARS
 from streamer.formats.columns import can_name, key_of
 from streamer.formats.layouts.base import Layout, text_at
 from streamer.formats.reading import BadFile, listed

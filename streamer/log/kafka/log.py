@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
 
-from streamer.core.events import Event
+from streamer.core.api.events import Event
 from streamer.formats.wire import encode_event
 from streamer.log.base import Positions, Reader
 from streamer.log.kafka.cluster import (

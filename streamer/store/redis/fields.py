@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from streamer.core.outputs import WorkerRecord
+from streamer.core.api.outputs import WorkerRecord
 from streamer.store.base import ItemKey
 from streamer.store.rows import to_json
 

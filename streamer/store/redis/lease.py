@@ -7,7 +7,7 @@ from uuid import uuid4
 from msgspec.json import decode
 from redis.exceptions import OutOfMemoryError
 
-from streamer.core.outputs import Alert, ItemStatus
+from streamer.core.api.outputs import Alert, ItemStatus
 from streamer.store.base import (
     KEPT_REFUSED,
     KEPT_REJECTED,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from streamer.core.outputs import ItemStatus, WorkerStatus
+from streamer.core.api.outputs import ItemStatus, WorkerStatus
 from streamer.store.base import ProjectWrite
 from streamer.store.redis.fields import item_field, worker_fields
 from streamer.store.redis.server import ProjectKeys

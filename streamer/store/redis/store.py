@@ -6,7 +6,14 @@ from typing import TypeVar
 
 from msgspec.json import decode
 
-from streamer.core.outputs import Alert, Consensus, ItemStatus, Summary, WorkerRecord, WorkerStatus
+from streamer.core.api.outputs import (
+    Alert,
+    Consensus,
+    ItemStatus,
+    Summary,
+    WorkerRecord,
+    WorkerStatus,
+)
 from streamer.store.base import ItemKey, Lease, Refusal, Rejected, Verdict
 from streamer.store.redis.fields import from_worker_fields, item_field, item_key
 from streamer.store.redis.lease import RedisLease

@@ -6,7 +6,14 @@ from typing import TypeVar
 
 from msgspec.json import decode
 
-from streamer.core.outputs import Alert, Consensus, ItemStatus, Summary, WorkerRecord, WorkerStatus
+from streamer.core.api.outputs import (
+    Alert,
+    Consensus,
+    ItemStatus,
+    Summary,
+    WorkerRecord,
+    WorkerStatus,
+)
 from streamer.store.base import ItemKey, Lease, Refusal, Rejected, StoreError, Verdict
 from streamer.store.database import Database
 from streamer.store.rows import ranks_of, unpack_consensus

@@ -12,8 +12,8 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Header, Query, Request
 from starlette.responses import StreamingResponse
 
-from streamer.core.events import DEFAULT_PROJECT
-from streamer.core.outputs import Alert
+from streamer.core.api.events import DEFAULT_PROJECT
+from streamer.core.api.outputs import Alert
 from streamer.store.base import Store, StoreError
 from streamer.web.access import needs
 from streamer.web.api.schema import Json, returns

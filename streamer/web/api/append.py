@@ -8,8 +8,8 @@ import anyio
 from anyio.to_thread import run_sync
 from fastapi import Request
 
-from streamer.core.events import Event
-from streamer.core.fields import BadEvent
+from streamer.core.api.events import Event
+from streamer.core.api.fields import BadEvent
 from streamer.log.base import Log, Positions
 from streamer.store.base import Store
 from streamer.web.api.schema import Json

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from fastapi import HTTPException, Request
 
-from streamer.core.events import Event
-from streamer.core.fields import BadEvent
+from streamer.core.api.events import Event
+from streamer.core.api.fields import BadEvent
 from streamer.formats.wire import decode_event
 from streamer.web.replies import BadRow
 

@@ -6,9 +6,9 @@ from typing import Any
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Request
 
-from streamer.core.events import DEFAULT_PROJECT, DeleteProject, Erase, Override, SetPolicy
-from streamer.core.limits import MAX_EVENT_BYTES
-from streamer.core.policy import Policy
+from streamer.core.api.events import DEFAULT_PROJECT, DeleteProject, Erase, Override, SetPolicy
+from streamer.core.api.limits import MAX_EVENT_BYTES
+from streamer.core.api.policy import Policy
 from streamer.formats.wire import decode_event, encode_event
 from streamer.web.access import needs
 from streamer.web.api.append import enact

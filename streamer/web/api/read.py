@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query
 from starlette.responses import StreamingResponse
 
-from streamer.core.events import DEFAULT_PROJECT
-from streamer.core.fields import shown
-from streamer.core.outputs import Consensus, ItemStatus, Summary, WorkerRecord, WorkerStatus
-from streamer.core.policy import Policy
+from streamer.core.api.events import DEFAULT_PROJECT
+from streamer.core.api.fields import shown
+from streamer.core.api.outputs import Consensus, ItemStatus, Summary, WorkerRecord, WorkerStatus
+from streamer.core.api.policy import Policy
 from streamer.formats.csv_out import consensus_csv, overall_csv, workers_csv
 from streamer.store.base import Store, all_consensus
 from streamer.web.access import needs

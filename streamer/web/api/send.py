@@ -5,8 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from streamer.core.events import DEFAULT_PROJECT, Event, Gold, Label, Refresh, Retract
-from streamer.core.fields import shown
+from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Label, Refresh, Retract
+from streamer.core.api.fields import shown
 from streamer.formats.label_studio import read_webhook
 from streamer.web.access import Caller, allow, needs
 from streamer.web.api.append import append, applied, in_writer

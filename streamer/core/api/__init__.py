@@ -1,0 +1,1 @@
+"""What users import: events, outputs, the policy and the limits."""

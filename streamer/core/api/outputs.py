@@ -1,0 +1,215 @@
+"""What the engine publishes and what people read. Each is a frozen value that encodes as JSON."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from streamer.core.api.policy import Policy, Scale
+
+
+class WorkerStatus(StrEnum):
+    """What is known of a worker."""
+
+    NEW = "new"  # too little evidence
+    OK = "ok"
+    WATCH = "watch"  # evidence is building, or a ban is held
+    BIASED = "biased"
+    BANNED = "banned"
+
+
+class ItemStatus(StrEnum):
+    """Whether an item needs more labels."""
+
+    OPEN = "open"
+    SETTLED = "settled"
+    DISPUTED = "disputed"  # at its label limit and still unsure
+
+
+class AlertKind(StrEnum):
+    """The rule that raised an alert."""
+
+    SPAM = "spam"
+    BIAS = "bias"
+    DRIFT = "drift"
+    SPEEDING = "speeding"
+    GOLD_FAILED = "gold_failed"
+    SUSPECT_GOLD = "suspect_gold"
+    NO_AGREEMENT = "no_agreement"
+    BAN_LIMIT = "ban_limit"
+
+
+Hold = Literal["shadow", "ban_limit", "no_agreement", "crowd_drift"]
+
+
+class Alert(Struct, frozen=True, kw_only=True):
+    """A condition that began or ended. An ending has its own id, and names the start's."""
+
+    id: str
+    project: str
+    kind: AlertKind
+    state: Literal["firing", "resolved"] = "firing"
+    resolves: str | None = None
+    worker: str | None = None
+    view: str | None = None
+    item: str | None = None
+    event: int  # how many events had changed the project
+    time: float | None = None  # the latest time that any label had given
+    reason: str
+    evidence: dict[str, Any] = {}  # counts, and "examples": [{item, view, label, expected}]
+
+
+class Consensus(Struct, frozen=True, gc=False):
+    """The best answer for one item and view."""
+
+    project: str
+    item: str
+    view: str
+    label: str
+    confidence: float
+    labels: int  # withdrawn votes count too
+    status: ItemStatus
+    needs: int = 0  # further labels that an open item is expected to take
+    low: float | None = None  # 95% interval, for numbers
+    high: float | None = None
+    gold: bool = False
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    """One entry in a worker's history."""
+
+    action: Literal["ban", "hold", "unban", "trust"]
+    by: str  # a person, or "streamer"
+    reason: str
+    event: int
+    labels: int  # how many labels the worker had given
+    time: float | None = None
+    evidence: dict[str, Any] = {}
+
+
+class ViewRecord(Struct, frozen=True, kw_only=True):
+    """A worker's skill and bias in one view. What does not fit the scale is None."""
+
+    labels: int
+    accuracy: float  # on numbers, the share of labels within the tolerance
+    accuracy_low: float
+    accuracy_high: float
+    confusion: dict[str, dict[str, float]] = {}  # soft counts: truth, then label; sparse
+    bias: str | None = None  # a sentence, while the worker is biased in this view
+    too_high: float | None = None  # Beta parameters of the direction of errors
+    too_low: float | None = None
+    offset: float | None = None  # in steps or units, with its 95% interval
+    offset_low: float | None = None
+    offset_high: float | None = None
+    random_sep: float | None = None
+    uniform_sep: float | None = None
+    spammer_score: float | None = None
+    bias_score: float | None = None
+
+
+class WorkerRecord(Struct, frozen=True, kw_only=True):
+    """Everything that is published about a worker. Intervals are 95%."""
+
+    project: str
+    worker: str
+    status: WorkerStatus
+    labels: int
+    scored: int  # labels that gold or peers have judged
+    accuracy: float  # mean of Beta(alpha, beta), from gold and weighted soft labels
+    accuracy_low: float
+    accuracy_high: float
+    alpha: float
+    beta: float
+    gold_right: int
+    gold_wrong: int
+    gold_alpha: float  # Beta posterior from gold alone
+    gold_beta: float
+    risk: float  # how far the evidence has come towards a ban, from 0 to 1
+    forecast: float  # chance that the next label is right
+    gold_due: bool = False
+    gold_item: str | None = None  # a gold item that the worker has not seen, when one is due
+    banned_at: int | None = None  # labels given at the first ban; it stays after an unban
+    reason: str = ""
+    held: Hold | None = None  # why a ban that the evidence supports is not in force
+    trusted: bool = False
+    views: dict[str, ViewRecord] = {}
+    history: tuple[Decision, ...] = ()
+    curve: tuple[tuple[int, float, float, float], ...] = ()  # labels, accuracy then, low, high
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """What it takes to finish the open items."""
+
+    items: int = 0
+    labels: int = 0
+    new_workers: int = 0
+
+
+class ViewSummary(Struct, frozen=True, kw_only=True):
+    """One view's crowd."""
+
+    scale: Scale
+    classes: tuple[str, ...]  # in order; none on numbers
+    labels: int
+    agreement: float | None  # Krippendorff's alpha at the last refit
+    crowd_accuracy: float
+    edge_accuracy: float  # the lowest accuracy that the false-ban budget protects
+    best_workers: tuple[str, ...]
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """A project at a glance."""
+
+    project: str
+    events: int
+    labels: int
+    skips: int
+    gold_items: int
+    gold_labels: int  # labels given on gold items
+    labels_saved: int  # what settled items would still take to reach the label limit
+    refits: int
+    items: dict[ItemStatus, int]
+    workers: dict[WorkerStatus, int]
+    open_alerts: dict[AlertKind, int]
+    views: dict[str, ViewSummary]
+    plan: Plan
+    first_gold_item: str | None  # the gold to serve a worker who has no record yet, if any is due
+    policy: Policy
+
+
+class Grade(Struct, frozen=True):
+    """An item's overall grade, from its views."""
+
+    item: str
+    grade: float
+
+
+class ItemRemoved(Struct, frozen=True):
+    """An item and view that no longer has a consensus: its labels were all taken back."""
+
+    project: str
+    item: str
+    view: str
+
+
+class WorkerErased(Struct, frozen=True):
+    """A worker whose record and alerts must be removed from every store."""
+
+    project: str
+    worker: str
+
+
+class ProjectDeleted(Struct, frozen=True):
+    """A project whose records must be removed. Its items and workers are announced just before."""
+
+    project: str
+
+
+Output = Alert | Consensus | WorkerRecord | ItemRemoved | WorkerErased | ProjectDeleted
+
+
+class Changes(Struct, frozen=True):
+    """The current form of every record that may differ since changes were last taken."""
+
+    workers: list[WorkerRecord]
+    consensus: list[Consensus]

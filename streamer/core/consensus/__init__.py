@@ -1,1 +1,0 @@
-"""Live models of what an item is, given who said what."""

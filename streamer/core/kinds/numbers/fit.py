@@ -1,0 +1,105 @@
+"""Fit each worker's offset and noise, and the items' values, together.
+
+A label is the item's value, plus the worker's offset, plus noise. A worker's counts are how many
+labels, the sum of their errors, and the sum of their expected squared errors.
+"""
+
+import numpy as np
+from msgspec import Struct
+
+from streamer.arrays import Floats, sums
+from streamer.core.kinds.base import Window
+from streamer.core.kinds.numbers.slips import tamed
+
+_ITERATIONS = 12
+_OFFSET_PRIOR = 12.0  # pseudo-labels that say a worker has no offset
+_NOISE_PRIOR = 48.0  # and that their noise is the crowd's
+
+
+class Fitted(Struct):
+    """The end of a fit."""
+
+    counts: Floats  # (3, skill), with the frozen totals
+    leaving: Floats  # the part of the counts from votes that leave the window
+    noise: float  # a typical worker's standard deviation
+    offset: Floats  # (skill,)
+    precision: Floats
+    weight: Floats  # (cell,) summed precision
+    total: Floats  # summed precision times corrected label
+
+
+def estimates(counts: Floats, noise: float, hints: Floats) -> tuple[Floats, Floats]:
+    """Return the shrunk offset and precision of workers with (3, n) counts and (2, n) hints."""
+    labels, errors, squares = counts
+    mean = errors / np.maximum(labels, 1)
+    scatter = np.maximum(squares - errors * mean, 0)
+    usual = noise**2 * np.exp(-hints[0])
+    # An offset that the labels show beyond doubt is taken whole, however few they are.
+    doubt = (scatter + 2 * usual) / (labels + 1)
+    prior = _OFFSET_PRIOR / (1 + (labels * mean**2 / doubt / 12) ** 2)
+    offset = (errors + prior * hints[1] * noise) / (labels + prior)
+    scatter = scatter + labels * (mean - offset) ** 2
+    precision = (labels + _NOISE_PRIOR) / (scatter + _NOISE_PRIOR * usual)
+    return offset, precision
+
+
+def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> Fitted:
+    """Fit the window. No noise is taken to be under `floor`, and no error over `reach`."""
+    cell, skill, label, own = window.cell, window.skill, window.number, window.own
+    skills, standing = len(window.skills), window.standing
+    hints = np.array([(each.edge_hint, each.lean_hint) for each in window.skills]).T
+    gold = window.gold[cell]
+    golden = ~np.isnan(gold)
+    judged = golden | (np.bincount(cell, standing)[cell] - standing > 0)
+    anchors = np.flatnonzero(golden & standing)
+    anchored = len(np.unique(cell[anchors]))
+
+    def tally(error: Floats, doubt: Floats, votes: int) -> Floats:
+        parts = (judged, judged * error, judged * (error**2 + doubt))
+        return np.array([np.bincount(skill[:votes], part[:votes], skills) for part in parts])
+
+    def pool(offset: Floats, precision: Floats) -> tuple[Floats, Floats]:
+        weights = precision[skill] * standing
+        return sums(cell, weights), sums(cell, weights * (label - offset[skill]))
+
+    noise = _first_noise(window, floor)
+    offset, precision = np.zeros(skills), np.full(skills, noise**-2)
+    for _ in range(_ITERATIONS):
+        weight, total = pool(offset, precision)
+        doubt = np.where(golden, 0, 1 / np.maximum(weight, 1e-300)[cell]) * judged
+        value = (total / np.maximum(weight, 1e-300))[cell]
+        error = (label - np.where(golden, gold, value)).clip(-reach, reach)
+        # Peers fix offsets only relative to each other. Gold sets the level; without it, the
+        # middle worker is taken to be right.
+        counts = frozen + tally(error, doubt, own)
+        active = ~window.banned & (counts[0] > 0)
+        if active.any():
+            level = _median(counts[1, active] / counts[0, active], np.sqrt(counts[0, active]))
+            level *= counts[0, active].mean() / (counts[0, active].mean() + _OFFSET_PRIOR)
+            if anchored:
+                trust = anchored / (anchored + 1)
+                level += trust * (np.median((gold - value)[anchors]) - level)
+            error = error - level * ~golden
+            counts = frozen + tally(error, doubt, own)
+            labels, errors, squares = counts[:, active]
+            scatter = (np.maximum(squares - errors**2 / labels, 0) + noise**2) / labels
+            noise = max(float(np.sqrt(_median(scatter, labels))), floor)
+        offset, precision = estimates(counts, noise, hints)
+    leaving = tally(error, doubt, window.leaving)
+    return Fitted(counts, leaving, noise, offset, precision, *pool(offset, precision))
+
+
+def _first_noise(window: Window, floor: float) -> float:
+    cell, label = window.cell[window.standing], window.number[window.standing]
+    size = np.bincount(cell)
+    freedom = len(cell) - np.count_nonzero(size)
+    if not freedom:
+        return max(float(tamed(window.number).std()) / 2, floor)
+    gaps = label - np.bincount(cell, label)[cell] / size[cell]
+    return max(float(np.sqrt((gaps**2).sum() / freedom)), floor)
+
+
+def _median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values, kind="stable")
+    below = np.cumsum(weights[order]) - weights[order] / 2
+    return float(np.interp(weights.sum() / 2, below, values[order]))

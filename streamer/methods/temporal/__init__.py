@@ -1,0 +1,1 @@
+"""The temporal models of Jung and Lease (2015), on river."""
