@@ -5,19 +5,36 @@ Building an event checks it and puts its fields in canonical form, so `Label(7, 
 """
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-from streamer.core.api.fields import BadEvent, answer_of, name_of, seconds_of, shown, time_of
-from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS, MAX_NOTE_CHARS
-from streamer.core.api.policy import Policy, parse_policy
+from streamer.core.api.fields import BadEvent, label_of, name_of, seconds_of, shown, time_of
+from streamer.core.api.limits import (
+    MAX_CLASS_CHARS,
+    MAX_ITEM_CHARS,
+    MAX_NAME_CHARS,
+    MAX_NOTE_CHARS,
+    MAX_TEXT_CHARS,
+    MAX_VIEWS,
+)
+from streamer.core.api.policy import Policy, WorkerKind, parse_policy
 
 DEFAULT_PROJECT = "default"
-Action = Literal["ban", "unban", "trust"]
+Action = Literal["ban", "unban", "trust", "untrust"]
 
-_LIMITS = {"item": MAX_ITEM_CHARS, "reason": MAX_NOTE_CHARS}
+_LIMITS = {
+    "item": MAX_ITEM_CHARS,
+    "url": MAX_ITEM_CHARS,
+    "reason": MAX_NOTE_CHARS,
+    "message": MAX_NOTE_CHARS,
+    "text": MAX_TEXT_CHARS,
+    "left": MAX_CLASS_CHARS,
+    "right": MAX_CLASS_CHARS,
+}
+_MAX_COUNT = 1_000_000_000
 
 
 class BaseEvent(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type", gc=False):
@@ -38,6 +55,22 @@ class BaseEvent(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field
         text = name_of(field, getattr(self, field), limit, may_be_empty=True)
         force_setattr(self, field, text or absent)
 
+    def _require_words(self, *fields: str) -> None:
+        self._require(*fields)
+        for field in fields:
+            if getattr(self, field).isspace():
+                raise BadEvent(f"{field} is blank")
+
+    def _require_number(self, field: str, low: float, high: float, kind: type = float) -> None:
+        value = getattr(self, field)
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, Real)
+            or not low <= float(value) <= high
+        ):
+            raise BadEvent(f"{field} must be a number from {low:g} to {high:g}, not {shown(value)}")
+        force_setattr(self, field, kind(value))
+
 
 class Label(BaseEvent, frozen=True, tag="label"):
     """A worker's answer about an item. A label of None is a skip."""
@@ -50,11 +83,24 @@ class Label(BaseEvent, frozen=True, tag="label"):
     seconds: float | None = None  # time on task
     topic: str = ""
     id: str | None = None  # the source's name for this label; its views may share one
+    worker_kind: WorkerKind | None = None  # None leaves it as it is: at first, a person
+    worker_group: str | None = None  # workers known to share a source
+    left: str | None = None  # a pair's members, as they were shown
+    right: str | None = None
 
     def __post_init__(self) -> None:
+        if not self.worker_kind is self.worker_group is self.left is self.right is None:
+            for field in ("worker_kind", "worker_group", "left", "right"):
+                self._allow(field, None)
+            if self.worker_kind:
+                force_setattr(self, "worker_kind", self.worker_kind.strip().lower())
+            if self.worker_kind not in (None, *get_args(WorkerKind)):
+                raise BadEvent(
+                    f"worker_kind must be person or model, not {shown(self.worker_kind)}"
+                )
         if not self._is_plain():
             self._require("item", "worker")
-            force_setattr(self, "label", answer_of("label", self.label))
+            force_setattr(self, "label", label_of("label", self.label))
             self._allow("view", "")
             self._allow("topic", "")
             self._allow("id", None)
@@ -88,7 +134,64 @@ class Gold(BaseEvent, frozen=True, tag="gold"):
     def __post_init__(self) -> None:
         self._require("item")
         self._allow("view", "")
-        force_setattr(self, "label", answer_of("label", self.label))
+        force_setattr(self, "label", label_of("label", self.label))
+
+
+class Ruling(BaseEvent, frozen=True, tag="ruling"):
+    """An expert's final answer for an item. A label of None withdraws it."""
+
+    item: str
+    label: str | None
+    view: str = ""
+    by: str = ""
+    reason: str = ""
+    time: float | None = None
+
+    def __post_init__(self) -> None:
+        self._require("item")
+        for field in ("view", "by", "reason"):
+            self._allow(field, "")
+        force_setattr(self, "label", label_of("label", self.label))
+        force_setattr(self, "time", time_of(self.time))
+
+
+class Item(BaseEvent, frozen=True, tag="item"):
+    """An item to be labelled, and what an expert needs to see it. A later one replaces it."""
+
+    item: str
+    views: tuple[str, ...] = ()  # none means the policy's, or else the unnamed one
+    topic: str = ""
+    priority: float = 0.0  # the highest is handed out first
+    text: str = ""
+    url: str = ""
+
+    def __post_init__(self) -> None:
+        self._require("item")
+        for field in ("topic", "text", "url"):
+            self._allow(field, "")
+        self._require_number("priority", -_MAX_COUNT, _MAX_COUNT)
+        views: object = self.views
+        if not isinstance(views, list | tuple) or len(views) > MAX_VIEWS:
+            raise BadEvent(f"views must be a list of at most {MAX_VIEWS} names, not {shown(views)}")
+        names = (name_of("a view", view, MAX_NAME_CHARS, may_be_empty=True) for view in views)
+        force_setattr(self, "views", tuple(dict.fromkeys(names)))
+        if self.url and not self.url.lower().startswith(("http://", "https://")):
+            raise BadEvent(f"url must start with http:// or https://, not {shown(self.url)}")
+
+
+class Prior(BaseEvent, frozen=True, tag="prior"):
+    """What is known of a worker from elsewhere. It is never evidence for a ban."""
+
+    worker: str
+    accuracy: float
+    labels: int  # that the accuracy rests on
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        self._require("worker")
+        self._allow("source", "")
+        self._require_number("accuracy", 0, 1)
+        self._require_number("labels", 0, _MAX_COUNT, int)
 
 
 class Retract(BaseEvent, frozen=True, tag="retract"):
@@ -129,14 +232,20 @@ class Override(BaseEvent, frozen=True, tag="override"):
     worker: str
     action: Action
     by: str
-    reason: str
+    reason: str  # for the team alone
     time: float | None = None
+    message: str = ""  # what a banned worker may be told
+    expect: int | None = None  # the record's `decisions`; if they have changed, it is refused
 
     def __post_init__(self) -> None:
-        self._require("worker", "by", "reason")
+        self._require("worker")
+        self._require_words("by", "reason")
+        self._allow("message", "")
+        if self.expect is not None:
+            self._require_number("expect", 0, _MAX_COUNT, int)
         force_setattr(self, "time", time_of(self.time))
         if self.action not in get_args(Action):
-            raise BadEvent(f"action must be ban, unban or trust, not {shown(self.action)}")
+            raise BadEvent(f"action must be ban, unban, trust or untrust, not {shown(self.action)}")
 
 
 class Refresh(BaseEvent, frozen=True, tag="refresh"):
@@ -156,7 +265,19 @@ class DeleteProject(BaseEvent, frozen=True, tag="delete_project"):
     """Forget everything about the project."""
 
 
-Event = Label | Gold | Retract | SetPolicy | Override | Refresh | Erase | DeleteProject
+Event = (
+    Label
+    | Gold
+    | Ruling
+    | Item
+    | Prior
+    | Retract
+    | SetPolicy
+    | Override
+    | Refresh
+    | Erase
+    | DeleteProject
+)
 
 _TYPES: dict[str, type[Event]] = {kind.__struct_config__.tag: kind for kind in get_args(Event)}
 
@@ -184,6 +305,10 @@ def parse_event(fields: Mapping[str, Any], project: str = DEFAULT_PROJECT) -> Ev
             get("seconds"),
             get("topic", ""),
             get("id"),
+            get("worker_kind"),
+            get("worker_group"),
+            get("left"),
+            get("right"),
             project=project,
         )
     kind = _TYPES.get(tag) if isinstance(tag, str) else None
@@ -191,10 +316,14 @@ def parse_event(fields: Mapping[str, Any], project: str = DEFAULT_PROJECT) -> Ev
         raise BadEvent(f"type must be one of {', '.join(_TYPES)}, not {shown(tag)}")
     values: dict[str, Any] = {name: get(name) for name in kind.__struct_fields__}
     values["project"] = project
+    if kind is Item:
+        values = {
+            name: value for name, value in values.items() if value is not None or name == "item"
+        }
     if "item" in values:
         values["item"] = item
-    if kind is Gold and "label" not in fields:
+    if kind in (Gold, Ruling) and "label" not in fields:
         if "truth" not in fields:
-            raise BadEvent("gold has no label; send null to withdraw it")
+            raise BadEvent(f"{tag} has no label; send null to withdraw it")
         values["label"] = fields["truth"]
     return kind(**values)

@@ -2,11 +2,15 @@
 
 import math
 import numbers
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
-from streamer.core.api.limits import MAX_CLASS_CHARS
+import msgspec
+
+from streamer.core.api.limits import MAX_CLASS_CHARS, MAX_LIST_CHARS
 
 CHOICE_SEPARATOR = "|"
+NOTHING = "[]"  # an answer where a label is a set, and a skip elsewhere
 # As seconds this is the year 5138, as milliseconds 1973, so the two never overlap in practice.
 _MILLISECONDS_FROM = 1e11
 _MAX_SECONDS = 1e9
@@ -64,6 +68,36 @@ def answer_of(field: str, value: object) -> str | None:
     return name_of(field, text, MAX_CLASS_CHARS) if text else None
 
 
+def label_of(field: str, value: object) -> str | None:
+    """Return a label of any kind as text, or None for a skip.
+
+    A list that is more than a set of choices becomes JSON, for its view to read or to refuse.
+    """
+    if isinstance(value, Mapping | msgspec.Struct):
+        value = [value]
+    if isinstance(value, list | tuple) and not _is_choices(value):
+        try:
+            value = msgspec.json.encode(value, enc_hook=_plain_number).decode()
+        except (TypeError, ValueError, RecursionError):
+            raise BadEvent(f"{field} cannot be written as JSON: {shown(value)}") from None
+    if isinstance(value, str) and value.startswith("["):
+        return name_of(field, value, MAX_LIST_CHARS)
+    return answer_of(field, value)
+
+
+def _is_choices(values: Sequence[object]) -> bool:
+    if len(values) == 1 and not isinstance(values[0], str):
+        return not isinstance(values[0], Mapping | msgspec.Struct | list | tuple)
+    texts = {each for each in values if isinstance(each, str) and CHOICE_SEPARATOR not in each}
+    return 0 < len(texts) == len(values) and len("|".join(texts)) <= MAX_CLASS_CHARS
+
+
+def _plain_number(value: object) -> float:
+    if not isinstance(value, numbers.Real):
+        raise TypeError
+    return int(value) if isinstance(value, numbers.Integral) else float(value)
+
+
 def _choice_of(field: str, value: object) -> str:
     if isinstance(value, str):
         return value if value.strip() else ""
@@ -94,7 +128,10 @@ def time_of(value: object) -> float | None:
             except ValueError:
                 raise BadEvent(f"time must be RFC 3339 or epoch, not {shown(text)}") from None
     if isinstance(value, datetime):
-        return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+        epoch = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+        if not 0 <= epoch < _MILLISECONDS_FROM:  # as a number, it would be read as another time
+            raise BadEvent(f"time must be between the years 1970 and 5138, not {value.isoformat()}")
+        return epoch
     epoch = _amount_of("time", value, _MILLISECONDS_FROM * 1000)
     return epoch / 1000 if epoch >= _MILLISECONDS_FROM else epoch
 

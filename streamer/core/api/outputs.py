@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from streamer.core.api.policy import Policy, Scale
+from streamer.core.api.events import Item, Prior, Ruling
+from streamer.core.api.policy import Policy, Scale, WorkerKind
 
 
 class WorkerStatus(StrEnum):
@@ -23,7 +24,7 @@ class ItemStatus(StrEnum):
 
     OPEN = "open"
     SETTLED = "settled"
-    DISPUTED = "disputed"  # at its label limit and still unsure
+    DISPUTED = "disputed"  # still unsure, and more labels are not allowed or unlikely to help
 
 
 class AlertKind(StrEnum):
@@ -37,9 +38,14 @@ class AlertKind(StrEnum):
     SUSPECT_GOLD = "suspect_gold"
     NO_AGREEMENT = "no_agreement"
     BAN_LIMIT = "ban_limit"
+    BLOC = "bloc"
+    COPIES_MODEL = "copies_model"
+    CROWD_AGAINST_GOLD = "crowd_against_gold"
+    BUDGET = "budget"
+    DECISION = "decision"  # a person has banned a worker
 
 
-Hold = Literal["shadow", "ban_limit", "no_agreement", "crowd_drift"]
+Hold = Literal["shadow", "ban_limit", "no_agreement", "crowd_drift", "bloc", "model"]
 
 
 class Alert(Struct, frozen=True, kw_only=True):
@@ -73,12 +79,58 @@ class Consensus(Struct, frozen=True, gc=False):
     low: float | None = None  # 95% interval, for numbers
     high: float | None = None
     gold: bool = False
+    runner_up: str | None = None
+    runner_up_confidence: float | None = None
+    ruled: bool = False
+    models_only: bool = False  # no person's vote counts in it
+
+
+class Vote(Struct, frozen=True, gc=False):
+    """One worker's answer, beside the consensus."""
+
+    item: str
+    view: str
+    worker: str
+    label: str
+    consensus: str
+    agrees: bool
+    counted: bool  # false while the worker is banned
+    weight: float  # what it adds to the consensus, where a typical independent vote adds 1
+    time: float | None = None
+
+
+class ItemDetail(Struct, frozen=True, kw_only=True):
+    """All that is known of one item and view."""
+
+    item: str
+    view: str
+    scale: Scale
+    consensus: Consensus | None
+    why: str  # a sentence on its status
+    votes: list[Vote]
+    chances: dict[str, float]  # of each class, tag or object
+    about: Item | None = None
+    pair: tuple[str, str] | None = None
+    ruling: Ruling | None = None
+    gold: str | None = None
+    suspect_gold: bool = False
+
+
+class Rank(Struct, frozen=True):
+    """One member's place among those compared in pairs, with its 95% interval."""
+
+    name: str
+    view: str
+    score: float
+    low: float
+    high: float
+    comparisons: int
 
 
 class Decision(Struct, frozen=True, kw_only=True):
     """One entry in a worker's history."""
 
-    action: Literal["ban", "hold", "unban", "trust"]
+    action: Literal["ban", "hold", "unban", "trust", "untrust"]
     by: str  # a person, or "streamer"
     reason: str
     event: int
@@ -105,6 +157,8 @@ class ViewRecord(Struct, frozen=True, kw_only=True):
     uniform_sep: float | None = None
     spammer_score: float | None = None
     bias_score: float | None = None
+    precision: float | None = None  # where a label is a set
+    recall: float | None = None
 
 
 class WorkerRecord(Struct, frozen=True, kw_only=True):
@@ -135,6 +189,12 @@ class WorkerRecord(Struct, frozen=True, kw_only=True):
     views: dict[str, ViewRecord] = {}
     history: tuple[Decision, ...] = ()
     curve: tuple[tuple[int, float, float, float], ...] = ()  # labels, accuracy then, low, high
+    kind: WorkerKind = "person"
+    group: str | None = None
+    bloc: str | None = None
+    prior: Prior | None = None
+    decisions: int = 0  # how many have ever been made about the worker
+    message: str = ""  # what the worker may be told; `reason` may hold a private note
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -143,6 +203,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     items: int = 0
     labels: int = 0
     new_workers: int = 0
+    labels_low: int = 0  # the range that `labels` is likely to fall in
+    labels_high: int = 0
 
 
 class ViewSummary(Struct, frozen=True, kw_only=True):
@@ -155,6 +217,7 @@ class ViewSummary(Struct, frozen=True, kw_only=True):
     crowd_accuracy: float
     edge_accuracy: float  # the lowest accuracy that the false-ban budget protects
     best_workers: tuple[str, ...]
+    confusion: dict[str, dict[str, float]] = {}  # a typical worker's chances: truth, then label
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -166,7 +229,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     skips: int
     gold_items: int
     gold_labels: int  # labels given on gold items
-    labels_saved: int  # what settled items would still take to reach the label limit
+    labels_saved: int  # on finished items, against the policy's `cost.overlap`; 0 without one
     refits: int
     items: dict[ItemStatus, int]
     workers: dict[WorkerStatus, int]
@@ -175,6 +238,15 @@ class Summary(Struct, frozen=True, kw_only=True):
     plan: Plan
     first_gold_item: str | None  # the gold to serve a worker who has no record yet, if any is due
     policy: Policy
+    tasks: int = 0  # each is one worker's labels on one item, in all its views
+    distinct_items: int = 0  # with a label; `items` counts each view
+    rulings: int = 0
+    suspect_gold: int = 0
+    blocs: int = 0
+    models: int = 0
+    held: int = 0  # workers whose ban is held
+    budget_spent: bool = False
+    progress: tuple[tuple[int, int, int, float | None], ...] = ()  # labels, items, finished, alpha
 
 
 class Grade(Struct, frozen=True):
@@ -213,3 +285,6 @@ class Changes(Struct, frozen=True):
 
     workers: list[WorkerRecord]
     consensus: list[Consensus]
+    items: list[Item] = []
+    voted: list[tuple[str, str]] = []  # item and worker, of each new vote or skip
+    gold: list[str] | None = None  # every item that may be served as gold, if that has changed

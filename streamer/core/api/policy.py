@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
-from streamer.core.api.fields import BadEvent, answer_of, name_of
+from streamer.core.api.fields import BadEvent, answer_of, name_of, shown
 from streamer.core.api.limits import MAX_CLASSES, MAX_NAME_CHARS, MAX_VIEWS
 
-Scale = Literal["nominal", "ordinal", "numeric"]
+Scale = Literal["nominal", "ordinal", "numeric", "tags", "spans", "boxes", "pair"]
+WorkerKind = Literal["person", "model"]
 Share = Annotated[float, Meta(gt=0, lt=1)]
 Count = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 Positive = Annotated[float, Meta(gt=0, le=1e15)]
@@ -52,6 +53,36 @@ class GoldPolicy(Section, frozen=True):
     salt: Annotated[str, Meta(max_length=MAX_NAME_CHARS)] = ""  # varies the timing
 
 
+class RoutingPolicy(Section, frozen=True):
+    """How tasks are handed out."""
+
+    reserve_s: Annotated[float, Meta(gt=0, le=31_536_000)] = 600.0  # how long a task is kept
+    one_source: bool = False  # one bloc, or models alone, may give all of an item's labels
+
+
+class CostPolicy(Section, frozen=True):
+    """What labels cost, and how many may be bought."""
+
+    price: Positive | None = None  # of one task: a worker's labels on an item, in all its views
+    budget_labels: Count | None = None
+    budget_money: Positive | None = None  # needs a price
+    overlap: Count | None = None  # labels an item without streamer: the baseline of a saving
+
+
+class WorkerPolicy(Section, frozen=True):
+    """What one worker is, where their labels do not say."""
+
+    kind: WorkerKind | None = None
+    group: Annotated[str, Meta(max_length=MAX_NAME_CHARS)] | None = None
+
+
+class MergePolicy(Section, frozen=True):
+    """Other spellings, each with the name that it stands for."""
+
+    classes: dict[str, str] = {}
+    workers: dict[str, str] = {}
+
+
 class ViewPolicy(Section, frozen=True):
     """One view's scale and classes, where they differ from the project's."""
 
@@ -72,6 +103,10 @@ class Policy(Section, frozen=True):
     bans: BanPolicy = field(default_factory=BanPolicy)
     stopping: StoppingPolicy = field(default_factory=StoppingPolicy)
     gold: GoldPolicy = field(default_factory=GoldPolicy)
+    routing: RoutingPolicy = field(default_factory=RoutingPolicy)
+    cost: CostPolicy = field(default_factory=CostPolicy)
+    workers: dict[str, WorkerPolicy] = {}
+    merge: MergePolicy = field(default_factory=MergePolicy)
 
     def scale_of(self, view: str) -> Scale:
         """Return the scale that a view is on."""
@@ -105,6 +140,12 @@ def parse_policy(settings: Mapping[str, Any] | Policy) -> Policy:
         raise BadEvent(f"policy: {str(error).replace('$.', '')}") from None
     if policy.stopping.min_labels > policy.stopping.max_labels:
         raise BadEvent("policy: stopping.min_labels is above stopping.max_labels")
+    if policy.cost.budget_money and not policy.cost.price:
+        raise BadEvent("policy: cost.budget_money needs cost.price")
+    for names in (policy.merge.classes, policy.merge.workers):
+        for other, name in names.items():
+            if not name.strip() or name in names or len(name) > MAX_NAME_CHARS:
+                raise BadEvent(f"policy: merge must lead {shown(other)} to a final name")
     for view in {"", *policy.views}:
         name_of("policy: a view's name", view, MAX_NAME_CHARS, may_be_empty=True)
         classes = policy.classes_of(view)

@@ -1,0 +1,83 @@
+"""Compile the functions that run for every label, and keep the result between runs.
+
+numba's own cache looks only at a function's own file, so it misses a change in what the function
+calls, and it writes beside the source, which a container forbids. This one is named after all the
+compiled files together, and lives in STREAMER_CACHE, or else in the user's cache folder.
+"""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CORE = Path(__file__).parent
+_MARKS = (b"@compiled", b"np.dtype(")  # of a file that compiled code depends on
+
+
+def compiled(function: Function) -> Function:
+    """Return the function as machine code, which is built on its first call."""
+    dispatcher = numba.njit(error_model="numpy", nogil=True)(function)
+    if not numba.config.DISABLE_JIT:
+        with suppress(RuntimeError):  # there is nowhere to write, so each run compiles
+            dispatcher._cache = _Cache(function)
+    return cast("Function", dispatcher)
+
+
+@cache
+def cache_folder() -> Path:
+    """Return where the machine code of this source is kept."""
+    digest = hashlib.sha256(numba.__version__.encode())
+    for path in sorted(_CORE.rglob("*.py")):
+        source = path.read_bytes()
+        if any(mark in source for mark in _MARKS):
+            digest.update(source)
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get("STREAMER_CACHE") or Path(home, "streamer"), digest.hexdigest()[:16])
+
+
+class _Locator:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._py_file, self._module = function.__code__.co_filename, function.__module__
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], _: str) -> "_Locator | None":
+        locator = cls(function)
+        with suppress(OSError):
+            if not os.path.isdir(locator.get_cache_path()):
+                locator.ensure_cache_path()
+            return locator
+        return None
+
+    def ensure_cache_path(self) -> None:
+        os.makedirs(self.get_cache_path(), exist_ok=True)
+        tempfile.TemporaryFile(dir=self.get_cache_path()).close()
+
+    def get_cache_path(self) -> str:
+        return str(cache_folder())
+
+    def get_source_stamp(self) -> str:
+        return cache_folder().name
+
+    def get_disambiguator(self) -> str:
+        return self._module
+
+
+class _Files(caching.CompileResultCacheImpl):
+    _locator_classes = (_Locator,)
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _Files
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # a read-only cache still serves what it has
+            super().save_overload(sig, data)
