@@ -12,10 +12,13 @@ _ROWS_PER_CHUNK = 2_000
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _SUSPECT = re.compile(r'[,\n]"?[\s=+\-@\uff1d\uff0b\uff0d\uff20]')  # may be the start of one
 _HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
-_CONSENSUS = "item,view,label,confidence,labels,status,needs,low,high,gold"
+_CONSENSUS = (
+    "item,view,label,confidence,labels,status,needs,low,high,gold,"
+    "runner_up,runner_up_confidence,ruled"
+)
 _WORKERS = (
     "worker,status,labels,accuracy,accuracy_low,accuracy_high,banned_at,reason,"
-    "scored,gold_right,gold_wrong,risk,forecast,held,bias"
+    "scored,gold_right,gold_wrong,risk,forecast,held,bias,kind,group,bloc"
 )
 
 
@@ -26,6 +29,11 @@ def csv_chunks(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Itera
         # One search of the text costs far less than a look at each cell, and seldom finds anything.
         text = _written(batch)
         yield _written(map(_as_text, batch)) if _SUSPECT.search(f",{text}") else text
+
+
+def for_excel(chunks: Iterable[str]) -> Iterator[str]:
+    """Put a byte-order mark first, without which Excel takes UTF-8 for a local code page."""
+    return chain(["\ufeff"], chunks)
 
 
 def consensus_csv(rows: Iterable[Consensus]) -> Iterator[str]:
@@ -63,9 +71,36 @@ def _worker_cells(row: WorkerRecord) -> tuple[object, ...]:
     verdict = row.worker, row.status.value, row.labels, *accuracy, row.banned_at, row.reason
     evidence = row.scored, row.gold_right, row.gold_wrong, round(row.risk, 4)
     bias = "; ".join(view.bias for view in row.views.values() if view.bias)
-    return *verdict, *evidence, round(row.forecast, 4), row.held, bias
+    return (
+        *verdict,
+        *evidence,
+        round(row.forecast, 4),
+        row.held,
+        bias,
+        row.kind,
+        row.group,
+        row.bloc,
+    )
 
 
 def _consensus_cells(row: Consensus) -> tuple[object, ...]:
-    fixed = row.item, row.view, row.label, round(row.confidence, 6), row.labels, row.status.value
-    return *fixed, row.needs, row.low, row.high, "true" if row.gold else "false"
+    second = row.runner_up_confidence
+    return (
+        row.item,
+        row.view,
+        row.label,
+        _millionths(row.confidence),
+        row.labels,
+        row.status,
+        row.needs,
+        row.low,
+        row.high,
+        "true" if row.gold else "false",
+        row.runner_up,
+        None if second is None else _millionths(second),
+        "true" if row.ruled else "false",
+    )
+
+
+def _millionths(share: float) -> float:
+    return (share * 1e6 + 0.5) // 1 / 1e6  # `round` to six places costs five times as much

@@ -2,8 +2,10 @@ import csv
 import io
 
 import pytest
+from msgspec.structs import replace
 
-from streamer.formats.csv_out import csv_chunks
+from streamer.core.api.outputs import Consensus, ItemStatus
+from streamer.formats.csv_out import consensus_csv, csv_chunks, for_excel
 
 
 def written(*rows):
@@ -24,3 +26,17 @@ def test_numbers_and_other_text_stay_as_they_are(cell):
 
 def test_no_row_is_lost_between_chunks():
     assert written(*([n] for n in range(5_000))) == [[str(n)] for n in range(5_000)]
+
+
+def test_the_consensus_ends_with_the_runner_up_and_whether_it_was_ruled():
+    close = Consensus("p", "a", "", "cat", 0.6000004, 3, ItemStatus.OPEN, 2, runner_up="dog")
+    rows = [replace(close, runner_up_confidence=0.3999996), replace(close, ruled=True)]
+    header, first, second = "".join(consensus_csv(rows)).splitlines()
+    assert header.endswith(",gold,runner_up,runner_up_confidence,ruled")
+    assert first == "a,,cat,0.6,3,open,2,,,false,dog,0.4,false"
+    assert second.endswith(",dog,,true")
+
+
+def test_a_file_for_excel_starts_with_the_mark_of_utf_8():
+    text = "".join(for_excel(csv_chunks(["name"], [["Zoë"]])))
+    assert text.encode() == b"\xef\xbb\xbfname\r\nZo\xc3\xab\r\n"
