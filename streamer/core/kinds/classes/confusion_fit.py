@@ -1,8 +1,10 @@
 """Fit confusion matrices and items' classes together, by expectation and maximisation.
 
-Every fit starts again from the votes and the gold, since one that continues from the last locks
-in the mistakes made while items had few labels. Each vote is weighed by what its worker did on
-other items, so that no one vouches for themselves.
+Every fit starts again from the votes, since one that continues from the last locks in the mistakes
+made while items had few labels. One that starts from gold is as bad: a single gold item that the
+crowd fails makes everyone look inverted. See `overturn` for when that start is believed.
+
+Each vote is weighed by what its worker did on other items, so that no one vouches for themselves.
 
 While fitting, an item's prior is the mix of classes that its workers meet. With one prior for all,
 a team whose batch is mostly one class would be taken for a team that always gives that class.
@@ -11,13 +13,16 @@ a team whose batch is mostly one class would be taken for a team that always giv
 import numpy as np
 from msgspec import Struct
 
-from streamer.arrays import Floats, Ints
+from streamer.arrays import Bools, Floats, Ints
 from streamer.core.kinds.base import Window
+from streamer.core.kinds.classes import overturn
 from streamer.core.kinds.classes.calibration import coincidence
 from streamer.core.kinds.classes.pattern import Pattern
 
 ITERATIONS = 12
 MIX_PRIOR = 5.0  # pseudo-items that say a worker gets the same mix of classes as everyone
+_PROVEN_SIGMAS = 2.0
+_BEHIND = 1e-3  # in log odds
 _CONVERGED = 5e-4  # mean change of an item's probabilities
 
 
@@ -35,6 +40,41 @@ class Fitted(Struct):
 
 def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Floats) -> Fitted:
     """Fit the window. `known` holds each skill's matrix so far, to weigh the older votes."""
+    fitted = _fit(window, pattern, frozen, known, from_gold=False)
+    stakes = overturn.stakes(window, fitted.evidence)
+    if overturn.is_possible(window, stakes, fitted.evidence):
+        other = _fit(window, pattern, frozen, known, from_gold=True)
+        if overturn.is_proven(window, stakes, fitted.evidence, other.evidence):
+            fitted = other
+    _keep_to_votes(window, fitted)
+    return fitted
+
+
+def proven_slips(counts: Floats) -> Bools:
+    """Return where a worker is known to give this label, more than the truth: (..., truth, label).
+
+    Only such a bias lets a vote stand for a class that it does not name.
+    """
+    right = np.diagonal(counts, axis1=-2, axis2=-1)[..., None]
+    proven: Bools = counts - right >= _PROVEN_SIGMAS * np.sqrt(counts + right + 1)
+    return proven
+
+
+def _keep_to_votes(window: Window, fitted: Fitted) -> None:
+    """Put each class that no vote stands for just behind the best one that a vote does."""
+    evidence, standing = fitted.evidence, window.standing
+    cell, skill, code = window.cell[standing], window.skill[standing], window.code[standing]
+    backed = np.zeros(evidence.shape, dtype=np.bool_)
+    backed[code, cell] = True
+    vote, truth = np.nonzero(proven_slips(fitted.counts)[skill, :, code])
+    backed[truth, cell[vote]] = True
+    best = np.where(backed, evidence, -np.inf).max(axis=0)
+    np.minimum(evidence, best - _BEHIND, out=evidence, where=~backed & backed.any(axis=0))
+
+
+def _fit(
+    window: Window, pattern: Pattern, frozen: Floats, known: Floats, *, from_gold: bool
+) -> Fitted:
     size, skills, own = pattern.size, len(window.skills), window.own
     hints = np.array([(skill.edge_hint, skill.lean_hint) for skill in window.skills])
     older = own + np.flatnonzero(window.standing[own:])
@@ -55,7 +95,7 @@ def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Float
         return counts.reshape(size, skills, size).transpose(1, 0, 2)
 
     posterior = np.zeros((size, window.cells))
-    posterior[:, golden] = gold
+    posterior[:, golden] = gold * from_gold
     shares = posterior.take(cell, axis=1) * judged  # (class, vote)
     counts = frozen + tally(shares)
     local = np.ones((size, 1))
