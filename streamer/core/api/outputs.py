@@ -83,6 +83,7 @@ class Consensus(Struct, frozen=True, gc=False):
     runner_up_confidence: float | None = None
     ruled: bool = False
     models_only: bool = False  # no person's vote counts in it
+    object_confidences: tuple[float, ...] = ()  # where the label is a list, in its order
 
 
 class Vote(Struct, frozen=True, gc=False):
@@ -97,6 +98,7 @@ class Vote(Struct, frozen=True, gc=False):
     counted: bool  # false while the worker is banned
     weight: float  # what it adds to the consensus, where a typical independent vote adds 1
     time: float | None = None
+    id: str | None = None
 
 
 class ItemDetail(Struct, frozen=True, kw_only=True):
@@ -245,7 +247,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     blocs: int = 0
     models: int = 0
     held: int = 0  # workers whose ban is held
-    budget_spent: bool = False
+    registered: int = 0  # items that have been announced
+    tasks_left: int | None = None  # that the policy's budget still buys
     progress: tuple[tuple[int, int, int, float | None], ...] = ()  # labels, items, finished, alpha
 
 
@@ -280,11 +283,23 @@ class ProjectDeleted(Struct, frozen=True):
 Output = Alert | Consensus | WorkerRecord | ItemRemoved | WorkerErased | ProjectDeleted
 
 
+class Task(Struct, frozen=True, kw_only=True):
+    """An announced item, as a router needs to know it."""
+
+    item: str
+    priority: float = 0.0
+    topic: str = ""
+    text: str = ""
+    url: str = ""
+    workers: tuple[str, ...] = ()  # all who have labelled or skipped it, in any view
+    needs: int = 0  # further labels, in its neediest view; 0 once it is finished or gone
+    labels: int = 0  # the fewest votes that count in a view that is open
+    gold: bool = False
+    models_only: bool = False
+
+
 class Changes(Struct, frozen=True):
     """The current form of every record that may differ since changes were last taken."""
 
     workers: list[WorkerRecord]
     consensus: list[Consensus]
-    items: list[Item] = []
-    voted: list[tuple[str, str]] = []  # item and worker, of each new vote or skip
-    gold: list[str] | None = None  # every item that may be served as gold, if that has changed
