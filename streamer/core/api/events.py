@@ -9,7 +9,7 @@ from numbers import Real
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 from streamer.core.api.fields import BadEvent, label_of, name_of, seconds_of, shown, time_of
 from streamer.core.api.limits import (
@@ -20,9 +20,10 @@ from streamer.core.api.limits import (
     MAX_TEXT_CHARS,
     MAX_VIEWS,
 )
-from streamer.core.api.policy import Policy, WorkerKind, parse_policy
+from streamer.core.api.policy import Policy, Scale, ViewPolicy, WorkerKind, parse_policy
 
 DEFAULT_PROJECT = "default"
+PART_SEPARATOR = "#"  # item "7#2" is a part of item "7", and is deleted with it
 Action = Literal["ban", "unban", "trust", "untrust"]
 
 _LIMITS = {
@@ -54,6 +55,10 @@ class BaseEvent(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field
         limit = _LIMITS.get(field, MAX_NAME_CHARS)
         text = name_of(field, getattr(self, field), limit, may_be_empty=True)
         force_setattr(self, field, text or absent)
+
+    def _allow_times(self, *fields: str) -> None:
+        for field in fields:
+            force_setattr(self, field, time_of(getattr(self, field)))
 
     def _require_words(self, *fields: str) -> None:
         self._require(*fields)
@@ -87,8 +92,12 @@ class Label(BaseEvent, frozen=True, tag="label"):
     worker_group: str | None = None  # workers known to share a source
     left: str | None = None  # a pair's members, as they were shown
     right: str | None = None
+    id_created: float | None = None  # for a source that reuses names: when it made this id
+    item_created: float | None = None  # and this item
 
     def __post_init__(self) -> None:
+        if not self.id_created is self.item_created is None:
+            self._allow_times("id_created", "item_created")
         if not self.worker_kind is self.worker_group is self.left is self.right is None:
             for field in ("worker_kind", "worker_group", "left", "right"):
                 self._allow(field, None)
@@ -125,15 +134,25 @@ class Label(BaseEvent, frozen=True, tag="label"):
 
 
 class Gold(BaseEvent, frozen=True, tag="gold"):
-    """The known answer for an item. A later one corrects it; a label of None withdraws it."""
+    """The known answer for an item. A later one corrects it; a label of None withdraws it.
+
+    With `claim`, a label's id, it is only that label's word: the item is gold while all its claims
+    agree, and a retraction of the id withdraws the claim.
+    """
 
     item: str
     label: str | None
     view: str = ""
+    claim: str | None = None
+    claimed_at: float | None = None  # of two versions of a claim, the later stands
+    id_created: float | None = None  # as in a Label
+    item_created: float | None = None
 
     def __post_init__(self) -> None:
         self._require("item")
         self._allow("view", "")
+        self._allow("claim", None)
+        self._allow_times("claimed_at", "id_created", "item_created")
         force_setattr(self, "label", label_of("label", self.label))
 
 
@@ -199,15 +218,18 @@ class Retract(BaseEvent, frozen=True, tag="retract"):
 
     With `id`: that label, for good, even before it comes. With `item` and `worker`: that vote, in
     `view` or else in every view. With `item` alone: the item and all its labels, for good.
+    With `deleted_at`, the id or the item may be used again for something that is created later.
     """
 
     id: str | None = None
     item: str | None = None
     worker: str | None = None
     view: str | None = None
+    deleted_at: float | None = None
 
     def __post_init__(self) -> None:
         self._require()
+        self._allow_times("deleted_at")
         for field in ("id", "item", "worker"):
             self._allow(field, None)
         if self.view is not None:
@@ -224,6 +246,36 @@ class SetPolicy(BaseEvent, frozen=True, tag="policy"):
     def __post_init__(self) -> None:
         self._require()
         force_setattr(self, "policy", parse_policy(self.policy))
+
+
+class DeclareView(BaseEvent, frozen=True, tag="view"):
+    """Put a view on a scale, unless the policy gives it one of its own or it already has labels."""
+
+    view: str
+    scale: Scale
+
+    def __post_init__(self) -> None:
+        self._require()
+        self._allow("view", "")
+        if self.scale not in get_args(Scale):
+            raise BadEvent(f"scale must be {', '.join(get_args(Scale))}, not {shown(self.scale)}")
+
+    def applied_to(self, policy: Policy) -> Policy:
+        """Return the policy with this view in it."""
+        own = policy.views.get(self.view, ViewPolicy())
+        if own.scale or policy.scale_of(self.view) == self.scale:
+            return policy
+        own = replace(own, scale=self.scale, classes=own.classes or ())
+        return parse_policy(replace(policy, views=policy.views | {self.view: own}))
+
+
+class Dropped(BaseEvent, frozen=True, tag="dropped"):
+    """Something that a source sent and no event could hold. It is rejected, and so is listed."""
+
+    reason: str
+
+    def __post_init__(self) -> None:
+        self._require("reason")
 
 
 class Override(BaseEvent, frozen=True, tag="override"):
@@ -273,6 +325,8 @@ Event = (
     | Prior
     | Retract
     | SetPolicy
+    | DeclareView
+    | Dropped
     | Override
     | Refresh
     | Erase
@@ -309,6 +363,8 @@ def parse_event(fields: Mapping[str, Any], project: str = DEFAULT_PROJECT) -> Ev
             get("worker_group"),
             get("left"),
             get("right"),
+            get("id_created"),
+            get("item_created"),
             project=project,
         )
     kind = _TYPES.get(tag) if isinstance(tag, str) else None
