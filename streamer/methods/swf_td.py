@@ -8,6 +8,7 @@ from streamer.methods.screening import Screening
 from streamer.methods.truth_discovery import discover
 
 THRESHOLDS = (0.3, 0.2, 0.4, 0.1, 0.5)  # the paper's range; a tie goes to the nearest its middle
+MIN_GOLD = 25  # to choose the threshold: a few hard items would favour any that hurts the crowd
 SUPERVISED_SHARE = 0.8
 NEAR_SHARE = 0.9
 MIN_CLASSES_FOR_NEARNESS = 4
@@ -18,9 +19,10 @@ _ROUNDS = 8
 def swf_td(votes: Votes) -> Estimate:
     """Drop workers with a low spammer score and no diagonal attribute, and discover the truths.
 
-    Without gold this is the unsupervised filter, at a threshold of 0.3. With gold, the threshold is
-    the one at which the crowd gets most gold items right. Workers are judged on gold and consensus
-    together (semi-supervised) or, once four items in five have gold, on gold alone (supervised).
+    Without gold this is the unsupervised filter, at a threshold of 0.3. With 25 gold items or more,
+    the threshold is the one at which the crowd gets most of them right. Workers are judged on gold
+    and consensus together (semi-supervised) or, once four items in five have gold, on gold alone
+    (supervised).
     """
     has_gold = ~np.isnan(votes.gold)
     on_gold = None
@@ -38,7 +40,7 @@ def swf_td(votes: Votes) -> Estimate:
 
         return discover(votes, screen, _ROUNDS)
 
-    fits = map(fit, THRESHOLDS if has_gold.any() else THRESHOLDS[:1])
+    fits = map(fit, THRESHOLDS if has_gold.sum() >= MIN_GOLD else THRESHOLDS[:1])
     return max(fits, key=lambda found: np.count_nonzero(found.value == votes.gold))
 
 

@@ -171,3 +171,17 @@ def test_an_unknown_method_is_refused_with_those_that_fit():
 def test_every_published_name_stays():
     names = "majority mean median vancouver truth-discovery dawid-skene glad srdf itsc-td"
     assert set(METHODS) >= {*names.split(), "multi-view", "swf-td"}
+
+
+@pytest.mark.parametrize(("name", "scale"), [f for f in FITS if f[1] != "numeric"])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_a_little_gold_on_the_crowds_mistakes_does_not_turn_it(name, scale, classes):
+    votes, truth = crowd(scale, seed=classes, items=400, workers=12, classes=classes)
+    hard = votes.item < 20  # nearly everyone gives these the same wrong answer
+    misled = hard & (np.arange(len(hard)) % 7 > 0)
+    votes = replace(votes, value=np.where(misled, (truth[votes.item] + 1) % classes, votes.value))
+    plain = np.mean((fit(name, votes).value == truth)[20:])
+    for count in (1, 5, 20):
+        gold = np.where(np.arange(votes.items) < count, truth, np.nan)
+        found = fit(name, replace(votes, gold=gold))
+        assert np.mean((found.value == truth)[20:]) >= plain - 0.02
