@@ -13,10 +13,10 @@ a team whose batch is mostly one class would be taken for a team that always giv
 import numpy as np
 from msgspec import Struct
 
-from streamer.arrays import Bools, Floats, Ints
+from streamer.arrays import Bools, Floats
 from streamer.core.kinds.base import Window
 from streamer.core.kinds.classes import overturn
-from streamer.core.kinds.classes.calibration import coincidence
+from streamer.core.kinds.classes.confusion_steps import Cast, add_up, chances_of, expect, surprises
 from streamer.core.kinds.classes.pattern import Pattern
 
 ITERATIONS = 12
@@ -66,8 +66,10 @@ def _keep_to_votes(window: Window, fitted: Fitted) -> None:
     cell, skill, code = window.cell[standing], window.skill[standing], window.code[standing]
     backed = np.zeros(evidence.shape, dtype=np.bool_)
     backed[code, cell] = True
-    vote, truth = np.nonzero(proven_slips(fitted.counts)[skill, :, code])
-    backed[truth, cell[vote]] = True
+    slips = proven_slips(fitted.counts)
+    biased = np.flatnonzero(slips.any(axis=1)[skill, code])
+    vote, truth = np.nonzero(slips[skill[biased], :, code[biased]])
+    backed[truth, cell[biased[vote]]] = True
     best = np.where(backed, evidence, -np.inf).max(axis=0)
     np.minimum(evidence, best - _BEHIND, out=evidence, where=~backed & backed.any(axis=0))
 
@@ -75,58 +77,59 @@ def _keep_to_votes(window: Window, fitted: Fitted) -> None:
 def _fit(
     window: Window, pattern: Pattern, frozen: Floats, known: Floats, *, from_gold: bool
 ) -> Fitted:
-    size, skills, own = pattern.size, len(window.skills), window.own
+    size, skills, own, cells = pattern.size, len(window.skills), window.own, window.cells
     hints = np.array([(skill.edge_hint, skill.lean_hint) for skill in window.skills])
-    older = own + np.flatnonzero(window.standing[own:])
-    said = np.log(known[window.skill[older], :, window.code[older]]).T
-    fixed = _sums(window.cell[older], said, window.cells)
-
-    cell, skill, standing = window.cell[:own], window.skill[:own], window.standing[:own]
-    slot = skill * size + window.code[:own]
+    voters = np.bincount(window.cell[window.standing], minlength=cells)
+    voted = (voters > 0) * 1.0
+    # A lone label says nothing of its worker: their items may just be unlike the others.
+    judged = (voters[window.cell] > window.standing) | ~np.isnan(window.gold[window.cell])
+    indexes = np.array([window.cell, window.skill, window.skill * size + window.code], np.uint32)
+    columns = *indexes, window.standing * 1.0, judged * 1.0
+    cast, older, leaving = (
+        Cast(*(column[part] for column in columns))
+        for part in (slice(own), slice(own, None), slice(window.leaving))
+    )
+    fixed = np.zeros((size, cells))
+    if len(older.cell):
+        add_up(fixed, older.cell, np.log(_by_truth(known)), older.slot, older.share)
     golden = np.flatnonzero(~np.isnan(window.gold))
     gold = np.eye(size)[:, window.gold[golden].astype(np.intp)]
-    voters = np.bincount(window.cell[window.standing], minlength=window.cells)
-    voted = voters > 0
-    # A lone label says nothing of its worker: their items may just be unlike the others.
-    judged = (voters[cell] > standing) | ~np.isnan(window.gold[cell])
 
-    def tally(shares: Floats, votes: slice = slice(None)) -> Floats:
-        counts = _sums(slot[votes], shares[:, votes], skills * size)
-        return counts.reshape(size, skills, size).transpose(1, 0, 2)
+    def tally(votes: Cast) -> Floats:
+        sums = add_up(
+            np.zeros((size, skills * size)), votes.slot, posterior, votes.cell, votes.judged
+        )
+        return np.ascontiguousarray(sums.reshape(size, skills, size).transpose(1, 0, 2))
 
-    posterior = np.zeros((size, window.cells))
+    posterior, local, ones = np.zeros((size, cells)), np.ones((size, cells)), np.ones(size)
     posterior[:, golden] = gold * from_gold
-    shares = posterior.take(cell, axis=1) * judged  # (class, vote)
-    counts = frozen + tally(shares)
-    local = np.ones((size, 1))
+    counts, chances = frozen + tally(cast), np.empty((size, own))
     for _ in range(ITERATIONS):
         base = pattern.base(counts[~window.banned])
         padded = pattern.padded(counts, base, hints)
-        messages = padded.transpose(1, 0, 2).reshape(size, -1).take(slot, axis=1) - shares
-        messages /= padded.sum(axis=2).T.take(skill, axis=1) - shares
-        np.log(np.maximum(messages, 1e-7, out=messages), out=messages)
-        messages *= standing
-        evidence = _sums(cell, messages, window.cells) + fixed
-        before, posterior = posterior, softmax(evidence + np.log(local))
+        given = np.einsum("stl->ts", padded, order="C")
+        chances_of(cast, _by_truth(padded), given, posterior, chances)
+        before, posterior = posterior, expect(cast, chances, local, fixed)
         posterior[:, golden] = gold
-        shares = posterior.take(cell, axis=1) * judged
-        counts = frozen + tally(shares)
+        counts = frozen + tally(cast)
         prior = (posterior @ voted + 5) / (voted.sum() + 5 * size)
-        mix = counts.sum(axis=2).T + MIX_PRIOR * prior[:, None]
-        mix /= mix.sum(axis=0)
-        local = _sums(cell, mix.take(skill, axis=1) * standing, window.cells)
-        local += 1e-3 * prior[:, None]  # for cells with no standing vote
-        if np.abs(posterior - before).sum(axis=0).mean() < _CONVERGED:
+        before -= posterior
+        if np.abs(before, out=before).sum() < _CONVERGED * cells:
             break
-    evidence += np.log(prior)[:, None]
-    leaving = tally(shares, slice(window.leaving))
-    accuracy = padded.diagonal(axis1=1, axis2=2) / padded.sum(axis=2)
-    votes, moments = np.bincount(cell[standing], minlength=window.cells), np.zeros(2)
-    for truth in range(size):
-        surprise = ((window.code[:own] == truth) - accuracy[:, truth].take(skill)) * standing
-        total, squares = _sums(cell, np.array([surprise, surprise**2]), window.cells)
-        moments += coincidence(total, squares, votes, posterior[truth])
-    return Fitted(counts, leaving, base, prior, evidence, messages, moments)
+        mix = np.einsum("stl->ts", counts, order="C") + MIX_PRIOR * prior[:, None]
+        local[:] = 1e-3 * prior[:, None]  # for cells with no standing vote
+        add_up(local, cast.cell, mix / (ones @ mix), cast.skill, cast.share)
+    messages = np.log(chances, out=chances)
+    messages *= cast.share
+    evidence = fixed + np.log(prior)[:, None]
+    add_up(evidence, cast.cell, messages, np.arange(own, dtype=np.uint32), np.ones(own))
+    moments = surprises(cast, np.einsum("stt->ts", padded) / given, posterior)
+    return Fitted(counts, tally(leaving), base, prior, evidence, messages, moments)
+
+
+def _by_truth(matrices: Floats) -> Floats:
+    """Return (skill, truth, label) as (truth, slot)."""
+    return np.ascontiguousarray(matrices.transpose(1, 0, 2)).reshape(matrices.shape[1], -1)
 
 
 def softmax(evidence: Floats) -> Floats:
@@ -134,7 +137,3 @@ def softmax(evidence: Floats) -> Floats:
     odds: Floats = np.exp(evidence - evidence.max(axis=0))
     odds /= odds.sum(axis=0)
     return odds
-
-
-def _sums(index: Ints, values: Floats, length: int) -> Floats:
-    return np.array([np.bincount(index, row, length) for row in values], dtype=np.float64)

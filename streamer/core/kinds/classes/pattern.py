@@ -69,7 +69,7 @@ class Pattern:
         by_truth = np.einsum("tl,tlg->tg", base, self._members)
         pseudo = GROUP_PRIOR * by_truth.mean(axis=0)
         seen = counts.reshape(len(counts), -1) @ self._members.reshape(self.size**2, -1)
-        expected = counts.sum(axis=2) @ by_truth
+        expected = _totals(counts) @ by_truth
         ratio = (seen + pseudo * np.exp(hints @ self._tilts)) / (expected + pseudo)
         return _rows(ratio[:, self._group] * base)
 
@@ -79,7 +79,7 @@ class Pattern:
 
     def padded(self, counts: Floats, base: Floats, hints: Floats) -> Floats:
         """Return each worker's counts with the pseudo-labels of their prior."""
-        pseudo = ROW_PRIOR + ROW_DOUBT * counts.sum(axis=2, keepdims=True)
+        pseudo = ROW_PRIOR + ROW_DOUBT * _totals(counts)[..., None]
         padded: Floats = counts + pseudo * self.priors(counts, base, hints)
         return padded
 
@@ -88,5 +88,11 @@ class Pattern:
 
 
 def _rows(counts: Floats) -> Floats:
-    shares: Floats = counts / counts.sum(axis=-1, keepdims=True)
+    shares: Floats = counts / _totals(counts)[..., None]
     return shares
+
+
+def _totals(counts: Floats) -> Floats:
+    """Sum the last axis. When that is short, this is several times faster than `sum`."""
+    totals: Floats = np.einsum("...l->...", counts)
+    return totals
