@@ -35,7 +35,7 @@ class Hosted:
     def __init__(self, name: str, saved: Saved | None) -> None:
         self.name = name
         self.head = msgspec.msgpack.decode(saved.head, type=Head) if saved else Head()
-        self.engine = _restore(name, saved) if saved else Project(name)
+        self.engine = restore(name, saved) if saved else Project(name)
         self.used_at = time.monotonic()
         self.refit_s = 0.0  # how long the last one took
         self._tail: list[bytes] = []
@@ -52,7 +52,7 @@ class Hosted:
         if type(event) is Erase:
             self._erased.append(event.worker)
         elif type(event) is DeleteProject:
-            self.head.listed, self._deleted = False, True
+            self.head.listed, self.head.digests, self._deleted = False, {}, True
         elif type(event) is not Refresh and type(event) is not Retract:
             # Those can arrive after a project was deleted, and must not bring it back.
             self.head.listed = True
@@ -108,16 +108,22 @@ class Hosted:
         return changed | dict.fromkeys(stored.keys() - self.head.digests.keys())
 
 
-def _restore(name: str, saved: Saved) -> Project:
+def restore(name: str, saved: Saved) -> Project:
+    """Return the engine that a stored project stands for."""
     pages = {key: zstandard.decompress(page) for key, page in saved.pages.items()}
     try:
         engine = Project.restore(pages) if pages else Project(name)
     except NewerFormat as error:
         raise UnusableStore(f"project {name!r}: {error}") from None
-    for chunk in saved.tail:
-        for value in msgspec.msgpack.decode(zstandard.decompress(chunk)):
-            with suppress(BadEvent):  # another version accepted it
-                engine.apply(decode_event(value))
+    replay(engine, saved.tail)
     if saved.tail:
         engine.take_changes()  # the store already has them
     return engine
+
+
+def replay(engine: Project, chunks: list[bytes]) -> None:
+    """Apply chunks of a stored tail."""
+    for chunk in chunks:
+        for value in msgspec.msgpack.decode(zstandard.decompress(chunk)):
+            with suppress(BadEvent):  # another version accepted it
+                engine.apply(decode_event(value))

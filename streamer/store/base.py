@@ -1,6 +1,6 @@
 """What the service needs from a store: the read side, the outbox, and the owner's commit."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import StrEnum
 from typing import Protocol
 
@@ -15,7 +15,8 @@ from streamer.core.api.outputs import (
     WorkerStatus,
 )
 
-FORMAT = 1
+FORMAT = 2
+POSTS = -1  # the partition of a rejected event that never reached the log
 KEPT_REJECTED = 1_000  # the latest, per partition
 KEPT_REFUSED = 10_000
 
@@ -87,6 +88,24 @@ class Verdict(Struct, frozen=True, kw_only=True):
     gold_item: str | None = None
 
 
+class HeldProject(Struct, frozen=True, kw_only=True):
+    """A project that the engine cannot run. Its events wait in the store, in order."""
+
+    project: str
+    reason: str
+    time: float  # when it was first held
+    events: int  # how many wait
+    first_offset: int  # of those that wait
+    last_offset: int
+
+
+class Progress(Struct):
+    """How far a partition's projects have come. The owner's notes start with these fields."""
+
+    read_offset: int = 0  # every project has come this far, except those that are behind
+    behind: dict[str, int] = {}  # each one's next offset
+
+
 class Saved(Struct, frozen=True):
     """A project's engine state. The store does not look inside."""
 
@@ -99,10 +118,14 @@ class ProjectWrite(Struct, kw_only=True):
     """What a batch did to one project. Removals come before writes."""
 
     project: str
-    head: bytes
+    head: bytes  # empty leaves it as it is
     pages: dict[str, bytes | None] | None = None  # a snapshot: empties the tail; None drops a page
     tail: bytes | None = None  # one more chunk
-    deleted: bool = False  # remove all that readers see
+    deleted: bool = False  # remove all that is stored of it; an empty head then writes nothing
+    emptied: bool = False  # remove its snapshot, workers, consensus and alerts, to write them anew
+    held: HeldProject | None = None
+    waiting: bytes | None = None  # one more chunk of a held project's events
+    released: bool = False  # it is held no more, and its chunks go
     erased: list[str] = []  # workers to remove, with their alerts, refusals and rejected events
     removed: list[ItemKey] = []
     summary: Summary | None = None  # None leaves it as it is; a project is listed if it has one
@@ -121,6 +144,7 @@ class Commit(Struct, kw_only=True):
     projects: list[ProjectWrite] = []
     rejected: list[Rejected] = []
     outbox: dict[str, list[list[Message]]] = {}  # parcels, by destination
+    marks: dict[bytes, bytes] = {}  # small notes that are kept for good, under digests
 
 
 class Outbox(Protocol):
@@ -155,6 +179,15 @@ class Lease(Outbox, Protocol):
 
     def load(self, project: str) -> Saved | None:
         """Return a project's engine state, or None if it has none."""
+
+    def held(self) -> list[HeldProject]:
+        """Return the held projects that are at home here."""
+
+    def waiting(self, project: str) -> list[bytes]:
+        """Return the chunks of a held project's events, oldest first."""
+
+    def marks(self, keys: Collection[bytes]) -> dict[bytes, bytes]:
+        """Return those of these marks that have been written."""
 
     def commit(self, commit: Commit) -> None:
         """Write all of the commit or none. After any error the lease must not commit again."""
@@ -191,6 +224,9 @@ class Store(Protocol):
     ) -> list[WorkerRecord]:
         """Return a page of workers in an order that new labels do not disturb."""
 
+    def find_workers(self, project: str, part: str, limit: int = 100) -> list[WorkerRecord]:
+        """Return, by name, the workers whose name contains this text in any case."""
+
     def item(self, project: str, item: str, view: str = "") -> Consensus | None:
         """Return one consensus."""
 
@@ -217,11 +253,32 @@ class Store(Protocol):
     def rejected(self, project: str | None = None, limit: int = 100) -> list[Rejected]:
         """Return the latest rejected events, newest first."""
 
+    def rejected_total(self, project: str | None = None) -> int:
+        """Return how many events have ever been rejected, refused posts among them."""
+
+    def note_refused_post(self, rejected: Rejected) -> None:
+        """List an event that the API turned away. Its partition is POSTS."""
+
+    def held(self) -> list[HeldProject]:
+        """Return the projects whose events wait because the engine cannot run them."""
+
+    def saved(self, project: str, skip: int | None = None) -> Saved | None:
+        """Return a project's engine state as one commit left it.
+
+        With `skip`, the pages and that many chunks of the tail are left out.
+        """
+
+    def claim(self, key: str, holder: str, ttl_s: float) -> str:
+        """Hold a key for so long, unless another does. Return whoever holds it now."""
+
+    def claimed(self, key: str) -> str | None:
+        """Return whoever holds a key."""
+
     def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
         """Return the latest refused deliveries, newest first."""
 
-    def position(self, partition: int) -> int:
-        """Return the offset of the first record that the results do not yet reflect."""
+    def position(self, partition: int, project: str | None = None) -> int:
+        """Return the offset up to which the results reflect every record, or all of a project's."""
 
     def take(self, partition: int) -> Lease:
         """Become the partition's only writer."""

@@ -21,9 +21,11 @@ class Database:
         self._sync = "FULL" if sync else "NORMAL"
         self._idle: list[sqlite3.Connection] = []
         self.check_format()
+        # An older file keeps its marker until the first commit, so the way back stays open.
+        marker = "" if self.value("PRAGMA user_version") else f"PRAGMA user_version = {FORMAT};"
         with self._connection() as db:
             db.execute("PRAGMA journal_mode = WAL")
-            db.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+            db.executescript(f"BEGIN IMMEDIATE; {schema} {marker} COMMIT;")
 
     def check_format(self) -> None:
         """Raise UnusableStore if a later version wrote the file."""
@@ -38,6 +40,13 @@ class Database:
         """Return the first column of a query's first row, or None."""
         found = self.rows(query, *values)
         return found[0][0] if found else None
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """Let several queries see the file as one commit left it."""
+        with self._connection() as db, db:
+            db.execute("BEGIN")
+            yield db
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:

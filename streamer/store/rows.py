@@ -3,15 +3,20 @@
 import msgspec
 import zstandard
 
-from streamer.core.api.outputs import Consensus, ItemStatus, WorkerRecord, WorkerStatus
-from streamer.store.base import Commit, Message, Parcel, ProjectWrite, Refusal, Rejected
+from streamer.core.api.outputs import Consensus, WorkerRecord, WorkerStatus
+from streamer.store.base import Commit, Message, Parcel, Progress, Refusal, Rejected, Verdict
 
 to_json = msgspec.json.Encoder().encode
 _pack = msgspec.msgpack.Encoder().encode
 _parcel = msgspec.msgpack.Decoder(Parcel).decode
-_answer = msgspec.msgpack.Decoder(
-    tuple[str, float, int, ItemStatus, int, float | None, float | None, bool]
-).decode
+_consensus = msgspec.msgpack.Decoder(
+    msgspec.defstruct(
+        "Answer",
+        [(f.name, f.type, f.default) for f in msgspec.structs.fields(Consensus)[3:]],
+        array_like=True,
+        gc=False,
+    )
+).decode  # a row that was written before a field existed gets that field's default
 
 PROBLEMS: dict[str, type[Rejected | Refusal]] = {"rejected": Rejected, "refused": Refusal}
 
@@ -41,7 +46,7 @@ def pack_consensus(row: Consensus) -> bytes:
 
 def unpack_consensus(project: str, item: str, view: str, packed: bytes) -> Consensus:
     """Undo `pack_consensus`."""
-    return Consensus(project, item, view, *_answer(packed))
+    return Consensus(project, item, view, *msgspec.structs.astuple(_consensus(packed)))
 
 
 def unpack_parcel(packed: bytes) -> Parcel:
@@ -54,18 +59,30 @@ def project_of(record: Rejected | Refusal) -> str | None:
     return record.project if isinstance(record, Rejected) else record.alert.project
 
 
-def is_forgotten(record: Rejected | Refusal, write: ProjectWrite) -> bool:
-    """Say whether an erasure or a deletion takes this record with it."""
-    if isinstance(record, Refusal):
-        alert = record.alert
-        return alert.project == write.project and (write.deleted or alert.worker in write.erased)
-    text = record.value or ""
-    if record.project not in (None, write.project):
-        return False
-    if write.deleted and (record.project is not None or write.project in text):
-        return True
-    # The record may not be JSON at all, so any mention of the name counts.
-    return any(name in text or to_json(name).decode() in text for name in write.erased)
+def position_of(next_offset: int, state: bytes | None, project: str | None) -> int:
+    """Return how far a project has come, which may be further than its partition."""
+    if project is None or not state:
+        return next_offset
+    progress = msgspec.json.decode(state, type=Progress)
+    return max(next_offset, progress.behind.get(project, progress.read_offset))
+
+
+class Standing(msgspec.Struct):
+    """The fields of a worker's record that make a verdict."""
+
+    status: WorkerStatus
+    message: str = ""
+    gold_due: bool = False
+    gold_item: str | None = None
+
+    def verdict(self) -> Verdict:
+        """Return what a router may pass on to the worker, so never the private reason."""
+        return Verdict(
+            status=self.status,
+            reason=self.message,
+            gold_due=self.gold_due,
+            gold_item=self.gold_item,
+        )
 
 
 class Cursors:

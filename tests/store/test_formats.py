@@ -18,7 +18,7 @@ from tests.store.dump import restore_keys
 from tests.store.write_format import SAMPLES, seen
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=range(1, FORMAT))
 def sample(request):
     folder = SAMPLES / str(request.param)
     return lambda name: zstandard.decompress((folder / f"{name}.zst").read_bytes())

@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from copy import copy
 
 import pytest
 import redis
@@ -51,10 +52,10 @@ def test_an_owner_that_was_replaced_changes_nothing(settings, store, connect):
 
 def test_a_commit_that_landed_unheard_cannot_land_twice(store):
     lease = store.take(0)
+    unheard = copy(lease)  # as if the reply had been lost
     commit(lease, write(tail=b"once"))
-    lease.next_offset = 0  # as if the reply had been lost
     with pytest.raises(Fenced):
-        commit(lease, write(tail=b"once"))
+        commit(unheard, write(tail=b"once"))
     assert store.take(0).load("pets").tail == [b"once"]
 
 

@@ -63,7 +63,7 @@ def test_a_later_record_leaves_nothing_of_the_earlier(store):
 
 def test_a_verdict_covers_workers_who_have_no_record(store):
     due = worker("due", gold_due=True, gold_item="g2")
-    workers = [worker("bad", "banned", reason="random"), due]
+    workers = [worker("bad", "banned", reason="a private note", message="random"), due]
     commit(store.take(0), write(workers=workers, summary=summary(first_gold_item="g1")))
     assert store.verdict("pets", "bad") == Verdict(status=WorkerStatus.BANNED, reason="random")
     assert store.verdict("pets", "due").gold_item == "g2"

@@ -1,5 +1,6 @@
 """The write side of the Redis store."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 from uuid import uuid4
@@ -10,17 +11,20 @@ from redis.exceptions import OutOfMemoryError
 from streamer.core.api.outputs import Alert, ItemStatus
 from streamer.store.base import (
     KEPT_REFUSED,
-    KEPT_REJECTED,
     Commit,
     Fenced,
+    HeldProject,
     Parcel,
     ProjectWrite,
     Refusal,
+    Rejected,
     Saved,
 )
+from streamer.store.forgetting import removals
+from streamer.store.redis import problems
 from streamer.store.redis.script import Script
 from streamer.store.redis.server import ProjectKeys, Server
-from streamer.store.rows import PROBLEMS, Cursors, is_forgotten, to_json, unpack_parcel
+from streamer.store.rows import Cursors, to_json, unpack_parcel
 
 
 class RedisLease:
@@ -36,6 +40,9 @@ class RedisLease:
         flat = server.take([self._shard], [self._token])
         fields = {name.decode(): value for name, value in zip(flat[::2], flat[1::2], strict=True)}
         self.next_offset = int(fields.get("next_offset", 0))
+        # Counted, because a commit that Redis has lost need not have moved the position.
+        self._commits = int(fields.get("commits", 0))
+        self._is_marked = False
         self.state: bytes = fields.get("state", b"")
         self._cursors = Cursors(_counts(fields, "queued:"), _counts(fields, "sent:"))
         with suppress(OutOfMemoryError):  # the first commit tries again
@@ -55,33 +62,57 @@ class RedisLease:
         self.verify()  # so nobody wrote between those reads
         return None if head is None else Saved(head, pages, tail)
 
+    def held(self) -> list[HeldProject]:
+        with self._server.errors():
+            return [
+                decode(body, type=HeldProject) for body in self._client.hvals(self._key("held"))
+            ]
+
+    def waiting(self, project: str) -> list[bytes]:
+        key = self._server.project_keys(project, self.partition).waiting
+        with self._server.errors():
+            return list(self._client.lrange(key, 0, -1))
+
+    def marks(self, keys: Collection[bytes]) -> dict[bytes, bytes]:
+        with self._server.errors():
+            values = self._client.hmget(self._key("marks"), list(keys)) if keys else []
+        return {key: value for key, value in zip(keys, values, strict=True) if value}
+
     def commit(self, commit: Commit) -> None:
-        script = Script(self._shard, self._token, self.next_offset)
+        script = Script(self._shard, self._token, self._commits)
         parcels = self._cursors.number(commit)
         with self._server.errors():
-            self._register([write.project for write in commit.projects])
+            if not self._is_marked:
+                self._begin_format(script)
+            self._register([write.project for write in commit.projects if write.head])
+            if removing := removals(commit.projects):
+                problems.forget(self._server, removing, self.partition, script.call)
             for write in commit.projects:
-                keys = self._server.project_keys(write.project, self.partition)
-                if write.deleted or write.erased:
-                    self._forget(script, keys, write)
-                if write.summary:
-                    script.call("SADD", self._key("projects"), write.project)
-                script.write_project(keys, write)
-            if rejected := commit.rejected[-KEPT_REJECTED:]:
-                script.call("LPUSH", self._key("rejected"), *map(to_json, rejected))
-                script.call("LTRIM", self._key("rejected"), 0, KEPT_REJECTED - 1)
+                self._write(script, write)
+            if commit.rejected:
+                for name, key, values in problems.keeping(
+                    self._server, self.partition, commit.rejected
+                ):
+                    script.call(name, key, *values)
+            script.bulk("HSET", self._key("marks"), [v for m in commit.marks.items() for v in m])
             for destination, cursor, packed in parcels:
                 script.call("ZADD", self._key(f"outbox:{destination}"), cursor, packed)
                 script.call("HSET", self._shard, f"queued:{destination}", cursor)
-            script.call("HSET", self._shard, "next_offset", commit.next_offset)
-            script.call("HSET", self._shard, "state", commit.state)
+            position = "next_offset", commit.next_offset, "commits", self._commits + 1
+            script.call("HSET", self._shard, *position, "state", commit.state)
+            gone = [write.project for write in removing if write.deleted and not write.head]
             self._run(self._server.commit, script)
-        self.next_offset, self.state = commit.next_offset, commit.state
-        self._cursors.advance(parcels)
+            self.next_offset, self.state = commit.next_offset, commit.state
+            self._commits += 1
+            self._is_marked = True
+            self._cursors.advance(parcels)
+            if gone:
+                self._registered = (self._registered or set()).difference(gone)
+                self._client.hdel(self._server.homes_key, *gone)
 
     def verify(self) -> None:
         with self._server.errors():
-            self._run(self._server.acknowledge, Script(self._shard, self._token, self.next_offset))
+            self._run(self._server.acknowledge, Script(self._shard, self._token, self._commits))
             # On a cluster, a node that lists partitions or homes can lose its data alone.
             known = self._registered
             if known is not None and not self._server.is_registered(self.partition, known):
@@ -119,28 +150,51 @@ class RedisLease:
             self._run(self._server.acknowledge, script)
         self._cursors.sent[destination] = cursor
 
-    def _forget(self, script: Script, keys: ProjectKeys, write: ProjectWrite) -> None:
-        """Add an erasure or a deletion. Reading first is safe, since only the owner writes."""
+    def _begin_format(self, script: Script) -> None:
+        # Before the commit and not in it, since on a cluster the marker is on another node.
+        self._server.mark_format()
+        if not self._commits:  # format 1 kept rejected events, and no totals
+            found = self._client.lrange(self._key("rejected"), 0, -1)
+            kept = [decode(body, type=Rejected) for body in found]
+            for name, key, values in problems.counting(self._server, self.partition, kept):
+                script.call(name, key, *values)
+
+    def _write(self, script: Script, write: ProjectWrite) -> None:
+        """Add one project's part. Reading first is safe, since only the owner writes."""
+        keys = self._server.project_keys(write.project, self.partition)
         if write.deleted:
             script.call("SREM", self._key("projects"), write.project)
-            workers = [name.decode() for name in self._client.zrange(keys.names, 0, -1)]
-            whole = [keys.project, keys.banned, keys.ranks, keys.names, keys.consensus]
-            whole += [keys.alerts, keys.history, *(keys.items + status for status in ItemStatus)]
-        else:
-            workers, whole = write.erased, []
-            history = (decode(body, type=Alert) for _, body in self._client.hscan_iter(keys.alerts))
-            alerts = [alert.id for alert in history if alert.worker in workers]
-            script.bulk("HDEL", keys.alerts, alerts)
-            script.bulk("ZREM", keys.history, alerts)
-            script.bulk("SREM", keys.banned, workers)
-            script.bulk("ZREM", keys.ranks, workers)
-            script.bulk("ZREM", keys.names, workers)
-        for key in whole + [keys.worker + name for name in workers]:
+            script.call("UNLINK", keys.project)
+        if write.deleted or write.released:
+            script.call("HDEL", self._key("held"), write.project)
+            script.call("UNLINK", keys.waiting)
+        if write.deleted or write.emptied:
+            self._empty(script, keys)
+        elif write.erased:
+            self._erase(script, keys, write.erased)
+        if write.summary:
+            script.call("SADD", self._key("projects"), write.project)
+        if write.held:
+            script.call("HSET", self._key("held"), write.project, to_json(write.held))
+        script.write_project(keys, write)
+
+    def _empty(self, script: Script, keys: ProjectKeys) -> None:
+        workers = [keys.worker + name.decode() for name in self._client.zrange(keys.names, 0, -1)]
+        whole = [keys.pages, keys.tail, keys.banned, keys.ranks, keys.names, keys.consensus]
+        whole += [keys.alerts, keys.history, *(keys.items + status for status in ItemStatus)]
+        for key in whole + workers:
             script.call("UNLINK", key)
-        for name, kind in PROBLEMS.items():
-            for body in self._client.lrange(self._key(name), 0, -1):
-                if is_forgotten(decode(body, type=kind), write):
-                    script.call("LREM", self._key(name), 1, body)
+
+    def _erase(self, script: Script, keys: ProjectKeys, workers: list[str]) -> None:
+        history = (decode(body, type=Alert) for _, body in self._client.hscan_iter(keys.alerts))
+        alerts = [alert.id for alert in history if alert.worker in workers]
+        script.bulk("HDEL", keys.alerts, alerts)
+        script.bulk("ZREM", keys.history, alerts)
+        script.bulk("SREM", keys.banned, workers)
+        script.bulk("ZREM", keys.ranks, workers)
+        script.bulk("ZREM", keys.names, workers)
+        for name in workers:
+            script.call("UNLINK", keys.worker + name)
 
     def _register(self, projects: list[str]) -> None:
         known = self._registered or set()

@@ -15,9 +15,9 @@ _MOST_ARGUMENTS = 4_000  # even, to keep pairs whole; Lua cannot unpack 8,000
 class Script:
     """Keys and arguments, built up one command at a time."""
 
-    def __init__(self, shard_key: str, token: str, next_offset: int | None) -> None:
+    def __init__(self, shard_key: str, token: str, commits: int | None) -> None:
         self.keys = {shard_key: 1}
-        self.arguments: list[Any] = [token, "" if next_offset is None else next_offset]
+        self.arguments: list[Any] = [token, "" if commits is None else commits]
 
     def call(self, command: str, key: str, *values: object) -> None:
         """Add one command."""
@@ -45,7 +45,10 @@ class Script:
             fields += "first_gold_item", write.summary.first_gold_item or ""
         if write.open_alerts is not None:
             fields += "open_alerts", to_json(write.open_alerts)
-        self.call("HSET", keys.project, *fields)
+        if write.head:
+            self.call("HSET", keys.project, *fields)
+        if write.waiting:
+            self.call("RPUSH", keys.waiting, write.waiting)
         if write.pages is not None:
             pages = write.pages.items()
             self.call("UNLINK", keys.tail)

@@ -1,5 +1,6 @@
 """A connection to Redis or Redis Cluster, and the names of the keys there."""
 
+import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
@@ -8,15 +9,21 @@ from typing import Any
 import hiredis
 import redis
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisClusterException, RedisError
+from redis.exceptions import NoPermissionError, ReadOnlyError, RedisClusterException, RedisError
 from redis.retry import Retry
 
-from streamer.store.base import FORMAT, StoreError, UnusableStore, check_format
+from streamer.store.base import FORMAT, POSTS, StoreError, UnusableStore, check_format
 
 _COMMIT = files(__package__).joinpath("commit.lua").read_text()
 _TAKE = "redis.call('HSET', KEYS[1], 'token', ARGV[1]) return redis.call('HGETALL', KEYS[1])"
 # Taking a partition and emptying its outbox must work on a full server: they make room.
 _EVEN_IF_FULL = "#!lua flags=allow-oom\n"
+_RAISE = """if tonumber(redis.call('GET', KEYS[1]) or 0) < tonumber(ARGV[1]) then
+redis.call('SET', KEYS[1], ARGV[1]) end"""
+_CLAIM = """local holder = redis.call('GET', KEYS[1]) or ARGV[1]
+if holder == ARGV[1] then redis.call('SET', KEYS[1], holder, 'PX', ARGV[2]) end return holder"""
+
+logger = logging.getLogger(__name__)
 
 
 class _Packer:
@@ -35,6 +42,7 @@ class Server:
         self.partitions_key = f"{prefix}:partitions"
         self.homes_key = f"{prefix}:homes"
         self._format_key = f"{prefix}:format"
+        self._may_run_info = True
         # The client's own retries would repeat a write whose reply was lost.
         options: dict[str, Any] = {
             "retry": Retry(NoBackoff(), 0),
@@ -46,10 +54,10 @@ class Server:
         except ValueError:
             raise UnusableStore("--redis must look like redis://HOST:PORT or rediss://") from None
         with self.errors():
-            about = self.client.info()
-            if int(str(about["redis_version"]).split(".")[0]) < 7:
-                raise UnusableStore(f"Redis 7 or later is needed, not {about['redis_version']}")
-            self.is_cluster = bool(about.get("cluster_enabled"))
+            about = self._hello()
+            if int((version := about[b"version"].decode()).split(".")[0]) < 7:
+                raise UnusableStore(f"Redis 7 or later is needed, not {version}")
+            self.is_cluster = about[b"mode"] == b"cluster"
             if self.is_cluster:
                 self.client.close()
                 self.client = redis.RedisCluster.from_url(url, **options)
@@ -57,6 +65,8 @@ class Server:
         self.commit = self.client.register_script("#!lua\n" + _COMMIT)
         self.acknowledge = self.client.register_script(_EVEN_IF_FULL + _COMMIT)
         self.take = self.client.register_script(_EVEN_IF_FULL + _TAKE)
+        self.claim = self.client.register_script(_CLAIM)
+        self._raise = self.client.register_script(_RAISE)
 
     @contextmanager
     def errors(self) -> Iterator[None]:
@@ -64,7 +74,19 @@ class Server:
         try:
             yield
         except (RedisError, RedisClusterException) as error:
+            if isinstance(error, ReadOnlyError) and isinstance(self.client, redis.Redis):
+                # After a failover the address leads to the new primary, and open connections to
+                # the old one.
+                self.client.connection_pool.disconnect(inuse_connections=False)
             raise StoreError(f"Redis: {error}") from error
+
+    def mark_format(self) -> None:
+        """Raise the marker to this version's format, so that older versions stop."""
+        self._raise([self._format_key], [FORMAT])
+
+    def partitions(self, *, posts: bool = False) -> list[int]:
+        """Return the partitions that have keys, and perhaps the stand-in for refused posts."""
+        return sorted(map(int, self.client.smembers(self.partitions_key))) + [POSTS] * posts
 
     def check_format(self) -> None:
         """Raise UnusableStore if a later version wrote the keys."""
@@ -72,10 +94,17 @@ class Server:
 
     def check_eviction(self) -> None:
         """Raise UnusableStore if a server may drop keys that have no expiry."""
+        if not self._may_run_info:
+            return
         if self.is_cluster:
             nodes = [self.client.get_redis_connection(n) for n in self.client.get_primaries()]
         for node in nodes if self.is_cluster else [self.client]:
-            memory = node.info("memory")
+            try:
+                memory = node.info("memory")
+            except NoPermissionError:
+                logger.warning("this Redis user may not run INFO, so check for noeviction yourself")
+                self._may_run_info = False
+                return
             if memory.get("maxmemory") and memory.get("maxmemory_policy", "").startswith("allkeys"):
                 raise UnusableStore(
                     f"Redis has maxmemory-policy {memory['maxmemory_policy']}, so it would drop "
@@ -106,6 +135,11 @@ class Server:
         start = self.shard_key(partition, "") if self.is_cluster else f"{self.prefix}:"
         return ProjectKeys(start, project)
 
+    def _hello(self) -> dict[bytes, Any]:
+        """Ask what the server is, with the one command that every user may run."""
+        reply = self.client.execute_command("HELLO")
+        return reply if isinstance(reply, dict) else dict(zip(reply[::2], reply[1::2], strict=True))
+
 
 class ProjectKeys:
     """The names of one project's keys."""
@@ -116,6 +150,7 @@ class ProjectKeys:
         self.project = f"{start}project:{name}"  # hash: head, summary, open alerts
         self.pages = f"{start}pages:{name}"  # hash
         self.tail = f"{start}tail:{name}"  # list
+        self.waiting = f"{start}waiting:{name}"  # list
         self.worker = f"{start}worker:{name}:"  # and the worker's name: hash
         self.banned = f"{start}banned:{name}"  # set
         self.ranks = f"{start}ranks:{name}"  # sorted set of workers

@@ -14,15 +14,25 @@ from streamer.core.api.outputs import (
     WorkerRecord,
     WorkerStatus,
 )
-from streamer.store.base import ItemKey, Lease, Refusal, Rejected, Verdict
+from streamer.store.base import (
+    POSTS,
+    HeldProject,
+    ItemKey,
+    Lease,
+    Refusal,
+    Rejected,
+    Saved,
+    Verdict,
+)
+from streamer.store.redis import problems
 from streamer.store.redis.fields import from_worker_fields, item_field, item_key
 from streamer.store.redis.lease import RedisLease
 from streamer.store.redis.server import ProjectKeys, Server
-from streamer.store.rows import project_of, ranks_of, unpack_consensus
+from streamer.store.rows import Standing, position_of, project_of, ranks_of, unpack_consensus
 
 T = TypeVar("T", Rejected, Refusal)
 
-_VERDICT = [name.encode() for name in Verdict.__struct_fields__]
+_VERDICT = [name.encode() for name in Standing.__struct_fields__]
 
 
 class RedisStore:
@@ -49,7 +59,8 @@ class RedisStore:
         with self._reading(project) as keys:
             values = self._client.hmget(keys.worker + worker, _VERDICT)
             if any(values):
-                return from_worker_fields(dict(zip(_VERDICT, values, strict=True)), Verdict)
+                fields = dict(zip(_VERDICT, values, strict=True))
+                return from_worker_fields(fields, Standing).verdict()
             gold = self._client.hget(keys.project, "first_gold_item")
         return Verdict(gold_due=True, gold_item=gold.decode()) if gold else Verdict()
 
@@ -71,6 +82,12 @@ class RedisStore:
         with self._reading(project) as keys:
             names = self._client.zrangebylex(keys.names, f"({after or ''}", "+", 0, limit)
             return self._workers(keys, names)
+
+    def find_workers(self, project: str, part: str, limit: int = 100) -> list[WorkerRecord]:
+        with self._reading(project) as keys:
+            names = self._client.zrange(keys.names, 0, -1)
+            found = [name for name in names if part.casefold() in name.decode().casefold()]
+            return self._workers(keys, found[:limit])
 
     def item(self, project: str, item: str, view: str = "") -> Consensus | None:
         with self._reading(project) as keys:
@@ -121,13 +138,53 @@ class RedisStore:
     def rejected(self, project: str | None = None, limit: int = 100) -> list[Rejected]:
         return self._latest(Rejected, "rejected", project, limit)
 
+    def rejected_total(self, project: str | None = None) -> int:
+        with self._server.errors(), self._client.pipeline(transaction=False) as batch:
+            for key in self._shard_keys("rejected_totals"):
+                batch.hget(key, project or problems.ALL)
+            return sum(int(total or 0) for total in batch.execute())
+
+    def note_refused_post(self, rejected: Rejected) -> None:
+        with self._server.errors(), self._client.pipeline(transaction=False) as batch:
+            for name, key, values in problems.keeping(self._server, POSTS, [rejected]):
+                batch.execute_command(name, key, *values)
+            batch.execute()
+
+    def held(self) -> list[HeldProject]:
+        with self._server.errors(), self._client.pipeline(transaction=False) as batch:
+            for key in self._shard_keys("held"):
+                batch.hvals(key)
+            found = [decode(body, type=HeldProject) for own in batch.execute() for body in own]
+        return sorted(found, key=lambda held: held.project)
+
+    def saved(self, project: str, skip: int | None = None) -> Saved | None:
+        with self._reading(project) as keys, self._client.pipeline(transaction=True) as batch:
+            batch.hget(keys.project, "head")
+            batch.lrange(keys.tail, skip or 0, -1)
+            if skip is None:
+                batch.hgetall(keys.pages)
+            head, tail, *pages = batch.execute()
+        named = {name.decode(): page for found in pages for name, page in found.items()}
+        return None if head is None else Saved(head, named, tail)
+
+    def claim(self, key: str, holder: str, ttl_s: float) -> str:
+        ttl_ms = max(1, int(ttl_s * 1000))
+        with self._server.errors():
+            return str(self._server.claim([self._claim_key(key)], [holder, ttl_ms]).decode())
+
+    def claimed(self, key: str) -> str | None:
+        with self._server.errors():
+            holder: bytes | None = self._client.get(self._claim_key(key))
+        return None if holder is None else holder.decode()
+
     def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
         return self._latest(Refusal, "refused", project, limit)
 
-    def position(self, partition: int) -> int:
+    def position(self, partition: int, project: str | None = None) -> int:
         with self._server.errors():
             shard = self._server.shard_key(partition, "shard")
-            return int(self._client.hget(shard, "next_offset") or 0)
+            next_offset, state = self._client.hmget(shard, "next_offset", "state")
+        return position_of(int(next_offset or 0), state, project)
 
     def take(self, partition: int) -> Lease:
         with self._server.errors():
@@ -146,8 +203,10 @@ class RedisStore:
             yield server.project_keys(project, int(home or 0))
 
     def _shard_keys(self, name: str) -> list[str]:
-        partitions = sorted(map(int, self._client.smembers(self._server.partitions_key)))
-        return [self._server.shard_key(partition, name) for partition in partitions]
+        return [self._server.shard_key(n, name) for n in self._server.partitions(posts=True)]
+
+    def _claim_key(self, key: str) -> str:
+        return f"{self._server.prefix}:claim:{key}"
 
     def _workers(self, keys: ProjectKeys, names: list[bytes]) -> list[WorkerRecord]:
         with self._client.pipeline(transaction=False) as batch:

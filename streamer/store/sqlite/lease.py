@@ -1,16 +1,19 @@
 """The write side of the SQLite store."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from uuid import uuid4
 
 from msgspec.json import decode
 
 from streamer.store.base import (
+    FORMAT,
     KEPT_REFUSED,
     KEPT_REJECTED,
     Commit,
     Fenced,
+    HeldProject,
     Parcel,
     ProjectWrite,
     Refusal,
@@ -18,10 +21,10 @@ from streamer.store.base import (
     Saved,
 )
 from streamer.store.database import Database
+from streamer.store.forgetting import is_forgotten, removals
 from streamer.store.rows import (
     PROBLEMS,
     Cursors,
-    is_forgotten,
     pack_consensus,
     project_of,
     rank_of,
@@ -58,17 +61,36 @@ class SqliteLease:
         self.verify()  # so nobody wrote between those reads
         return None if head is None else Saved(head, dict(pages), [chunk for (chunk,) in tail])
 
+    def held(self) -> list[HeldProject]:
+        found = self._db.rows("SELECT record FROM held WHERE shard = ?", self.partition)
+        return [decode(record, type=HeldProject) for (record,) in found]
+
+    def waiting(self, project: str) -> list[bytes]:
+        found = self._db.rows("SELECT chunk FROM waiting WHERE project = ? ORDER BY id", project)
+        return [chunk for (chunk,) in found]
+
+    def marks(self, keys: Collection[bytes]) -> dict[bytes, bytes]:
+        query = f"SELECT key, value FROM marks WHERE shard = {self.partition} AND key = ?"
+        with self._db.reading() as db:
+            return dict(row for key in keys for row in db.execute(query, (key,)))
+
     def commit(self, commit: Commit) -> None:
         shard = self.partition
         parcels = self._cursors.number(commit)
         with self._db.writing() as db:
             self._check(db.execute(_OWNER, (shard,)).fetchall(), self.next_offset)
+            if db.execute("PRAGMA user_version").fetchone()[0] < FORMAT:
+                db.execute(f"PRAGMA user_version = {FORMAT}")
+            if removing := removals(commit.projects):
+                _forget_problems(db, removing)
             for write in commit.projects:
                 self._remove(db, write)
                 self._write_state(db, write)
                 _write_rows(db, write)
             if commit.rejected:
-                self._keep(db, "rejected", commit.rejected, KEPT_REJECTED)
+                keep_rejected(db, shard, commit.rejected)
+            marks = commit.marks.items()
+            db.executemany(f"INSERT OR REPLACE INTO marks VALUES ({shard}, ?, ?)", marks)
             db.executemany(f"INSERT INTO outbox VALUES ({shard}, ?, ?, ?)", parcels)
             db.executemany(
                 "INSERT INTO cursors VALUES (?, ?, ?3, 0) ON CONFLICT DO UPDATE SET queued = ?3",
@@ -112,47 +134,39 @@ class SqliteLease:
             )
             db.execute("UPDATE cursors SET sent = ?3 WHERE shard = ?1 AND destination = ?2", key)
             if refusal:
-                self._keep(db, "refused", [refusal], KEPT_REFUSED)
+                _keep(db, self.partition, "refused", [refusal], KEPT_REFUSED)
         self._cursors.sent[destination] = cursor
 
     def _check(self, owner: list[tuple[str, int]], next_offset: int | None = None) -> None:
         if not owner or owner[0][0] != self._token or next_offset not in (None, owner[0][1]):
             raise Fenced(f"partition {self.partition} has another owner")
 
-    def _keep(
-        self, db: sqlite3.Connection, table: str, records: Sequence[Rejected | Refusal], most: int
-    ) -> None:
-        db.executemany(
-            f"INSERT INTO {table} VALUES (NULL, {self.partition}, ?, ?, ?)",
-            [(project_of(r), r.time, to_json(r)) for r in records[-most:]],
-        )
-        trim = f"""DELETE FROM {table} WHERE shard = ?1 AND id <=
-            (SELECT id FROM {table} WHERE shard = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)"""
-        db.execute(trim, (self.partition, most))
-
     def _remove(self, db: sqlite3.Connection, write: ProjectWrite) -> None:
         name = write.project
-        if write.deleted:
-            for table in ("projects", "workers", "consensus", "alerts"):
-                db.execute(f"DELETE FROM {table} WHERE project = ?", (name,))
+        tables = ["projects", "rejected_totals"] if write.deleted else []
+        if write.deleted or write.emptied:
+            tables += "pages", "tails", "workers", "consensus", "alerts"
+        if write.deleted or write.released:
+            tables += "held", "waiting"
+        for table in tables:
+            db.execute(f"DELETE FROM {table} WHERE project = ?", (name,))
         for table in ("workers", "alerts"):
             erase = f"DELETE FROM {table} WHERE project = ? AND worker = ?"
             db.executemany(erase, [(name, worker) for worker in write.erased])
         remove = "DELETE FROM consensus WHERE project = ? AND item = ? AND view = ?"
         db.executemany(remove, [(name, *key) for key in write.removed])
-        if write.deleted or write.erased:
-            for table, kind in PROBLEMS.items():
-                kept = db.execute(f"SELECT id, record FROM {table}").fetchall()
-                gone = [
-                    (n,) for n, record in kept if is_forgotten(decode(record, type=kind), write)
-                ]
-                db.executemany(f"DELETE FROM {table} WHERE id = ?", gone)
 
     def _write_state(self, db: sqlite3.Connection, write: ProjectWrite) -> None:
         name = write.project
         head = """INSERT INTO projects (project, shard, head) VALUES (?, ?, ?3)
             ON CONFLICT DO UPDATE SET head = ?3"""
-        db.execute(head, (name, self.partition, write.head))
+        if write.head:
+            db.execute(head, (name, self.partition, write.head))
+        if write.held:
+            held = name, self.partition, to_json(write.held)
+            db.execute("INSERT OR REPLACE INTO held VALUES (?, ?, ?)", held)
+        if write.waiting:
+            db.execute("INSERT INTO waiting VALUES (NULL, ?, ?)", (name, write.waiting))
         if write.pages is not None:
             db.execute("DELETE FROM tails WHERE project = ?", (name,))
             for key, page in write.pages.items():
@@ -161,6 +175,34 @@ class SqliteLease:
                     db.execute("INSERT INTO pages VALUES (?, ?, ?)", (name, key, page))
         if write.tail:
             db.execute("INSERT INTO tails VALUES (NULL, ?, ?)", (name, write.tail))
+
+
+def keep_rejected(db: sqlite3.Connection, shard: int, records: Sequence[Rejected]) -> None:
+    """List and count rejected events."""
+    _keep(db, shard, "rejected", records, KEPT_REJECTED)
+    db.executemany(
+        "INSERT INTO rejected_totals VALUES (?, ?2) ON CONFLICT DO UPDATE SET total = total + ?2",
+        Counter(record.project or "" for record in records).items(),
+    )
+
+
+def _keep(
+    db: sqlite3.Connection, shard: int, table: str, records: Sequence[Rejected | Refusal], most: int
+) -> None:
+    db.executemany(
+        f"INSERT INTO {table} VALUES (NULL, {shard}, ?, ?, ?)",
+        [(project_of(r), r.time, to_json(r)) for r in records[-most:]],
+    )
+    trim = f"""DELETE FROM {table} WHERE shard = ?1 AND id <=
+        (SELECT id FROM {table} WHERE shard = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)"""
+    db.execute(trim, (shard, most))
+
+
+def _forget_problems(db: sqlite3.Connection, writes: list[ProjectWrite]) -> None:
+    for table, kind in PROBLEMS.items():
+        kept = db.execute(f"SELECT id, record FROM {table}").fetchall()
+        gone = [(n,) for n, record in kept if is_forgotten(decode(record, type=kind), writes)]
+        db.executemany(f"DELETE FROM {table} WHERE id = ?", gone)
 
 
 def _write_rows(db: sqlite3.Connection, write: ProjectWrite) -> None:

@@ -33,3 +33,16 @@ CREATE TABLE IF NOT EXISTS alerts (
     project TEXT, number INTEGER, id TEXT NOT NULL, worker TEXT, record BLOB NOT NULL,
     PRIMARY KEY (project, number));
 CREATE INDEX IF NOT EXISTS alerts_by_id ON alerts (project, id);
+
+CREATE TABLE IF NOT EXISTS held (
+    project TEXT PRIMARY KEY, shard INTEGER NOT NULL, record BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS waiting (
+    id INTEGER PRIMARY KEY, project TEXT NOT NULL, chunk BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS marks (
+    shard INTEGER, key BLOB, value BLOB NOT NULL, PRIMARY KEY (shard, key)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS claims (
+    key TEXT PRIMARY KEY, holder TEXT NOT NULL, expires REAL NOT NULL);
+CREATE INDEX IF NOT EXISTS claims_by_expiry ON claims (expires);
+CREATE TABLE IF NOT EXISTS rejected_totals (project TEXT PRIMARY KEY, total INTEGER NOT NULL);
+INSERT INTO rejected_totals SELECT coalesce(project, ''), count(*) FROM rejected
+    WHERE NOT EXISTS (SELECT * FROM rejected_totals) GROUP BY 1;

@@ -1,5 +1,6 @@
 """The read side of the SQLite store."""
 
+import time
 from importlib.resources import files
 from pathlib import Path
 from typing import TypeVar
@@ -14,10 +15,20 @@ from streamer.core.api.outputs import (
     WorkerRecord,
     WorkerStatus,
 )
-from streamer.store.base import ItemKey, Lease, Refusal, Rejected, StoreError, Verdict
+from streamer.store.base import (
+    POSTS,
+    HeldProject,
+    ItemKey,
+    Lease,
+    Refusal,
+    Rejected,
+    Saved,
+    StoreError,
+    Verdict,
+)
 from streamer.store.database import Database
-from streamer.store.rows import ranks_of, unpack_consensus
-from streamer.store.sqlite.lease import SqliteLease
+from streamer.store.rows import Standing, position_of, ranks_of, unpack_consensus
+from streamer.store.sqlite.lease import SqliteLease, keep_rejected
 
 T = TypeVar("T")
 
@@ -41,8 +52,8 @@ class SqliteStore:
         return self._one(Summary, "SELECT summary FROM projects WHERE project = ?", project)
 
     def verdict(self, project: str, worker: str) -> Verdict:
-        if known := self._one(Verdict, _WORKER, project, worker):
-            return known
+        if known := self._one(Standing, _WORKER, project, worker):
+            return known.verdict()
         gold = self._db.value("SELECT first_gold_item FROM projects WHERE project = ?", project)
         return Verdict(gold_due=gold is not None, gold_item=gold)
 
@@ -63,6 +74,12 @@ class SqliteStore:
             "SELECT record FROM workers WHERE project = ? AND worker > ? ORDER BY worker LIMIT ?"
         )
         return self._all(WorkerRecord, query, project, after or "", limit)
+
+    def find_workers(self, project: str, part: str, limit: int = 100) -> list[WorkerRecord]:
+        # SQLite's own LIKE folds the case of ASCII only.
+        names = self._db.rows("SELECT worker FROM workers WHERE project = ? ORDER BY 1", project)
+        found = [name for (name,) in names if part.casefold() in name.casefold()][:limit]
+        return [record for name in found if (record := self.worker(project, name))]
 
     def item(self, project: str, item: str, view: str = "") -> Consensus | None:
         query = "SELECT answer FROM consensus WHERE project = ? AND item = ? AND view = ?"
@@ -104,11 +121,45 @@ class SqliteStore:
     def rejected(self, project: str | None = None, limit: int = 100) -> list[Rejected]:
         return self._latest(Rejected, "rejected", project, limit)
 
+    def rejected_total(self, project: str | None = None) -> int:
+        query = "SELECT sum(total) FROM rejected_totals WHERE ?1 IS NULL OR project = ?1"
+        return self._db.value(query, project) or 0
+
+    def note_refused_post(self, rejected: Rejected) -> None:
+        with self._db.writing() as db:
+            keep_rejected(db, POSTS, [rejected])
+
+    def held(self) -> list[HeldProject]:
+        return self._all(HeldProject, "SELECT record FROM held ORDER BY project")
+
+    def saved(self, project: str, skip: int | None = None) -> Saved | None:
+        pages = "SELECT name, page FROM pages WHERE project = ? AND ? IS NULL"
+        tail = "SELECT chunk FROM tails WHERE project = ? ORDER BY id LIMIT -1 OFFSET ?"
+        with self._db.reading() as db:
+            for (head,) in db.execute("SELECT head FROM projects WHERE project = ?", (project,)):
+                chunks = [chunk for (chunk,) in db.execute(tail, (project, skip or 0))]
+                return Saved(head, dict(db.execute(pages, (project, skip))), chunks)
+        return None
+
+    def claim(self, key: str, holder: str, ttl_s: float) -> str:
+        claim = """INSERT INTO claims VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE
+            SET expires = iif(holder = ?2, ?3, expires) RETURNING holder"""
+        with self._db.writing() as db:
+            db.execute("DELETE FROM claims WHERE expires <= ?", (time.time(),))
+            [(found,)] = db.execute(claim, (key, holder, time.time() + ttl_s))
+        return str(found)
+
+    def claimed(self, key: str) -> str | None:
+        query = "SELECT holder FROM claims WHERE key = ? AND expires > ?"
+        holder: str | None = self._db.value(query, key, time.time())
+        return holder
+
     def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
         return self._latest(Refusal, "refused", project, limit)
 
-    def position(self, partition: int) -> int:
-        return self._db.value("SELECT next_offset FROM shards WHERE shard = ?", partition) or 0
+    def position(self, partition: int, project: str | None = None) -> int:
+        found = self._db.rows("SELECT next_offset, state FROM shards WHERE shard = ?", partition)
+        return position_of(found[0][0], found[0][1], project) if found else 0
 
     def take(self, partition: int) -> Lease:
         self._db.check_format()
