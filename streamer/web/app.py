@@ -43,9 +43,10 @@ def create_app(backend: Backend, settings: WebSettings) -> FastAPI:
     )
     app.state.backend = backend
     app.state.tokens = settings.tokens
+    app.state.image_hosts = settings.image_hosts
     app.state.closing = threading.Event()
     app.state.writers = CapacityLimiter(_WRITER_THREADS)
-    app.add_middleware(Guard, has_tokens=bool(settings.tokens))
+    app.add_middleware(Guard, has_tokens=bool(settings.tokens), image_hosts=settings.image_hosts)
     app.add_middleware(Haste)
     for part in (read, alerts, send, control):
         app.include_router(part.router, prefix="/v1", responses=ERRORS)

@@ -1,16 +1,18 @@
 """Keep other sites that are open in the same browser from reading or acting."""
 
+from collections.abc import Sequence
+
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from streamer.web.settings import is_loopback
 
+_CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'; img-src 'self'"
+)
 _RESPONSE_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -22,9 +24,11 @@ _RESPONSE_HEADERS = {
 class Guard:
     """Refuse requests made on another site's behalf, and mark every response as private."""
 
-    def __init__(self, app: ASGIApp, has_tokens: bool) -> None:
+    def __init__(self, app: ASGIApp, has_tokens: bool, image_hosts: Sequence[str] = ()) -> None:
         self._app = app
         self._has_tokens = has_tokens
+        images = "".join(f" http://{host} https://{host}" for host in image_hosts)
+        self._headers = _RESPONSE_HEADERS | {"Content-Security-Policy": _CONTENT_POLICY + images}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -32,7 +36,7 @@ class Guard:
 
         async def send_marked(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
+                MutableHeaders(scope=message).update(self._headers)
             await send(message)
 
         reason = self._refusal(scope)

@@ -43,10 +43,12 @@ def write_report(
     source: str = "",
     figures: Sequence[Figure] = (),
     sections: Sequence[Section] = (),
+    warnings: Sequence[str] = (),
 ) -> None:
     """Write the report. `alerts` is their history, oldest first; by default, the open ones.
 
-    `figures` join those of the overview, and replace any of the same title.
+    `figures` join those of the overview, and replace any of the same title. `warnings` are doubts
+    about how the file was read.
     """
     digest = project if isinstance(project, Digest) else Digest(project)
     open_alerts = digest.project.alerts()
@@ -82,5 +84,6 @@ def write_report(
         disputed=digest.disputed(),
         figures=figures,
         sections=sections,
+        warnings=warnings,
         max_rows=MAX_ROWS,
     ).dump(str(path), "utf-8")

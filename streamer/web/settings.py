@@ -1,5 +1,6 @@
 """Where the service listens, and who may call it."""
 
+import re
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import Literal
@@ -9,6 +10,8 @@ Role = Literal["send", "read", "admin"]
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8642
 MIN_TOKEN_CHARS = 16
+
+_HOST = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]{1,5})?", re.IGNORECASE | re.ASCII)
 
 
 def is_loopback(host: str) -> bool:
@@ -33,6 +36,7 @@ class WebSettings:
     send_token: str | None = field(default=None, repr=False)
     read_token: str | None = field(default=None, repr=False)
     admin_token: str | None = field(default=None, repr=False)
+    image_hosts: tuple[str, ...] = ()  # the page shows an item's picture only from these
 
     def __post_init__(self) -> None:
         tokens = self.tokens
@@ -51,6 +55,12 @@ class WebSettings:
                 )
         if len(set(tokens.values())) < len(tokens):
             raise ValueError("the send, read and admin tokens must differ")
+        for host in self.image_hosts:
+            if not _HOST.fullmatch(host):
+                raise ValueError(
+                    f"an image host is a name with an optional port, such as img.example.com or "
+                    f"localhost:9000, not {host!r}"
+                )
 
     @property
     def tokens(self) -> dict[Role, str]:
