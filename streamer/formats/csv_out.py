@@ -3,23 +3,19 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
+from typing import Any
 
-from streamer.core.api.outputs import Consensus, Grade, WorkerRecord
+from streamer.core.api.events import Item
+from streamer.core.api.review import ReviewItem
+from streamer.formats.sheets import CONSENSUS, OVERALL, REVIEW, WORKERS, Sheet
 
 _ROWS_PER_CHUNK = 2_000
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _SUSPECT = re.compile(r'[,\n]"?[\s=+\-@\uff1d\uff0b\uff0d\uff20]')  # may be the start of one
 _HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
-_CONSENSUS = (
-    "item,view,label,confidence,labels,status,needs,low,high,gold,"
-    "runner_up,runner_up_confidence,ruled"
-)
-_WORKERS = (
-    "worker,status,labels,accuracy,accuracy_low,accuracy_high,banned_at,reason,"
-    "scored,gold_right,gold_wrong,risk,forecast,held,bias,kind,group,bloc"
-)
 
 
 def csv_chunks(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
@@ -36,19 +32,21 @@ def for_excel(chunks: Iterable[str]) -> Iterator[str]:
     return chain(["\ufeff"], chunks)
 
 
-def consensus_csv(rows: Iterable[Consensus]) -> Iterator[str]:
-    """Yield the consensus as a CSV file, piece by piece."""
-    return csv_chunks(_CONSENSUS.split(","), map(_consensus_cells, rows))
+def sheet_csv(sheet: Sheet, records: Iterable[Any]) -> Iterator[str]:
+    """Yield one of streamer's tables as a CSV file, piece by piece."""
+    return csv_chunks(list(sheet.columns), map(sheet.cells, records))
 
 
-def workers_csv(rows: Iterable[WorkerRecord]) -> Iterator[str]:
-    """Yield the workers as a CSV file, piece by piece."""
-    return csv_chunks(_WORKERS.split(","), map(_worker_cells, rows))
+consensus_csv = partial(sheet_csv, CONSENSUS)
+workers_csv = partial(sheet_csv, WORKERS)
+overall_csv = partial(sheet_csv, OVERALL)
 
 
-def overall_csv(grades: Iterable[Grade]) -> Iterator[str]:
-    """Yield the overall grades as a CSV file, piece by piece."""
-    return csv_chunks(("item", "grade"), ((row.item, row.grade) for row in grades))
+def review_csv(
+    rows: Iterable[ReviewItem], about: Callable[[str], Item | None] | None = None
+) -> Iterator[str]:
+    """Yield the review queue or the audit's sample as a CSV file for an expert to fill in."""
+    return sheet_csv(REVIEW, ((row, about(row.item) if about else None) for row in rows))
 
 
 def _written(rows: Iterable[Sequence[object]]) -> str:
@@ -64,43 +62,3 @@ def _as_text(row: Sequence[object]) -> list[object]:
         else cell
         for cell in row
     ]
-
-
-def _worker_cells(row: WorkerRecord) -> tuple[object, ...]:
-    accuracy = (round(share, 4) for share in (row.accuracy, row.accuracy_low, row.accuracy_high))
-    verdict = row.worker, row.status.value, row.labels, *accuracy, row.banned_at, row.reason
-    evidence = row.scored, row.gold_right, row.gold_wrong, round(row.risk, 4)
-    bias = "; ".join(view.bias for view in row.views.values() if view.bias)
-    return (
-        *verdict,
-        *evidence,
-        round(row.forecast, 4),
-        row.held,
-        bias,
-        row.kind,
-        row.group,
-        row.bloc,
-    )
-
-
-def _consensus_cells(row: Consensus) -> tuple[object, ...]:
-    second = row.runner_up_confidence
-    return (
-        row.item,
-        row.view,
-        row.label,
-        _millionths(row.confidence),
-        row.labels,
-        row.status,
-        row.needs,
-        row.low,
-        row.high,
-        "true" if row.gold else "false",
-        row.runner_up,
-        None if second is None else _millionths(second),
-        "true" if row.ruled else "false",
-    )
-
-
-def _millionths(share: float) -> float:
-    return (share * 1e6 + 0.5) // 1 / 1e6  # `round` to six places costs five times as much

@@ -183,9 +183,18 @@ class Item(BaseEvent, frozen=True, tag="item"):
     priority: float = 0.0  # the highest is handed out first
     text: str = ""
     url: str = ""
+    width: float = 0.0  # of its image, in pixels, if that is known
+    height: float = 0.0
+    percent: bool = False  # its boxes are in percent of the image, not in pixels
+    item_created: float | None = None  # as in a Label
 
     def __post_init__(self) -> None:
         self._require("item")
+        self._allow_times("item_created")
+        for field in ("width", "height"):
+            self._require_number(field, 0, _MAX_COUNT)
+        if not isinstance(self.percent, bool):
+            raise BadEvent(f"percent must be true or false, not {shown(self.percent)}")
         for field in ("topic", "text", "url"):
             self._allow(field, "")
         self._require_number("priority", -_MAX_COUNT, _MAX_COUNT)

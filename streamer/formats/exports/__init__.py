@@ -1,0 +1,119 @@
+"""The files that can be made from a project's votes, each under the name that it has everywhere."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from streamer.core.api.outputs import Summary
+from streamer.core.api.shapes import OBJECT_SCALES
+from streamer.formats.csv_out import sheet_csv
+from streamer.formats.exports.coco import coco
+from streamer.formats.exports.label_studio import interface, tasks
+from streamer.formats.exports.views import CannotExport, answers_on, views_on
+from streamer.formats.sheets import PAY, SHEETS, VOTES, Pay
+
+if TYPE_CHECKING:
+    from streamer.core.project import Project
+
+__all__ = ["FILES", "CannotExport", "export", "files_for", "records", "write_files", "write_text"]
+
+AUDIT_SIZE = 100  # items in each view
+_NEW_KINDS = (*OBJECT_SCALES, "pair")
+
+# Each with the scales that it is made from; none for any.
+FILES: dict[str, tuple[str, ...]] = {
+    "votes.csv": (),
+    "pay.csv": (),
+    "review.csv": (),
+    "audit.csv": (),
+    "soft_labels.csv": ("nominal", "ordinal", *_NEW_KINDS),
+    "ranking.csv": ("pair",),
+    "preferences.jsonl": ("pair",),
+    "coco.json": ("boxes",),
+    "label-studio.json": _NEW_KINDS,
+    "label-studio.xml": _NEW_KINDS,
+}
+_DOCUMENTS = {"coco.json": coco, "label-studio.json": tasks, "label-studio.xml": interface}
+
+
+def files_for(summary: Summary) -> list[str]:
+    """Return those of FILES that a project with these views has."""
+    return [name for name, scales in FILES.items() if not scales or views_on(summary, *scales)]
+
+
+def export(project: "Project", name: str) -> Iterator[str]:
+    """Yield one of FILES piece by piece, or raise CannotExport."""
+    if name in _DOCUMENTS:
+        _check(project, name)
+        return _DOCUMENTS[name](project)
+    table, _, ending = name.partition(".")
+    rows = records(project, table)
+    return sheet_csv(SHEETS[table], rows) if ending == "csv" else SHEETS[table].json_lines(rows)
+
+
+def records(project: "Project", table: str) -> Iterable[Any]:
+    """Return what a table's sheet is made from, or raise CannotExport."""
+    _check(project, next(name for name in FILES if name.startswith(f"{table}.")))
+    return _RECORDS[table](project)
+
+
+def write_files(project: "Project", folder: Path) -> list[str]:
+    """Write the FILES that a project has, remove the others, and return a warning for any fault."""
+    pay, warnings, wanted = Pay(), [], files_for(project.summary())
+    write_text(folder / "votes.csv", sheet_csv(VOTES, pay.counting(project.votes())))
+    write_text(folder / "pay.csv", sheet_csv(PAY, pay.rows()))
+    for name in list(FILES)[2:]:
+        (folder / name).unlink(missing_ok=True)
+        try:
+            if name in wanted:
+                write_text(folder / name, export(project, name))
+        except CannotExport as error:
+            (folder / name).unlink(missing_ok=True)
+            warnings.append(f"{name} is not written: {error}")
+    return warnings
+
+
+def write_text(path: Path, chunks: Iterable[str]) -> None:
+    """Write text as UTF-8, with its line ends as they are."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(chunks)
+
+
+def _check(project: "Project", name: str) -> None:
+    if FILES[name] and not views_on(project.summary(), *FILES[name]):
+        raise CannotExport(f"{name} needs a view on the scale {' or '.join(FILES[name])}")
+
+
+def _pay(project: "Project") -> Iterable[Any]:
+    pay = Pay()
+    deque(pay.counting(project.votes()), 0)
+    return pay.rows()
+
+
+def _soft_labels(project: "Project") -> Iterator[tuple[str, str, str, float]]:
+    for row in answers_on(project, *FILES["soft_labels.csv"]):
+        for label, chance in project.chances(row.item, row.view).items():
+            yield row.item, row.view, label, chance
+
+
+def _preferences(project: "Project") -> Iterator[tuple[object, ...]]:
+    for row in answers_on(project, "pair"):
+        detail = project.detail(row.item, row.view)
+        if detail and detail.pair and row.label in detail.pair:
+            rejected = detail.pair[detail.pair[0] == row.label]
+            prompt = detail.about.text if detail.about else ""
+            yield row.item, row.view, prompt, row.label, rejected, row.confidence
+
+
+_RECORDS: dict[str, Callable[["Project"], Iterable[Any]]] = {
+    "votes": lambda project: project.votes(),
+    "pay": _pay,
+    "review": lambda project: ((row, project.about(row.item)) for row in project.review()),
+    "audit": lambda project: (
+        (row, project.about(row.item)) for row in project.audit_sample(AUDIT_SIZE)
+    ),
+    "soft_labels": _soft_labels,
+    "ranking": lambda project: project.ranking(),
+    "preferences": _preferences,
+}

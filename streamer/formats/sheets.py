@@ -1,0 +1,159 @@
+"""The tables that streamer writes: their columns, and how a record becomes a row."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import msgspec
+
+from streamer.core.api.events import Item
+from streamer.core.api.outputs import Consensus, Rank, Vote, WorkerRecord
+from streamer.core.api.review import ReviewItem
+
+_TYPES = {"": str, "int": int, "float": float, "bool": bool}
+_TRUTH = ("false", "true")
+
+
+class Sheet(NamedTuple):
+    """A table's columns with their types. A row spells a bool as CSV does; any cell may be None."""
+
+    columns: dict[str, type]
+    cells: Callable[[Any], Sequence[object]]
+
+    def json_lines(self, records: Iterable[Any]) -> Iterator[str]:
+        """Yield each record as a line of JSON."""
+        flags = [name for name, kind in self.columns.items() if kind is bool]
+        for record in records:
+            row = dict(zip(self.columns, self.cells(record), strict=True))
+            row.update((name, row[name] == "true") for name in flags)
+            yield msgspec.json.encode(row).decode() + "\n"
+
+
+class Pay:
+    """Counts each worker's votes as they pass on their way to a file."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, list[int]] = {}
+        self._items: dict[str, set[str]] = {}
+
+    def counting(self, votes: Iterable[Vote]) -> Iterator[Vote]:
+        """Yield the votes unchanged."""
+        for vote in votes:
+            if (counts := self._counts.get(vote.worker)) is None:
+                counts = self._counts[vote.worker] = [0, 0, 0]
+                self._items[vote.worker] = set()
+            counts[0] += 1
+            counts[1] += vote.counted
+            counts[2] += vote.agrees
+            self._items[vote.worker].add(vote.item)
+            yield vote
+
+    def rows(self) -> list[tuple[object, ...]]:
+        """Return a row of PAY for each worker so far, by name."""
+        return [(w, *counts, len(self._items[w])) for w, counts in sorted(self._counts.items())]
+
+
+def _sheet(columns: str, cells: Callable[[Any], Sequence[object]] = tuple) -> Sheet:
+    parts = (column.partition(":") for column in columns.split())
+    return Sheet({name: _TYPES[kind] for name, _, kind in parts}, cells)
+
+
+def _millionths(share: float) -> float:
+    return (share * 1e6 + 0.5) // 1 / 1e6  # `round` to six places costs five times as much
+
+
+def _consensus(row: Consensus) -> tuple[object, ...]:
+    second = row.runner_up_confidence
+    return (
+        row.item,
+        row.view,
+        row.label,
+        _millionths(row.confidence),
+        row.labels,
+        row.status,
+        row.needs,
+        row.low,
+        row.high,
+        _TRUTH[row.gold],
+        row.runner_up,
+        None if second is None else _millionths(second),
+        _TRUTH[row.ruled],
+    )
+
+
+def _worker(row: WorkerRecord) -> tuple[object, ...]:
+    accuracy = (round(share, 4) for share in (row.accuracy, row.accuracy_low, row.accuracy_high))
+    verdict = row.worker, row.status.value, row.labels, *accuracy, row.banned_at, row.reason
+    evidence = row.scored, row.gold_right, row.gold_wrong, round(row.risk, 4)
+    bias = "; ".join(view.bias for view in row.views.values() if view.bias)
+    source = row.kind, row.group, row.bloc
+    return *verdict, *evidence, round(row.forecast, 4), row.held, bias, *source
+
+
+def _vote(row: Vote) -> tuple[object, ...]:
+    return (
+        row.item,
+        row.view,
+        row.worker,
+        row.label,
+        row.consensus,
+        _TRUTH[row.agrees],
+        _TRUTH[row.counted],
+        (row.weight * 1e3 + 0.5) // 1 / 1e3,
+    )
+
+
+def _review(entry: tuple[ReviewItem, Item | None]) -> tuple[object, ...]:
+    row, about = entry
+    answer = row.item, row.view, row.label, _millionths(row.confidence), row.reason
+    shown = (about.text, about.url) if about else ("", "")
+    return *answer, row.doubt, row.status, *shown, None, None, None
+
+
+def _last_rounded(row: Sequence[Any]) -> tuple[object, ...]:
+    return *row[:-1], _millionths(row[-1])
+
+
+def _rank(row: Rank) -> tuple[object, ...]:
+    return (
+        row.name,
+        row.view,
+        *(round(x, 4) for x in (row.score, row.low, row.high)),
+        row.comparisons,
+    )
+
+
+CONSENSUS = _sheet(
+    "item view label confidence:float labels:int status needs:int low:float high:float gold:bool "
+    "runner_up runner_up_confidence:float ruled:bool",
+    _consensus,
+)
+WORKERS = _sheet(
+    "worker status labels:int accuracy:float accuracy_low:float accuracy_high:float banned_at:int "
+    "reason scored:int gold_right:int gold_wrong:int risk:float forecast:float held bias "
+    "kind group bloc",
+    _worker,
+)
+OVERALL = _sheet("item grade:float", attrgetter("item", "grade"))
+VOTES = _sheet("item view worker label consensus agrees:bool counted:bool weight:float", _vote)
+PAY = _sheet("worker labels:int counted:int agreeing:int tasks:int")
+# The last three columns are the expert's to fill in.
+REVIEW = _sheet(
+    "item view label confidence:float reason doubt status text url ruling by note", _review
+)
+SOFT_LABELS = _sheet("item view label probability:float", _last_rounded)
+RANKING = _sheet("name view score:float low:float high:float comparisons:int", _rank)
+PREFERENCES = _sheet("item view prompt chosen rejected confidence:float", _last_rounded)
+
+SHEETS = {
+    "consensus": CONSENSUS,
+    "workers": WORKERS,
+    "overall": OVERALL,
+    "votes": VOTES,
+    "pay": PAY,
+    "review": REVIEW,
+    "audit": REVIEW,
+    "soft_labels": SOFT_LABELS,
+    "ranking": RANKING,
+    "preferences": PREFERENCES,
+}
