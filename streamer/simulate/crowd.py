@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
+from typing import Any
 
 from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Label, SetPolicy
 from streamer.core.api.policy import Policy, Scale
-from streamer.simulate.workers import HIGHEST, LOWEST, SPAMMERS, Kind, SimulatedWorker
+from streamer.simulate.jobs import Classes, Job, Numbers, Pairs
+from streamer.simulate.object_jobs import Boxes, Spans, Tags
+from streamer.simulate.workers import SPAMMERS, Kind, SimulatedWorker
 
 START = 1_767_225_600.0  # the time of the first label, unless one is given
-_PETS = ("cat", "dog", "bird", "fish", "rabbit", "horse", "turtle", "hamster")
 _OPEN_ITEMS = 40  # items that are being labelled at any moment
+_PAIRS_A_MEMBER = 20
 
 
 @dataclass
@@ -49,33 +52,28 @@ def simulate(
     stay = items * overlap * len(views) // workers
     hired = _hire(random, workers, spammers, biased, classes, stay)
     crowd.kinds = {worker.name: worker.kind for worker in hired}
-    names = _class_names(scale, classes)
-
-    def spell(answer: float) -> str:
-        return f"{answer:.1f}" if scale == "numeric" else names[int(answer)]
-
+    job = _job_of(random, scale, classes, items)
     if scale != "nominal":
         crowd.events.append(SetPolicy(Policy(scale=scale), project=project))
-    truths: dict[tuple[str, str], float] = {}
+    truths: dict[tuple[str, str], Any] = {}
     tasks: list[tuple[float, str, SimulatedWorker]] = []
     for number in range(items):
         item, is_gold = f"item-{number + 1}", random.random() < gold_share
         for view in views:
-            is_number = scale == "numeric"
-            truth = random.uniform(LOWEST, HIGHEST) if is_number else random.randrange(classes)
-            truths[item, view], crowd.truth[item, view] = truth, spell(truth)
+            truths[item, view] = job.truth(random)
+            crowd.truth[item, view] = truth = job.spell(truths[item, view])
             if is_gold:
-                crowd.events.append(Gold(item, spell(truth), view, project=project))
+                crowd.events.append(Gold(item, truth, view, project=project))
         for worker in random.sample(hired, min(overlap, workers)):
             tasks.append((number + _OPEN_ITEMS * random.random(), item, worker))
     now = start
     for _, item, worker in sorted(tasks, key=lambda task: task[0]):
         for view in views:
             seconds = round(random.lognormvariate(0, 0.4) * (3 if worker.is_spamming else 9), 1)
-            label = spell(worker.answer(random, truths[item, view], scale, classes))
-            crowd.events.append(
-                Label(item, worker.name, label, view, now, seconds, project=project)
-            )
+            fields = job.answer(random, worker, truths[item, view])
+            fields |= {"view": view, "time": now, "seconds": seconds, "project": project}
+            crowd.events.append(Label(item, worker.name, **fields))
+            worker.given += 1
             now += 1 / rate
     return crowd
 
@@ -99,7 +97,11 @@ def _hire(
     ]
 
 
-def _class_names(scale: Scale, classes: int) -> Sequence[str]:
-    if scale == "ordinal":
-        return [str(n + 1) for n in range(classes)]
-    return _PETS[:classes] if classes <= len(_PETS) else [f"class-{n + 1}" for n in range(classes)]
+def _job_of(random: Random, scale: Scale, classes: int, items: int) -> Job:
+    if scale == "pair":
+        return Pairs(random, max(2 * items // _PAIRS_A_MEMBER, 5))
+    if scale in ("nominal", "ordinal"):
+        return Classes(scale, classes)
+    if scale == "numeric":
+        return Numbers(classes)
+    return Tags(2 * classes) if scale == "tags" else (Spans if scale == "spans" else Boxes)(classes)

@@ -2,12 +2,14 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from statistics import fmean
 
 import pytest
 from typer.testing import CliRunner
 
 from streamer import Gold, Label
 from streamer.cli.main import app
+from streamer.core.api.shapes import parse_objects
 from streamer.simulate.crowd import simulate
 
 
@@ -62,3 +64,25 @@ def test_each_kind_of_worker_answers_as_its_name_says():
         assert (early > 0.5) == (kind in ("honest", "biased", "sleeper"))
         assert (late > 0.45) == (kind in ("honest", "biased"))
         assert (labels[4:] == labels[:-4]) == (kind in ("constant", "cycle"))
+
+
+@pytest.mark.parametrize("scale", ["tags", "spans", "boxes"])
+def test_honest_workers_mark_about_as_many_objects_as_there_are(scale):
+    crowd = simulate(1, items=300, scale=scale)
+    gaps = {kind: [] for kind in crowd.kinds.values()}
+    for event in crowd.events[1:]:
+        given, truth = (parse_objects(scale, x) for x in (event.label, crowd.truth[event.item, ""]))
+        gaps[crowd.kinds[event.worker]].append(abs(len(given) - len(truth)))
+        assert crowd.kinds[event.worker] != "constant" or given == []
+    assert fmean(gaps["honest"]) < 0.5 < 1 < fmean(gaps["random"])
+
+
+def test_a_pair_is_shown_either_way_round_and_biased_workers_favour_the_left():
+    crowd = simulate(1, items=600, scale="pair")
+    chose_left, shown = {kind: [] for kind in crowd.kinds.values()}, {}
+    for event in crowd.events[1:]:
+        assert crowd.truth[event.item, ""] in (event.left, event.right)
+        chose_left[crowd.kinds[event.worker]].append(event.label == event.left)
+        shown.setdefault(event.item, set()).add((event.left, event.right))
+    assert Counter(map(len, shown.values())).most_common(1)[0][0] == 2
+    assert 0.45 < fmean(chose_left["honest"]) < 0.55 < 0.7 < fmean(chose_left["biased"])

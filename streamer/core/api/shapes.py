@@ -80,6 +80,12 @@ def spell_objects(objects: Iterable[Any]) -> str:
     return msgspec.json.encode([_plain(shape) for shape in sorted(objects)]).decode()
 
 
+def load_objects(scale: str, text: str) -> list[Any]:
+    """Return the objects in a text that `spell_objects` wrote, without checking them again."""
+    found: list[Any] = _DECODERS[scale].decode(text)
+    return found
+
+
 def _plain(shape: Shape) -> Shape:
     if not isinstance(shape, Box):
         return shape
@@ -132,3 +138,8 @@ def _class(value: dict[str, Any]) -> str:
 
 
 _READERS = {"tags": _tag, "spans": _span, "boxes": _box}
+_DECODERS: dict[str, msgspec.json.Decoder[Any]] = {
+    "tags": msgspec.json.Decoder(list[str]),
+    "spans": msgspec.json.Decoder(list[Span]),
+    "boxes": msgspec.json.Decoder(list[Box]),
+}
