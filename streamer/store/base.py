@@ -14,6 +14,7 @@ from streamer.core.api.outputs import (
     WorkerRecord,
     WorkerStatus,
 )
+from streamer.routing.desk import Desk, TaskWrite
 
 FORMAT = 2
 POSTS = -1  # the partition of a rejected event that never reached the log
@@ -134,6 +135,7 @@ class ProjectWrite(Struct, kw_only=True):
     moved: set[ItemKey] | None = None  # those rows that may have a new status; None for any
     alerts: list[tuple[int, Alert]] = []  # with their rising numbers in the project's history
     open_alerts: list[str] | None = None  # ids; None leaves them as they are
+    tasks: TaskWrite | None = None
 
 
 class Commit(Struct, kw_only=True):
@@ -276,6 +278,9 @@ class Store(Protocol):
 
     def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
         """Return the latest refused deliveries, newest first."""
+
+    def desk(self, project: str) -> Desk:
+        """Return a project's queues of tasks, and their reservations."""
 
     def position(self, partition: int, project: str | None = None) -> int:
         """Return the offset up to which the results reflect every record, or all of a project's."""

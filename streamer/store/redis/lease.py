@@ -24,6 +24,7 @@ from streamer.store.forgetting import removals
 from streamer.store.redis import problems
 from streamer.store.redis.script import Script
 from streamer.store.redis.server import ProjectKeys, Server
+from streamer.store.redis.tasks import forget_tasks, write_tasks
 from streamer.store.rows import Cursors, to_json, unpack_parcel
 
 
@@ -177,6 +178,9 @@ class RedisLease:
         if write.held:
             script.call("HSET", self._key("held"), write.project, to_json(write.held))
         script.write_project(keys, write)
+        forget_tasks(script, self._client, keys, write.erased, write.deleted)
+        if write.tasks:
+            write_tasks(script, keys, write.tasks)
 
     def _empty(self, script: Script, keys: ProjectKeys) -> None:
         workers = [keys.worker + name.decode() for name in self._client.zrange(keys.names, 0, -1)]

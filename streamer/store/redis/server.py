@@ -15,6 +15,7 @@ from redis.retry import Retry
 from streamer.store.base import FORMAT, POSTS, StoreError, UnusableStore, check_format
 
 _COMMIT = files(__package__).joinpath("commit.lua").read_text()
+_TASKS = files(__package__).joinpath("tasks.lua").read_text()
 _TAKE = "redis.call('HSET', KEYS[1], 'token', ARGV[1]) return redis.call('HGETALL', KEYS[1])"
 # Taking a partition and emptying its outbox must work on a full server: they make room.
 _EVEN_IF_FULL = "#!lua flags=allow-oom\n"
@@ -65,6 +66,7 @@ class Server:
         self.commit = self.client.register_script("#!lua\n" + _COMMIT)
         self.acknowledge = self.client.register_script(_EVEN_IF_FULL + _COMMIT)
         self.take = self.client.register_script(_EVEN_IF_FULL + _TAKE)
+        self.tasks = self.client.register_script(_TASKS)
         self.claim = self.client.register_script(_CLAIM)
         self._raise = self.client.register_script(_RAISE)
 
@@ -159,3 +161,4 @@ class ProjectKeys:
         self.items = f"{start}items:{name}:"  # and a status: sorted set
         self.alerts = f"{start}alerts:{name}"  # hash
         self.history = f"{start}history:{name}"  # sorted set of alert ids
+        self.tasks = f"{start}tasks:{name}:"  # and a part, as tasks.py names them

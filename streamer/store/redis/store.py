@@ -28,6 +28,7 @@ from streamer.store.redis import problems
 from streamer.store.redis.fields import from_worker_fields, item_field, item_key
 from streamer.store.redis.lease import RedisLease
 from streamer.store.redis.server import ProjectKeys, Server
+from streamer.store.redis.tasks import RedisDesk
 from streamer.store.rows import Standing, position_of, project_of, ranks_of, unpack_consensus
 
 T = TypeVar("T", Rejected, Refusal)
@@ -179,6 +180,10 @@ class RedisStore:
 
     def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
         return self._latest(Refusal, "refused", project, limit)
+
+    def desk(self, project: str) -> RedisDesk:
+        with self._reading(project) as keys:
+            return RedisDesk(self._server, keys)
 
     def position(self, partition: int, project: str | None = None) -> int:
         with self._server.errors():

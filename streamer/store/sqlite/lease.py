@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from msgspec.json import decode
 
+from streamer.routing.sqlite import forget_tasks, write_tasks
 from streamer.store.base import (
     FORMAT,
     KEPT_REFUSED,
@@ -87,6 +88,9 @@ class SqliteLease:
                 self._remove(db, write)
                 self._write_state(db, write)
                 _write_rows(db, write)
+                forget_tasks(db, write.project, write.erased, write.deleted)
+                if write.tasks:
+                    write_tasks(db, write.project, write.tasks)
             if commit.rejected:
                 keep_rejected(db, shard, commit.rejected)
             marks = commit.marks.items()

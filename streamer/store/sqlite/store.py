@@ -15,6 +15,8 @@ from streamer.core.api.outputs import (
     WorkerRecord,
     WorkerStatus,
 )
+from streamer.routing.sqlite import SCHEMA as TASK_SCHEMA
+from streamer.routing.sqlite import SqliteDesk
 from streamer.store.base import (
     POSTS,
     HeldProject,
@@ -40,7 +42,7 @@ class SqliteStore:
     """A Store for one machine. Readers never wait for a commit."""
 
     def __init__(self, path: Path) -> None:
-        schema = files(__package__).joinpath("schema.sql").read_text()
+        schema = files(__package__).joinpath("schema.sql").read_text() + TASK_SCHEMA
         # A commit lost to a power cut is made again from the log.
         self._db = Database(path, schema, StoreError, sync=False)
 
@@ -156,6 +158,9 @@ class SqliteStore:
 
     def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
         return self._latest(Refusal, "refused", project, limit)
+
+    def desk(self, project: str) -> SqliteDesk:
+        return SqliteDesk(self._db, project)
 
     def position(self, partition: int, project: str | None = None) -> int:
         found = self._db.rows("SELECT next_offset, state FROM shards WHERE shard = ?", partition)

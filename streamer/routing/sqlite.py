@@ -1,0 +1,156 @@
+"""The queues and reservations in SQLite: the embedded store's file, or a project's own memory."""
+
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from importlib.resources import files
+from math import inf
+from typing import Any, Protocol
+
+from msgspec import json
+
+from streamer.core.api.events import Item
+from streamer.routing.desk import Claim, Lane, Load, Place, Stretch, TaskWrite, says_more
+
+SCHEMA = files(__package__).joinpath("schema.sql").read_text()
+
+_GIVEN, _SENT, _SKIPPED, _VOTED = range(4)
+
+# In each query ?1 is the project, and ?2 the time.
+_IN_FLIGHT = "(SELECT count(*) FROM task_turns WHERE project = ?1 AND expires > ?2)"
+_HOLDERS = """(SELECT count(*) FROM task_turns
+    WHERE project = ?1 AND item = queue.item AND +expires > ?2)"""
+_LOOK = f"""SELECT item, -rank, labels, NOT EXISTS
+        (SELECT 1 FROM task_turns WHERE project = ?1 AND item = queue.item AND worker = ?3)
+        AND (?4 = 0 OR {_HOLDERS} < max(1, ?4 - labels))
+    FROM task_queue AS queue INDEXED BY task_lanes
+    WHERE project = ?1 AND lane = ?6 AND (rank, item) > (?7, ?8) ORDER BY rank, item LIMIT ?5"""
+_ROOM = f"""SELECT 1 FROM task_queue AS queue WHERE project = ?1 AND item = ?3
+    AND lane != {Lane.GOLD:d} AND {_HOLDERS} < min(max(1, ?4 - labels), coalesce(?5 + 1, ?4))"""
+_SPENT = f"""SELECT 1 FROM task_budgets
+    WHERE project = ?1 AND tasks_left IS NOT NULL AND tasks_left <= {_IN_FLIGHT}"""
+
+
+class Tables(Protocol):
+    """A database that has the SCHEMA."""
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        """Return all the rows of one query."""
+
+    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
+        """Hold the write lock, and commit on leaving unless something was raised."""
+
+
+class SqliteDesk:
+    """A Desk whose every claim is one write transaction."""
+
+    def __init__(self, tables: Tables, project: str) -> None:
+        self._db = tables
+        self._project = project
+
+    def load(self, now: float) -> Load | None:
+        query = f"""SELECT {_IN_FLIGHT}, tasks_left, EXISTS (SELECT 1 FROM task_queue
+            INDEXED BY task_lanes WHERE project = ?1 AND lane < {Lane.GOLD:d})
+            FROM task_budgets WHERE project = ?1"""
+        found = self._db.rows(query, self._project, now)
+        return Load(found[0][0], found[0][1], bool(found[0][2])) if found else None
+
+    def look(
+        self,
+        worker: str,
+        after: Mapping[Lane, Place | None],
+        min_labels: int,
+        size: int,
+        now: float,
+    ) -> list[Stretch]:
+        stretches = []
+        for lane, place in after.items():
+            start = (-place.priority, place.item) if place else (-inf, "")
+            asked = self._project, now, worker, min_labels, size, int(lane), *start
+            rows = self._db.rows(_LOOK, *asked)
+            offers = [Place(row[0], lane, *row[1:3]) for row in rows if row[3]]
+            end = Place(rows[-1][0], lane, *rows[-1][1:3]) if len(rows) == size else None
+            stretches.append(Stretch(offers, end))
+        return stretches
+
+    def holding(self, worker: str, now: float) -> dict[str, bool]:
+        query = """SELECT item, lane FROM task_turns INDEXED BY task_holders
+            LEFT JOIN task_queue USING (project, item)
+            WHERE project = ?1 AND expires > ?2 AND worker = ?3"""
+        found = self._db.rows(query, self._project, now, worker)
+        return {item: lane == Lane.GOLD for item, lane in found}
+
+    def takers(self, item: str, now: float) -> tuple[list[str], list[str]]:
+        query = f"""SELECT worker, stage = {_VOTED}, expires > ?2 FROM task_turns
+            WHERE project = ?1 AND item = ?3"""
+        found = self._db.rows(query, self._project, now, item)
+        return [row[0] for row in found if row[1]], [row[0] for row in found if row[2]]
+
+    def claim(
+        self, worker: str, item: str, min_labels: int, most: int | None, now: float, until: float
+    ) -> Claim:
+        project = self._project
+        with self._db.writing() as db:
+            if db.execute(_SPENT, (project, now)).fetchall():
+                return Claim.SPENT
+            wanted = project, now, item, min_labels, most
+            if min_labels and not db.execute(_ROOM, wanted).fetchall():
+                return Claim.GONE
+            add = f"""INSERT OR IGNORE INTO task_turns SELECT ?1, ?2, ?3, {_GIVEN}, ?4
+                FROM task_budgets WHERE project = ?1"""
+            added = db.execute(add, (project, item, worker, until)).rowcount
+        return Claim.TAKEN if added else Claim.GONE
+
+    def release(self, worker: str, item: str, now: float) -> bool:
+        end = f"""UPDATE task_turns SET expires = NULL WHERE stage = {_GIVEN}
+            AND project = ?1 AND +expires > ?2 AND item = ?3 AND worker = ?4"""
+        with self._db.writing() as db:
+            return db.execute(end, (self._project, now, item, worker)).rowcount > 0
+
+    def expect(self, pairs: Sequence[tuple[str, str]], until: float) -> None:
+        if not self._db.rows("SELECT 1 FROM task_budgets WHERE project = ?", self._project):
+            return
+        hold = f"""INSERT INTO task_turns VALUES (?, ?, ?, {_SENT}, ?4)
+            ON CONFLICT DO UPDATE SET stage = {_SENT}, expires = ?4 WHERE stage <= {_SENT}"""
+        with self._db.writing() as db:
+            db.executemany(hold, [(self._project, *pair, until) for pair in pairs])
+
+    def about(self, item: str) -> Item | None:
+        query = "SELECT about FROM task_items WHERE project = ? AND item = ?"
+        found = self._db.rows(query, self._project, item)
+        return json.decode(found[0][0], type=Item) if found else None
+
+
+def forget_tasks(db: sqlite3.Connection, project: str, erased: list[str], deleted: bool) -> None:
+    """Remove some workers' turns, or the whole project, within the caller's transaction."""
+    if deleted:
+        for table in ("task_budgets", "task_items", "task_queue", "task_turns"):
+            db.execute(f"DELETE FROM {table} WHERE project = ?", (project,))
+    for worker in erased:
+        db.execute("DELETE FROM task_turns WHERE project = ? AND worker = ?", (project, worker))
+
+
+def write_tasks(db: sqlite3.Connection, project: str, write: TaskWrite) -> None:
+    """Store a batch's changes, within the caller's transaction."""
+    db.execute("INSERT OR REPLACE INTO task_budgets VALUES (?, ?)", (project, write.left))
+    db.executemany(
+        "DELETE FROM task_items WHERE project = ? AND item = ?",
+        [(project, about.item) for about in write.registered],
+    )
+    db.executemany(
+        "INSERT INTO task_items VALUES (?, ?, ?)",
+        [(project, a.item, json.encode(a)) for a in write.registered if says_more(a)],
+    )
+    db.executemany(
+        "DELETE FROM task_queue WHERE project = ? AND item = ?",
+        [(project, item) for item in write.finished],
+    )
+    db.executemany(
+        "INSERT OR REPLACE INTO task_queue VALUES (?, ?, ?, ?, ?)",
+        [(project, p.item, int(p.lane), -p.priority, p.labels) for p in write.placed],
+    )
+    db.executemany(
+        """INSERT INTO task_turns VALUES (?, ?, ?, ?4, NULL)
+        ON CONFLICT DO UPDATE SET stage = max(stage, ?4), expires = NULL""",
+        [(project, a.item, a.worker, _VOTED if a.voted else _SKIPPED) for a in write.answers],
+    )

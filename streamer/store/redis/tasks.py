@@ -1,0 +1,141 @@
+"""The queues and reservations in Redis.
+
+`marks` is one sorted set of pairs of names, read by range. A member's first letter says what it is:
+
+    G  worker, item   the worker has had the item
+    M  worker, item   and holds it now
+    H  item, worker   the same, by item; `expiries` has these again, scored by their end
+    P  item, worker   the label has been sent, and is not yet applied
+    V  item, worker   the worker has voted on it
+    S  item, worker   or skipped it
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec import json
+
+from streamer.core.api.events import Item
+from streamer.routing.desk import Claim, Lane, Load, Place, Stretch, TaskWrite, says_more
+from streamer.store.redis.script import Script
+from streamer.store.redis.server import ProjectKeys, Server
+
+_PAIRS_PER_CALL = 1_000  # Lua cannot unpack 8,000 values
+
+
+class RedisDesk:
+    """A Desk whose every step is one script, on keys in the slot of the project's commits."""
+
+    def __init__(self, server: Server, keys: ProjectKeys) -> None:
+        self._server = server
+        self._about = keys.tasks + "items"
+        self._keys = [keys.project, *_own_keys(keys)]
+
+    def load(self, now: float) -> Load | None:
+        found = self._step("load", now)
+        return Load(found[0], int(found[1]) if found[1] else None, found[2] > 0) if found else None
+
+    def look(
+        self,
+        worker: str,
+        after: Mapping[Lane, Place | None],
+        min_labels: int,
+        size: int,
+        now: float,
+    ) -> list[Stretch]:
+        starts: list[object] = []
+        for lane, place in after.items():
+            starts += (int(lane), -place.priority, place.item) if place else (int(lane), 0, "")
+        found = self._step("look", now, worker, min_labels, size, *starts)
+        return [
+            Stretch([_place(lane, *row) for row in offers], _place(lane, *end) if end else None)
+            for lane, (offers, end) in zip(after, found, strict=True)
+        ]
+
+    def holding(self, worker: str, now: float) -> dict[str, bool]:
+        return {item.decode(): bool(gold) for item, gold in self._step("holding", now, worker)}
+
+    def takers(self, item: str, now: float) -> tuple[list[str], list[str]]:
+        voters, holders = self._step("takers", now, item)
+        return [name.decode() for name in voters], [name.decode() for name in holders]
+
+    def claim(
+        self, worker: str, item: str, min_labels: int, most: int | None, now: float, until: float
+    ) -> Claim:
+        limit = "" if most is None else most
+        return Claim(self._step("claim", now, worker, item, min_labels, limit, until))
+
+    def release(self, worker: str, item: str, now: float) -> bool:
+        return bool(self._step("release", now, worker, item))
+
+    def expect(self, pairs: Sequence[tuple[str, str]], until: float) -> None:
+        with self._server.errors():
+            if not self._server.client.hexists(self._keys[0], "tasks_left"):
+                return
+        for at in range(0, len(pairs), _PAIRS_PER_CALL):
+            names = (name for pair in pairs[at : at + _PAIRS_PER_CALL] for name in pair)
+            self._step("expect", "", until, *names)
+
+    def about(self, item: str) -> Item | None:
+        with self._server.errors():
+            found = self._server.client.hget(self._about, item)
+        return json.decode(found, type=Item) if found else None
+
+    def _step(self, *arguments: object) -> Any:
+        with self._server.errors():
+            return self._server.tasks(self._keys, arguments)
+
+
+def forget_tasks(
+    script: Script, client: Any, keys: ProjectKeys, erased: list[str], deleted: bool
+) -> None:
+    """Add the removal of some workers' turns, or of the whole project, to a commit."""
+    _, marks, expiries, *_ = own = _own_keys(keys)
+    for key in [keys.tasks + "items", *own] if deleted else []:
+        script.call("UNLINK", key)
+    for worker in erased:
+        given = _mark("G", worker, "")
+        found = client.zrangebylex(marks, b"[" + given, b"(" + given + b"\xff")
+        items = [member[len(given) :].decode() for member in found]
+        script.bulk("ZREM", marks, [_mark(m, item, worker) for item in items for m in "HPVS"])
+        script.bulk("ZREM", marks, [_mark(m, worker, item) for item in items for m in "GM"])
+        script.bulk("ZREM", expiries, [_mark("H", item, worker) for item in items])
+
+
+def write_tasks(script: Script, keys: ProjectKeys, write: TaskWrite) -> None:
+    """Add a batch's changes to its commit."""
+    places, marks, expiries, *lanes = _own_keys(keys)
+    script.call("HSET", keys.project, "tasks_left", "" if write.left is None else write.left)
+    described = [v for a in write.registered if says_more(a) for v in (a.item, json.encode(a))]
+    script.bulk("HDEL", keys.tasks + "items", [about.item for about in write.registered])
+    script.bulk("HSET", keys.tasks + "items", described)
+    placed = write.placed
+    script.bulk("HDEL", places, write.finished)
+    script.bulk("HSET", places, [v for p in placed for v in (p.item, f"{p.lane:d} {p.labels}")])
+    for lane, key in enumerate(lanes):
+        script.bulk("ZREM", key, write.finished + [p.item for p in placed if p.lane != lane])
+        script.bulk(
+            "ZADD", key, [v for p in placed if p.lane == lane for v in (-p.priority, p.item)]
+        )
+    answers = write.answers
+    held = [_mark("H", a.item, a.worker) for a in answers]
+    done = [_mark("V" if a.voted else "S", a.item, a.worker) for a in answers]
+    done += [_mark("G", a.worker, a.item) for a in answers]
+    script.bulk("ZREM", expiries, held)
+    held += [_mark("P", a.item, a.worker) for a in answers]
+    script.bulk("ZREM", marks, held + [_mark("M", a.worker, a.item) for a in answers])
+    script.bulk("ZADD", marks, [v for member in done for v in (b"0", member)])
+
+
+def _place(lane: Lane, item: bytes, score: bytes, labels: int) -> Place:
+    return Place(item.decode(), lane, -float(score), labels)
+
+
+def _own_keys(keys: ProjectKeys) -> list[str]:
+    names = ["places", "marks", "expiries", *(lane.name.lower() for lane in Lane)]
+    return [keys.tasks + name for name in names]
+
+
+def _mark(letter: str, first: str, second: str) -> bytes:
+    """The first name's length keeps any two pairs of names apart."""
+    return f"{letter}{len(first.encode())}:{first}{second}".encode()
