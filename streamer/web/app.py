@@ -14,6 +14,7 @@ from streamer.web.api.schema import COMPONENTS, ERRORS
 from streamer.web.backend import Backend
 from streamer.web.guard import Guard
 from streamer.web.haste import Haste
+from streamer.web.inspector import Inspector
 from streamer.web.settings import WebSettings
 
 _WRITER_THREADS = 8
@@ -42,6 +43,7 @@ def create_app(backend: Backend, settings: WebSettings) -> FastAPI:
         exception_handlers=dict.fromkeys(errors.HANDLED, errors.explain),
     )
     app.state.backend = backend
+    app.state.inspector = Inspector(backend.store)
     app.state.tokens = settings.tokens
     app.state.image_hosts = settings.image_hosts
     app.state.closing = threading.Event()

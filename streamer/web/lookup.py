@@ -14,6 +14,7 @@ from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
 from streamer.core.api.outputs import Consensus, Summary, WorkerRecord
 from streamer.store.base import ItemKey, Store
 from streamer.web.backend import Backend
+from streamer.web.inspector import Inspector
 
 MAX_PAGE = 1_000
 
@@ -23,7 +24,13 @@ async def _backend(request: Request) -> Backend:
     return backend
 
 
+async def _inspector(request: Request) -> Inspector:
+    inspector: Inspector = request.app.state.inspector
+    return inspector
+
+
 Service = Annotated[Backend, Depends(_backend)]
+Copies = Annotated[Inspector, Depends(_inspector)]
 ProjectName = Annotated[
     str, Query(min_length=1, max_length=MAX_NAME_CHARS, description="The project's name.")
 ]
