@@ -1,10 +1,5 @@
-"""`streamer items` and `export`."""
+"""`streamer items`."""
 
-import sys
-from collections.abc import Iterable
-from pathlib import Path
-from shutil import copyfileobj
-from tempfile import TemporaryFile
 from typing import Annotated
 
 import typer
@@ -23,7 +18,7 @@ from streamer.cli.remote import (
     row_limit,
     status_text,
 )
-from streamer.cli.terminal import fail, out, plain
+from streamer.cli.terminal import plain
 from streamer.core.api.outputs import Consensus, ItemStatus, Summary
 from streamer.web.replies import ItemPage
 from streamer.web.wording import between, confidence, number
@@ -61,47 +56,4 @@ def _cells(row: Consensus) -> tuple[object, ...]:
     return *answer, number(row.labels), status_text(row.status), row.needs or ""
 
 
-def export(
-    project: ProjectOption = None,
-    file: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="FILE", help="Not standard output.")
-    ] = None,
-    status: Status = None,
-    workers: Annotated[bool, typer.Option("--workers", help="Export workers instead.")] = False,
-    overall: Annotated[
-        bool, typer.Option("--overall", help="Export each item's overall grade instead.")
-    ] = False,
-    url: Url = LOCAL,
-    token: Token = None,
-) -> None:
-    """Write the consensus as CSV."""
-    if sum(map(bool, (status, workers, overall))) > 1:
-        fail("give only one of --status, --workers and --overall")
-    path = "workers.csv" if workers else "overall.csv" if overall else "consensus.csv"
-    with (
-        calling(url, token) as client,
-        client.open("GET", path, project=choose(client, project), status=status) as response,
-    ):
-        if file:
-            _save(response.iter_bytes(), file)
-        elif sys.stdout.isatty():
-            for line in response.iter_lines():
-                out.print(plain(line), soft_wrap=True)
-        else:
-            for chunk in response.iter_bytes():
-                sys.stdout.buffer.write(chunk)
-
-
-def _save(chunks: Iterable[bytes], file: Path) -> None:
-    """Leave the file as it was unless the whole export arrives."""
-    try:
-        with TemporaryFile() as whole:
-            whole.writelines(chunks)
-            whole.seek(0)
-            with file.open("wb") as target:
-                copyfileobj(whole, target)
-    except OSError as error:
-        fail(f"cannot write {file}: {error.strerror}")
-
-
-COMMANDS = (items, export)
+COMMANDS = (items,)

@@ -10,6 +10,7 @@ from streamer.cli import (
     backtest,
     control,
     demo,
+    export,
     items,
     policy,
     projects,
@@ -23,7 +24,7 @@ from streamer.cli import (
 _GROUPS = {
     "Try it": (demo, replay, backtest, simulate),
     "Run the service": (run, send),
-    "Read a running service": (projects, workers, items, alerts),
+    "Read a running service": (projects, workers, items, alerts, export),
     "Control it": (policy, control),
 }
 

@@ -18,13 +18,16 @@ _SUSPECT = re.compile(r'[,\n]"?[\s=+\-@\uff1d\uff0b\uff0d\uff20]')  # may be the
 _HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
 
 
-def csv_chunks(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+def csv_chunks(
+    header: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str = ","
+) -> Iterator[str]:
     """Yield a CSV file piece by piece. Text that would run as a formula gets a leading '."""
     pending = chain([header], rows)
     while batch := list(islice(pending, _ROWS_PER_CHUNK)):
         # One search of the text costs far less than a look at each cell, and seldom finds anything.
-        text = _written(batch)
-        yield _written(map(_as_text, batch)) if _SUSPECT.search(f",{text}") else text
+        text = _written(batch, delimiter)
+        is_suspect = delimiter != "," or _SUSPECT.search(f",{text}")
+        yield _written(map(_as_text, batch), delimiter) if is_suspect else text
 
 
 def for_excel(chunks: Iterable[str]) -> Iterator[str]:
@@ -49,9 +52,9 @@ def review_csv(
     return sheet_csv(REVIEW, ((row, about(row.item) if about else None) for row in rows))
 
 
-def _written(rows: Iterable[Sequence[object]]) -> str:
+def _written(rows: Iterable[Sequence[object]], delimiter: str) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows(rows)
+    csv.writer(text, delimiter=delimiter).writerows(rows)
     return text.getvalue()
 
 

@@ -100,6 +100,8 @@ def _vote(row: Vote) -> tuple[object, ...]:
         _TRUTH[row.agrees],
         _TRUTH[row.counted],
         (row.weight * 1e3 + 0.5) // 1 / 1e3,
+        row.time,
+        row.id,
     )
 
 
@@ -135,7 +137,9 @@ WORKERS = _sheet(
     _worker,
 )
 OVERALL = _sheet("item grade:float", attrgetter("item", "grade"))
-VOTES = _sheet("item view worker label consensus agrees:bool counted:bool weight:float", _vote)
+VOTES = _sheet(
+    "item view worker label consensus agrees:bool counted:bool weight:float time:float id", _vote
+)
 PAY = _sheet("worker labels:int counted:int agreeing:int tasks:int")
 # The last three columns are the expert's to fill in.
 REVIEW = _sheet(

@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from starlette.staticfiles import StaticFiles
 
 from streamer.web import access, errors, pages, reference
-from streamer.web.api import alerts, control, health, read, send
+from streamer.web.api import alerts, control, export, health, read, send
 from streamer.web.api.schema import COMPONENTS, ERRORS
 from streamer.web.backend import Backend
 from streamer.web.guard import Guard
@@ -50,7 +50,7 @@ def create_app(backend: Backend, settings: WebSettings) -> FastAPI:
     app.state.writers = CapacityLimiter(_WRITER_THREADS)
     app.add_middleware(Guard, has_tokens=bool(settings.tokens), image_hosts=settings.image_hosts)
     app.add_middleware(Haste)
-    for part in (read, alerts, send, control):
+    for part in (read, export, alerts, send, control):
         app.include_router(part.router, prefix="/v1", responses=ERRORS)
     app.include_router(health.router, responses=ERRORS)
     for router in (pages.router, reference.router, access.router):

@@ -1,21 +1,16 @@
 """Read projects, workers and items."""
 
-from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Query
-from starlette.responses import StreamingResponse
 
 from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.fields import shown
 from streamer.core.api.outputs import Consensus, ItemStatus, Summary, WorkerRecord, WorkerStatus
 from streamer.core.api.policy import Policy
-from streamer.formats.csv_out import consensus_csv, overall_csv, workers_csv
-from streamer.store.base import Store, all_consensus
 from streamer.web.access import needs
 from streamer.web.api.schema import Json, returns
 from streamer.web.lookup import (
-    MAX_PAGE,
     Cursor,
     ItemName,
     Limit,
@@ -29,19 +24,12 @@ from streamer.web.lookup import (
     summary_of,
     worker_of,
 )
-from streamer.web.overall import graded_views, grades_of
 from streamer.web.replies import Check, ItemPage, Problems, WorkerPage
 
 router = APIRouter(tags=["Read"], dependencies=[needs("read")])
 
 Status = Annotated[WorkerStatus | None, Query(description="Only workers with this status.")]
 Progress = Annotated[ItemStatus | None, Query(description="Only items with this status.")]
-
-
-class Csv(StreamingResponse):
-    """A table that is sent as it is read."""
-
-    media_type = "text/csv"
 
 
 @router.get("/check", responses=returns(Check))
@@ -137,41 +125,8 @@ def item(
     raise HTTPException(404, f"item {shown(item)} has no label in {where}")
 
 
-@router.get("/consensus.csv", response_class=Csv, status_code=200)
-def export_consensus(
-    service: Service, project: ProjectName = DEFAULT_PROJECT, status: Progress = None
-) -> Csv:
-    """The whole consensus as CSV."""
-    summary_of(service.store, project)
-    return Csv(consensus_csv(all_consensus(service.store, project, status)))
-
-
-@router.get("/workers.csv", response_class=Csv, status_code=200)
-def export_workers(service: Service, project: ProjectName = DEFAULT_PROJECT) -> Csv:
-    """Every worker as CSV."""
-    summary_of(service.store, project)
-    return Csv(workers_csv(_all_workers(service.store, project)))
-
-
-@router.get("/overall.csv", response_class=Csv, status_code=200)
-def export_overall(service: Service, project: ProjectName = DEFAULT_PROJECT) -> Csv:
-    """Each item's overall grade as CSV; 404 unless two or more views are ordinal or numeric."""
-    summary = summary_of(service.store, project)
-    if not graded_views(summary):
-        needed = "an overall grade takes two or more ordinal or numeric views"
-        raise HTTPException(404, f"project {shown(project)} has no grades: {needed}")
-    return Csv(overall_csv(grades_of(summary, all_consensus(service.store, project))))
-
-
 @router.get("/problems", responses=returns(Problems))
 def problems(service: Service, project: ProjectName | None = None, limit: Limit = 100) -> Json:
     """The latest rejected events and refused deliveries, of one project or of all."""
     store = service.store
     return Json(Problems(store.rejected(project, limit), store.refused(project, limit)))
-
-
-def _all_workers(store: Store, project: str) -> Iterator[WorkerRecord]:
-    after = None
-    while page := store.workers_by_name(project, after, MAX_PAGE):
-        yield from page
-        after = page[-1].worker

@@ -1,0 +1,190 @@
+"""Download a project's results as files."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
+from tempfile import SpooledTemporaryFile
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, HTTPException, Query
+from starlette.responses import StreamingResponse
+
+from streamer.core.api.events import DEFAULT_PROJECT
+from streamer.core.api.fields import shown
+from streamer.core.api.outputs import ItemStatus, WorkerRecord
+from streamer.core.project import Project
+from streamer.formats.csv_out import for_excel, sheet_csv
+from streamer.formats.exports import FILES, CannotExport, export, records
+from streamer.formats.sheets import SHEETS
+from streamer.store.base import Store, all_consensus
+from streamer.web.access import needs
+from streamer.web.inspector import Inspector
+from streamer.web.lookup import MAX_PAGE, Copies, ProjectName, Service, summary_of
+from streamer.web.overall import graded_views, grades_of
+
+router = APIRouter(tags=["Download"], dependencies=[needs("read")])
+
+Progress = Annotated[ItemStatus | None, Query(description="Only items with this status.")]
+Excel = Annotated[
+    bool, Query(description="Start a CSV file with a byte-order mark, as Excel needs for accents.")
+]
+TableName = Annotated[Literal[tuple(SHEETS)], Query(description="Which table.")]  # type: ignore[valid-type]
+
+_IN_MEMORY_BYTES, _CHUNK_BYTES = 8 << 20, 1 << 16
+_STORED = ("consensus", "workers", "overall")  # the others are made from a copy of the project
+_ABOUT = {
+    "votes.csv": "Every vote, beside the consensus.",
+    "pay.csv": "For each worker, the labels given, counted and agreeing, and the tasks done.",
+    "review.csv": "The review queue. Fill in its `ruling` column, and send it back as rulings.",
+    "audit.csv": "A random sample of finished items, to be filled in like the review queue.",
+    "soft_labels.csv": "The chance of each class, tag or object on each item.",
+    "ranking.csv": "The members of pairs, best first; 404 without a view of pairs.",
+    "preferences.jsonl": "Each pair's chosen and rejected member; 404 without a view of pairs.",
+    "coco.json": "The consensus of boxes as COCO; 404 without a view of boxes.",
+    "label-studio.json": "The consensus of tags, spans, boxes and pairs as Label Studio's tasks.",
+    "label-studio.xml": "The labelling interface for those tasks.",
+}
+
+
+class Csv(StreamingResponse):
+    """A table that is sent as it is read."""
+
+    media_type = "text/csv"
+
+
+class JsonLines(StreamingResponse):
+    """One record a line."""
+
+    media_type = "application/x-ndjson"
+
+
+class JsonFile(StreamingResponse):
+    """A document in another program's format."""
+
+    media_type = "application/json"
+
+
+class Xml(StreamingResponse):
+    """A labelling interface."""
+
+    media_type = "application/xml"
+
+
+_RESPONSES = {"csv": Csv, "jsonl": JsonLines, "json": JsonFile, "xml": Xml}
+
+
+@router.get("/consensus.csv", response_class=Csv, status_code=200)
+def export_consensus(
+    service: Service,
+    project: ProjectName = DEFAULT_PROJECT,
+    status: Progress = None,
+    excel: Excel = False,
+) -> Csv:
+    """The whole consensus as CSV."""
+    return _stored_csv(service.store, project, "consensus", excel, status)
+
+
+@router.get("/workers.csv", response_class=Csv, status_code=200)
+def export_workers(
+    service: Service, project: ProjectName = DEFAULT_PROJECT, excel: Excel = False
+) -> Csv:
+    """Every worker as CSV."""
+    return _stored_csv(service.store, project, "workers", excel)
+
+
+@router.get("/overall.csv", response_class=Csv, status_code=200)
+def export_overall(
+    service: Service, project: ProjectName = DEFAULT_PROJECT, excel: Excel = False
+) -> Csv:
+    """Each item's overall grade as CSV; 404 unless two or more views are ordinal or numeric."""
+    return _stored_csv(service.store, project, "overall", excel)
+
+
+@router.get("/table.jsonl", response_class=JsonLines, status_code=200)
+def export_table(
+    service: Service,
+    copies: Copies,
+    name: TableName,
+    project: ProjectName = DEFAULT_PROJECT,
+    status: Progress = None,
+) -> JsonLines:
+    """Any of the tables as JSON Lines, with numbers as numbers and text exactly as it came."""
+    lines = SHEETS[name].json_lines
+    if name in _STORED:
+        return JsonLines(_joined(lines(_stored(service.store, project, name, status))))
+    return JsonLines(_made(copies, project, lambda copy: lines(records(copy, name))))
+
+
+def _add_route(name: str) -> None:
+    response = _RESPONSES[name.rpartition(".")[2]]
+
+    def download(
+        copies: Copies, project: ProjectName = DEFAULT_PROJECT, excel: Excel = False
+    ) -> StreamingResponse:
+        marked = for_excel if excel and response is Csv else iter
+        return response(_made(copies, project, lambda copy: marked(export(copy, name))))
+
+    word = "export_" + name.translate({ord("."): "_", ord("-"): "_"})
+    router.get(
+        f"/{name}", name=word, description=_ABOUT[name], response_class=response, status_code=200
+    )(download)
+
+
+def _stored_csv(
+    store: Store, project: str, name: str, excel: bool, status: ItemStatus | None = None
+) -> Csv:
+    chunks = sheet_csv(SHEETS[name], _stored(store, project, name, status))
+    return Csv(for_excel(chunks) if excel else chunks)
+
+
+def _stored(store: Store, project: str, name: str, status: ItemStatus | None) -> Iterable[Any]:
+    summary = summary_of(store, project)
+    if name == "workers":
+        return _all_workers(store, project)
+    if name == "consensus":
+        return all_consensus(store, project, status)
+    if not graded_views(summary):
+        needed = "an overall grade takes two or more ordinal or numeric views"
+        raise HTTPException(404, f"project {shown(project)} has no grades: {needed}")
+    return grades_of(summary, all_consensus(store, project))
+
+
+def _all_workers(store: Store, project: str) -> Iterator[WorkerRecord]:
+    after = None
+    while page := store.workers_by_name(project, after, MAX_PAGE):
+        yield from page
+        after = page[-1].worker
+
+
+def _joined(lines: Iterator[str]) -> Iterator[str]:
+    """Each piece of a response costs a trip to a thread."""
+    return iter(lambda: "".join(islice(lines, MAX_PAGE)), "")
+
+
+def _made(
+    copies: Inspector, project: str, write: Callable[[Project], Iterable[str]]
+) -> Iterator[bytes]:
+    """Write the whole file first, so that a slow reader keeps nobody else from the copy."""
+    file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115  # closed once it is sent
+
+    def fill(copy: Project) -> None:
+        for chunk in write(copy):
+            file.write(chunk.encode())
+
+    def pieces() -> Iterator[bytes]:
+        with file:
+            file.seek(0)
+            yield from iter(partial(file.read, _CHUNK_BYTES), b"")
+
+    try:
+        copies.read(project, fill)
+    except BaseException as error:
+        file.close()
+        if isinstance(error, CannotExport):
+            raise HTTPException(404, str(error)) from None
+        raise
+    return pieces()
+
+
+for _name in FILES:
+    _add_route(_name)
