@@ -37,6 +37,8 @@ PYTHON = {
     "streamer.simulate.crowd": ["simulate"],
     "streamer.web.report": ["write_report"],
 }
+# A schema's name is never sent, so it may change: today's name, and the released one.
+RENAMED = {"OverrideBody": "Ruling"}
 
 
 def python():
@@ -110,7 +112,8 @@ def routes():
                 yield f"{name}({each['name']})"
                 if each.get("required"):
                     yield f"{name}({each['name']}) required"
-    for name, schema in document["components"]["schemas"].items():
+    for title, schema in document["components"]["schemas"].items():
+        name = RENAMED.get(title, title)
         yield from (f"field {name} = {value}" for value in schema.get("enum", ()))
         for field, kind in schema.get("properties", {}).items():
             yield f"field {name}.{field}"
