@@ -1,0 +1,142 @@
+"""Let rulings choose between ways of weighing the same votes.
+
+Votes alone cannot say whether a rare class is under-called, or which of two camps of workers reads
+the task rightly. So each candidate is a direction in which an item's log-odds, of its answer
+against its runner-up, may be wrong. A logistic regression on the rulings says how far to go along
+each, from a prior that says nowhere, and the items that nobody looked at move too.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamer.arrays import Bools, Floats, Ints
+
+NAMES = ("Trusting one camp of workers more", "Weighing workers alike", "Another mix of classes")
+
+_PRIOR = np.array([0.5, 0.3])  # how far the first two may move a close item, in log-odds
+_CLASS_PRIOR = 0.3
+_TILTED_CLASSES = 20  # the commonest
+_CAMP_VOTES = 131_072  # the latest
+_CAMP_ROUNDS = 30
+_THIN = 10  # votes, under which a worker's camp is mostly noise
+_HIDDEN_VOTES = 7  # a further vote adds less and less
+_NEIGHBOURS = 7  # on each side of a ruling, in the queue's order
+_CORRECTIONS_PER_CONFIRMATION = 3
+_WHOLE_HEAD, _LEAST_HEAD = 0.8, 8
+_LEAST_LEAD = 1e-3
+
+
+class Contest(NamedTuple):
+    """Counted votes, and the two answers that lead in each cell."""
+
+    cell: Ints  # (vote,)
+    worker: Ints
+    code: Ints
+    best: Ints  # (cell,)
+    second: Ints  # -1 if there is none
+    lead: Floats  # log-odds of `best` against `second`
+
+
+class Candidates:
+    """The directions in which a contest's leads may be wrong."""
+
+    def __init__(self, contest: Contest) -> None:
+        cell, worker, code, best, second, lead = self._contest = contest
+        side = (code == best[cell]) * 1.0 - (code == second[cell])
+        self._contested = np.bincount(cell[side < 0], minlength=len(best)) > 0
+        close = np.exp(-np.abs(lead)) * (second >= 0)
+        self._close = close = close / max(close.sum(), 1e-300)
+        cooled = 1 / (np.bincount(cell, minlength=len(best)) + _HIDDEN_VOTES)
+        camp = np.bincount(cell, side * _camps(contest)[worker], len(best)) * cooled
+        majority = np.bincount(cell, side, len(best)) * cooled
+        majority -= lead * np.sum(close * majority * lead) / max(np.sum(close * lead**2), 1e-9)
+        moves = np.stack([camp, majority], axis=1)
+        moves *= _PRIOR / np.sqrt(close @ moves**2 + 1e-9)
+        common = np.argsort(-np.bincount(best), kind="stable")[:_TILTED_CLASSES]
+        tilts = _CLASS_PRIOR * ((best[:, None] == common) * 1.0 - (second[:, None] == common))
+        self._moves: Floats = np.hstack([moves, tilts]) * (second >= 0)[:, None]  # (cell, way)
+
+    def worth(self) -> Floats:
+        """Return how much a ruling on each cell would teach about the cells that are close."""
+        moves, sure = self._moves, _chance(self._contest.lead)
+        doubt = sure * (1 - sure)
+        shared = ((moves @ ((moves.T * self._close) @ moves)) * moves).sum(axis=1)
+        found: Floats = doubt * shared / (1 + doubt * (moves**2).sum(axis=1))
+        return found * self._contested
+
+    def rivals(self) -> Ints:
+        """Return for each cell a place in NAMES that plausibly gives the runner-up, or -1."""
+        moves = self._moves
+        reach = np.stack([np.abs(moves[:, 0]), -moves[:, 1], np.abs(moves[:, 2:]).sum(axis=1)])
+        turned = self._contested & (2 * np.sqrt((moves**2).sum(axis=1)) > self._contest.lead)
+        return np.where(turned, reach.argmax(axis=0), -1)
+
+    def leads(self, ruled: Ints, ruling: Ints, corrects: Bools) -> Floats:
+        """Return every cell's lead, given rulings and whether each changed the answer then shown.
+
+        A runner-up that nobody gave never takes the lead.
+        """
+        contest = self._contest
+        place = np.empty(len(contest.lead), np.intp)
+        place[np.argsort(-self.worth(), kind="stable")] = np.arange(len(place))
+        won, lost = ruling == contest.best[ruled], ruling == contest.second[ruled]
+        weight = fairness(place[ruled], corrects) * (won | lost)
+        moves, lead = self._moves[ruled], contest.lead[ruled]
+        steps = np.zeros(moves.shape[1])
+        for _ in range(25):  # Newton's method, held back so that it cannot overshoot
+            sure = _chance(lead + moves @ steps)
+            curve = (moves.T * weight * sure * (1 - sure)) @ moves + np.eye(len(steps))
+            step = np.linalg.solve(curve, moves.T @ (weight * (won - sure)) - steps)
+            steps += step / max(1.0, np.abs(step).max())
+        found = contest.lead + self._moves @ steps
+        least = np.minimum(contest.lead, _LEAST_LEAD)
+        return np.where(self._contested, found, np.maximum(found, least))
+
+
+def fairness(place: Ints, corrects: Bools) -> Floats:
+    """Return how far each ruling may count, from 0 to 1, given its place in the queue.
+
+    People often send only their corrections, which all count against the answers in force whatever
+    their merit. So a correction counts only beside confirmations from the same part of the queue.
+    The exception is a head of the queue that is ruled on almost whole: little was passed over.
+    """
+    order = np.argsort(place, kind="stable")
+    wrong, nth = corrects[order], np.arange(len(order))
+    low, high = np.maximum(nth - _NEIGHBOURS, 0), np.minimum(nth + _NEIGHBOURS + 1, len(nth))
+    so_far = np.append(0, wrong.cumsum())
+    corrections = so_far[high] - so_far[low]
+    allowed = _CORRECTIONS_PER_CONFIRMATION * (high - low - corrections)
+    weight = np.where(wrong, np.minimum(allowed / np.maximum(corrections, 1), 1.0), 1.0)
+    whole = np.flatnonzero((nth + 1 >= _WHOLE_HEAD * (place[order] + 1)) & (nth + 1 >= _LEAST_HEAD))
+    if len(whole):
+        weight[: whole[-1] + 1] = 1.0
+    found: Floats = weight[np.argsort(order)]
+    return found
+
+
+def _camps(contest: Contest) -> Floats:
+    """Return each worker's side in the main way that workers differ from their items' majorities.
+
+    It is the leading eigenvector of the votes' residuals, found by power iteration.
+    """
+    workers = int(contest.worker.max(initial=0)) + 1
+    cell, worker, code = (each[-_CAMP_VOTES:] for each in contest[:3])
+    width = int(code.max(initial=0)) + 1
+    keys, answer = np.unique(cell * width + code, return_inverse=True)
+    home = keys // width  # (answer,) its cell
+    share = np.bincount(answer) / np.bincount(cell)[home]
+    scale = 1 / np.sqrt(np.bincount(worker, minlength=workers) + _THIN)
+    side: Floats = np.cos(1.7 * np.arange(workers))  # any start that follows no pattern
+    for _ in range(_CAMP_ROUNDS):
+        pull = np.bincount(answer, (side * scale)[worker])
+        pull = pull - share * np.bincount(home, pull)[home]
+        pull = pull - np.bincount(home, share * pull)[home]
+        side = scale * np.bincount(worker, pull[answer], workers)
+        side /= max(float(np.sqrt(np.sum(side**2))), 1e-12)
+    return side
+
+
+def _chance(lead: Floats) -> Floats:
+    found: Floats = (1 + np.tanh(lead / 2)) / 2
+    return found
