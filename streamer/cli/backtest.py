@@ -36,7 +36,11 @@ def backtest(
     gold: GoldFile = None,
     truth: TruthFile = None,
     price: Annotated[
-        float | None, typer.Option(metavar="AMOUNT", help="What one label costs, such as 0.05.")
+        float | None,
+        typer.Option(
+            metavar="AMOUNT",
+            help="What one task costs, such as 0.05. By default the policy's, or the export's own.",
+        ),
     ] = None,
     gold_threshold: Annotated[
         float | None,
@@ -74,7 +78,7 @@ def backtest(
         rule = Rule(gold_threshold, after, gold_window)
     elif gold_after or gold_window:
         terminal.fail("--gold-after and --gold-window describe a rule; add --gold-threshold")
-    check_folder(out, (*results.FILES, *comparison.FILES, REPORT), file, gold, truth)
+    check_folder(out, (*results.FILES, *results.BACKTEST_FILES, REPORT), file, gold, truth)
     with (
         rare_collections(),
         progress_bar("Backtesting") as progress,
@@ -82,14 +86,17 @@ def backtest(
     ):
         test = Backtest(feed, truth=truth, rule=rule, progress=progress)
         results.write_results(test.run, out)
-    comparison.write_comparison(test, price, out)
     run = test.run
+    if price is None:
+        price = run.project.policy.cost.price
+    comparison.write_comparison(test, price, out)
     write_report(
         run.digest,
         out / REPORT,
         alerts=run.alerts,
         source=feed.name,
         figures=figures_of(run),
+        warnings=run.warnings,
         sections=[_section(test, price)],
     )
     show_reading(feed)

@@ -22,7 +22,7 @@ from streamer.cli.file_output import (
 from streamer.cli.verdict import verdict
 from streamer.core.api.outputs import WorkerStatus
 from streamer.formats.reading import Options, listed
-from streamer.web.wording import counted, percent, tally
+from streamer.web.wording import counted, tally
 
 if TYPE_CHECKING:
     from streamer.offline.replay import Replay
@@ -40,16 +40,16 @@ def replay(
     gold: GoldFile = None,
     truth: TruthFile = None,
     obey: Annotated[
-        bool, typer.Option("--obey", help="Drop the labels that would not have been bought.")
+        bool, typer.Option("--obey", help="Use only the labels that a live job would have bought.")
     ] = False,
 ) -> None:
     """Run a file of labels, and write the consensus, the workers, the alerts and a report."""
     from streamer.offline.feed import open_feed
     from streamer.offline.replay import Replay
-    from streamer.offline.results import FILES, write_results
+    from streamer.offline.results import BACKTEST_FILES, FILES, write_results
     from streamer.web.report import write_report
 
-    check_folder(out, (*FILES, REPORT), file, gold, truth)
+    check_folder(out, (*FILES, *BACKTEST_FILES, REPORT), file, gold, truth)
     with (
         rare_collections(),
         progress_bar("Replaying") as progress,
@@ -58,7 +58,12 @@ def replay(
         run = Replay(feed, obey=obey, truth=truth, progress=progress)
         write_results(run, out)
         write_report(
-            run.digest, out / REPORT, alerts=run.alerts, source=feed.name, figures=figures_of(run)
+            run.digest,
+            out / REPORT,
+            alerts=run.alerts,
+            source=feed.name,
+            figures=figures_of(run),
+            warnings=run.warnings,
         )
     show_reading(feed)
     show_doubts(feed, run.warnings, out / "rejected.csv")
@@ -88,11 +93,9 @@ def rare_collections() -> Iterator[None]:
 
 def figures_of(run: "Replay") -> list["Figure"]:
     """Return what the report's overview cannot know from the project alone."""
-    counts, found = run.counts, []
-    if run.obey:
-        saved = counts.dropped_banned + counts.dropped_not_needed
-        note = f"{percent(saved / counts.labels_read)} of those in the file"
-        found.append(("Labels saved", f"{saved:,}", note))
+    from streamer.offline.cost import saving_figures
+
+    found = saving_figures(run.counts, run.to_come) if run.obey else []
     if scores := run.scores:
         found.append(("Accuracy", str(scores["streamer"]), f"majority vote: {scores['majority']}"))
     if bad := len(run.feed.bad_rows):
@@ -101,6 +104,8 @@ def figures_of(run: "Replay") -> list["Figure"]:
 
 
 def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
+    from streamer.offline.cost import span
+
     counts, summary = run.counts, run.summary
     fates = {
         "skipped": counts.skips,
@@ -125,7 +130,8 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
             yield "", alert.reason
     if (plan := summary.plan).items:
         hire = f" and {counted(plan.new_workers, 'new worker')}" if plan.new_workers else ""
-        yield "To finish", f"about {counted(plan.labels, 'more label')}{hire} (plan.csv)"
+        labels = f"{counted(plan.labels, 'more label')} ({span(run.to_come.labels)})"
+        yield "To finish", f"about {labels}{hire}; see plan.csv"
     if scores := run.scores:
         own, majority = scores["streamer"], scores["majority"]
         yield "Accuracy", f"{own}; majority vote {majority}, on {own.items:,} items with a truth"

@@ -34,7 +34,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """One way of running the job. What needs the truth is None without it."""
 
     name: str
-    bought: int
+    bought: int  # labels
+    tasks: int  # bought; each is one worker's labels on one item
     saved_by_bans: int
     saved_by_stopping: int
     bans: list[Ban]
@@ -63,6 +64,7 @@ class Backtest:
         self.rule = rule
         self._policy = policy = feed.options.policy or Policy()
         self._votes, self._labels = Votes(), Counter[str]()
+        self._offered: dict[tuple[str, str], set[str]] = {}  # by item and worker, the views
         self._by_rule = by_rule = GoldRule(rule, feed.gold, policy) if rule else None
         self.run = run = Replay(feed, obey=True, truth=truth, watch=self._watch, progress=progress)
         if rule and not any(key in self._votes.by_item for key in feed.gold):
@@ -72,19 +74,23 @@ class Backtest:
         self._majority = self._votes.majority(policy)
         own: Answers = {(row.item, row.view): (row.label,) for row in run.project.consensus()}
         saved = run.counts.dropped_banned, run.counts.dropped_not_needed
+        tasks = len(run.buyer.bought) if run.buyer else 0
         self.outcomes = [
-            self._outcome("majority vote", self._majority, [], 0, 0),
-            self._outcome("streamer", own, self._own_bans(), *saved),
+            self._outcome("majority vote", self._majority, [], len(self._offered), 0, 0),
+            self._outcome("streamer", own, self._own_bans(), tasks, *saved),
         ]
         if by_rule:
             answers = by_rule.votes.majority(policy, without=by_rule.bans)
             bans = list(by_rule.bans.values())
-            self.outcomes.append(self._outcome("gold rule", answers, bans, by_rule.dropped, 0))
+            bought = len(by_rule.bought), len(by_rule.dropped), 0
+            self.outcomes.append(self._outcome("gold rule", answers, bans, *bought))
 
     def _watch(self, event: Event) -> None:
         self._votes.add(event)
         if isinstance(event, Label) and event.label is not None:
-            self._labels[event.worker] += 1
+            views = self._offered.setdefault((event.item, event.worker), set())
+            self._labels[event.worker] += event.view not in views
+            views.add(event.view)
         if self._by_rule:
             self._by_rule.add(event)
 
@@ -95,10 +101,21 @@ class Backtest:
             if (first := next((d for d in record.history if d.action == "ban"), None))
         ]
         firsts.sort(key=lambda pair: pair[0].event)
-        return [Ban(worker, first.labels, first.time, first.reason) for first, worker in firsts]
+        # The engine counts only the labels that were bought, and a ban is shown among the file's.
+        barred = self.run.buyer.barred if self.run.buyer else {}
+        return [
+            Ban(name, self._labels[name] - len(barred.get(name, ())), first.time, first.reason)
+            for first, name in firsts
+        ]
 
     def _outcome(
-        self, name: str, answers: Answers, bans: list[Ban], by_bans: int, by_stopping: int
+        self,
+        name: str,
+        answers: Answers,
+        bans: list[Ban],
+        tasks: int,
+        by_bans: int,
+        by_stopping: int,
     ) -> Outcome:
         kappa = kappas(self._votes, self.run.truth, self._policy, {ban.worker for ban in bans})
         for ban in bans:
@@ -107,6 +124,7 @@ class Backtest:
         return Outcome(
             name=name,
             bought=self._labels.total() - by_bans - by_stopping,
+            tasks=tasks,
             saved_by_bans=by_bans,
             saved_by_stopping=by_stopping,
             bans=bans,

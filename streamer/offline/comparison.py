@@ -8,32 +8,46 @@ from msgspec.structs import asdict
 
 from streamer.formats.csv_out import csv_chunks
 from streamer.offline.backtest import GOOD_KAPPA, Backtest, Outcome
+from streamer.offline.cost import saving_figures, span
 from streamer.offline.gold_rule import Ban
 from streamer.offline.results import FORMAT, write_json, write_text
 from streamer.offline.score import KAPPA_LABELS
-
-FILES = ("backtest.json", "bans.csv", "changes.csv")
 
 Grid = tuple[list[str], list[list[str]]]  # column names, rows
 
 
 def overview(test: Backtest, price: float | None) -> Grid:
     """Set the outcomes side by side."""
-    total = test.outcomes[0].bought
+    plain, own, *_ = test.outcomes
+    total, coming = plain.bought, test.run.to_come
+
+    def still(figures: tuple[float, float, float], form: str) -> Callable[[Outcome], str]:
+        text = f"{figures[0]:{form}}" + (f" ({span(figures, form)})" if coming.items else "")
+        return lambda outcome: text if outcome is own else ""
+
     lines: dict[str, Callable[[Outcome], str]] = {
         "Labels bought": lambda o: f"{o.bought:,}",
         "Labels saved": lambda o: f"{o.saved:,} ({o.saved / total:.0%})",
         "  by bans": lambda o: f"{o.saved_by_bans:,}",
         "  by stopping early": lambda o: f"{o.saved_by_stopping:,}",
+        "Labels still to buy": still(coming.labels, ","),
     }
+    if plain.tasks != total:
+        lines["Tasks bought"] = lambda o: f"{o.tasks:,}"
     if price is not None:
-        lines["Money saved"] = lambda o: f"{o.saved * price:,.2f} of {total * price:,.2f}"
+        paid = f"of {plain.tasks * price:,.2f}"
+        lines["Money saved"] = lambda o: f"{_money_saved(test, o, price):,.2f} {paid}"
+        lines["Money still to spend"] = still(coming.money(price), ",.2f")
     lines["Workers banned"] = lambda o: f"{len(o.bans):,}"
     lines["Answers changed"] = lambda o: f"{len(o.changes):,}"
     if test.outcomes[0].score:
         lines["Accuracy"] = lambda o: str(o.score)
         lines["Wrong bans"] = lambda o: f"{o.wrong_bans:,} of {o.judged_bans:,} judged"
-    compared = ("Labels bought", "Accuracy")  # the rest is measured from majority vote
+    compared = (
+        "Labels bought",
+        "Tasks bought",
+        "Accuracy",
+    )  # the rest is measured from majority vote
     rows = [
         [name, cell(test.outcomes[0]) if name in compared else "", *map(cell, test.outcomes[1:])]
         for name, cell in lines.items()
@@ -44,10 +58,13 @@ def overview(test: Backtest, price: float | None) -> Grid:
 def headlines(test: Backtest, price: float | None) -> list[tuple[str, str, str]]:
     """Return streamer's main figures, each with a title and a note."""
     plain, own, *_ = test.outcomes
-    total, workers = plain.bought, sum(test.run.summary.workers.values())
-    found = [("Labels saved", f"{own.saved:,}", f"{own.saved / total:.0%} of {total:,}")]
+    workers = sum(test.run.summary.workers.values())
+    found = saving_figures(test.run.counts, test.run.to_come)
     if price is not None:
-        found.append(("Money saved", f"{own.saved * price:,.2f}", f"of {total * price:,.2f}"))
+        saved, coming = _money_saved(test, own, price), test.run.to_come.money(price)
+        found.append(("Money saved", f"{saved:,.2f}", f"of {plain.tasks * price:,.2f}"))
+        note = span(coming, ",.2f") if test.run.to_come.items else "every item is finished"
+        found.append(("Money still to spend", f"{coming[0]:,.2f}", note))
     wrongly = "" if own.wrong_bans is None else f"; {own.wrong_bans:,} known to be wrong"
     found.append(("Workers banned", f"{len(own.bans):,}", f"of {workers:,}{wrongly}"))
     found.append(("Answers changed", f"{len(own.changes):,}", "from majority vote"))
@@ -59,6 +76,11 @@ def headlines(test: Backtest, price: float | None) -> list[tuple[str, str, str]]
 def notes(test: Backtest) -> list[str]:
     """Say what is needed to read the overview."""
     found = [f"Gold rule: ban {test.rule}."] if test.rule else []
+    if items := test.run.to_come.items:
+        found.append(
+            f"The file has too few labels to finish {items:,} of its items (plan.csv). What they "
+            "still need is not taken off the saving, and accuracy is measured without it."
+        )
     if score := test.outcomes[0].score:
         found.append(
             f"Accuracy is on {score.items:,} items. A ban is judged on {KAPPA_LABELS} or more "
@@ -96,14 +118,17 @@ def changes(outcome: Outcome) -> Grid:
 
 
 def write_comparison(test: Backtest, price: float | None, folder: Path) -> None:
-    """Write FILES."""
+    """Write `results.BACKTEST_FILES`."""
     figures = [
         asdict(outcome)
         | {"bans": len(outcome.bans), "changes": len(outcome.changes), "saved": outcome.saved}
-        | {"money_saved": None if price is None else round(outcome.saved * price, 6)}
+        | {"money_saved": None if price is None else _money_saved(test, outcome, price)}
         for outcome in test.outcomes
     ]
+    coming = test.run.to_come
+    money = None if price is None else coming.money(price)
     summary = {"format": FORMAT, "price": price, "rule": test.rule, "outcomes": figures}
+    summary["to_come"] = asdict(coming) | {"money": money}
     write_json(folder / "backtest.json", summary)
     banned = (
         (o.name, b.worker, b.at_label, b.labels, _moment(b.time), b.kappa, b.reason)
@@ -119,6 +144,10 @@ def write_comparison(test: Backtest, price: float | None, folder: Path) -> None:
     )
     columns = ("by", "item", "view", "majority", "label", "truth")
     write_text(folder / "changes.csv", csv_chunks(columns, changed))
+
+
+def _money_saved(test: Backtest, outcome: Outcome, price: float) -> float:
+    return round((test.outcomes[0].tasks - outcome.tasks) * price, 6)
 
 
 def _verdict(ban: Ban) -> str:

@@ -49,7 +49,8 @@ class GoldRule:
     def __init__(self, rule: Rule, gold: Mapping[Key, str], policy: Policy) -> None:
         self.votes = Votes()
         self.bans: dict[str, Ban] = {}
-        self.dropped = 0
+        self.bought: set[tuple[str, str]] = set()  # item, worker
+        self.dropped: set[tuple[str, str, str]] = set()  # item, worker, view
         self._rule, self._gold, self._policy = rule, gold, policy
         self._labels: Counter[str] = Counter()
         self._right: Counter[str] = Counter()
@@ -58,13 +59,15 @@ class GoldRule:
     def add(self, event: Event) -> None:
         """Take the next event."""
         if isinstance(event, Label) and event.label is not None:
-            if event.worker in self.bans:
-                self.dropped += 1
+            task = event.item, event.worker
+            if event.worker in self.bans and task not in self.bought:
+                self.dropped.add((*task, event.view))
                 return
+            self.bought.add(task)
             key = event.item, event.view
             if event.worker not in self.votes.by_item.get(key, ()):
                 self._labels[event.worker] += 1
-                if key in self._gold:
+                if key in self._gold and event.worker not in self.bans:
                     self._mark(event, self._is_right(event.label, self._gold[key], event.view))
         elif isinstance(event, SetPolicy):
             self._policy = event.policy

@@ -1,16 +1,16 @@
 """Run the engine over a file."""
 
-from collections.abc import Callable
-
-from msgspec import Struct
+from collections.abc import Callable, Iterable
 
 from streamer.core.api.events import Event, Label, Refresh
 from streamer.core.api.fields import BadEvent, shown
-from streamer.core.api.outputs import Alert
+from streamer.core.api.outputs import Alert, Output
 from streamer.core.project import Project
 from streamer.formats.files import FilePath
 from streamer.formats.reading import BadFile
 from streamer.offline.bad_rows import printable
+from streamer.offline.buyer import Buyer, Counts
+from streamer.offline.cost import to_come
 from streamer.offline.digest import Digest
 from streamer.offline.feed import Feed, Key
 from streamer.offline.score import Score, fair_truth, score
@@ -19,22 +19,11 @@ from streamer.offline.votes import Votes, single
 _LABELS_PER_REPORT = 4_096
 
 
-class Counts(Struct):
-    """What became of the labels. The last five add up to the first; bad rows are in none."""
-
-    labels_read: int = 0
-    labels_used: int = 0
-    skips: int = 0
-    repeats: int = 0  # they changed nothing: the same vote again, or one already overtaken
-    dropped_banned: int = 0  # when obeying: the worker was banned
-    dropped_not_needed: int = 0  # when obeying: the item was no longer open
-
-
 class Replay:
     """A finished run: `project` has the consensus and the workers, `alerts` all that was raised.
 
-    With `obey`, a label is dropped if it would not have been bought. `truth` names a file that
-    only scores the result. `watch` is shown each event that is not refused, dropped or not.
+    With `obey`, only the labels that a live job would have bought are used. `truth` names a file
+    that only scores the result. `watch` is shown each event that is not refused, bought or not.
     `progress` is told the share done.
     """
 
@@ -54,12 +43,17 @@ class Replay:
         self.truth: dict[Key, str] = {} if truth is None else feed.read_truth(truth)
         self.scores: dict[str, Score] = {}
         self._votes = Votes(only=self.truth)
+        self.buyer = Buyer(self.project, self.counts, self._publish) if obey else None
         self._run(watch, progress)
         self.summary = self.project.summary()
+        self.to_come = to_come(self.summary.plan, self.project.consensus())
         self.digest = Digest(self.project)
         self.warnings = list(map(printable, feed.classes.warnings()))
         if feed.gold and not self.summary.gold_labels:
             self.warnings.append("no gold item has a label; do the item and view names match?")
+        if self.buyer and (refused := self.buyer.refused):
+            first = printable(str(refused[0]))
+            self.warnings.append(f"{len(refused):,} labels bought late were refused: {first}")
         if truth is not None:
             self._score()
 
@@ -67,33 +61,19 @@ class Replay:
         self, watch: Callable[[Event], object] | None, progress: Callable[[float], object]
     ) -> None:
         feed, project, counts = self.feed, self.project, self.counts
-        name, obey, apply = feed.project, self.obey, project.apply
+        name, take = feed.project, self.buyer.take if self.buyer else self._take
         for event in feed.events():
             if event.project != name:
                 both = f"{shown(feed.project)} and {shown(event.project)}"
                 raise BadFile(f"{feed.file.name} has the projects {both}; pick one with --project")
-            is_dropped = obey and isinstance(event, Label) and self._drop(event)
-            before = project.events
-            if not is_dropped:
-                try:
-                    outputs = apply(event)
-                except BadEvent as error:
-                    feed.reject(error)
-                    feed.classes.follow(project.policy)  # in case a policy was refused
-                    continue
-                for output in outputs:
-                    if isinstance(output, Alert):
-                        self.alerts.append(output)
-            if isinstance(event, Label):
-                counts.labels_read += 1
-                if event.label is None:
-                    counts.skips += 1
-                elif project.events > before:
-                    counts.labels_used += 1
-                elif not is_dropped:
-                    counts.repeats += 1
-                if not counts.labels_read % _LABELS_PER_REPORT:
-                    progress(feed.file.share_read())
+            try:
+                take(event)
+            except BadEvent as error:
+                feed.reject(error)
+                feed.classes.follow(project.policy)  # in case a policy was refused
+                continue
+            if not counts.labels_read % _LABELS_PER_REPORT:
+                progress(feed.file.share_read())
             if self.truth:
                 self._votes.add(event)
             if watch:
@@ -102,22 +82,28 @@ class Replay:
             how = "; ".join(feed.how_read())
             raise BadFile(f"{feed.file.name} has no labels with an answer ({how})")
         progress(1.0)
-        outputs = project.apply(Refresh(project=feed.project))
-        self.alerts += (output for output in outputs if isinstance(output, Alert))
+        if self.buyer:
+            self.buyer.finish()
+        else:
+            self._take(Refresh(project=feed.project))
 
-    def _drop(self, label: Label) -> bool:
-        if label.label is None:
-            return False
-        if self.project.is_banned(label.worker):
-            self.counts.dropped_banned += 1
-            return True
-        # Gold is served to test the worker, however sure its answer is.
-        if (label.item, label.view) in self.feed.gold:
-            return False
-        if self.project.needs_labels(label.item, label.view):
-            return False
-        self.counts.dropped_not_needed += 1
-        return True
+    def _take(self, event: Event) -> None:
+        project, counts = self.project, self.counts
+        before = project.events
+        self._publish(project.apply(event))
+        if isinstance(event, Label):
+            counts.labels_read += 1
+            if event.label is None:
+                counts.skips += 1
+            elif project.events > before:
+                counts.labels_used += 1
+            else:
+                counts.repeats += 1
+
+    def _publish(self, outputs: Iterable[Output]) -> None:
+        for output in outputs:
+            if type(output) is Alert:
+                self.alerts.append(output)
 
     def _score(self) -> None:
         policy = self.project.policy

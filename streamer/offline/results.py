@@ -19,11 +19,15 @@ FILES = (
     "rejected.csv",
     "overall.csv",
 )
+BACKTEST_FILES = ("backtest.json", "bans.csv", "changes.csv")
 
 
 def write_results(run: Replay, folder: Path) -> None:
-    """Write FILES while the run's feed is open. Other files in the folder stay as they are."""
+    """Write FILES while the run's feed is open. An earlier backtest's go, and other files stay."""
     folder.mkdir(parents=True, exist_ok=True)
+    if (folder / "backtest.json").is_file():  # without it, a bans.csv is the user's own
+        for name in BACKTEST_FILES:
+            (folder / name).unlink(missing_ok=True)
     plan = []
 
     def noting_plan() -> Iterable[Consensus]:
@@ -64,6 +68,7 @@ def _summary_of(run: Replay) -> dict[str, object]:
         **msgspec.structs.asdict(run.counts),
         "rejected": len(run.feed.bad_rows),
         "obey": run.obey,
+        "to_come": run.to_come,
         "warnings": run.warnings,
         "scores": run.scores,
         "project": run.summary,
