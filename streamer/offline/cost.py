@@ -10,7 +10,7 @@ from streamer.offline.buyer import Counts
 
 
 class ToCome(Struct, frozen=True):
-    """What the open items need beyond the file. Each triple is the estimate, its low and its high."""
+    """What the open items need beyond the file. A triple is an estimate, its low and its high."""
 
     items: int
     labels: tuple[int, int, int]
@@ -23,7 +23,7 @@ class ToCome(Struct, frozen=True):
 
 
 def to_come(plan: Plan, consensus: Iterable[Consensus]) -> ToCome:
-    """Return the plan by items: one task answers all of an item's views, so its neediest decides."""
+    """Return the plan by items. A task answers all of an item's views: the neediest decides."""
     neediest: dict[str, int] = {}
     labels = 0
     for row in consensus:
