@@ -16,6 +16,7 @@ NAMES = ("Trusting one camp of workers more", "Weighing workers alike", "Another
 
 _PRIOR = np.array([0.5, 0.3])  # how far the first two may move a close item, in log-odds
 _CLASS_PRIOR = 0.3
+_SHARPNESS_PRIOR = 0.5
 _TILTED_CLASSES = 20  # the commonest
 _CAMP_VOTES = 131_072  # the latest
 _CAMP_ROUNDS = 30
@@ -79,17 +80,15 @@ class Candidates:
         """
         contest = self._contest
         place = np.empty(len(contest.lead), np.intp)
-        place[np.argsort(-self.worth(), kind="stable")] = np.arange(len(place))
+        place[np.lexsort((-self.worth(), self.rivals() < 0))] = np.arange(len(place))
         won, lost = ruling == contest.best[ruled], ruling == contest.second[ruled]
         weight = fairness(place[ruled], corrects) * (won | lost)
-        moves, lead = self._moves[ruled], contest.lead[ruled]
-        steps = np.zeros(moves.shape[1])
-        for _ in range(25):  # Newton's method, held back so that it cannot overshoot
-            sure = _chance(lead + moves @ steps)
-            curve = (moves.T * weight * sure * (1 - sure)) @ moves + np.eye(len(steps))
-            step = np.linalg.solve(curve, moves.T @ (weight * (won - sure)) - steps)
-            steps += step / max(1.0, np.abs(step).max())
-        found = contest.lead + self._moves @ steps
+        lead = contest.lead[ruled]
+        # Confidence is cautious on purpose. That its answers hold up must not read as a direction.
+        sharper = _SHARPNESS_PRIOR * lead[:, None]
+        steps = _regress(np.hstack([sharper, self._moves[ruled]]), lead, won, weight)
+        sharpness = max(1 + _SHARPNESS_PRIOR * steps[0], 1.0)
+        found = contest.lead + self._moves @ steps[1:] / sharpness
         least = np.minimum(contest.lead, _LEAST_LEAD)
         return np.where(self._contested, found, np.maximum(found, least))
 
@@ -113,6 +112,17 @@ def fairness(place: Ints, corrects: Bools) -> Floats:
         weight[: whole[-1] + 1] = 1.0
     found: Floats = weight[np.argsort(order)]
     return found
+
+
+def _regress(moves: Floats, lead: Floats, won: Bools, weight: Floats) -> Floats:
+    """Return the likeliest steps under a standard normal prior."""
+    steps = np.zeros(moves.shape[1])
+    for _ in range(25):  # Newton's method, held back so that it cannot overshoot
+        sure = _chance(lead + moves @ steps)
+        curve = (moves.T * weight * sure * (1 - sure)) @ moves + np.eye(len(steps))
+        step = np.linalg.solve(curve, moves.T @ (weight * (won - sure)) - steps)
+        steps += step / max(1.0, np.abs(step).max())
+    return steps
 
 
 def _camps(contest: Contest) -> Floats:
