@@ -21,13 +21,17 @@ from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import Alert, Consensus, WorkerRecord
 from streamer.core.api.policy import Policy, parse_policy
 from streamer.moved import OldNames
+from streamer.routing.task import Task
 
 if TYPE_CHECKING:
+    from streamer.client import ApiError, Client
     from streamer.core.project import Project
 
 __all__ = [
     "Alert",
+    "ApiError",
     "BadEvent",
+    "Client",
     "Consensus",
     "DeleteProject",
     "Erase",
@@ -42,6 +46,7 @@ __all__ = [
     "Retract",
     "Ruling",
     "SetPolicy",
+    "Task",
     "WorkerRecord",
     "parse_policy",
 ]
@@ -53,4 +58,6 @@ def __getattr__(name: str) -> Any:
     # The engine imports river, which takes a second; `streamer --help` should not wait for it.
     if name == "Project":
         return import_module("streamer.core.project").Project
+    if name in ("ApiError", "Client"):
+        return getattr(import_module("streamer.client"), name)
     raise AttributeError(f"module 'streamer' has no attribute {name!r}")

@@ -25,7 +25,7 @@ from streamer.web.replies import AlertPage
 from streamer.web.wording import examples, moment
 
 if TYPE_CHECKING:
-    from streamer.web.client import Client
+    from streamer.web.client import Connection
 
 
 def alerts(
@@ -60,11 +60,11 @@ def alerts(
         out.print("None.")
 
 
-def _latest(client: "Client", project: str, limit: int | None) -> list[Alert]:
+def _latest(client: "Connection", project: str, limit: int | None) -> list[Alert]:
     return client.rows("alerts", AlertPage, limit, project=project, order="newest")[::-1]
 
 
-def _follow(client: "Client", project: str, limit: int | None, as_json: bool) -> None:
+def _follow(client: "Connection", project: str, limit: int | None, as_json: bool) -> None:
     show = print_json if as_json else _print
     exists = any(s.project == project for s in client.call("GET", "projects", list[Summary]))
     past = _latest(client, project, limit) if exists else []

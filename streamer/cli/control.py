@@ -1,6 +1,5 @@
-"""`streamer ban`, `unban`, `trust`, `erase` and `delete-project`."""
+"""`streamer ban`, `unban`, `trust`, `untrust`, `erase` and `delete-project`."""
 
-import getpass
 from collections.abc import Callable
 from typing import Annotated
 
@@ -9,19 +8,22 @@ import typer
 from streamer.cli.remote import (
     LOCAL,
     AsJson,
+    By,
+    Message,
     ProjectOption,
+    Reason,
     Token,
     Url,
     WorkerArgument,
     calling,
     choose,
     print_receipt,
+    signer,
 )
-from streamer.cli.terminal import fail
 from streamer.core.api.events import Action
 from streamer.core.api.fields import shown
 from streamer.core.api.outputs import Summary, WorkerRecord
-from streamer.web.replies import Receipt, Ruling
+from streamer.web.replies import Receipt, WorkerDecision
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
@@ -29,10 +31,9 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 def _decision(action: Action, done: str, summary: str) -> Callable[..., None]:
     def command(
         name: WorkerArgument,
-        reason: Annotated[str, typer.Option(metavar="TEXT", help="Why; it is kept on record.")],
-        by: Annotated[
-            str | None, typer.Option(metavar="NAME", help="Who decided, if not your login name.")
-        ] = None,
+        reason: Reason,
+        by: By = None,
+        message: Message = "",
         unseen: Annotated[
             bool, typer.Option("--unseen", help="Allow a worker who has given no label yet.")
         ] = False,
@@ -45,19 +46,12 @@ def _decision(action: Action, done: str, summary: str) -> Callable[..., None]:
             whom = {"project": choose(client, project), "worker": name}
             if not unseen:  # or a slip of the keyboard would pass for a decision
                 client.call("GET", "worker", WorkerRecord, **whom)
-            ruling = Ruling(action, by or _login_name(), reason)
+            ruling = WorkerDecision(action, reason, message, by=signer(by))
             receipt = client.call("POST", "overrides", Receipt, ruling, **whom)
         print_receipt(receipt, f"{name} is {done} in project {whom['project']}.", as_json)
 
     command.__name__, command.__doc__ = action, summary
     return command
-
-
-def _login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        fail("say who decided with --by")
 
 
 def erase(
@@ -99,6 +93,7 @@ COMMANDS = (
     _decision("ban", "banned", "Ban a worker and withdraw their votes."),
     _decision("unban", "unbanned", "Lift a ban, restore the votes and set the evidence aside."),
     _decision("trust", "trusted", "Lift any ban, and never ban this worker automatically."),
+    _decision("untrust", "no longer trusted", "Judge this worker like any other again."),
     erase,
     delete_project,
 )

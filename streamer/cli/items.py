@@ -19,8 +19,8 @@ from streamer.cli.remote import (
     status_text,
 )
 from streamer.cli.terminal import plain
-from streamer.core.api.outputs import Consensus, ItemStatus, Summary
-from streamer.web.replies import ItemPage
+from streamer.core.api.outputs import Consensus, ItemStatus
+from streamer.web.replies import ItemOrder, Listing
 from streamer.web.wording import between, confidence, number
 
 Status = Annotated[ItemStatus | None, typer.Option(help="Only these; open ones need labels.")]
@@ -29,27 +29,35 @@ Status = Annotated[ItemStatus | None, typer.Option(help="Only these; open ones n
 def items(
     project: ProjectOption = None,
     status: Status = None,
+    search: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Only names or texts that contain this.")
+    ] = None,
+    sort: Annotated[ItemOrder, typer.Option(help="What to sort by.")] = "name",
+    descending: Annotated[bool, typer.Option("--descending", help="Highest first.")] = False,
     limit: Limit = None,
     as_json: AsJson = False,
     url: Url = LOCAL,
     token: Token = None,
 ) -> None:
     """List items with their consensus."""
+    query = {"status": status, "q": search, "order": sort, "descending": descending}
     with calling(url, token) as client:
-        project = choose(client, project)
-        limit = row_limit(limit, as_json)
-        rows = client.rows("items", ItemPage, limit, project=project, status=status)
-        counts = client.call("GET", "project", Summary, project=project).items
+        limit, project = row_limit(limit, as_json), choose(client, project)
+        found = client.listing("items", Listing[Consensus], limit, project=project, **query)
     if as_json:
-        return print_json(rows)
-    total = counts.get(status, 0) if status else sum(counts.values())
-    print_table("Item,View,Label,>Confidence,>Labels,Status,>Needs", map(_cells, rows), total)
+        return print_json(found.rows)
+    columns = "Item,View,Label,>Confidence,>Labels,Status,>Needs"
+    print_table(columns, map(_cells, found.rows), found.total)
 
 
 def _cells(row: Consensus) -> tuple[object, ...]:
     label = plain(row.label)
     if row.gold:
         label += plain(" (gold)", "dim")
+    elif row.ruled:
+        label += plain(" (ruled)", "dim")
+    elif row.models_only:
+        label += plain(" (models only)", "dim")
     elif row.low is not None and row.high is not None:
         label += plain(f" ({between(row.low, row.high)})", "dim")
     answer = row.item, row.view, label, confidence(row.confidence)

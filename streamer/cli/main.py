@@ -8,6 +8,8 @@ import typer
 from streamer.cli import (
     alerts,
     backtest,
+    blocs,
+    carry,
     control,
     demo,
     export,
@@ -15,17 +17,20 @@ from streamer.cli import (
     policy,
     projects,
     replay,
+    review,
     run,
     send,
     simulate,
+    votes,
     workers,
 )
 
 _GROUPS = {
     "Try it": (demo, replay, backtest, simulate),
     "Run the service": (run, send),
-    "Read a running service": (projects, workers, items, alerts, export),
-    "Control it": (policy, control),
+    "Read a running service": (projects, workers, items, votes, blocs, alerts, export),
+    "Review its answers": (review,),
+    "Control it": (policy, control, carry),
 }
 
 app = typer.Typer(

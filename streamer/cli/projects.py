@@ -13,6 +13,7 @@ from streamer.cli.remote import (
 )
 from streamer.cli.terminal import out, plain
 from streamer.core.api.outputs import ItemStatus, Summary, WorkerStatus
+from streamer.store.base import POSTS, Rejected
 from streamer.web.replies import Problems
 from streamer.web.wording import alpha, counted, moment, number, percent, tally
 
@@ -49,7 +50,12 @@ def status(
         return print_json(summary)
     plan = summary.plan
     out.print(plain(summary.project, "bold"), *["(shadow mode)"] * summary.policy.bans.shadow)
-    out.print(f"Labels   {summary.labels:,} given, {summary.labels_saved:,} saved")
+    spent = f"{summary.labels:,} given"
+    if overlap := summary.policy.cost.overlap:
+        spent += f", {summary.labels_saved:,} saved against {overlap:,} an item"
+    if summary.tasks_left is not None:
+        spent += f"; the budget buys {counted(summary.tasks_left, 'more task')}"
+    out.print(f"Labels   {spent}")
     for title, counts in (
         ("Items", summary.items),
         ("Workers", summary.workers),
@@ -57,6 +63,8 @@ def status(
     ):
         out.print(f"{title:8} {tally(counts) or 'none'}")
     to_do = f"about {counted(plan.labels, 'more label')} on {counted(plan.items, 'item')}"
+    if plan.labels_high > plan.labels_low:
+        to_do += f" (likely {plan.labels_low:,} to {plan.labels_high:,})"
     hire = f", with {counted(plan.new_workers, 'new worker')}" if plan.new_workers else ""
     out.print(f"To do    {to_do + hire if plan.items else 'nothing'}\n")
     print_table(
@@ -83,19 +91,26 @@ def problems(
         found: Problems = client.call("GET", "problems", Problems, project=project)
     if as_json:
         return print_json(found)
-    out.print("Rejected events", style="bold underline")
+    for held in found.held:
+        waiting = f"Project {held.project} is held, with {counted(held.events, 'event')} waiting"
+        out.print(plain(f"{waiting}: {held.reason}", "red"))
+    out.print(f"Rejected events: {found.total:,}", style="bold underline")
+    if found.causes:
+        print_table(">Count,Cause", ((number(c.count), c.reason) for c in found.causes))
+        out.print()
     print_table(
         "Time,Project,Place,Reason",
-        (
-            (moment(r.time), number(r.project), f"{r.partition}:{r.offset}", r.reason)
-            for r in found.rejected
-        ),
+        ((moment(r.time), number(r.project), _place(r), r.reason) for r in found.rejected),
     )
     out.print("\nRefused deliveries", style="bold underline")
     print_table(
         "Time,Feed,Alert,Reason",
         ((moment(r.time), r.destination, r.alert.id, r.reason) for r in found.refused),
     )
+
+
+def _place(rejected: Rejected) -> str:
+    return "a post" if rejected.partition == POSTS else f"{rejected.partition}:{rejected.offset}"
 
 
 COMMANDS = (projects, status, problems)

@@ -1,5 +1,6 @@
 """What the commands that call a running service share: options, the connection and output."""
 
+import getpass
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -13,12 +14,13 @@ from rich.text import Text
 
 from streamer.cli.terminal import fail, out, plain
 from streamer.core.api.events import DEFAULT_PROJECT
+from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import Summary
 from streamer.web.replies import Receipt
 from streamer.web.settings import DEFAULT_HOST, DEFAULT_PORT
 
 if TYPE_CHECKING:
-    from streamer.web.client import Client
+    from streamer.web.client import Connection
 
 LOCAL = f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
 
@@ -45,6 +47,13 @@ ProjectOption = Annotated[
     ),
 ]
 WorkerArgument = Annotated[str, typer.Argument(metavar="NAME", help="The worker.")]
+ItemArgument = Annotated[str, typer.Argument(metavar="ITEM", help="The item.")]
+ViewOption = Annotated[str, typer.Option("--view", metavar="NAME", help="Which question about it.")]
+By = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Who decided, if not your login name.")
+]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why; it is kept on the team's record.")]
+Message = Annotated[str, typer.Option(metavar="TEXT", help="What a banned worker may be told.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Limit = Annotated[
     int | None,
@@ -64,20 +73,20 @@ _STYLES = {
 
 
 @contextmanager
-def calling(url: str, token: str | None) -> Iterator["Client"]:
+def calling(url: str, token: str | None) -> Iterator["Connection"]:
     """Yield a client; a refusal ends the command with its message."""
-    from streamer.web.client import ApiError, Client
+    from streamer.web.client import ApiError, Connection
 
     try:
-        with closing(Client(url, token)) as client:
+        with closing(Connection(url, token)) as client:
             yield client
-    except ApiError as error:
+    except (ApiError, BadEvent) as error:
         fail(error)
     except UnicodeEncodeError:
         fail("an argument is not valid Unicode")
 
 
-def choose(client: "Client", project: str | None) -> str:
+def choose(client: "Connection", project: str | None) -> str:
     """Return the named project, or else the only one that there is."""
     if project is not None:
         return project
@@ -86,6 +95,16 @@ def choose(client: "Client", project: str | None) -> str:
         more = ", ..." if len(names) > 10 else ""
         fail(f"there are several projects ({', '.join(names[:10])}{more}); name one with --project")
     return names[0] if names else DEFAULT_PROJECT
+
+
+def signer(by: str | None) -> str:
+    """Return who is deciding: the given name, or else the login name."""
+    if by is not None and not by.strip():
+        fail("--by is blank")
+    try:
+        return by or getpass.getuser()
+    except (KeyError, OSError):
+        fail("say who decided with --by")
 
 
 def row_limit(limit: int | None, as_json: bool) -> int | None:

@@ -41,6 +41,10 @@ _COLUMNS = "Worker,Status,>Risk,>Accuracy (95%),>Labels,>Gold"
 def workers(
     project: ProjectOption = None,
     status: Annotated[WorkerStatus | None, typer.Option(help="Only these.")] = None,
+    search: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Only names that contain this.")
+    ] = None,
+    held: Annotated[bool, typer.Option("--held", help="Only bans that wait for a person.")] = False,
     limit: Limit = None,
     as_json: AsJson = False,
     url: Url = LOCAL,
@@ -54,15 +58,14 @@ def workers(
         project = choose(client, project)
         # Only the order by name holds still while a long list is read.
         order = "risk" if limit else "name"
-        rows = client.rows(
-            "workers", WorkerPage, limit, project=project, status=status, order=order
-        )
+        only = {"status": status, "q": search, "held": held}
+        rows = client.rows("workers", WorkerPage, limit, project=project, order=order, **only)
         counts = client.call("GET", "project", Summary, project=project).workers
     rows.sort(key=rank_of)
     if as_json:
         return print_json(rows)
     total = counts.get(status, 0) if status else sum(counts.values())
-    print_table(_COLUMNS, map(_cells, rows), total)
+    print_table(_COLUMNS, map(_cells, rows), None if search or held else total)
 
 
 def _cells(record: WorkerRecord) -> tuple[object, ...]:
@@ -98,6 +101,11 @@ def worker(
     out.print()
     if record.reason:
         out.print(plain(record.reason))
+    if prior := record.prior:
+        known = f"Known from {prior.source or 'elsewhere'}: {percent(prior.accuracy)} right"
+        out.print(plain(f"{known} on {counted(prior.labels, 'label')}."))
+    if record.bloc:
+        out.print(plain(f"Counts as one source with the rest of bloc {record.bloc}."))
     if record.held:
         out.print(f"The ban is held: {HOLDS[record.held]}.")
     out.print(f"Chance that the next label is right: {percent(record.forecast)}.")

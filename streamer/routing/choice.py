@@ -55,11 +55,11 @@ def next_task(
     if len(held) >= MAX_HELD:
         return Task(True, TOO_MANY, retry=True)
     turn = _Turn(desk, summary, records, worker, record, now, kind)
-    if (item := turn.take(held, bookmarks)) is None:
+    if (taken := turn.take(held, bookmarks)) is None:
         return _nothing(desk, now)
-    about = desk.about(item) or Item(item)
+    about = desk.about(taken) or Item(taken)
     shown = about.text or None, about.url or None, about.views, about.topic or None
-    return Task(True, "", item, *shown, turn.until)
+    return Task(True, "", taken, *shown, turn.until)
 
 
 def _nothing(desk: Desk, now: float) -> Task:
@@ -133,10 +133,9 @@ class _Turn:
 
     def _lanes(self) -> list[Lane]:
         record, views = self.record, self.summary.views.values()
+        accuracy = record.prior.accuracy if record and record.prior else None
         if record and record.status is not WorkerStatus.NEW:
             accuracy = record.accuracy
-        else:
-            accuracy = record.prior.accuracy if record and record.prior else None
         if accuracy is None or not views:
             lanes = _NEW
         else:

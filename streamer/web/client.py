@@ -9,7 +9,7 @@ import httpx
 import msgspec
 
 from streamer.core.api.outputs import Alert
-from streamer.web.replies import Problem
+from streamer.web.replies import Listing, Problem
 from streamer.web.settings import is_loopback, is_token
 
 _TIMEOUT = httpx.Timeout(60.0, connect=5.0)
@@ -24,7 +24,7 @@ class Unreachable(ApiError):
     """The service did not answer, or cannot for now."""
 
 
-class Client:
+class Connection:
     """A connection to the API. Query parameters that are None are left out."""
 
     def __init__(self, url: str, token: str | None = None) -> None:
@@ -67,7 +67,7 @@ class Client:
                 f"no answer from {self._place} ({error}); start `streamer run`, or give --url"
             ) from None
 
-    def call(self, method: str, path: str, kind: Any, body: object = None, **query: Any) -> Any:
+    def call(self, method: str, path: str, kind: Any, body: object = None, /, **query: Any) -> Any:
         """Return the answer as the given type."""
         with self.open(method, path, body, **query) as response:
             try:
@@ -77,14 +77,19 @@ class Client:
 
     def rows(self, path: str, kind: Any, limit: int | None, **query: Any) -> list[Any]:
         """Return up to `limit` rows of a paged list whose pages are of the given type."""
+        return self.listing(path, kind, limit, **query).rows
+
+    def listing(self, path: str, kind: Any, limit: int | None, **query: Any) -> Listing[Any]:
+        """Return those rows as one page, with the total if the list has one."""
         rows: list[Any] = []
-        after = None
+        after, total = None, 0
         while size := 1_000 if limit is None else min(1_000, limit - len(rows)):
             page = self.call("GET", path, kind, after=after, limit=size, **query)
             rows += page.rows
-            if (after := page.next) is None:
+            after, total = page.next, getattr(page, "total", 0)
+            if after is None:
                 break
-        return rows
+        return Listing(rows, after, None, total)
 
     def follow(self, project: str, after: str | None) -> Iterator[Alert | Unreachable]:
         """Yield alerts for ever, resuming where the stream broke. Each outage is yielded once."""

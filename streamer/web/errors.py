@@ -1,6 +1,7 @@
 """Turn whatever a route raises into a JSON problem, or a page for a browser."""
 
 import logging
+from functools import partial
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
@@ -8,12 +9,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
+from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.fields import BadEvent
 from streamer.log.base import LogError
 from streamer.store.base import StoreError
+from streamer.web.api.append import in_writer
 from streamer.web.api.body import BadBatch
 from streamer.web.api.schema import Json
 from streamer.web.pages import page
+from streamer.web.problems import note_refused_post
 from streamer.web.replies import Problem
 
 HANDLED = (
@@ -27,6 +31,7 @@ HANDLED = (
 )
 
 _FOR_PROGRAMS = ("/v1/", "/health/", "/metrics", "/session")
+_INTAKE = ("/v1/events", "/v1/label-studio")
 _logger = logging.getLogger(__name__)
 
 
@@ -34,6 +39,11 @@ async def explain(request: Request, error: Exception) -> Response:
     """Answer with the cause of one of the HANDLED errors."""
     refusal = _as_http(error)
     status, message = refusal.status_code, refusal.detail
+    if request.url.path in _INTAKE and status in (413, 415, 422):
+        project = request.query_params.get("project", DEFAULT_PROJECT)
+        value = error.first_value if isinstance(error, BadBatch) else None
+        note = partial(note_refused_post, request.app.state.backend.store, project, message, value)
+        await in_writer(request, note)
     response: Response
     if request.url.path.startswith(_FOR_PROGRAMS):
         response = Json(Problem(message, error.rows if isinstance(error, BadBatch) else []))

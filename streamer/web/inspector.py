@@ -42,7 +42,7 @@ class Inspector:
     """
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store = store
         self._copies: dict[str, _Copy] = {}  # least recently used first
         self._lock = threading.Lock()
         self._readers = threading.BoundedSemaphore(MAX_READERS)
@@ -58,7 +58,7 @@ class Inspector:
             busy = "too many requests are waiting for votes or reviews; send the same one again"
             raise HTTPException(503, busy, {"Retry-After": "1"})
         try:
-            if self._store.summary(project) is None:
+            if self.store.summary(project) is None:
                 raise _unknown(project)
             copy = self._copy_of(project)
             with copy.lock:
@@ -87,7 +87,7 @@ class Inspector:
 
     def _copy_of(self, project: str) -> _Copy:
         with self._lock:
-            copy = self._copies[project] = self._copies.pop(project, None) or _Copy()
+            copy = self._copies[project] = self._copies.pop(project, _Copy())
             copy.used_at = time.monotonic()
             if len(self._copies) > MAX_COPIES:
                 del self._copies[next(iter(self._copies))]
@@ -102,7 +102,7 @@ class Inspector:
         if engine and news:
             replay(engine, news.tail)
             copy.chunks += len(news.tail)
-        elif saved := self._store.saved(name):
+        elif saved := self.store.saved(name):
             del engine  # or both would be in memory at once
             engine = restore(name, saved)
             copy.snapshot, copy.chunks = _snapshot_of(saved), len(saved.tail)
@@ -113,7 +113,7 @@ class Inspector:
 
     def _news(self, name: str, copy: _Copy) -> Saved | None:
         """Return the tail that a copy lacks, or None if it must be restored afresh."""
-        saved = self._store.saved(name, copy.chunks) if copy.engine else None
+        saved = self.store.saved(name, copy.chunks) if copy.engine else None
         return saved if saved and _snapshot_of(saved) == copy.snapshot else None
 
     def _keep_sweeping(self) -> None:

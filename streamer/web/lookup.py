@@ -11,12 +11,14 @@ from fastapi import Depends, HTTPException, Query, Request
 
 from streamer.core.api.fields import shown
 from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
-from streamer.core.api.outputs import Consensus, Summary, WorkerRecord
+from streamer.core.api.outputs import Consensus, Summary, WorkerRecord, WorkerStatus
 from streamer.store.base import ItemKey, Store
+from streamer.store.rows import rank_of
 from streamer.web.backend import Backend
 from streamer.web.inspector import Inspector
 
 MAX_PAGE = 1_000
+_ALL = 2**31 - 1
 
 
 async def _backend(request: Request) -> Backend:
@@ -40,6 +42,9 @@ WorkerName = Annotated[
 ItemName = Annotated[
     str, Query(min_length=1, max_length=MAX_ITEM_CHARS, description="The item's name.")
 ]
+BlocName = Annotated[
+    str, Query(min_length=1, max_length=MAX_ITEM_CHARS, description="The bloc's name.")
+]
 ViewName = Annotated[
     str, Query(max_length=MAX_NAME_CHARS, description="Which question about the item.")
 ]
@@ -60,6 +65,22 @@ def worker_of(store: Store, project: str, worker: str) -> WorkerRecord:
         return record
     summary_of(store, project)
     raise HTTPException(404, f"project {shown(project)} has no worker {shown(worker)}")
+
+
+def find_workers(
+    store: Store,
+    project: str,
+    *,
+    q: str | None = None,
+    status: WorkerStatus | None = None,
+    held: bool = False,
+) -> list[WorkerRecord]:
+    """Return, riskiest first, the workers whose name contains `q`, or whose ban is held."""
+    if q:
+        found = sorted(store.find_workers(project, q, _ALL), key=rank_of)
+    else:
+        found = store.workers(project, WorkerStatus.WATCH if held else status, 0, _ALL)
+    return [r for r in found if status in (None, r.status) and (r.held or not held)]
 
 
 def summaries(store: Store) -> list[Summary]:

@@ -1,10 +1,19 @@
 """The bodies that the HTTP API adds to the engine's outputs."""
 
-from msgspec import Struct
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from msgspec import Meta, Struct
 
 from streamer.core.api.events import Action
-from streamer.core.api.outputs import Alert, Consensus, WorkerRecord, WorkerStatus
-from streamer.store.base import Refusal, Rejected
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.limits import MAX_NAME_CHARS
+from streamer.core.api.outputs import Alert, WorkerRecord, WorkerStatus
+from streamer.store.base import HeldProject, Refusal, Rejected
+
+T = TypeVar("T")
+ItemOrder = Literal["name", "confidence", "labels", "needs"]
+GoldAction = Literal["confirm", "correct", "promote", "withdraw"]
+BlocAction = Literal["ban", "trust", "undo"]
 
 
 class BadRow(Struct, frozen=True):
@@ -41,30 +50,86 @@ class Check(Struct, frozen=True):
 
     allowed: bool
     status: WorkerStatus
-    reason: str
+    reason: str  # the worker may see it
     gold_due: bool
     gold_item: str | None
+    known_project: bool = True  # false before its first event, or if its name is mistyped
 
 
-class Ruling(Struct, frozen=True):
+class Released(Struct, frozen=True):
+    """Whether the worker held the item, with no label on its way."""
+
+    released: bool
+
+
+class _Signed(Struct, frozen=True, kw_only=True):
+    by: Annotated[str, Meta(max_length=MAX_NAME_CHARS)]
+
+    def __post_init__(self) -> None:
+        if not self.by.strip():
+            raise BadEvent("by is missing or blank; say who decides")
+
+
+class WorkerDecision(_Signed, frozen=True):
     """A person's decision about a worker, with who made it and why."""
 
     action: Action
-    by: str
+    reason: str  # for the team alone
+    message: str = ""  # what a banned worker may be told
+    expect: int | None = None  # the record's `decisions`, as it was read
+
+
+class BlocDecision(_Signed, frozen=True):
+    """A person's decision about every member of a bloc."""
+
+    action: BlocAction
     reason: str
+    message: str = ""
+    members: list[str] | None = None  # as they were read
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.reason.strip():
+            raise BadEvent("reason is blank")
+
+
+class ItemDecision(_Signed, frozen=True):
+    """An expert's final answer. A null label withdraws it."""
+
+    label: Any
+    reason: str = ""
+    replace: bool = False  # another expert's ruling
+
+
+class GoldStep(_Signed, frozen=True):
+    """What to do about an item's gold. Only a correction has a label."""
+
+    action: GoldAction
+    label: Any = None
+    reason: str = ""
+
+
+class Sitting(_Signed, frozen=True):
+    """An expert's request for items to rule on."""
+
+    count: Annotated[int, Meta(ge=1, le=100)] = 1
+    audit: bool = False  # from the random sample, not the queue
+    skip: Annotated[list[tuple[str, str]], Meta(max_length=10_000)] = []  # item, view
+
+
+class Listing(Struct, Generic[T], frozen=True):
+    """A page of a list. `next` is null on the last, and `previous` on the first."""
+
+    rows: list[T]
+    next: str | None
+    previous: str | None = None
+    total: int = 0
 
 
 class WorkerPage(Struct, frozen=True):
     """A page of workers. `next` is null on the last."""
 
     rows: list[WorkerRecord]
-    next: str | None
-
-
-class ItemPage(Struct, frozen=True):
-    """A page of consensus rows. `next` is null on the last."""
-
-    rows: list[Consensus]
     next: str | None
 
 
@@ -75,8 +140,18 @@ class AlertPage(Struct, frozen=True):
     next: str | None
 
 
+class Cause(Struct, frozen=True):
+    """Rejections that differ only in their names and numbers."""
+
+    reason: str  # of the latest
+    count: int
+
+
 class Problems(Struct, frozen=True):
     """The latest events that changed nothing, and deliveries that a receiver refused."""
 
     rejected: list[Rejected]
     refused: list[Refusal]
+    total: int = 0  # of the events ever rejected, refused posts among them
+    causes: list[Cause] = []  # of the latest 1,000, commonest first
+    held: list[HeldProject] = []

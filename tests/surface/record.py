@@ -38,7 +38,7 @@ PYTHON = {
     "streamer.web.report": ["write_report"],
 }
 # A schema's name is never sent, so it may change: today's name, and the released one.
-RENAMED = {"OverrideBody": "Ruling"}
+RENAMED = {"WorkerDecision": "Ruling", "Listing_Consensus_": "ItemPage"}
 
 
 def python():

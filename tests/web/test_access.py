@@ -35,11 +35,14 @@ def test_a_weak_token_is_refused_without_being_shown(tokens):
 
 def test_each_route_opens_to_its_own_token_and_the_admin_only(guarded_url, http):
     roles = {"Read": "read", "Alerts": "read", "Operate": "read", "Send": "send"}
+    roles |= {"Tasks": "send", "Review": "read", "Blocs and models": "read", "Download": "read"}
     routes = [("get", path, "read") for path in ("/", "/project", "/workers", "/worker")]
     routes += [("get", path, "read") for path in ("/items", "/alerts", "/problems")]
     for path, methods in http.get(f"{guarded_url}/openapi.json").json()["paths"].items():
         if not path.startswith("/health/"):
             routes += [(m, path, roles.get(op["tags"][0], "admin")) for m, op in methods.items()]
+    # Whatever changes a project from among the reading routes is for the administrator.
+    routes = [(m, p, "admin" if (m, role) == ("post", "read") else role) for m, p, role in routes]
     assert len(routes) > 25
 
     def status(method, path, headers):

@@ -32,7 +32,7 @@ def following(api, headers=None, **query):
 def test_the_check_refuses_a_spammer_and_says_why(pets):
     check = pets.get("check", worker="spammer")
     assert (check["allowed"], check["status"], check["gold_due"]) == (False, "banned", False)
-    assert check["reason"] == pets.get("worker", worker="spammer")["reason"] != ""
+    assert check["reason"] == pets.get("worker", worker="spammer")["message"] != ""
     assert pets.get("check", worker="w1")["allowed"]
 
 
@@ -54,6 +54,7 @@ def test_a_worker_with_no_record_is_allowed_and_offered_gold(api):
         "allowed": True,
         "status": "new",
         "reason": "",
+        "known_project": True,
         "gold_due": True,
         "gold_item": "known",
     }

@@ -6,16 +6,17 @@ from typing import TypeVar
 
 import anyio
 from anyio.to_thread import run_sync
-from fastapi import Request
+from fastapi import HTTPException, Request
 
 from streamer.core.api.events import Event
 from streamer.core.api.fields import BadEvent
+from streamer.formats.wire import encode_event
 from streamer.log.base import Log, Positions
 from streamer.store.base import Store
-from streamer.web.api.schema import Json
 from streamer.web.replies import Receipt
 
 WAIT_S = 10.0
+CONFLICT = "has changed"  # in the reason why the engine refuses a stale `expect`
 
 T = TypeVar("T")
 
@@ -31,23 +32,32 @@ async def append(request: Request, events: Sequence[Event]) -> Positions:
     return await in_writer(request, lambda: log.append(events))
 
 
-async def applied(store: Store, positions: Positions) -> bool:
-    """Wait until the results reflect the log up to here; give up after WAIT_S."""
+async def applied(store: Store, positions: Positions, project: str | None = None) -> bool:
+    """Wait until the results, or one project's, reflect the log up to here; at most WAIT_S."""
     deadline = time.monotonic() + WAIT_S
     for partition, next_offset in positions.items():
-        while await run_sync(store.position, partition) < next_offset:
+        while await run_sync(store.position, partition, project) < next_offset:
             if time.monotonic() > deadline:
                 return False
             await anyio.sleep(0.01)
     return True
 
 
-async def enact(request: Request, event: Event) -> Json:
-    """Append one event and wait for it. Raise BadEvent if the engine turns it down."""
+async def enact(request: Request, *events: Event) -> Receipt:
+    """Append one project's events and wait. Raise 409 or BadEvent if the engine turns one down."""
     store: Store = request.app.state.backend.store
-    positions = await append(request, [event])
-    done = await applied(store, positions)
-    for rejected in await run_sync(store.rejected, event.project):
-        if positions.get(rejected.partition) == rejected.offset + 1:
+    project = events[0].project
+    positions = await append(request, events)
+    done = await applied(store, positions, project)
+    for rejected in await run_sync(store.rejected, project):
+        behind = positions.get(rejected.partition, 0) - rejected.offset
+        # Another writer's records may lie between these, so the place alone does not tell.
+        if behind == 1 or (1 < behind <= len(events) and _is_among(rejected.value, events)):
+            if CONFLICT in rejected.reason:
+                raise HTTPException(409, rejected.reason)
             raise BadEvent(rejected.reason)
-    return Json(Receipt(1, done), 202)
+    return Receipt(len(events), done)
+
+
+def _is_among(start: str | None, events: Sequence[Event]) -> bool:
+    return bool(start) and any(encode_event(e).decode().startswith(start or "") for e in events)

@@ -4,36 +4,44 @@ import time
 from typing import Any
 
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, HTTPException, Request
 
 from streamer.core.api.events import DEFAULT_PROJECT, DeleteProject, Erase, Override, SetPolicy
+from streamer.core.api.fields import shown
 from streamer.core.api.limits import MAX_EVENT_BYTES
 from streamer.core.api.policy import Policy
 from streamer.formats.wire import decode_event, encode_event
 from streamer.web.access import needs
 from streamer.web.api.append import enact
-from streamer.web.api.body import JSON, decode_json, read_body
+from streamer.web.api.body import JSON, decode_json, read_body, read_struct
 from streamer.web.api.schema import Json, returns, schema_of, takes
 from streamer.web.lookup import ProjectName, Service, WorkerName, summary_of, worker_of
-from streamer.web.replies import Receipt, Ruling
+from streamer.web.replies import Receipt, WorkerDecision
 
 router = APIRouter(tags=["Control"], dependencies=[needs("admin")], responses=returns(Receipt, 202))
 
-_RULING = {"action": "unban", "by": "review team", "reason": "The instructions were unclear."}
+_EXAMPLE = {"action": "unban", "by": "review team", "reason": "The instructions were unclear."}
 
 
-@router.post("/overrides", status_code=202, openapi_extra=takes(schema_of(Ruling), _RULING))
+@router.post(
+    "/overrides", status_code=202, openapi_extra=takes(schema_of(WorkerDecision), _EXAMPLE)
+)
 async def override(
-    request: Request, worker: WorkerName, project: ProjectName = DEFAULT_PROJECT
+    request: Request, service: Service, worker: WorkerName, project: ProjectName = DEFAULT_PROJECT
 ) -> Json:
-    """Ban, unban or trust a worker.
+    """Ban, unban, trust or untrust a worker.
 
     An unban restores the worker's votes and sets the old evidence aside. A trusted worker is never
-    banned by streamer. Who decided and why is kept in the worker's history.
+    banned by streamer. Who decided and why is kept in the worker's history, and a banned worker is
+    told only `message`. 409 if `expect` is given, and is no longer the record's `decisions`.
     """
-    ruling = decode_json(await read_body(request, JSON, limit=MAX_EVENT_BYTES), Ruling)
-    event = Override(worker, ruling.action, ruling.by, ruling.reason, time.time(), project=project)
-    return await enact(request, event)
+    asked = await read_struct(request, WorkerDecision)
+    said = asked.by, asked.reason, time.time(), asked.message, asked.expect
+    event = Override(worker, asked.action, *said, project=project)
+    record = await run_sync(service.store.worker, project, worker)
+    if record and asked.expect not in (None, record.decisions):
+        raise HTTPException(409, f"the record of {shown(worker)} has changed since you opened it")
+    return Json(await enact(request, event), 202)
 
 
 @router.put(
@@ -47,7 +55,7 @@ async def set_policy(request: Request, project: ProjectName = DEFAULT_PROJECT) -
     policy = decode_json(await read_body(request, JSON, limit=MAX_EVENT_BYTES), Any)
     event = SetPolicy(policy, project=project)
     # With its defaults filled in, the event may have outgrown what the consumer reads.
-    return await enact(request, decode_event(encode_event(event)))
+    return Json(await enact(request, decode_event(encode_event(event))), 202)
 
 
 @router.delete("/worker", status_code=202)
@@ -56,11 +64,11 @@ async def erase_worker(
 ) -> Json:
     """Erase a worker's name, votes, record and alerts, for good."""
     await run_sync(worker_of, service.store, project, worker)
-    return await enact(request, Erase(worker, project=project))
+    return Json(await enact(request, Erase(worker, project=project)), 202)
 
 
 @router.delete("/project", status_code=202)
 async def delete_project(request: Request, service: Service, project: ProjectName) -> Json:
     """Delete a project and all its results, for good."""
     await run_sync(summary_of, service.store, project)
-    return await enact(request, DeleteProject(project=project))
+    return Json(await enact(request, DeleteProject(project=project)), 202)

@@ -6,11 +6,14 @@ from fastapi import APIRouter, HTTPException, Query
 
 from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.fields import shown
+from streamer.core.api.limits import MAX_ITEM_CHARS
 from streamer.core.api.outputs import Consensus, ItemStatus, Summary, WorkerRecord, WorkerStatus
 from streamer.core.api.policy import Policy
+from streamer.store.base import Verdict
 from streamer.web.access import needs
 from streamer.web.api.schema import Json, returns
 from streamer.web.lookup import (
+    Copies,
     Cursor,
     ItemName,
     Limit,
@@ -18,17 +21,22 @@ from streamer.web.lookup import (
     Service,
     ViewName,
     WorkerName,
-    item_cursor,
-    item_key,
+    find_workers,
     summaries,
     summary_of,
     worker_of,
 )
-from streamer.web.replies import Check, ItemPage, Problems, WorkerPage
+from streamer.web.paging import Paged
+from streamer.web.problems import problems_of
+from streamer.web.questions import find_items
+from streamer.web.replies import Check, ItemOrder, Listing, Problems, WorkerPage
 
 router = APIRouter(tags=["Read"], dependencies=[needs("read")])
 
 Status = Annotated[WorkerStatus | None, Query(description="Only workers with this status.")]
+Part = Annotated[
+    str | None, Query(max_length=MAX_ITEM_CHARS, description="A part of the name, in any case.")
+]
 Progress = Annotated[ItemStatus | None, Query(description="Only items with this status.")]
 
 
@@ -36,14 +44,14 @@ Progress = Annotated[ItemStatus | None, Query(description="Only items with this 
 def check(service: Service, worker: WorkerName, project: ProjectName = DEFAULT_PROJECT) -> Json:
     """May this worker go on, and is gold due?
 
-    Call it before handing out a task. A worker who has no record yet is allowed.
+    For a router of your own. A worker who has no record yet is allowed, and `known_project` shows
+    up a mistyped project.
     """
     verdict = service.store.verdict(project, worker)
     allowed = verdict.status is not WorkerStatus.BANNED
-    gold_item = verdict.gold_item if allowed else None
-    return Json(
-        Check(allowed, verdict.status, verdict.reason, allowed and verdict.gold_due, gold_item)
-    )
+    gold = (verdict.gold_due, verdict.gold_item) if allowed else (False, None)
+    known = verdict != Verdict() or service.store.summary(project) is not None
+    return Json(Check(allowed, verdict.status, verdict.reason, *gold, known))
 
 
 @router.get("/projects", responses=returns(list[Summary]))
@@ -72,6 +80,8 @@ def workers(
     order: Annotated[Literal["risk", "name"], Query(description="Riskiest or A first.")] = "risk",
     after: Cursor = None,
     limit: Limit = 100,
+    q: Part = None,
+    held: Annotated[bool, Query(description="Only those whose ban waits for a person.")] = False,
 ) -> Json:
     """A page of workers.
 
@@ -80,14 +90,18 @@ def workers(
     """
     store = service.store
     summary_of(store, project)
+    found = find_workers(store, project, q=q, status=status, held=held) if q or held else None
     if order == "name":
-        page = store.workers_by_name(project, after, limit + 1)
+        if found is None:
+            page = store.workers_by_name(project, after, limit + 1)
+        else:
+            page = sorted((r for r in found if r.worker > (after or "")), key=lambda r: r.worker)
         rows = [record for record in page[:limit] if status in (None, record.status)]
         return Json(WorkerPage(rows, page[limit - 1].worker if len(page) > limit else None))
     if after and not (after.isdecimal() and len(after) < 10):
         raise HTTPException(422, "after must be the `next` of an earlier page in the same order")
     offset = int(after or 0)
-    page = store.workers(project, status, offset, limit + 1)
+    page = store.workers(project, status, offset, limit + 1) if found is None else found[offset:]
     return Json(WorkerPage(page[:limit], str(offset + limit) if len(page) > limit else None))
 
 
@@ -97,21 +111,23 @@ def worker(service: Service, worker: WorkerName, project: ProjectName = DEFAULT_
     return Json(worker_of(service.store, project, worker))
 
 
-@router.get("/items", responses=returns(ItemPage))
+@router.get("/items", responses=returns(Listing[Consensus]))
 def items(
-    service: Service,
+    copies: Copies,
+    window: Paged,
     project: ProjectName = DEFAULT_PROJECT,
     status: Progress = None,
-    after: Cursor = None,
-    limit: Limit = 100,
+    q: Part = None,
+    order: Annotated[ItemOrder, Query(description="What to sort by.")] = "name",
+    descending: Annotated[bool, Query(description="Highest or Z first.")] = False,
 ) -> Json:
-    """A page of the consensus, by item and then view.
+    """A page of the consensus. `q` also looks in an item's text.
 
     The items that need labels have the status `open`, and `needs` says about how many.
     """
-    summary_of(service.store, project)
-    page = service.store.consensus(project, status, item_key(after), limit + 1)
-    return Json(ItemPage(page[:limit], item_cursor(page[limit - 1]) if len(page) > limit else None))
+    return Json(
+        find_items(copies, project, window, status=status, q=q, order=order, descending=descending)
+    )
 
 
 @router.get("/item", responses=returns(Consensus))
@@ -128,5 +144,4 @@ def item(
 @router.get("/problems", responses=returns(Problems))
 def problems(service: Service, project: ProjectName | None = None, limit: Limit = 100) -> Json:
     """The latest rejected events and refused deliveries, of one project or of all."""
-    store = service.store
-    return Json(Problems(store.rejected(project, limit), store.refused(project, limit)))
+    return Json(problems_of(service.store, project, limit))

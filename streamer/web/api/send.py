@@ -5,13 +5,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Label, Refresh, Retract
+from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Item, Label, Refresh, Retract
 from streamer.core.api.fields import shown
 from streamer.formats.label_studio import read_webhook
 from streamer.web.access import Caller, allow, needs
 from streamer.web.api.append import append, applied, in_writer
 from streamer.web.api.body import JSON, JSON_LINES, decode_batch, media_type, read_body
 from streamer.web.api.schema import Json, returns, schema_of, takes
+from streamer.web.api.tasks import expect_labels
 from streamer.web.lookup import ProjectName, Service
 from streamer.web.replies import Receipt, WebhookReceipt
 
@@ -46,14 +47,18 @@ async def send_events(
 
     The body is one event, an array, or JSON Lines (`application/x-ndjson`): at most 10,000 events
     and 16 MiB. An event that names no project goes to `project`. If any row is bad, each bad row is
-    named and nothing is appended. Policies, overrides, erasures and deletions need the admin token.
+    named and nothing is appended. The send token may send labels, gold, items, retractions and
+    refreshes; the other events need the admin token.
     """
     body = await read_body(request, JSON, JSON_LINES)
     events = await in_writer(request, lambda: decode_batch(body, media_type(request), project))
-    if not all(isinstance(event, Label | Gold | Retract | Refresh) for event in events):
+    if not all(isinstance(event, Label | Gold | Item | Retract | Refresh) for event in events):
         allow(caller, "admin")
+    await in_writer(request, lambda: expect_labels(service.store, events))
     positions = await append(request, events)
-    return Json(Receipt(len(events), wait and await applied(service.store, positions)), 202)
+    projects = {event.project for event in events}
+    only = projects.pop() if len(projects) == 1 else None
+    return Json(Receipt(len(events), wait and await applied(service.store, positions, only)), 202)
 
 
 @router.post(

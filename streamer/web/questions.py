@@ -1,0 +1,133 @@
+"""What the API and the page ask of a project's read-only copy."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from itertools import islice
+from operator import attrgetter
+
+import msgspec
+from fastapi import HTTPException
+
+from streamer.core.api.fields import in_view, shown
+from streamer.core.api.outputs import Consensus, ItemDetail, ItemStatus, Vote
+from streamer.core.api.review import ReviewItem
+from streamer.core.project import Project
+from streamer.store.base import ItemKey, Store
+from streamer.web.inspector import Inspector
+from streamer.web.lookup import item_cursor, item_key, summary_of, worker_of
+from streamer.web.paging import Window, ranked_page, sorted_page
+from streamer.web.replies import ItemOrder, Listing
+
+HOLD_S = 300.0  # how long an item is kept for the expert who took it
+_MOST_HELD = 1_000  # by other experts, at the head of the queue
+
+
+def detail_of(copies: Inspector, project: str, item: str, view: str = "") -> ItemDetail:
+    """Return all that is known of an item, or raise 404."""
+    if detail := copies.read(project, lambda engine: engine.detail(item, view)):
+        return detail
+    raise HTTPException(404, f"project {shown(project)} has no item {shown(item)}{in_view(view)}")
+
+
+def votes_of(
+    copies: Inspector,
+    project: str,
+    window: Window,
+    *,
+    item: str | None = None,
+    view: str | None = None,
+    worker: str | None = None,
+) -> Listing[Vote]:
+    """Return a page of an item's or a worker's votes, those against the consensus first."""
+    if item is None and worker is None:
+        raise HTTPException(422, "name an item or a worker; /v1/votes.csv has every vote")
+    votes = copies.read(project, lambda engine: list(engine.votes(item, view, worker)))
+    if not votes and worker is not None:
+        worker_of(copies.store, project, worker)
+    elif not votes and item is not None:
+        detail_of(copies, project, item, view or "")
+    key = attrgetter("agrees", "item", "view", "worker")
+    return sorted_page(votes, key, tuple[bool, str, str, str], window)
+
+
+def find_items(
+    copies: Inspector,
+    project: str,
+    window: Window,
+    *,
+    status: ItemStatus | None = None,
+    q: str | None = None,
+    order: ItemOrder = "name",
+    descending: bool = False,
+) -> Listing[Consensus]:
+    """Return a page of the consensus. `q` is a part of an item's name or text, in any case."""
+    if order == "name" and not (q or descending or window.before):
+        return _stored_items(copies.store, project, window, status)
+    part = (q or "").casefold()
+
+    def matching(engine: Project) -> list[Consensus]:
+        described = {a.item for a in engine.items() if part in a.text.casefold()} if q else ()
+        return [
+            row
+            for row in engine.consensus()
+            if status in (None, row.status)
+            and (part in row.item.casefold() or row.item in described)
+        ]
+
+    rows = copies.read(project, matching)
+    if order == "name":
+        return sorted_page(rows, attrgetter("item", "view"), ItemKey, window, descending)
+    key = attrgetter(order, "item", "view")
+    return sorted_page(rows, key, tuple[float, str, str], window, descending)
+
+
+def _stored_items(
+    store: Store, project: str, window: Window, status: ItemStatus | None
+) -> Listing[Consensus]:
+    """The store keeps this one order, so it needs no copy of the project."""
+    counts, limit = summary_of(store, project).items, window.limit
+    rows = store.consensus(project, status, item_key(window.after), limit + 1)
+    return Listing(
+        rows[:limit],
+        item_cursor(rows[limit - 1]) if len(rows) > limit else None,
+        item_cursor(rows[0]) if rows and window.after else None,
+        counts.get(status, 0) if status else sum(counts.values()),
+    )
+
+
+def review_of(copies: Inspector, project: str, window: Window) -> Listing[ReviewItem]:
+    """Return a page of the review queue."""
+    return ranked_page(copies.read(project, Project.review), window)
+
+
+def take_review(
+    copies: Inspector,
+    store: Store,
+    project: str,
+    by: str,
+    count: int = 1,
+    audit: bool = False,
+    skip: Collection[ItemKey] = (),
+) -> list[ReviewItem]:
+    """Hold and return the first items of the queue or the audit that no other expert holds."""
+    passed = set(skip)
+    most = count + _MOST_HELD
+
+    def first(engine: Project) -> list[ReviewItem]:
+        rows: Iterable[ReviewItem] = (
+            engine.audit_sample(most + len(passed)) if audit else engine.review()
+        )
+        return list(islice((row for row in rows if (row.item, row.view) not in passed), most))
+
+    free = (
+        row
+        for row in copies.read(project, first)
+        if hold(store, ("review", project, row.item, row.view), by, HOLD_S)
+    )
+    return list(islice(free, count))
+
+
+def hold(store: Store, what: tuple[str, ...], by: str, ttl_s: float) -> bool:
+    """Keep something for one expert, unless another has it. The store sees no names."""
+    key, holder = (hashlib.sha256(msgspec.json.encode(v)).hexdigest()[:32] for v in (what, by))
+    return store.claim(key, holder, ttl_s) == holder
