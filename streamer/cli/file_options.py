@@ -14,10 +14,25 @@ from streamer.core.api.events import Refresh
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.policy import Policy, Scale, parse_policy
 from streamer.formats.policy_file import read_policy
-from streamer.formats.reading import BadFile, DateOrder, DecimalMark, Options
+from streamer.formats.reading import BadFile, DateOrder, DecimalMark, Options, RowsAre
 
 File = Annotated[
     str, typer.Argument(metavar="FILE", help="CSV, TSV, JSON or an export; - for standard input.")
+]
+Files = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="FILE...",
+        help="Tables, JSON, workbooks or exports, or a folder of them; - for standard input.",
+    ),
+]
+ItemsFile = Annotated[
+    Path | None,
+    typer.Option("--items", metavar="FILE", help="The items: item, and text, url or priority."),
+]
+RulingsFile = Annotated[
+    Path | None,
+    typer.Option("--rulings", metavar="FILE", help="Final answers: item,truth or a review.csv."),
 ]
 GoldFile = Annotated[
     Path | None,
@@ -45,7 +60,14 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "time": (str | None, "COLUMN", "The column of when the label was given; '' for none."),
     "seconds": (str | None, "COLUMN", "The column of time on task; '' for none."),
     "topic": (str | None, "COLUMN", "The topic's column; '' for none."),
-    "wide": (bool, None, "One column a worker: all of them, or those named with --label."),
+    "left": (str | None, "COLUMN", "The column of a pair's first member."),
+    "right": (str | None, "COLUMN", "The column of a pair's second member."),
+    "wide": (bool, None, "One column a worker: those that are alike, or named with --label."),
+    "rows": (RowsAre | None, None, "What the rows of a wide table are."),
+    "no_header": (bool, None, "The first row is data. The columns are called 1, 2 and so on."),
+    "sheet": (_Names, "NAME", "A workbook's sheet, if not all hold labels. Repeatable."),
+    "split": (str | None, "MARK", "What joins several choices in a cell; '' for nothing."),
+    "no_ground_truth": (bool, None, "Do not take Label Studio's ground truth as gold."),
     "skip": (_Names, "TEXT", "An answer that means no answer, such as NA. Repeatable."),
     "dates": (DateOrder | None, None, "Whether 01/02/2024 has the day or the month first."),
     "decimal": (DecimalMark | None, None, "The decimal mark in numbers."),
@@ -65,7 +87,8 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
         try:
             policy = _policy_of(**{name: given.pop(name) for name in _POLICY})
             reading = {name: given.pop(name) for name in _READING}
-            reading |= {name: tuple(reading[name] or ()) for name in ("label", "skip")}
+            reading |= {name: tuple(reading[name] or ()) for name in ("label", "skip", "sheet")}
+            reading["ground_truth"] = not reading.pop("no_ground_truth")
             if reading["project"] is not None:
                 Refresh(project=reading["project"])  # checks the name
             command(options=Options(policy=policy, **reading), **given)
@@ -78,7 +101,9 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name != "options"]
     for panel, options in _PANELS.items():
         for name, (kind, metavar, text) in options.items():
-            flag = typer.Option(f"--{name}", metavar=metavar, help=text, rich_help_panel=panel)
+            flag = typer.Option(
+                f"--{name.replace('_', '-')}", metavar=metavar, help=text, rich_help_panel=panel
+            )
             default, annotation = (False if kind is bool else None), Annotated[kind, flag]
             keyword = inspect.Parameter.KEYWORD_ONLY
             parameters.append(

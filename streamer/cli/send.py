@@ -94,7 +94,7 @@ def _send_file(file: str, options: Options, gold: Path | None, sender: _Sender) 
                 feed = stack.enter_context(open_feed(file, options, gold))
                 checked.writelines(encode_event(event) + b"\n" for event in feed.events())
             show_reading(feed)
-            show_doubts(feed, feed.classes.warnings())
+            show_doubts(feed, feed.warnings())
         size = checked.tell()
         checked.seek(0)
         with progress_bar("Sending") as progress:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from streamer.formats.reading import BadFile, Options, listed
+from streamer.formats.reading import ALL_COLUMNS, BadFile, Options, listed
 
 REQUIRED = ("item", "worker", "label")
-OPTIONAL = ("view", "time", "seconds", "topic", "project")
+OPTIONAL = ("view", "time", "seconds", "topic", "project", "worker_kind", "worker_group")
 
 # For each role: its usual names, then vaguer ones that count only if none of those is there.
 # Any of them may end in "id" or "name".
@@ -15,6 +15,7 @@ _NAMES = {
         "item task",
         "id unit example instance sample object question doc document hit image img file url "
         "text sentence",
+        "guid uuid filename",
     ),
     "worker": (
         "worker annotator rater labeler labeller coder judge performer contributor grader",
@@ -23,6 +24,7 @@ _NAMES = {
     "label": (
         "label answer response annotation judgment judgement",
         "class choice rating score grade vote value category",
+        "winner preferred labels tag tags spans entities boxes",
     ),
     "truth": (
         "truth gold golden groundtruth truelabel goldlabel goldanswer correctanswer",
@@ -33,6 +35,10 @@ _NAMES = {
     "seconds": ("seconds", "duration leadtime timespent timeontask worktime worktimeinseconds"),
     "topic": ("topic", ""),
     "project": ("project", ""),
+    "worker_kind": ("workerkind annotatorkind raterkind", ""),
+    "worker_group": ("workergroup annotatorgroup ratergroup", ""),
+    "left": ("left", "a first modela itema optiona systema"),
+    "right": ("right", "b second modelb itemb optionb systemb"),
 }
 # "label_id" and "annotation_id" name the row, not the answer.
 _ENDINGS = {
@@ -132,14 +138,14 @@ class Columns:
 
     def found(self) -> str:
         """List the columns for a message."""
-        return f"found: {listed(filter(None, self.names))}"
+        return f"found: {listed(filter(None, self.names), ALL_COLUMNS)}"
 
     def describe(self) -> list[str]:
         """Say which column plays which role, and which play none."""
         by_role: dict[str, list[str]] = {}
         for at, role in self.roles.items():
             by_role.setdefault(role, []).append(self.names[at] or f"column {at + 1}")
-        lines = ["; ".join(f"{role} = {listed(names)}" for role, names in by_role.items())]
+        lines = ["; ".join(f"{role} = {listed(names, 40)}" for role, names in by_role.items())]
         if unused := [self.names[at] for at in self.free()]:
             lines.append(f"not used: {listed(unused)}")
         return lines
@@ -154,7 +160,7 @@ class Columns:
         if len(set(names)) < len(names):
             raise BadFile(f"{self.file} has two columns called {names[0]!r}; rename or remove one")
         if len(names) > 1:
-            can_flag = role not in ("truth", "project")
+            can_flag = role in Options.__struct_fields__ and role != "project"
             fix = f"choose one with --{role}" if can_flag else "rename or remove all but one"
             raise BadFile(f"{self.file}: the {role} could be any of {listed(names)}; {fix}")
         self.roles[found[0]] = role

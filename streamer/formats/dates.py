@@ -9,7 +9,7 @@ from dateutil import parser
 
 from streamer.core.api.fields import BadEvent, shown, time_of
 from streamer.formats.cells import UNKNOWN
-from streamer.formats.reading import BadFile, DateOrder
+from streamer.formats.reading import BadFile, DateOrder, Unread
 
 _MAX_CHARS = 100
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
@@ -38,14 +38,26 @@ class Dates:
         file: str,
         order: DateOrder | None,
         cells: Callable[[], Iterable[str]],
+        unread: Unread,
         usual: DateOrder | None = None,
     ) -> None:
+        self._unread = unread
         self._file, self._order, self._cells, self._usual = file, order, cells, usual
         self._are_days: bool | None = None
         self._last: tuple[str, float | None] = ("", None)
 
-    def read(self, cell: str) -> float | None:
-        """Return epoch seconds, or None for an empty cell. A time without a zone is UTC."""
+    def read(self, value: object) -> float | None:
+        """Return epoch seconds, or None if they are not known. A time without a zone is UTC."""
+        try:
+            if isinstance(value, str):
+                value = self.of_text(value)
+            return time_of(value) if value == value else None  # pandas writes a gap as NaN
+        except BadEvent as error:
+            self._unread.note("time", error)
+            return None
+
+    def of_text(self, cell: str) -> float | None:
+        """Return the number in a cell, not yet checked for its range, or raise BadEvent."""
         if cell[:1] == "1" and cell[9:10].isdigit() and cell[10:11] in ".":
             try:  # epoch seconds, which need none of the steps below
                 return float(cell)

@@ -1,9 +1,10 @@
-"""The records of a JSON Lines file or of one JSON array, read one at a time."""
+"""The records of JSON Lines, of one JSON array or of indented objects, read one at a time."""
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
 
 import ijson
 import msgspec
@@ -15,30 +16,48 @@ from streamer.formats.source import Source
 MAX_LINE_CHARS = 64_000_000
 MAX_DEPTH = 100
 _CHUNK_CHARS = 1 << 16
+_SAMPLE_RECORDS = 1_000
 
-Record = tuple[int, dict[str, Any] | BadEvent]
+Fields = dict[str, Any]
+Record = tuple[int, Fields | BadEvent]
 
 _ARRAY = re.compile(r"\s*\[\s*[\[{\]]")
 _OBJECT = re.compile(r'^[ \t]*\{\s*["}]', re.MULTILINE)
+_INDENTED = re.compile(r'\s*\{(?:[^\r\n]*[\[{,])?[ \t]*[\r\n]+(?:[ \t]+["{]|")')
 _decode = msgspec.json.Decoder().decode
+
+
+class JsonFile(NamedTuple):
+    """Where records come from. Each call of `records` starts a pass."""
+
+    name: str
+    unit: str
+    records: Callable[[], Iterator[Record]]
+    file: Source | None = None  # none for a pipe, whose later records cannot be looked at
+
+    def good_records(self) -> Iterator[Fields]:
+        """Yield the records that are objects, for a look ahead."""
+        return (fields for _, fields in self.records() if isinstance(fields, dict))
+
+    def sample(self) -> list[Fields]:
+        """Return the first records, which show the format."""
+        return list(islice(self.good_records(), _SAMPLE_RECORDS))
 
 
 def is_json(source: Source) -> bool:
     """Say whether a file holds JSON, even if its first line is spoilt."""
     first_lines = "\n".join(source.head.lstrip().split("\n", 2)[:2])
-    return is_array(source) or bool(_OBJECT.search(first_lines))
+    return bool(_ARRAY.match(source.head) or _OBJECT.search(first_lines))
 
 
-def is_array(source: Source) -> bool:
-    """Say whether a file holds one array, rather than a record a line."""
-    return bool(_ARRAY.match(source.head))
-
-
-def records(source: Source) -> Iterator[Record]:
-    """Yield each record with its line, or in an array with its number."""
-    if is_array(source):
-        return ((number, _object(value)) for number, value in _elements(source))
-    return _lines(source)
+def json_file(source: Source) -> JsonFile:
+    """Return a file's records, each with its line, or with its number if it may have many lines."""
+    if _ARRAY.match(source.head):
+        return JsonFile(source.name, "record", lambda: _elements(source, 1), source)
+    if _INDENTED.match(source.head):
+        return JsonFile(source.name, "record", lambda: _elements(source, 0), source)
+    unit = "record" if source.is_converted else "line"
+    return JsonFile(source.name, unit, lambda: _lines(source), source)
 
 
 def parse_line(line: str) -> dict[str, Any] | BadEvent:
@@ -71,19 +90,20 @@ def _lines(source: Source) -> Iterator[Record]:
                 yield number, parse_line(line)
 
 
-def _elements(source: Source) -> Iterator[tuple[int, Any]]:
+def _elements(source: Source, level: int) -> Iterator[Record]:
+    """Yield the values that lie within so many brackets."""
     number, depth, builder = 1, 0, ijson.ObjectBuilder()
     with source.text() as text:
         chunks = iter(lambda: text.read(_CHUNK_CHARS), "")
         utf8 = ijson.from_iter(chunk.encode(errors="surrogateescape") for chunk in chunks)
         try:
-            for kind, value in ijson.basic_parse(utf8, use_float=True):
+            for kind, value in ijson.basic_parse(utf8, use_float=True, multiple_values=True):
                 opens = kind == "start_map" or kind == "start_array"
                 depth -= kind == "end_map" or kind == "end_array"
-                if depth:
+                if depth >= level:
                     builder.event(kind, value)
-                    if depth == 1 and not opens:
-                        yield number, builder.value
+                    if depth == level and not opens:
+                        yield number, _object(builder.value)
                         number, builder = number + 1, ijson.ObjectBuilder()
                 depth += opens
                 if depth > MAX_DEPTH:

@@ -1,196 +1,179 @@
-"""Events from JSON records: the service's own events, labels under other keys, or tasks."""
+"""Events from JSON records: the service's own events, or labels under other keys."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from functools import partial
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import get_args
 
-from streamer.core.api.events import DEFAULT_PROJECT, Event, parse_event
-from streamer.core.api.fields import BadEvent
-from streamer.core.api.limits import MAX_VIEWS
+from streamer.core.api.events import DEFAULT_PROJECT, Event, Label, parse_event
+from streamer.core.api.fields import BadEvent, name_of
+from streamer.core.api.limits import MAX_CLASS_CHARS
 from streamer.formats.cells import Values
-from streamer.formats.columns import OPTIONAL, REQUIRED, Columns
+from streamer.formats.columns import OPTIONAL, Columns
 from streamer.formats.dates import Dates
-from streamer.formats.json_in import Record
-from streamer.formats.label_studio import annotation_events, questions_in
+from streamer.formats.from_name import role_in_name
+from streamer.formats.gather import gathered
+from streamer.formats.inputs import Inputs
+from streamer.formats.json_in import Fields, JsonFile
+from streamer.formats.layouts.items import item_of, item_roles
+from streamer.formats.pairs import find_sides, pair_name, winner_of
 from streamer.formats.reading import BadFile, Options, Reader, Row
 
-_SAMPLE_RECORDS = 1_000
-_OTHER_EVENTS = ("gold", "retract", "policy", "override", "refresh", "erase", "delete_project")
-_JSON_MIN = {"id", "annotator", "annotation_id", "lead_time"}
-
-Fields = dict[str, Any]
+_TAGS = tuple(kind.__struct_config__.tag for kind in get_args(Event))
 
 
-class JsonFile(NamedTuple):
-    """Where records come from. Each call of `records` starts a pass."""
+class Records(Reader):
+    """One event a record. Those with no type of their own are of type `tag`.
 
-    name: str
-    unit: str
-    records: Callable[[], Iterator[Record]]
+    Their keys are matched as a table's columns are.
+    """
 
-    def good_records(self) -> Iterator[Fields]:
-        """Yield the records that are objects, for a look ahead."""
-        return (fields for _, fields in self.records() if isinstance(fields, dict))
-
-
-def choose_records(source: JsonFile, options: Options, *, is_truth: bool = False) -> Reader:
-    """Return the reader that fits a JSON file's first records."""
-    sample = list(islice(source.good_records(), _SAMPLE_RECORDS))
-    if not is_truth and any(_is_task(fields) for fields in sample):
-        return Tasks(source, options)
-    if not is_truth and any(fields.keys() >= _JSON_MIN for fields in sample):
-        raise BadFile(
-            f"{source.name} is Label Studio's JSON-MIN, which does not mark its answers; "
-            "export as JSON"
-        )
-    return Records(source, options, sample, is_truth)
-
-
-class _JsonReader:
-    is_export = False
-
-    def __init__(self, source: JsonFile, options: Options) -> None:
-        self.source, self.options, self.unit = source, options, source.unit
+    def __init__(self, source: JsonFile, options: Options, tag: str = "label") -> None:
+        super().__init__()
+        self.source, self.options, self.unit, self._tag = source, options, source.unit, tag
         self.project = options.project or DEFAULT_PROJECT
-        self.left_out: Counter[str] = Counter()
-
-
-class Records(_JsonReader):
-    """One event a record. A label's keys are matched as a table's columns are."""
-
-    def __init__(
-        self, source: JsonFile, options: Options, sample: list[Fields], is_truth: bool
-    ) -> None:
-        super().__init__(source, options)
-        self._type = "gold" if is_truth else "label"
-        own = [fields for fields in sample if self._is_own(fields)]
-        tag = "type", self._type
-        keys = {key: 0 for fields in own for key, value in fields.items() if (key, value) != tag}
-        self._columns = Columns(source.name, list(keys))
-        self._keys = self._match_keys() if own else {}
         labels, seconds, times = (partial(self._texts, r) for r in ("label", "seconds", "time"))
-        self._values = Values(source.name, options, labels, seconds)
-        self._dates = Dates(source.name, options.dates, times)
+        self._values = Values(source.name, options, labels, seconds, self.unread)
+        self._dates = Dates(source.name, options.dates, times, self.unread)
+        own = [fields for fields in source.sample() if self._is_own(fields)]
+        keys = {
+            k: 0 for fields in own for k, value in fields.items() if (k, value) != ("type", tag)
+        }
+        self._columns = Columns(source.name, list(keys))
+        self._named: dict[str, str] = {}
+        self._sides: list[str] = []
+        self._keys = self._match_keys(own) if own else {}
+        self._inputs = Inputs(self._columns) if tag == "label" else None
 
     def describe(self) -> list[str]:
-        """Say how the file is read."""
-        kind = "a JSON array" if self.unit == "record" else "JSON Lines"
-        return [kind, *(self._columns.describe() if self._keys else ()), *self._dates.describe()]
+        kind = "JSON" if self.unit == "record" else "JSON Lines"
+        named = [f"{self.named} = the file's name"] if self.named else []
+        settled = *self._dates.describe(), *self._values.describe()
+        return [kind, *(self._columns.describe() if self._keys else ()), *named, *settled]
 
     def rows(self) -> Iterator[Row]:
-        """Start a pass over the file."""
+        return gathered(self._pass, self._values) if self.source.file else self._pass()
+
+    def _pass(self) -> Iterator[Row]:
+        self.unread.clear()
+        if inputs := self._inputs:
+            inputs.seen.clear()
         for place, fields in self.source.records():
+            self.unread.place = place
+            if isinstance(fields, BadEvent):
+                yield place, fields
+                continue
             try:
-                yield place, fields if isinstance(fields, BadEvent) else self._event(fields)
+                event = self._event(fields)
+                if inputs and isinstance(event, Label):
+                    values = list(map(fields.get, self._columns.names))
+                    yield from ((place, each) for each in inputs.before([event], values))
+                else:
+                    yield place, event
             except BadEvent as error:
                 yield place, error
 
     def _is_own(self, fields: Fields) -> bool:
         tag = fields.get("type")
-        return tag == self._type or tag not in _OTHER_EVENTS
+        # "item" and "view" are also what people write in a `type` of their own.
+        return (
+            tag == self._tag or tag not in _TAGS or (tag in ("item", "view") and "label" in fields)
+        )
 
-    def _match_keys(self) -> dict[str, str]:
+    def _match_keys(self, sample: list[Fields]) -> dict[str, str]:
         columns, options = self._columns, self.options
-        if len(options.label) > 1 or options.wide:
-            raise BadFile(f"{columns.file} is JSON, with one label a record; give --label once")
-        if self._type == "gold":
-            found = columns.assign(Options(), ("item", "truth"), ("view",))
-            found["label"] = found.pop("truth")
-        elif not options.item and columns.has("item", "task"):
-            found = {}  # as in an event, where "task" stands in only for a missing "item"
+        if self._tag == "item":
+            found = item_roles(columns, options)
+        elif self._tag == "label":
+            found = self._label_keys(sample)
         else:
-            found = {"label": columns.named("label", options.label[0])} if options.label else {}
-            found |= columns.assign(options, REQUIRED[:2] if found else REQUIRED, OPTIONAL)
+            found = self._answer_keys()
         if "id" in columns.names and columns.names.index("id") not in columns.roles:
             columns.take("id", "id")
         return {role: columns.names[at] for role, at in found.items()}
 
+    def _label_keys(self, sample: list[Fields]) -> dict[str, int]:
+        columns, options = self._columns, self.options
+        if len(options.label) > 1 or options.wide:
+            raise BadFile(f"{columns.file} is JSON, with one label a record; give --label once")
+        self._sides = [columns.names[at] for at in find_sides(columns, options, self._values) or ()]
+        if not options.item and columns.has("item", "task"):
+            return {}  # as in an event, where "task" stands in only for a missing "item"
+        found = {"label": columns.named("label", options.label[0])} if options.label else {}
+        found |= columns.assign(
+            options, (), ("item", "worker", *(() if found else ("label",)), *OPTIONAL)
+        )
+        missing = [
+            r for r in ("item", "worker") if r not in found and not (r == "item" and self._sides)
+        ]
+        if "label" not in found or (missing and not self.source.file):
+            raise columns.missing([*missing, "label"][0])
+        if self.source.file:
+            names = [columns.names[found[r]] for r in ("item", "worker", "view") if r in found]
+            keys = (tuple(map(fields.get, names + self._sides)) for fields in sample)
+            self._named = role_in_name(self.source.file, columns, missing, keys, self._values)
+            self.named = "".join(self._named)
+        return found
+
+    def _answer_keys(self) -> dict[str, int]:
+        columns, options = self._columns, self.options
+        if self._values.policy.scale == "pair" and columns.has("left", "right"):
+            self._sides = [columns.names[columns.named(side, side)] for side in ("left", "right")]
+        item = columns.take("item", *filter(None, [options.item]))
+        found = columns.assign(Options(), (), ("view",) if item is not None else ("item", "view"))
+        answer = columns.take("truth", self._tag)
+        for role in ("truth", "label"):
+            answer = columns.find(role) if answer is None else answer
+        found |= {} if item is None else {"item": item}
+        if answer is None or not ("item" in found or self._sides):
+            name = "truth" if self._tag == "gold" else self._tag
+            raise BadFile(f"{columns.file} needs the keys item and {name} ({columns.found()})")
+        if columns.keys[answer] in ("label", "answer") and columns.has("worker"):
+            raise BadFile(f"{columns.file} has a worker key: it holds labels, not the truth")
+        return found | {"label": answer}
+
     def _event(self, record: Fields) -> Event:
         if not self._is_own(record):
-            if self._type == "gold":
-                raise BadEvent("only gold belongs in this file")
+            if self._tag != "label":
+                raise BadEvent(f"only events of type {self._tag} belong in this file")
             return parse_event(record, self.project)
-        fields = record | {role: record[key] for role, key in self._keys.items() if key in record}
-        if self._type == "gold":
-            fields["type"] = "gold"
+        found = {role: record[key] for role, key in self._keys.items() if key in record}
+        if self._tag == "item" and "type" not in record:
+            return item_of(found, self._keys.get("url", ""), self.project)
+        fields = record | found | self._named
+        if self._tag != "label" or record.get("type") in _TAGS:
+            fields["type"] = self._tag
         if self._keys.get("item") == "id":
             fields["id"] = None
         for role in OPTIONAL:
-            if role != "project" and getattr(self.options, role) == "":
+            value = fields.get(role)
+            # pandas writes a missing value as NaN.
+            if value != value or (role != "project" and getattr(self.options, role, None) == ""):
                 fields[role] = None
-        label, view, time, seconds = map(fields.get, ("label", "view", "time", "seconds"))
-        if isinstance(label, str):
-            fields["label"] = self._values.answer(label, view if isinstance(view, str) else "")
-        if isinstance(time, str):
-            fields["time"] = self._dates.read(time)
-        if isinstance(seconds, str):
-            fields["seconds"] = self._values.seconds(seconds)
-        for role in ("view", "time", "seconds", "topic"):
-            if fields.get(role) != fields.get(role):  # NaN, as pandas writes a missing value
-                fields[role] = None
+        if "label" in fields:
+            fields["label"] = self._answer(fields, is_event="type" in record)
+        if fields.get("time") is not None:
+            fields["time"] = self._dates.read(fields["time"])
+        if fields.get("seconds") is not None:
+            fields["seconds"] = self._values.seconds(fields["seconds"])
         return parse_event(fields, self.project)
+
+    def _answer(self, fields: Fields, *, is_event: bool) -> str | None:
+        """Return a record's answer. A pair's members, and if need be its item, are put in place."""
+        view = fields.get("view")
+        view = view if isinstance(view, str) else ""
+        if is_event:
+            self._values.listed_in.add(view)  # an event is a whole label, never one of its tags
+        answer = self._values.of_json(fields["label"], view)
+        if not self._sides:
+            return answer
+        left, right = (
+            name_of(key, fields.get(key), MAX_CLASS_CHARS, may_be_empty=True) for key in self._sides
+        )
+        fields["left"], fields["right"] = left, right
+        if self._keys and "item" not in self._keys:
+            fields["item"] = pair_name(left, right)
+        return winner_of(answer, left, right, self._sides) if left and right else answer
 
     def _texts(self, role: str) -> Iterator[str]:
         values = (fields.get(self._keys.get(role, role)) for fields in self.source.good_records())
         return (value for value in values if isinstance(value, str))
-
-
-class Tasks(_JsonReader):
-    """Label Studio's JSON export: tasks, each with its annotations."""
-
-    is_export = True
-
-    def describe(self) -> list[str]:
-        """Say how the file is read."""
-        return [
-            "a Label Studio export, as JSON",
-            "item = the task's id; worker = completed_by; each question is a view",
-        ]
-
-    def rows(self) -> Iterator[Row]:
-        """Start a pass over the file."""
-        questions, chosen = self._find_questions(), self.options.label
-        if unknown := [name for name in chosen if name not in questions]:
-            raise BadFile(f"{self.source.name} has no question {unknown[0]!r} for --label")
-        out_of_scope: Counter[str] = Counter()
-        for place, task in self.source.records():
-            if isinstance(task, BadEvent):
-                yield place, task
-                continue
-            if not isinstance(task.get("annotations"), list):
-                yield place, BadEvent("the task has no list of annotations")
-            for annotation in _annotations(task):
-                try:
-                    events = annotation_events(
-                        annotation, self.project, questions, out_of_scope, task.get("id")
-                    )
-                except BadEvent as error:
-                    yield place, error
-                else:
-                    wanted = (e for e in events if not chosen or getattr(e, "view", "") in chosen)
-                    yield from ((place, event) for event in wanted)
-        self.left_out = Counter({f"results of type {k}": n for k, n in out_of_scope.items()})
-
-    def _find_questions(self) -> list[str]:
-        questions: set[str] = set()
-        for task in self.source.good_records():
-            for annotation in _annotations(task):
-                with suppress(BadEvent):
-                    questions.update(questions_in(annotation))
-            if len(questions) > MAX_VIEWS:
-                raise BadFile(f"{self.source.name} has more than {MAX_VIEWS} questions")
-        return sorted(questions)
-
-
-def _annotations(task: Fields) -> list[Any]:
-    annotations = task.get("annotations")
-    return annotations if isinstance(annotations, list) else []
-
-
-def _is_task(fields: Fields) -> bool:
-    return any(isinstance(entry, dict) and "result" in entry for entry in _annotations(fields)) or (
-        fields.get("annotations") == [] and "data" in fields
-    )

@@ -1,20 +1,25 @@
 """JSON Lines from a pipe that stays open."""
 
 import io
+import re
 from collections.abc import Iterator
 
-from streamer.formats.json_in import MAX_LINE_CHARS, Record, parse_line
-from streamer.formats.json_labels import JsonFile, choose_records
+from streamer.formats.json_choose import choose_records
+from streamer.formats.json_in import MAX_LINE_CHARS, JsonFile, Record, parse_line
 from streamer.formats.reading import BadFile, Options, Reader, Row
 
 _NAME = "standard input"
 _READ_BYTES = 1 << 20
+# An export's own keys, or an object that goes on past its line.
+_WHOLE = re.compile(
+    rb'"(annotations|completed_by|_task_hash|answerContent|(\w+\.)?responses)"\s*:|\A\{\s*\n'
+)
 
 
 def is_live(pipe: io.BufferedReader) -> bool:
     """Wait for input, and say whether it can be passed on before it ends. An export cannot."""
     start = pipe.peek(1)
-    return not pipe.seekable() and start.startswith(b"{") and b'"annotations"' not in start
+    return not pipe.seekable() and start.startswith(b"{") and not _WHOLE.search(start)
 
 
 def live_batches(pipe: io.BufferedReader, options: Options) -> Iterator[list[Row]]:

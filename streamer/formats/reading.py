@@ -1,20 +1,26 @@
 """What every file reader takes and gives."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Literal, Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Literal
 
 from msgspec import Struct
 
 from streamer.core.api.events import Event
 from streamer.core.api.fields import BadEvent
-from streamer.core.api.policy import Policy
+from streamer.core.api.policy import Policy, Scale
 
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal["point", "comma"]
+RowsAre = Literal["items", "workers"]
 # A row's place in its file, and an event that it gives or the reason why it gives none.
 Row = tuple[int, Event | BadEvent]
+Block = tuple[Sequence[int], Sequence[Event | BadEvent]]  # the places and events of some rows
 
+BLOCK_ROWS = 2_048
+ALL_COLUMNS = 300  # a message that asks for a column lists this many
 _NAMES_LISTED = 12
 _NAME_CHARS_LISTED = 40
 
@@ -34,34 +40,92 @@ class Options(Struct, frozen=True, kw_only=True):
     time: str | None = None
     seconds: str | None = None
     topic: str | None = None
+    left: str | None = None
+    right: str | None = None
     wide: bool = False
+    rows: RowsAre | None = None  # of a wide table
+    no_header: bool = False
+    sheet: tuple[str, ...] = ()
+    split: str | None = None  # what joins several choices in a cell; the empty text for nothing
+    ground_truth: bool = True  # Label Studio's annotations that are so marked are gold
     skip: tuple[str, ...] = ()  # answers that mean "no answer"
     dates: DateOrder | None = None
     decimal: DecimalMark | None = None
     encoding: str | None = None
     policy: Policy | None = None  # tells which answers are numbers
+    is_for_service: bool = False  # with no policy, the scales are then not known. Not a flag
 
 
-class Reader(Protocol):
+class Unread:
+    """Times that could not be read. A vote is worth more than its time, so it is kept without."""
+
+    def __init__(self) -> None:
+        self.place = 0  # of the row that is being read
+        self._counts: Counter[str] = Counter()
+        self._first: dict[str, tuple[int, str]] = {}
+
+    def note(self, field: str, error: BadEvent) -> None:
+        """Count a value of the current row."""
+        self._counts[field] += 1
+        self._first.setdefault(field, (self.place, str(error)))
+
+    def clear(self) -> None:
+        """Start again, for another pass."""
+        self._counts.clear()
+        self._first.clear()
+
+    def warnings(self, unit: str) -> list[str]:
+        """Return a sentence for each field."""
+        return [
+            f"{unit} {place}: {reason}. The label is kept without its {field}"
+            + (f", as are those of {more:,} more" if (more := self._counts[field] - 1) else "")
+            for field, (place, reason) in self._first.items()
+        ]
+
+
+class Reader(ABC):
     """One file's events, in file order."""
 
-    unit: str  # what a row's place counts: "line" or "record"
-    is_export: bool  # platforms group their rows by task, so these need sorting by time
-    left_out: Counter[str]  # what the latest pass saw and had no use for
+    unit = "line"  # what a row's place counts: "line", "row" or "record"
+    is_export = False  # platforms group their rows by task, so these need sorting by time
 
+    def __init__(self) -> None:
+        self.left_out: Counter[str] = Counter()  # what the latest pass saw and had no use for
+        self.unread = Unread()
+        self.doubts: list[str] = []  # choices that the user should check
+        self.scales: dict[str, Scale] = {}  # of the views whose answers leave no choice
+        self.named = ""  # the role that the file's name plays, if any
+        self.paid = self.tasks_paid = 0.0  # an export's rewards, and the tasks that they bought
+
+    @abstractmethod
     def describe(self) -> list[str]:
         """Say how the file is read, in a sentence or two."""
 
+    @abstractmethod
     def rows(self) -> Iterator[Row]:
         """Start a pass over the file. A bad row is yielded; only BadFile is raised."""
 
+    def blocks(self) -> Iterator[Block]:
+        """Start a pass that gives many rows at a time."""
+        return blocks_of(self.rows())
 
-def listed(names: Iterable[str]) -> str:
+    def warnings(self) -> list[str]:
+        """Return what the user should check, as far as the latest pass has shown."""
+        return [*self.doubts, *self.unread.warnings(self.unit)]
+
+
+def blocks_of(rows: Iterator[Row]) -> Iterator[Block]:
+    """Cut rows into blocks."""
+    while some := list(islice(rows, BLOCK_ROWS)):
+        yield [place for place, _ in some], [event for _, event in some]
+
+
+def listed(names: Iterable[str], limit: int = _NAMES_LISTED) -> str:
     """Join a user's names for a message, keeping it short."""
     every = list(names)
     some = [
         name if len(name) <= _NAME_CHARS_LISTED else name[:_NAME_CHARS_LISTED] + "..."
-        for name in every[:_NAMES_LISTED]
+        for name in every[:limit]
     ]
     more = len(every) - len(some)
     return ", ".join(some) + (f" and {more:,} more" if more else "")

@@ -1,48 +1,60 @@
-"""A file or standard input, as text that can be read more than once."""
+"""One file of text, which can be read more than once."""
 
 import json
-import os
-import shutil
-import stat
-import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from streamer.formats.reading import BadFile
 
 HEAD_CHARS = 1 << 20  # the header and the rows that show a file's layout lie within this
-STANDARD_INPUT = "-"
+ROW_END = "\r"  # in a sheet's text; its cells break their lines with \n, so a line is a row
 
 _OTHER_KINDS = {
-    b"PK\x03\x04": "a zip archive or a workbook; unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "a workbook; save the sheet as CSV",
-    b"\x1f\x8b": "compressed; unpack it, or pipe it in: zcat FILE | streamer ... -",
-    b"PAR1": "a Parquet file; save it as CSV",
+    b"PK\x03\x04": "an archive inside an archive; unpack it",
+    b"\x1f\x8b": "compressed twice; unpack it",
+    b"BZh91AY": "compressed with bzip2; unpack it, or pipe it in",
+    b"\xfd7zXZ": "compressed with xz; unpack it, or pipe it in",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or pipe it in",
     b"%PDF": "a PDF document",
     b"SQLite format": "a database; export the labels as CSV",
 }
 
 
-class Source:
-    """A regular file, with the name that messages give it."""
+class Part(NamedTuple):
+    """A file of text: one that the user named, or one that was unpacked from it."""
 
-    def __init__(self, path: Path, name: str, encoding: str | None) -> None:
-        self.path, self.name, self.size = path, name, path.stat().st_size
-        with path.open("rb") as file:
-            start = file.read(16)
+    path: Path
+    name: str  # for messages
+    steps: tuple[str, ...]  # its folders, its name without the ending, and its sheet
+    is_converted: bool = False  # from a workbook or Parquet, so its text is of our own writing
+    own_name: str = ""  # what tells it from the run's other files, if there are any
+
+
+class Source:
+    """An open part."""
+
+    def __init__(self, part: Part, encoding: str | None) -> None:
+        self.path, self.name, self.steps = part.path, part.name, part.steps
+        self.own_name, self.is_one_of_many = part.own_name or part.steps[-1], bool(part.own_name)
+        self.is_converted = part.is_converted
+        try:
+            self.size = self.path.stat().st_size
+            with self.path.open("rb") as file:
+                start = file.read(16)
+        except OSError as error:
+            raise BadFile(f"cannot read {self.name}: {error.strerror}") from None
         for magic, kind in _OTHER_KINDS.items():
             if start.startswith(magic):
-                raise BadFile(f"{name} is {kind}")
-        self.encoding = encoding or json.detect_encoding(start)
-        self._newline = ""
+                raise BadFile(f"{self.name} is {kind}")
+        self.encoding = "utf-8" if part.is_converted else encoding or json.detect_encoding(start)
+        self._newline = ROW_END if part.is_converted else ""
         self._reading: list[TextIO] = []
         with self.text() as text:
             self.head = text.read(HEAD_CHARS)
         if not self.head.strip():
-            raise BadFile(f"{name} is empty")
+            raise BadFile(f"{self.name} is empty")
         if "\r\r\n" in self.head:  # one line end, which Python would count as two
             self._newline = "\n"
 
@@ -68,21 +80,3 @@ class Source:
     def share_read(self) -> float:
         """Return how far the pass under way has come, from 0 to 1."""
         return self._reading[0].buffer.tell() / self.size if self._reading else 1.0
-
-
-@contextmanager
-def open_source(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[Source]:
-    """Open a file, or standard input for "-". A pipe is copied to a temporary file first."""
-    is_input = os.fspath(path) == STANDARD_INPUT
-    name = "standard input" if is_input else os.fspath(path)
-    with ExitStack() as stack:
-        try:
-            if is_input or not stat.S_ISREG(os.stat(path).st_mode):
-                pipe = sys.stdin.buffer if is_input else stack.enter_context(open(path, "rb"))
-                path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
-                with path.open("wb") as copy:
-                    shutil.copyfileobj(pipe, copy)
-            source = Source(Path(path), name, encoding)
-        except OSError as error:
-            raise BadFile(f"cannot read {name}: {error.strerror}") from None
-        yield source

@@ -34,15 +34,26 @@ class _Header(NamedTuple):
 
 
 class Table:
-    """A file's header and rows. `likeness` scores a row as the header, 3 meaning certain."""
+    """A file's header and rows.
 
-    def __init__(self, source: Source, likeness: Likeness) -> None:
+    `likeness` scores a row as the header, 3 meaning certain. Without it there is no header, and
+    the columns are called 1, 2 and so on. Only a certain header may be as narrow as `narrowest`.
+    """
+
+    def __init__(self, source: Source, likeness: Likeness | None, narrowest: int = 2) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
         self.source = source
         with source.text() as text:
             lines = list(islice(_head_lines(text, len(source.head)), 20 * MAX_TITLE_ROWS))
-        found = [header for sep in SEPARATORS if (header := _find_header(lines, sep, likeness))]
-        best = max(found, key=lambda header: (header.likeness, header.filled), default=None)
+        found = (
+            _find_header(lines, sep, likeness, narrowest)
+            if likeness
+            else _number_columns(lines, sep)
+            for sep in ("," if source.is_converted else SEPARATORS)
+        )
+        best = max(
+            filter(None, found), key=lambda header: (header.likeness, header.filled), default=None
+        )
         if "\0" in source.head and (best is None or best.likeness < 2):
             raise BadFile(f"{source.name} is not text; streamer reads CSV, TSV and JSON")
         if best is None:
@@ -55,7 +66,9 @@ class Table:
         if _JSON.match(best.cells[0]):
             raise BadFile(f"{source.name} seems to be JSON; remove the text that comes before it")
         self._header, self.separator = best, best.separator
-        is_ruled = any(map(_RULE.fullmatch, lines[best.last_line : best.last_line + 1]))
+        is_ruled = bool(likeness) and any(
+            map(_RULE.fullmatch, lines[best.last_line : best.last_line + 1])
+        )
         self._rows_after = best.last_line + is_ruled
         self.names = [cell.strip().lstrip("\ufeff") for cell in best.cells]
         while not self.names[-1] and len(self.names) > 2:
@@ -63,18 +76,23 @@ class Table:
         # Spaces round the names show that the spaces round the cells are layout, too.
         self._is_padded = sum(cell != cell.strip() for cell in best.cells) * 2 >= len(self.names)
 
-    def describe(self) -> str:
+    def describe(self) -> list[str]:
         """Say how the text is split."""
-        header = self._header
-        below = f", header on line {header.last_line}" if header.rows_above else ""
-        return f"separated by {SEPARATORS[header.separator]}{below}"
+        header, is_text = self._header, not self.source.is_converted
+        split = (
+            [f"separated by {SEPARATORS[header.separator]}"] if is_text and self.names[1:] else []
+        )
+        below = f"header on {'line' if is_text else 'row'} {header.last_line}"
+        return [*split, below] if header.rows_above else split
 
     def rows(self, needed: int = 0) -> Iterator[tuple[int, Cells | BadEvent]]:
         """Yield each row's first line and cells, as wide as the header. Empty rows are left out.
 
         A short row is filled up if it has the first `needed` cells.
         """
-        width, second = len(self.names), self._header.cells[1]
+        width = len(self.names)
+        probe = min(1, width - 1)  # a row that has the header's name here may be the header again
+        name = self._header.cells[probe]
         line = self._rows_after  # the last line that has been dealt with
         for _ in range(MAX_OPEN_QUOTES):
             with self.source.text() as text:
@@ -90,7 +108,7 @@ class Table:
                         for cells in reader:
                             if self._is_padded:
                                 cells = [cell.strip() for cell in cells]
-                            if len(cells) == width and cells[1] != second and cells[0].strip():
+                            if len(cells) == width and cells[probe] != name and cells[0].strip():
                                 yield line + 1, cells
                             elif fitted := self._fit(cells, needed):
                                 yield line + 1, fitted
@@ -107,11 +125,13 @@ class Table:
         return (cells for _, cells in self.rows() if isinstance(cells, list))
 
     def _fit(self, cells: Cells, needed: int) -> Cells | BadEvent | None:
+        if not "".join(cells).strip():
+            return None
         width = len(self.names)
         is_header_again = cells[1:width] == self._header.cells[1:width] and (
             cells[0].lstrip("\ufeff").strip() == self.names[0]
         )
-        if is_header_again or not "".join(cells).strip():
+        if is_header_again and self._header.last_line:
             return None
         if len(cells) < needed or "".join(cells[width:]).strip():
             return BadEvent(f"the header has {width} cells, but this row has {len(cells)}")
@@ -124,7 +144,18 @@ def _head_lines(text: TextIO, chars: int) -> Iterator[str]:
         yield line
 
 
-def _find_header(lines: list[str], separator: str, likeness: Likeness) -> _Header | None:
+def _number_columns(lines: list[str], separator: str) -> _Header | None:
+    widths: list[int] = []
+    with suppress(csv.Error):
+        widths += (len(cells) for cells in csv.reader(lines, delimiter=separator) if cells)
+    if not widths or median_low(widths) < 2:
+        return None
+    return _Header(0, median_low(widths), separator, 0, 0, [str(n + 1) for n in range(max(widths))])
+
+
+def _find_header(
+    lines: list[str], separator: str, likeness: Likeness, narrowest: int
+) -> _Header | None:
     reader = csv.reader(lines, delimiter=separator)
     rows: list[_Header] = []
     with suppress(csv.Error):
@@ -132,7 +163,7 @@ def _find_header(lines: list[str], separator: str, likeness: Likeness) -> _Heade
             if any(cell.startswith(' "') for cell in cells):
                 cells = [cell.replace('"', "") for cell in cells]
             filled = sum(1 for cell in cells if cell.strip())
-            score = likeness(cells[:MAX_COLUMNS]) if filled > 1 else 0
+            score = likeness(cells[:MAX_COLUMNS]) if filled >= narrowest else 0
             rows.append(_Header(score, filled, separator, reader.line_num, len(rows), cells))
             if score >= 3:
                 return rows[-1]

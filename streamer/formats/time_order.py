@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from streamer.core.api.events import Gold, Label
+from streamer.core.api.events import Event, Gold, Item, Label
 from streamer.core.api.fields import BadEvent
 from streamer.formats.reading import BadFile, Row
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(Label | Gold | bytes).decode
+_decode = msgspec.msgpack.Decoder(Event | bytes).decode
 
 
 class TimeOrder:
-    """Bad rows and gold come first. Equal times keep their order in the file."""
+    """Bad rows, items and gold come first. Equal times keep their order in the file."""
 
     def __init__(self, rows: Iterable[Row]) -> None:
         self._database = sqlite3.connect("")  # a temporary file, gone when it is closed
@@ -52,12 +52,21 @@ class TimeOrder:
 def _keyed(rows: Iterable[Row]) -> Iterator[tuple[float, int, bytes]]:
     time = 0.0  # a label with no time stays beside the one before it
     gold: dict[tuple[str, str], str | None] = {}  # exports repeat it on every row of its item
+    items: set[str] = set()
     for place, event in rows:
         if isinstance(event, Label):
             time = time if event.time is None else event.time
             yield time, place, _encode(event)
-        elif not isinstance(event, Gold):
+            continue
+        if isinstance(event, BadEvent):
             yield -math.inf, place, _encode(str(event).encode(errors="backslashreplace"))
-        elif gold.get((event.item, event.view)) != event.label:
+            continue
+        if isinstance(event, Item):
+            if event.item in items:
+                continue
+            items.add(event.item)
+        elif isinstance(event, Gold) and getattr(event, "id", None) is None:
+            if gold.get((event.item, event.view)) == event.label:
+                continue
             gold[event.item, event.view] = event.label
-            yield -math.inf, place, _encode(event)
+        yield -math.inf, place, _encode(event)

@@ -1,13 +1,17 @@
 """Check a file's answers by the policy, and warn of those probably not meant as spelled."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 
-from streamer.core.api.fields import shown
+from streamer.core.api.fields import NOTHING, in_view, shown
 from streamer.core.api.limits import MAX_CLASSES, MAX_VIEWS
 from streamer.core.api.policy import Policy
+from streamer.core.api.shapes import OBJECT_SCALES, parse_objects
 from streamer.core.kinds.codebook import Codebook
+from streamer.formats.lists import JOINTS
 from streamer.formats.reading import listed
+from streamer.offline.names import differing
 
 _MAYBE_MISSING = ("NA", "N/A", "n/a", "None")
 _MANY_NUMBERS = 12
@@ -21,56 +25,87 @@ class Classes:
     """
 
     def __init__(self, policy: Policy | None) -> None:
-        self._policy = policy or Policy()
-        self._seen: dict[str, dict[str, None]] = {}
+        self.policy = policy or Policy()
+        self._seen: dict[str, dict[str, bool]] = {}  # for each class, whether a worker gave it
         self._books: dict[str, Codebook] = {}
 
     def follow(self, policy: Policy) -> None:
         """Check what comes next by another policy."""
-        if policy != self._policy:
-            self._policy, self._seen, self._books = policy, {}, {}
+        if policy != self.policy:
+            self.policy, self._seen, self._books = policy, {}, {}
 
-    def add(self, view: str, label: str) -> None:
+    def add(self, view: str, label: str | None, *, is_vote: bool = True) -> None:
         """Note an answer, or raise BadEvent if the view's scale or classes rule it out."""
-        seen = self._seen.get(view)
-        if seen is not None and label in seen:
+        seen, scale = self._seen.get(view, {}), self.policy.scale_of(view)
+        if label is None or label == NOTHING or scale == "pair":
             return
-        book = self._books.get(view)
-        if book is None:
-            book = Codebook.of(self._policy.scale_of(view), self._policy.classes_of(view))
-        book.read(label)
+        if scale in OBJECT_SCALES:
+            names = [getattr(each, "label", each) for each in parse_objects(scale, label)]
+        else:
+            names = [self.policy.merge.classes.get(label, label)]
+            if names[0] not in seen:
+                book = self._books.get(view) or Codebook.of(scale, self.policy.classes_of(view))
+                book.read(names[0])
+                if len(self._books) <= MAX_VIEWS:
+                    self._books[view] = book
         # Past the engine's limits there is no need to remember.
-        if seen is None and len(self._seen) <= MAX_VIEWS:
-            self._seen[view], self._books[view] = {label: None}, book
-        elif seen is not None and len(seen) <= MAX_CLASSES:
-            seen[label] = None
+        if len(seen) <= MAX_CLASSES and (seen or len(self._seen) <= MAX_VIEWS):
+            self._seen[view] = seen
+            for name in names:
+                seen[name] = is_vote or seen.get(name, False)
 
     def warnings(self) -> Iterator[str]:
         """Yield a sentence for each doubt."""
         for names in _look_alikes(self._seen):
             yield f"the views {listed(map(shown, names))} look alike, and count as different views"
-        for view, seen in self._seen.items():
-            scale = self._policy.scale_of(view)
-            if scale == "numeric":
-                continue
-            where = f" in view {shown(view)}" if view else ""
-            for names in _look_alikes(seen):
-                are_numbers = isinstance(_essence(names[0]), float)
-                if scale == "nominal" or not are_numbers:  # "3.0" is the grade "3"
-                    yield (
-                        f"{listed(map(shown, names))}{where} differ only in "
-                        f"{'spelling' if are_numbers else 'case or spaces'}, "
-                        "and count as different classes"
-                    )
-            for name in _MAYBE_MISSING:
-                if name in seen and name not in self._policy.classes_of(view):
-                    yield f"{name!r}{where} is a class; if it means no answer, add --skip {name}"
-            numbers = all(isinstance(_essence(name), float) for name in seen)
-            if numbers and len(seen) > _MANY_NUMBERS and scale == "nominal":
-                yield (
-                    f"the numbers{where} count as {len(seen):,} unrelated classes; "
-                    "if they are amounts, add --scale numeric"
-                )
+        for view in self._seen:
+            if self.policy.scale_of(view) != "numeric":
+                yield from self._doubts_of(view)
+
+    def _doubts_of(self, view: str) -> Iterator[str]:
+        seen, scale, where = self._seen[view], self.policy.scale_of(view), in_view(view)
+        declared, alike = self.policy.classes_of(view), _look_alikes(seen)
+        for names in alike:
+            if not isinstance(_essence(names[0]), float):
+                differ = differing(names)
+            elif scale == "nominal":
+                differ = f"{listed(map(shown, names))} differ only in spelling"
+            else:
+                continue  # "3.0" is the grade "3"
+            yield (
+                f"{differ}{where}, and count as different classes; "
+                "if they are one, list them under [merge.classes] in the policy"
+            )
+        voted = {_essence(name) for name, is_voted in seen.items() if is_voted}
+        unseen = [name for name in seen if _essence(name) not in voted and name not in declared]
+        if voted and unseen:
+            names_unseen = listed(map(shown, unseen))
+            yield f"nobody gave the class {names_unseen}{where}, which only a known answer has"
+        for name in _MAYBE_MISSING:
+            if name in seen and name not in declared:
+                yield f"{name!r}{where} is a class; if it means no answer, add --skip {name}"
+        if scale != "nominal":
+            return
+        if len(seen) > _MANY_NUMBERS and all(isinstance(_essence(name), float) for name in seen):
+            yield (
+                f"the numbers{where} count as {len(seen):,} unrelated classes; "
+                "if they are amounts, add --scale numeric"
+            )
+        for joint, names in islice(_reordered(seen), 1):
+            yield (
+                f"{listed(map(shown, names))}{where} count as different classes; if {joint!r} "
+                f"joins several choices, add --split {joint!r}, or --scale tags"
+            )
+
+
+def _reordered(names: Collection[str]) -> Iterator[tuple[str, list[str]]]:
+    """Yield classes that are the same parts in another order, with what joins the parts."""
+    for joint in JOINTS:
+        alike: dict[frozenset[str], list[str]] = {}
+        for name in names:
+            if joint in name.strip() and not name.replace(joint, "").isdigit():
+                alike.setdefault(frozenset(map(str.strip, name.split(joint))), []).append(name)
+        yield from ((joint, group) for group in alike.values() if len(group) > 1)
 
 
 def _look_alikes(names: Iterable[str]) -> list[list[str]]:

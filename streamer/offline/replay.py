@@ -48,7 +48,7 @@ class Replay:
         self.summary = self.project.summary()
         self.to_come = to_come(self.summary.plan, self.project.consensus())
         self.digest = Digest(self.project)
-        self.warnings = list(map(printable, feed.classes.warnings()))
+        self.warnings = feed.warnings()
         if feed.gold and not self.summary.gold_labels:
             self.warnings.append("no gold item has a label; do the item and view names match?")
         if self.buyer and (refused := self.buyer.refused):

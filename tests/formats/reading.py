@@ -15,6 +15,8 @@ class Read(NamedTuple):
     events: list
     bad: list  # place, reason
     how: str
+    warnings: str
+    price: float | None
 
     @property
     def labels(self):
@@ -44,4 +46,6 @@ def read(content, opener=open_labels, **options):
                 [row for _, row in rows if not isinstance(row, BadEvent)],
                 [(place, str(row)) for place, row in rows if isinstance(row, BadEvent)],
                 "\n".join(file.describe()),
+                "\n".join(file.warnings()),
+                file.price,
             )

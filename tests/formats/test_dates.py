@@ -71,5 +71,5 @@ def test_a_file_with_both_orders_is_refused():
 )
 def test_a_time_is_never_completed_by_a_guess(cell):
     found = dated(cell)
-    assert not found.events
-    assert "time" in found.bad[0][1]
+    assert [(x.label, x.time) for x in found.labels] == [("a", None)]
+    assert "line 2: time" in found.warnings

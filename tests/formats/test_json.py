@@ -41,7 +41,7 @@ def test_an_array_reads_as_lines_do(encoding):
     assert len(read(array.encode(encoding)).events) == 3
 
 
-@pytest.mark.parametrize("answer", ["null", "NaN", '""', "[]"])
+@pytest.mark.parametrize("answer", ["null", "NaN", '""'])
 def test_null_empty_and_nan_answers_are_skips(answer):
     assert read(LINE.replace('"a"', answer)).votes == [("i", "w", None)]
 

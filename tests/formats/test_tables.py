@@ -106,8 +106,8 @@ def test_an_empty_flag_leaves_a_column_out():
         ("\ufeff\n\n", "is empty"),
         ("Dear all\nplease label these\n", "not a table or JSON"),
         ('// labels\n[{"item": "i", "worker": "w", "label": "a"}]', "seems to be JSON"),
-        (b"PK\x03\x04\x14\x00", "workbook"),
-        (b"\x1f\x8b\x08\x00", "compressed"),
+        (b"PK\x03\x04\x14\x00", "is damaged"),
+        (b"\x1f\x8b\x08\x00", "is damaged"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR,\0", "not text"),
         (CLEAN.encode("utf-16")[:-1], "--encoding"),
     ],
@@ -117,9 +117,9 @@ def test_a_file_with_no_single_reading_is_refused_with_the_cause(content, messag
         read(content)
 
 
-def test_a_missing_file_or_a_folder_is_refused(tmp_path):
+def test_a_missing_file_or_an_empty_folder_is_refused(tmp_path):
     for path in (tmp_path / "absent.csv", tmp_path):
-        with pytest.raises(BadFile, match="cannot read"), open_labels(path):
+        with pytest.raises(BadFile, match=r"cannot read|has no file"), open_labels(path):
             pass
 
 

@@ -1,13 +1,15 @@
 """Appen's full report, formerly CrowdFlower's and Figure Eight's."""
 
+from itertools import islice
 from typing import ClassVar
 
-from streamer.core.api.fields import answer_of
 from streamer.formats.columns import Columns
 from streamer.formats.layouts.base import text_at
 from streamer.formats.layouts.export import Export
-from streamer.formats.reading import BadFile, listed
+from streamer.formats.reading import ALL_COLUMNS, BadFile, listed
 from streamer.formats.table import Cells
+
+_SAMPLE_ROWS = 2_000
 
 
 class Appen(Export):
@@ -22,6 +24,7 @@ class Appen(Export):
         "started": ("_started_at",),
     }
     date_order = "mdy"
+    has_pages = True
 
     @classmethod
     def fits(cls, columns: Columns) -> bool:
@@ -36,15 +39,27 @@ class Appen(Export):
         names = [name for name in self.columns.names if name and not name.startswith("_")]
         raise BadFile(
             f"{self.columns.file} is an Appen report, which does not mark its answers; "
-            f"name their column with --label (found: {listed(names)})"
+            f"name their column with --label (found: {listed(names, ALL_COLUMNS)})"
         )
+
+    def find_inputs(self) -> list[int]:
+        """Return the columns that are the same in all of a unit's rows, gold apart."""
+        rows = list(islice(self.table.good_rows(), _SAMPLE_ROWS))
+        units = list(map(self.item_of, rows))
+        return [
+            at
+            for at in self.columns.free()
+            if not (name := self.columns.names[at]).startswith("_")
+            and not name.endswith(("_gold", "_gold_reason"))
+            and len(set(zip(units, (cells[at] for cells in rows), strict=True))) == len(set(units))
+        ]
 
     def gold_name(self, view: str) -> str:
         return f"{view}_gold"
 
     def answer_of(self, cell: str, view: str) -> str | None:
         choices = cell.splitlines()
-        return answer_of("label", choices) if len(choices) > 1 else super().answer_of(cell, view)
+        return self.values.choices(choices, view) if choices[1:] else super().answer_of(cell, view)
 
     def gold_of(self, cells: Cells, at: int, view: str) -> str | None:
         if text_at(cells, self._is_golden).casefold() in ("false", "0"):

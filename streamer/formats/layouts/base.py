@@ -1,45 +1,46 @@
 """What all tables of labels share."""
 
-from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 
 from streamer.core.api.events import DEFAULT_PROJECT, Event
 from streamer.core.api.fields import BadEvent
 from streamer.formats.cells import Values
 from streamer.formats.columns import Columns
 from streamer.formats.dates import Dates
-from streamer.formats.reading import DateOrder, Options, Row
+from streamer.formats.gather import gathered
+from streamer.formats.reading import DateOrder, Options, Reader, Row
 from streamer.formats.table import Cells, Table
 
 
-class Layout(ABC):
+class Layout(Reader):
     """A table, read by the roles of its columns. Building one raises BadFile if it does not fit."""
 
     kind: str
-    unit = "line"
-    is_export = False
-    answer_roles: tuple[str, ...] = ("label", "gold", "truth")
+    answer_roles: tuple[str, ...] = ("label", "gold", "truth", "ruling")
     date_order: DateOrder | None = None  # the platform's own, for a file that does not show it
 
     def __init__(self, table: Table, options: Options) -> None:
+        super().__init__()
         self.table, self.options = table, options
+        self.unit = "row" if table.source.is_converted else "line"
         self.columns = Columns(table.source.name, table.names)
         self.values = Values(
             table.source.name,
             options,
-            lambda: self._cells_of(*self.answer_roles),
+            self.answer_cells,
             lambda: self._cells_of("seconds"),
+            self.unread,
             may_be_european=table.separator == ";",
         )
         self.dates = Dates(
             table.source.name,
             options.dates,
             lambda: self._cells_of("time", "started"),
+            self.unread,
             self.date_order,
         )
         self.project = options.project or DEFAULT_PROJECT
-        self.left_out: Counter[str] = Counter()
         self.needed = self.assign_columns() + 1
 
     @abstractmethod
@@ -52,17 +53,23 @@ class Layout(ABC):
 
     def describe(self) -> list[str]:
         """Say how the file is read."""
-        kind = f"{self.kind}, {self.table.describe()}"
-        return [kind, *self.columns.describe(), *self.dates.describe()]
+        kind = ", ".join([self.kind, *self.table.describe()])
+        named = [f"{self.named} = the file's name"] if self.named else []
+        settled = *self.dates.describe(), *self.values.describe()
+        return [kind, *self.columns.describe(), *named, *settled]
 
     def rows(self) -> Iterator[Row]:
         """Start a pass over the file."""
-        self.left_out.clear()
-        events = self.events
-        for line, cells in self.table.rows(self.needed):
+        return self._pass() if self.is_export else gathered(self._pass, self.values)
+
+    def rows_of(self, rows: Iterable[tuple[int, Cells | BadEvent]]) -> Iterator[Row]:
+        """Yield the events of some of the table's rows."""
+        events, unread = self.events, self.unread
+        for line, cells in rows:
             if isinstance(cells, BadEvent):
                 yield line, cells
                 continue
+            unread.place = line
             try:
                 found = events(cells)
             except BadEvent as error:
@@ -70,6 +77,19 @@ class Layout(ABC):
             else:
                 for event in found:
                     yield line, event
+
+    def answer_cells(self) -> Iterator[str]:
+        """Start a pass over the cells that hold answers."""
+        return self._cells_of(*self.answer_roles)
+
+    def start_pass(self) -> None:
+        """Forget what the last pass saw."""
+        self.left_out.clear()
+        self.unread.clear()
+
+    def _pass(self) -> Iterator[Row]:
+        self.start_pass()
+        return self.rows_of(self.table.rows(self.needed))
 
     def _cells_of(self, *roles: str) -> Iterator[str]:
         columns = [at for at, role in self.columns.roles.items() if role in roles]

@@ -1,14 +1,19 @@
 """What the platforms' tables share: a row is one worker's answers to one task."""
 
+import re
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from typing import ClassVar
 
 from streamer.core.api.events import Event, Gold, Label
 from streamer.formats.columns import Columns, key_of
+from streamer.formats.inputs import item_event
 from streamer.formats.layouts.base import Layout, text_at
 from streamer.formats.reading import BadFile
 from streamer.formats.table import Cells
+
+_AMOUNT = re.compile(r"[$€£]?\s*([0-9]{0,9}[.,]?[0-9]{1,20})\s*[$€£]?")
 
 
 class Export(Layout):
@@ -17,7 +22,8 @@ class Export(Layout):
     is_export = True
     marks: ClassVar[tuple[str, ...]]  # columns that together only this platform has
     usual: ClassVar[dict[str, tuple[str, ...]]]
-    answer_prefix = ""
+    answer_prefix = input_prefix = ""
+    has_pages = False  # times and rewards belong to a page of tasks, and each gets an equal share
 
     @classmethod
     def fits(cls, columns: Columns) -> bool:
@@ -35,16 +41,22 @@ class Export(Layout):
     def assign_columns(self) -> int:
         columns = self.columns
         self.at: dict[str, int | None] = {}
-        for role in ("item", "worker", "time", "started", "seconds", "topic", "id"):
+        for role in (
+            "item",
+            "worker",
+            "time",
+            "started",
+            "seconds",
+            "topic",
+            "id",
+            "page",
+            "reward",
+        ):
             flag = getattr(self.options, role, None)
             usual = self.usual.get(role, ())
             self.at[role] = columns.take(role, *usual) if flag is None else columns.find(role, flag)
-        chosen = [
-            columns.named("label", name if columns.has(name) else self.answer_prefix + name)
-            for name in self.options.label
-        ]
-        chosen = chosen or self.find_answers()
-        self.answers = dict(sorted((self._view_of(at), at) for at in chosen))
+        chosen = self.choose_answers()
+        self.answers = dict(sorted((self._without_prefix(at), at) for at in chosen))
         if not self.answers:
             raise columns.missing("label")
         if len(self.answers) < len(set(chosen)):
@@ -55,23 +67,59 @@ class Export(Layout):
             for view in self.answers
             if (name := self.gold_name(view)) and (at := columns.take("gold", name)) is not None
         }
+        self._inputs = {self._without_prefix(at): at for at in self.find_inputs()}
+        for at in self._inputs.values():
+            columns.roles.setdefault(at, "shown to experts")
+        rows = self.table.good_rows() if self.has_pages else ()
+        self._page_sizes = Counter(map(self._page_of, rows))
+        self._shown: set[str] = set()
         return max(self.at["item"] or 0, self.at["worker"] or 0)
+
+    def choose_answers(self) -> list[int]:
+        """Return the columns that the user named, or else those that hold answers."""
+        columns = self.columns
+        return [
+            columns.named("label", name if columns.has(name) else self.answer_prefix + name)
+            for name in self.options.label
+        ] or self.find_answers()
+
+    def find_inputs(self) -> list[int]:
+        """Return the columns that say what the worker was shown."""
+        return self.prefixed(self.input_prefix) if self.input_prefix else []
+
+    def start_pass(self) -> None:
+        super().start_pass()
+        self._shown.clear()
+        self.paid = self.tasks_paid = 0.0
 
     def events(self, cells: Cells) -> Sequence[Event]:
         item, worker = self.item_of(cells), text_at(cells, self.at["worker"])
         started = self.dates.read(text_at(cells, self.at["started"]))
         time = self.dates.read(text_at(cells, self.at["time"]))
         seconds = self.values.seconds(text_at(cells, self.at["seconds"]))
+        page = self._page_of(cells)
+        tasks = self._page_sizes.get(page, 1) if page[1] else 1
         if self.at["seconds"] is None and started and time and time >= started:
-            seconds = (time - started) / self.tasks_timed(cells)
+            seconds = (time - started) / tasks
         events: list[Event] = [
             Gold(item, answer, view, project=self.project)
             for view, at in self.gold.items()
             if (answer := self.gold_of(cells, at, view)) is not None
         ]
         rest = time or started, seconds, text_at(cells, self.at["topic"]), self.id_of(cells)
-        for view, answer in self.answers_of(cells).items():
+        answers = self.answers_of(cells)
+        for view, answer in answers.items():
             events.append(Label(item, worker, answer, view, *rest, project=self.project))
+        if not any(answers.values()):
+            return events
+        if reward := _AMOUNT.fullmatch(text_at(cells, self.at["reward"])):
+            self.paid += float(reward[1].replace(",", ".")) / tasks
+            self.tasks_paid += 1
+        if self._inputs and item not in self._shown:
+            self._shown.add(item)
+            inputs = {name: cells[at] for name, at in self._inputs.items()}
+            views = (view for view, answer in answers.items() if answer)
+            events[:0] = filter(None, [item_event(item, inputs, self.project, views)])
         return events
 
     def item_of(self, cells: Cells) -> str:
@@ -81,10 +129,6 @@ class Export(Layout):
     def id_of(self, cells: Cells) -> str | None:
         """Return the id by which the row's labels can be retracted."""
         return None
-
-    def tasks_timed(self, cells: Cells) -> int:
-        """Return how many tasks share the row's start and end."""
-        return 1
 
     def answers_of(self, cells: Cells) -> dict[str, str | None]:
         """Return the row's answer in each view."""
@@ -107,6 +151,11 @@ class Export(Layout):
             if name.casefold().startswith(word) and not name[len(word) :][:1].isalnum()
         ]
 
-    def _view_of(self, at: int) -> str:
-        has_prefix = self.answer_prefix and at in self.prefixed(self.answer_prefix)
-        return self.columns.names[at][len(self.answer_prefix) if has_prefix else 0 :]
+    def _page_of(self, cells: Cells) -> tuple[str, str]:
+        page = text_at(cells, self.at["page"]) or text_at(cells, self.at["started"])
+        return text_at(cells, self.at["worker"]), page
+
+    def _without_prefix(self, at: int) -> str:
+        name = self.columns.names[at]
+        prefixes = filter(None, (self.answer_prefix, self.input_prefix))
+        return next((name[len(p) :] for p in prefixes if at in self.prefixed(p)), name)

@@ -1,12 +1,30 @@
 """One row a label: item, worker, label and whatever else is known."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice, repeat
+from operator import itemgetter
+from typing import Any, cast
+
+from msgspec.structs import force_setattr
 
 from streamer.core.api.events import Event, Label
-from streamer.formats.columns import OPTIONAL, REQUIRED
-from streamer.formats.layouts.base import Layout
-from streamer.formats.reading import BadFile
+from streamer.core.api.fields import BadEvent, time_of
+from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
+from streamer.formats.columns import OPTIONAL
+from streamer.formats.from_name import role_in_name
+from streamer.formats.gather import has_objects
+from streamer.formats.inputs import Inputs
+from streamer.formats.layouts.base import Layout, text_at
+from streamer.formats.layouts.shape_columns import ShapeColumns
+from streamer.formats.pairs import find_sides, pair_name, winner_of
+from streamer.formats.reading import BLOCK_ROWS, BadFile, Block, blocks_of
 from streamer.formats.table import Cells
+
+_SHARED = ("view", "topic", "project", "worker_kind", "worker_group")  # these have few values
+_copy = cast(Any, Label).__copy__
+_NO_COLUMN: list[tuple[int | None, str]] = [(None, "")]  # spans and boxes need no class
 
 
 class Long(Layout):
@@ -16,27 +34,114 @@ class Long(Layout):
 
     def assign_columns(self) -> int:
         columns, options = self.columns, self.options
-        answers = [columns.named("label", name) for name in options.label]
-        found = columns.assign(options, REQUIRED[:2] if answers else REQUIRED, OPTIONAL)
-        self._item, self._worker = found["item"], found["worker"]
-        self._view, self._time, self._seconds, self._topic, self._project = map(found.get, OPTIONAL)
-        answers = list(dict.fromkeys(answers)) or [found["label"]]
+        answers = list(dict.fromkeys(columns.named("label", name) for name in options.label))
+        self._sides = find_sides(columns, options, self.values)
+        self._shape = ShapeColumns(self.table, columns, options, self.values)
+        roles = ("item", "worker", *(() if answers else ("label",)), *OPTIONAL)
+        self._at = found = columns.assign(options, (), roles)
+        if "label" in found:
+            answers = [found["label"]]
+        if not self._sides and columns.has("left", "right"):
+            hint = "if each label chooses between its left and right, add --scale pair"
+            if "item" not in found:
+                raise BadFile(f"{columns.missing('item')}. Or, {hint}")
+            self.doubts.append(hint)
+        self._inputs = Inputs(columns)
+        missing = [r for r in ("item", "worker") if r not in found]
+        if self._sides and "item" in missing:
+            missing.remove("item")
+        if not answers and not self._shape:
+            raise columns.missing([*missing, "label"][0])
+        self._named = role_in_name(self.table.source, columns, missing, self._keys(), self.values)
+        self.named = "".join(self._named)
         self._answers = [(at, columns.names[at] if len(answers) > 1 else "") for at in answers]
-        if len(answers) > 1 and self._view is not None:
+        if len(answers) > 1 and "view" in found:
             raise BadFile(f"{columns.file} has a view column, so give --label only once")
-        return max(self._item, self._worker, self._view or 0, *answers)
+        return max([found.get(role, 0) for role in ("item", "worker", "view")] + answers)
 
     def events(self, cells: Cells) -> Sequence[Event]:
-        # Written out flat, because this runs for every row of the largest files.
-        item, worker = cells[self._item].strip(), cells[self._worker].strip()
-        time = None if self._time is None else self.dates.read(cells[self._time])
-        seconds = None if self._seconds is None else self.values.seconds(cells[self._seconds])
-        topic = "" if self._topic is None else cells[self._topic].strip()
-        project = (self._project is not None and cells[self._project].strip()) or self.project
+        text = {role: cells[at].strip() for role, at in self._at.items()} | self._named
+        time = self.dates.read(text.get("time"))
+        seconds = self.values.seconds(text.get("seconds"))
+        left, right = (text_at(cells, at) for at in self._sides or (None, None))
         labels = []
-        for at, view in self._answers:
-            if self._view is not None:
-                view = cells[self._view].strip()
-            answer = self.values.answer(cells[at], view)
-            labels.append(Label(item, worker, answer, view, time, seconds, topic, project=project))
+        for at, view in self._answers or _NO_COLUMN:
+            view = text.get("view", view)
+            if self._shape or at is None:
+                answer = self._shape.answer(cells, text_at(cells, at))
+            else:
+                answer = self.values.answer(cells[at], view)
+            if self._sides and left and right:
+                answer = winner_of(answer, left, right, [self.table.names[s] for s in self._sides])
+            label = Label(
+                text.get("item", pair_name(left, right)),
+                text["worker"],
+                answer,
+                view,
+                time,
+                seconds,
+                text.get("topic", ""),
+                worker_kind=cast(Any, text.get("worker_kind")),
+                worker_group=text.get("worker_group"),
+                left=left or None,
+                right=right or None,
+                project=text.get("project") or self.project,
+            )
+            labels.append(label)
+        return self._inputs.before(labels, cells) if self._inputs else labels
+
+    def start_pass(self) -> None:
+        super().start_pass()
+        self._inputs.seen.clear()
+
+    def blocks(self) -> Iterator[Block]:
+        """Read the largest files a column at a time, and row by row only where something is odd."""
+        is_plain = len(self._answers) == 1 and not (self._sides or self._named or self._inputs)
+        if not is_plain or has_objects(self.values):
+            yield from super().blocks()
+            return
+        self.start_pass()
+        self._like = lru_cache(BLOCK_ROWS)(self._label_like)
+        rows = self.table.rows(self.needed)
+        while some := list(islice(rows, BLOCK_ROWS)):
+            lines, cells = zip(*some, strict=True)
+            try:
+                labels = self._labels(cells) if set(map(type, cells)) == {list} else None
+            except (BadEvent, UnicodeEncodeError):
+                labels = None
+            yield from [(lines, labels)] if labels else blocks_of(self.rows_of(some))
+
+    def _labels(self, rows: Sequence[Cells]) -> list[Label] | None:
+        """Return what `events` would. Building a Label checks it, so most are copies of one."""
+
+        def column(role: str) -> Iterable[str]:
+            return map(itemgetter(self._at[role]), rows)
+
+        own: dict[str, list[Any]] = {}
+        for role, limit in (("item", MAX_ITEM_CHARS), ("worker", MAX_NAME_CHARS)):
+            own[role] = names = list(map(str.strip, column(role)))
+            if not all(names) or max(map(len, names)) > limit:
+                return None
+            "".join(names).encode()
+        if "time" in self._at:
+            own["time"] = list(map(time_of, map(self.dates.of_text, column("time"))))
+        if "seconds" in self._at:
+            own["seconds"] = list(map(self.values.seconds_in, column("seconds")))
+        answers = map(itemgetter(self._answers[0][0]), rows)
+        shared = (column(role) for role in _SHARED if role in self._at)
+        labels = list(map(_copy, map(self._like, answers, *shared)))
+        for field, values in own.items():
+            deque(map(force_setattr, labels, repeat(field), values), maxlen=0)
         return labels
+
+    def _label_like(self, cell: str, *shared: str) -> Label:
+        roles = (role for role in _SHARED if role in self._at)
+        fields: dict[str, Any] = dict(zip(roles, map(str.strip, shared), strict=True))
+        fields["project"] = fields.get("project") or self.project
+        return Label("-", "-", self.values.answer(cell, fields.get("view", "")), **fields)
+
+    def _keys(self) -> Iterator[tuple[str, ...]]:
+        """Start a pass over what tells one vote from another."""
+        at = [self._at[role] for role in ("item", "worker", "view") if role in self._at]
+        at += self._sides or ()
+        return (tuple(cells[column] for column in at) for cells in self.table.good_rows())

@@ -1,39 +1,106 @@
-"""Known answers: item, truth and perhaps a view."""
+"""Known answers: item, truth and perhaps a view. Rulings are shaped alike."""
 
+import re
 from collections.abc import Sequence
 
-from streamer.core.api.events import Event, Gold
+from streamer.core.api.events import Event, Gold, Ruling
+from streamer.core.api.review import AUDIT_REASON
 from streamer.formats.layouts.base import Layout, text_at
+from streamer.formats.layouts.shape_columns import ShapeColumns
+from streamer.formats.pairs import pair_name, winner_of
 from streamer.formats.reading import BadFile
 from streamer.formats.table import Cells
+
+# Our own CSV files put this before text that a spreadsheet would run.
+_GUARD = re.compile(r"^'(?=[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
 class Truth(Layout):
     """The item and view columns may have the names that the label file's flags gave."""
 
     kind = "a table with one known answer a row"
+    role = "truth"
 
     def assign_columns(self) -> int:
         columns, options = self.columns, self.options
+        self._sides: list[int] = []
+        if self.values.policy.scale == "pair":
+            sides = [
+                columns.take(side, flag) if flag and columns.has(flag) else columns.find(side)
+                for side, flag in (("left", options.left), ("right", options.right))
+            ]
+            self._sides = [] if None in sides else [at for at in sides if at is not None]
+        self._shape = ShapeColumns(self.table, columns, options, self.values)
         self._view = columns.take("view", *filter(None, [options.view]))
         item = columns.take("item", *filter(None, [options.item]))
         self._item = columns.find("item") if item is None else item
         self._view = columns.find("view") if self._view is None else self._view
-        truth = columns.find("truth")
-        if truth is None:
-            truth = columns.take("truth", *options.label)
-        if self._item is None or truth is None:
+        self._truth = truth = self.find_answer()
+        if (self._item is None and not self._sides) or (truth is None and not self._shape):
             raise BadFile(
-                f"{columns.file} needs the columns item and truth, and view if there are "
+                f"{columns.file} needs the columns item and {self.role}, and view if there are "
                 f"several ({columns.found()})"
             )
-        if columns.keys[truth] in ("label", "answer") and columns.find("worker") is not None:
+        is_vague = truth is not None and columns.keys[truth] in ("label", "answer")
+        if is_vague and columns.find("worker") is not None:
             raise BadFile(f"{columns.file} has a worker column: it holds labels, not the truth")
-        self._truth = truth
-        return max(self._item, self._truth, self._view or 0)
+        return max(self._item or 0, truth or 0, self._view or 0)
+
+    def find_answer(self) -> int | None:
+        """Give the answers their column."""
+        truth = self.columns.find("truth")
+        if truth is None:
+            truth = self.columns.take("truth", *self.options.label)
+        return self.columns.find("label") if truth is None else truth
 
     def events(self, cells: Cells) -> Sequence[Event]:
-        view = text_at(cells, self._view)
-        answer = self.values.answer(cells[self._truth], view)
-        gold = Gold(text_at(cells, self._item), answer, view, project=self.project)
+        item, view = text_at(cells, self._item), text_at(cells, self._view)
+        if self._shape or self._truth is None:
+            answer = self._shape.answer(cells, text_at(cells, self._truth))
+        else:
+            answer = self.values.answer(cells[self._truth], view)
+        if self._sides:
+            left, right = (text_at(cells, at) for at in self._sides)
+            answer = winner_of(answer, left, right, [self.table.names[at] for at in self._sides])
+            item = pair_name(left, right) if self._item is None else item
+        gold = Gold(item, answer, view, project=self.project)
         return () if gold.label is None else (gold,)
+
+
+class Rulings(Truth):
+    """A gold file, or the review queue with its `ruling` column filled in."""
+
+    kind = "a table with one ruling a row"
+    role = "ruling"
+
+    def find_answer(self) -> int | None:
+        columns = self.columns
+        self._by = columns.take("by", "by", "expert", "reviewer")
+        self._reason = columns.take("reason", "reason")
+        self._note = columns.take("reason", "note", "comment")
+        self._is_queue = columns.has("label", "confidence")
+        if (ruling := columns.take("ruling", "ruling")) is not None:
+            return ruling
+        truth = super().find_answer()
+        if self._is_queue and truth is not None and columns.keys[truth] == "label":
+            self.doubts.append(
+                "every row is taken as a ruling, changed or not; "
+                "to rule on only some, give their answers in a column called ruling"
+            )
+        return truth
+
+    def assign_columns(self) -> int:
+        super().assign_columns()
+        return self._item or 0  # a spreadsheet may leave out the empty cells that end a row
+
+    def events(self, cells: Cells) -> Sequence[Event]:
+        if self._is_queue:
+            cells = [_GUARD.sub("", cell) for cell in cells]
+        by, reason = text_at(cells, self._by), text_at(cells, self._reason)
+        if note := text_at(cells, self._note):
+            reason = f"{reason}: {note}" if reason == AUDIT_REASON else note
+        return [
+            Ruling(gold.item, gold.label, gold.view, by, reason, project=gold.project)
+            for gold in super().events(cells)
+            if isinstance(gold, Gold)
+        ]

@@ -1,0 +1,156 @@
+"""From what the user named to files of text: pipes, folders, archives, workbooks and Parquet."""
+
+import gzip
+import os
+import shutil
+import stat
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from io import BufferedIOBase
+from itertools import count
+from pathlib import Path, PurePath
+from typing import IO
+
+from streamer.formats.converted import is_workbook, write_parquet, write_sheets
+from streamer.formats.reading import BadFile, Options
+from streamer.formats.source import Part
+
+FilePath = str | os.PathLike[str]
+
+STANDARD_INPUT = "-"
+MAX_FILES = 1_000_000
+MAX_GROWTH = 500  # unpacked bytes for each packed one, beyond the first _FREE_BYTES
+_FREE_BYTES = 1 << 26
+_ENDINGS = ".csv .tsv .tab .json .jsonl .ndjson .xlsx .xlsm .xlsb .xls .ods .parquet .gz .zip"
+_DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError, ValueError)
+
+
+@contextmanager
+def open_parts(paths: Sequence[FilePath], options: Options) -> Iterator[list[Part]]:
+    """Yield the parts in order. What had to be unpacked is deleted at the end."""
+    with ExitStack() as stack:
+        unpacker = _Unpacker(stack, options)
+        parts = [part for path in dict.fromkeys(paths) for part in unpacker.named(os.fspath(path))]
+        yield _told_apart(parts) if len(parts) > 1 else parts
+
+
+class _Unpacker:
+    def __init__(self, stack: ExitStack, options: Options) -> None:
+        self._stack, self._options = stack, options
+        self._folder: Path | None = None
+        self._numbers = count()
+
+    def named(self, name: str) -> list[Part]:
+        """Return the parts of one argument."""
+        path, is_input = Path(name), name == STANDARD_INPUT
+        name = "standard input" if is_input else name
+        try:
+            if not is_input and path.is_dir():
+                found = _wanted(name, [str(file) for file in _walk(path)])
+                files = [Part(Path(f), f, _steps(os.path.abspath(f))) for f in found]
+                return [part for file in files for part in self._unpacked(file)]
+            steps = (name,) if is_input else _steps(os.path.abspath(path))
+            if is_input or not stat.S_ISREG(path.stat().st_mode):
+                pipe = sys.stdin.buffer if is_input else self._stack.enter_context(path.open("rb"))
+                with (path := self._new_path()).open("wb") as copy:
+                    shutil.copyfileobj(pipe, copy)
+            return self._unpacked(Part(path, name, steps))
+        except OSError as error:
+            raise BadFile(f"cannot read {name}: {error.strerror or error}") from None
+
+    def _unpacked(self, part: Part, opened: tuple[str, ...] = ()) -> list[Part]:
+        with part.path.open("rb") as file:
+            start = file.read(4)
+        try:
+            if start.startswith(b"\x1f\x8b") and "gzip" not in opened:
+                with gzip.open(part.path) as packed:
+                    inner = part._replace(path=self._copy(packed, part))
+                return self._unpacked(inner, (*opened, "gzip"))
+            if start == b"PAR1":
+                write_parquet(part, path := self._new_path())
+                return [part._replace(path=path, is_converted=True)]
+            if start == b"PK\x03\x04":
+                with zipfile.ZipFile(part.path) as archive:
+                    _check_growth(sum(member.file_size for member in archive.infolist()), part)
+                    if not is_workbook(archive):
+                        return [part] if "zip" in opened else self._members(archive, part, opened)
+            elif start != b"\xd0\xcf\x11\xe0":
+                return [part]
+        except _DAMAGED as error:
+            raise BadFile(f"{part.name} is damaged or locked: {error}") from None
+        return write_sheets(part, self._options.sheet, self._new_path)
+
+    def _members(self, archive: zipfile.ZipFile, part: Part, opened: tuple[str, ...]) -> list[Part]:
+        parts = []
+        for name in _wanted(part.name, [n for n in archive.namelist() if not _is_hidden(n)]):
+            with archive.open(name) as packed:
+                path = self._copy(packed, part)
+            member = Part(path, f"{part.name}/{name}", part.steps + _steps(name))
+            parts += self._unpacked(member, (*opened, "zip"))
+        return parts
+
+    def _copy(self, packed: IO[bytes] | BufferedIOBase, part: Part) -> Path:
+        with (path := self._new_path()).open("wb") as copy:
+            while chunk := packed.read(1 << 20):
+                copy.write(chunk)
+                _check_growth(copy.tell(), part)
+        return path
+
+    def _new_path(self) -> Path:
+        if self._folder is None:
+            self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
+        return self._folder / str(next(self._numbers))
+
+
+def _check_growth(size: int, part: Part) -> None:
+    if size > _FREE_BYTES and size > MAX_GROWTH * part.path.stat().st_size:
+        raise BadFile(f"{part.name} grows over {MAX_GROWTH} times when unpacked; unpack it first")
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    for root, folders, files in os.walk(folder, onerror=fail):
+        folders[:] = [name for name in folders if not _is_hidden(name)]
+        yield from (Path(root, name) for name in files if not _is_hidden(name))
+
+
+def _is_hidden(name: str) -> bool:
+    """Say whether a system or a spreadsheet made this file for itself."""
+    return any(step.startswith((".", "~$", "__MACOSX")) for step in PurePath(name).parts)
+
+
+def _wanted(holder: str, names: list[str]) -> list[str]:
+    found = sorted(name for name in names if name.lower().endswith(tuple(_ENDINGS.split())))
+    if not found:
+        raise BadFile(f"{holder} has no file that ends in any of {_ENDINGS}")
+    if len(found) > MAX_FILES:
+        raise BadFile(f"{holder} has more than {MAX_FILES:,} files")
+    return found
+
+
+def _steps(name: str) -> tuple[str, ...]:
+    path = PurePath(name)
+    while path.suffix.lower() in (*_ENDINGS.split(), ".txt"):
+        path = path.with_suffix("")
+    return path.parts or (name,)
+
+
+def _told_apart(parts: list[Part]) -> list[Part]:
+    """Name each part by the steps that not all share: ana/a.csv and bo/a.csv by their folders."""
+    first = _shared([part.steps for part in parts])
+    rests = [part.steps[first:] for part in parts]
+    last = _shared([rest[::-1] for rest in rests])
+    names = ("/".join(rest[: len(rest) - last]) for rest in rests)
+    return [part._replace(own_name=name) for part, name in zip(parts, names, strict=True)]
+
+
+def _shared(paths: list[tuple[str, ...]]) -> int:
+    """Count the first steps that all paths have, leaving each at least one."""
+    most = min(map(len, paths)) - 1
+    return next((at for at in range(most) if len({path[at] for path in paths}) > 1), most)

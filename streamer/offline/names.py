@@ -1,0 +1,83 @@
+"""Warn of workers and items that are probably not meant as spelled, and of votes that overwrite."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from operator import attrgetter
+
+from streamer.core.api.events import Event, Label
+from streamer.core.api.fields import shown
+from streamer.core.api.policy import Policy
+from streamer.formats.reading import listed
+
+_REMEMBERED = 2_000_000  # names of each kind
+_SAMPLE_LABELS = 4_000
+_WARNINGS = 5
+_worker_of, _item_of = attrgetter("worker"), attrgetter("item")
+
+
+class Names:
+    """The workers and items of a run's labels."""
+
+    def __init__(self) -> None:
+        self._workers: set[str] = set()
+        self._items: set[str] = set()
+        self._sample: list[Label] = []
+
+    def add(self, events: Sequence[Event]) -> None:
+        """Note a batch."""
+        labels = [event for event in events if type(event) is Label]
+        self._sample += labels[: _SAMPLE_LABELS - len(self._sample)]
+        for names, name_of in (self._workers, _worker_of), (self._items, _item_of):
+            if len(names) < _REMEMBERED:
+                names.update(map(name_of, labels))
+
+    def warnings(self, policy: Policy) -> Iterator[str]:
+        """Yield a sentence for each doubt."""
+        for names in _spelled_twice(self._workers - policy.merge.workers.keys()):
+            yield (
+                f"the workers {differing(names)}, and count as different workers; "
+                "if they are one, list them under [merge.workers] in the policy"
+            )
+        for names in _spelled_twice(self._items):
+            yield f"the items {differing(names)}, and count as different items"
+        yield from islice(self._overwritten(policy), 1)
+
+    def _overwritten(self, policy: Policy) -> Iterator[str]:
+        """Find rows that look like parts of one label. A change of mind has a later time."""
+        answers: dict[tuple[str, str, str, float | None], set[str]] = {}
+        for x in self._sample:
+            if x.label is not None and x.id is None and policy.scale_of(x.view) == "nominal":
+                answers.setdefault((x.item, x.worker, x.view, x.time), set()).add(x.label)
+        several = {key: own for key, own in answers.items() if len(own) > 1}
+        if len(several) * 20 > len(answers):
+            for (item, worker, *_), own in several.items():
+                labels = listed(map(shown, sorted(own)))
+                yield (
+                    f"{shown(worker)} gave {shown(item)} the labels {labels}, and only the last "
+                    "counts; if each row is one of several tags, add --scale tags"
+                )
+
+
+def plain(name: str) -> str:
+    """Return a name without its case, its outer spaces and what cannot be seen."""
+    if name.isascii():
+        return name.strip().lower()
+    return "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name))).strip().casefold()
+
+
+def differing(names: Sequence[str]) -> str:
+    """Say how names that look alike differ."""
+    if len({unicodedata.normalize("NFC", name) for name in names}) == 1:
+        return f"{listed(map(ascii, names))} differ only in Unicode form"
+    how = "case" if len({name.casefold() for name in names}) == 1 else "case or spaces"
+    return f"{listed(map(shown, names))} differ only in {how}"
+
+
+def _spelled_twice(names: set[str]) -> Iterable[list[str]]:
+    others: dict[str, list[str]] = {}
+    for name in names:
+        if (key := plain(name)) != name:
+            others.setdefault(key, []).append(name)
+    groups = ([*own, key] if key in names else own for key, own in others.items())
+    return sorted(sorted(group) for group in groups if len(group) > 1)[:_WARNINGS]

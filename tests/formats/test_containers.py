@@ -1,0 +1,123 @@
+import gzip
+import io
+import zipfile
+from datetime import datetime
+
+import openpyxl
+import pyarrow
+import pytest
+from pyarrow import parquet
+
+from streamer import Label, Policy
+from streamer.formats import parts
+from streamer.formats.files import open_labels
+from streamer.formats.reading import BadFile, Options
+from tests.formats.reading import read, sample
+
+
+def workbook(**sheets):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+def zipped(files):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return saved.getvalue()
+
+
+def as_parquet(**columns):
+    saved = io.BytesIO()
+    parquet.write_table(pyarrow.table(columns), saved)
+    return saved.getvalue()
+
+
+def folder_rows(folder, files, **options):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    with open_labels(folder, Options(**options)) as file:
+        return [(file.locate(place), event) for place, event in file.rows()]
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "labels.jsonl", "toloka.tsv"])
+def test_a_packed_file_reads_as_the_plain_one(name):
+    text = sample(name)
+    for packed in (gzip.compress(text.encode()), zipped({name: text, "__MACOSX/._a.csv": "x"})):
+        assert read(packed).events == read(text).events
+
+
+def test_a_file_that_grows_without_measure_is_refused(monkeypatch):
+    monkeypatch.setattr(parts, "_FREE_BYTES", 1_000)
+    for packed in (gzip.compress(b"a" * 3_000_000), zipped({"a.csv": "a" * 3_000_000})):
+        with pytest.raises(BadFile, match="grows over 500 times"):
+            read(packed)
+
+
+def test_a_sheet_keeps_its_numbers_dates_and_row_numbers():
+    rows = [[], ["March"], ["item", "worker", "label", "time"]]
+    rows += [[7, "chloé", "two\nlines", datetime(2024, 3, 14, 9)], [8, None, 1], [9, "bo", 1.0]]
+    found = read(workbook(votes=rows))
+    assert found.events == [
+        Label("7", "chloé", "two\nlines", time=1_710_406_800),
+        Label("9", "bo", "1"),
+    ]
+    assert found.bad == [(5, "worker is missing or empty")]
+
+
+def test_each_sheet_may_be_a_worker_s_and_others_are_left_out_by_name():
+    sheets = {name: [["item", "label"], ["i", "cat"]] for name in ("ana", "bo")}
+    votes = [("i", "ana", "cat"), ("i", "bo", "cat")]
+    assert read(workbook(**sheets)).votes == votes
+    with_notes = workbook(**sheets, notes=[["Please label these"]])
+    with pytest.raises(BadFile, match=r"\[notes\].*--sheet"):
+        read(with_notes)
+    assert read(with_notes, sheet=("ana", "bo")).votes == votes
+
+
+def test_parquet_is_read_flat_or_with_lists():
+    flat = as_parquet(item=[1, 2], worker=["w", "w"], label=[1.0, None])
+    assert read(flat).votes == [("1", "w", "1"), ("2", "w", None)]
+    nested = as_parquet(item=[1, 2], worker=["w", "w"], label=[["b", "a"], []])
+    assert read(nested, policy=Policy(scale="tags")).votes == [("1", "w", "a|b"), ("2", "w", "[]")]
+    with pytest.raises(BadFile, match="not a Parquet file"):
+        read(flat[:-9])
+
+
+@pytest.mark.parametrize("names", [("ana.csv", "bo.csv"), ("ana/votes.csv", "bo/votes.csv")])
+def test_a_file_s_name_gives_the_worker_and_a_bad_row_names_its_file(tmp_path, names):
+    texts = "item,label\ni,cat\n", "item,label\ni,dog\n,dog\n"
+    (place, error), *rows = folder_rows(tmp_path, dict(zip(names, texts, strict=True)))
+    assert [event for _, event in rows] == [Label("i", "ana", "cat"), Label("i", "bo", "dog")]
+    assert (place, str(error)) == (
+        (str(tmp_path / names[1]), "line", 3),
+        "item is missing or empty",
+    )
+
+
+def test_files_of_different_formats_are_read_in_the_order_of_their_names(tmp_path):
+    files = {
+        "2.jsonl": '{"item": "i", "worker": "v", "label": "b"}',
+        "1.csv": "item,worker,label\ni,w,a\n",
+        "notes.md": "Batch one",
+    }
+    assert [event.worker for _, event in folder_rows(tmp_path, files)] == ["w", "v"]
+
+
+def test_a_gold_file_among_the_labels_is_not_taken_for_a_worker(tmp_path):
+    files = {"gold.csv": "item,label\ni,a\n", "labels.csv": "item,worker,label\ni,w,a\n"}
+    with pytest.raises(BadFile, match=r"gold\.csv has no worker column"):
+        folder_rows(tmp_path, files)
+
+
+def test_many_workers_in_an_unknown_column_are_not_taken_for_one(tmp_path):
+    files = dict.fromkeys(("a.csv", "b.csv"), "item,who,label\ni,w,a\ni,v,a\n")
+    with pytest.raises(BadFile, match="--worker"):
+        folder_rows(tmp_path, files)
