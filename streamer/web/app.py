@@ -10,7 +10,18 @@ from starlette.staticfiles import StaticFiles
 
 from streamer.routing.search import Bookmarks
 from streamer.web import access, errors, pages, reference
-from streamer.web.api import alerts, blocs, control, export, health, read, review, send, tasks
+from streamer.web.api import (
+    alerts,
+    blocs,
+    control,
+    export,
+    health,
+    label_studio,
+    read,
+    review,
+    send,
+    tasks,
+)
 from streamer.web.api.schema import COMPONENTS, ERRORS
 from streamer.web.backend import Backend
 from streamer.web.guard import Guard
@@ -52,7 +63,7 @@ def create_app(backend: Backend, settings: WebSettings) -> FastAPI:
     app.state.writers = CapacityLimiter(_WRITER_THREADS)
     app.add_middleware(Guard, has_tokens=bool(settings.tokens), image_hosts=settings.image_hosts)
     app.add_middleware(Haste)
-    for part in (tasks, read, review, blocs, export, alerts, send, control):
+    for part in (tasks, read, review, blocs, export, alerts, send, label_studio, control):
         app.include_router(part.router, prefix="/v1", responses=ERRORS)
     app.include_router(health.router, responses=ERRORS)
     for router in (pages.router, reference.router, access.router):

@@ -186,7 +186,7 @@ class Item(BaseEvent, frozen=True, tag="item"):
     width: float = 0.0  # of its image, in pixels, if that is known
     height: float = 0.0
     percent: bool = False  # its boxes are in percent of the image, not in pixels
-    item_created: float | None = None  # as in a Label
+    item_created: float | None = None  # as in a Label; it then adds to the earlier one
 
     def __post_init__(self) -> None:
         self._require("item")
@@ -205,6 +205,15 @@ class Item(BaseEvent, frozen=True, tag="item"):
         force_setattr(self, "views", tuple(dict.fromkeys(names)))
         if self.url and not self.url.lower().startswith(("http://", "https://")):
             raise BadEvent(f"url must start with http:// or https://, not {shown(self.url)}")
+
+    def added_to(self, earlier: "Item | None") -> "Item":
+        """Return an earlier description of the same item, with what this one adds."""
+        if earlier is None:
+            return self
+        given = ("text", "url", "width", "height", "percent", "item_created")
+        news = {name: getattr(self, name) for name in given if getattr(self, name)}
+        views = tuple(dict.fromkeys((*earlier.views, *self.views)))[:MAX_VIEWS]
+        return replace(earlier, views=views, **news)
 
 
 class Prior(BaseEvent, frozen=True, tag="prior"):

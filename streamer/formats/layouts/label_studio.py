@@ -1,25 +1,34 @@
 """Label Studio's CSV export."""
 
 import re
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import msgspec
+from msgspec.structs import replace
 
-from streamer.core.api.fields import BadEvent, answer_of, shown
+from streamer.core.api.events import DeclareView, Event, Gold, Label
+from streamer.core.api.fields import BadEvent, shown
 from streamer.formats.columns import Columns
-from streamer.formats.label_studio import QUESTION_TYPES, is_edited, label_id
+from streamer.formats.label_studio.annotations import Task
+from streamer.formats.label_studio.export import reading_for, scales_of, several_choices
+from streamer.formats.label_studio.questions import Question
+from streamer.formats.label_studio.results import is_region
 from streamer.formats.layouts.base import text_at
 from streamer.formats.layouts.export import Export
-from streamer.formats.reading import BadFile, listed
+from streamer.formats.reading import BadFile, Row, listed
 from streamer.formats.table import Cells
 
 _SAMPLE_ROWS = 5_000
 _REPEATS_THAT_TELL = 50  # second annotations; a column that never differs in so many is data
 _PATH = re.compile(r"/|\w+://")
-_REGION = re.compile(r'\[?\{.*"(start|x|points|rle)":', re.DOTALL)
-# Such as [{"rating": 4}] or {"choices": ["a", "b"]}.
-_STRUCTURED = re.compile(rf'\[?\{{\s*"({"|".join(QUESTION_TYPES)})"\s*:')
+_PATHS = re.compile(r'\["(/|\w+://)')
+_OBJECTS = re.compile(r'\[?\{\s*"')  # such as [{"rating": 4}] or {"choices": ["a", "b"]}
+# A cell does not give its result's type, but one of its keys does.
+_TYPES = {"selected": "pairwise"} | {
+    kind: kind for kind in ("choices", "rating", "number", "taxonomy", "labels", "rectanglelabels")
+}
 
 
 class LabelStudio(Export):
@@ -40,22 +49,40 @@ class LabelStudio(Export):
     def fits(cls, columns: Columns) -> bool:
         return super().fits(columns) and (columns.has("annotation_id") or not columns.has("item"))
 
+    def assign_columns(self) -> int:
+        self._sample = list(islice(self.table.good_rows(), _SAMPLE_ROWS))
+        needed = super().assign_columns()
+        questions = {view: Question(self._type_in(at)) for view, at in self.answers.items()}
+        self._reading, self.scales = reading_for(self.options, questions), scales_of(questions)
+        has_images = any(_PATHS.match(row[at]) for row in self._sample for at in self._data)
+        if has_images and "boxes" in self.scales.values():
+            raise BadFile(
+                f"{self.columns.file} does not say which of a task's images a box is on; "
+                "export as JSON"
+            )
+        self._names_differ = self._check_names()
+        return needed
+
     def find_answers(self) -> list[int]:
-        rows = list(islice(self.table.good_rows(), _SAMPLE_ROWS))
+        rows = self._sample
         tasks = [self.item_of(cells) for cells in rows]
         repeats = len(tasks) - len(set(tasks))
         sure, maybe, unanimous = [], [], []
         for at in self.columns.free():
             cells = [text_at(row, at) for row in rows]
             distinct = set(cells) - {""}
-            if self.columns.keys[at] == "agreement" or not distinct:
+            if self.columns.keys[at] in ("agreement", "history") or not distinct:
                 continue
-            if any(map(_REGION.match, distinct)) or all(map(_PATH.match, distinct)):
+            if any(map(_OBJECTS.match, distinct)):
+                if any(_type_of(value) for cell in distinct for value in _values_in(cell)):
+                    sure.append(at)
+                continue
+            if all(_PATH.match(cell) or _PATHS.match(cell) for cell in distinct):
                 continue
             # A task's data is the same in all its rows; answers are not.
             varies = len(set(zip(tasks, cells, strict=True))) > len(set(tasks))
             few = len(distinct) <= max(len(set(tasks)) / 2, min(10, len(rows) / 2))
-            if any(map(_STRUCTURED.match, distinct)) or (varies and (few or len(rows) < 10)):
+            if varies and (few or len(rows) < 10):
                 sure.append(at)
             elif varies or ((few or len(rows) < 10) and repeats < _REPEATS_THAT_TELL):
                 maybe.append(at)  # free text, or data that looks like classes
@@ -72,28 +99,99 @@ class LabelStudio(Export):
             f"answers ({listed(names)}); name each with --label, or export as JSON"
         )
 
-    def id_of(self, cells: Cells) -> str | None:
-        own_id = text_at(cells, self.at["id"])
-        return label_id(own_id) if own_id else None
+    def find_inputs(self) -> list[int]:
+        tasks = [self.item_of(cells) for cells in self._sample]
+        self._data = [
+            at
+            for at in self.columns.free()
+            if self.columns.keys[at] not in ("agreement", "history")
+            and not any(_OBJECTS.match(row[at]) for row in self._sample)
+            and len(set(zip(tasks, (row[at] for row in self._sample), strict=True)))
+            == len(set(tasks))
+        ]
+        return self._data
 
-    def answers_of(self, cells: Cells) -> dict[str, str | None]:
-        answers = super().answers_of(cells)
-        created, updated = (
-            self.dates.read(text_at(cells, self.at[r])) for r in ("started", "time")
-        )
-        if is_edited(created, updated) or not any(answers.values()):
-            return answers
-        return {view: answer for view, answer in answers.items() if answer is not None}
+    def rows(self) -> Iterator[Row]:
+        yield from super().rows()
+        self.doubts = [*self._names_differ, *several_choices(self._reading.several)]
 
-    def answer_of(self, cell: str, view: str) -> str | None:
-        if _REGION.match(cell):
-            self.left_out["spans and boxes"] += 1
-            return None
-        if not _STRUCTURED.match(cell):
-            return super().answer_of(cell, view)
-        try:
-            value = msgspec.json.decode(cell)
-        except (ValueError, RecursionError):
-            raise BadEvent(f"the answer {shown(cell)} is not valid JSON") from None
-        fields = value[0] if isinstance(value, list) else value
-        return answer_of("label", next(fields[kind] for kind in QUESTION_TYPES if kind in fields))
+    def events(self, cells: Cells) -> Sequence[Event]:
+        at, dates = self.at, self.dates
+        annotation = {
+            "id": text_at(cells, at["id"]) or None,
+            "completed_by": text_at(cells, at["worker"]),
+            "created_at": dates.read(text_at(cells, at["started"])),
+            "updated_at": dates.read(text_at(cells, at["time"])),
+            "lead_time": self.values.seconds(text_at(cells, at["seconds"])),
+            "result": [
+                r for view, at in self.answers.items() for r in self._results(view, cells[at])
+            ],
+        }
+        data = {self.columns.names[place]: cells[place] for place in self._data}
+        reading, task = self._reading, Task(self.item_of(cells), data=data)
+        reading.out_of_scope.clear()
+        found = reading.events(annotation, task, edited=not annotation["result"])
+        self.left_out.update({f"results of type {k}": n for k, n in reading.out_of_scope.items()})
+        events: list[Event] = []
+        for event in found:
+            if isinstance(event, BadEvent):
+                raise event
+            if isinstance(event, Label):
+                # Under names of the user's choosing, two files' equal ids are not one annotation.
+                created = None if self.options.worker or self.options.item else event.id_created
+                event = replace(event, topic=text_at(cells, at["topic"]), id_created=created)
+            if not isinstance(event, Gold | DeclareView):
+                events.append(event)
+        return events
+
+    def _results(self, view: str, cell: str) -> list[dict[str, Any]]:
+        if not _OBJECTS.match(cell):
+            if cell.startswith('["'):
+                raise BadEvent(
+                    f"{shown(cell)} holds an answer for each of several images or regions, and "
+                    "does not say for which; export as JSON"
+                )
+            values = [
+                {"choices": [answer]} for answer in [self.values.answer(cell, view)] if answer
+            ]
+        elif not (values := _values_in(cell)):
+            raise BadEvent(f"the answer {shown(cell)} is not valid JSON")
+        return [
+            {"from_name": view, "type": _type_of(value) or "other", "value": value}
+            | {key: value.get(key) for key in ("original_width", "original_height")}
+            for value in values
+        ]
+
+    def _type_in(self, at: int) -> str:
+        values = (value for row in self.table.good_rows() for value in _values_in(row[at]))
+        return next(filter(None, map(_type_of, values)), "choices")
+
+    def _check_names(self) -> list[str]:
+        """Warn a service's user where the file does not name things as the webhook does."""
+        named = {"annotators": ("worker", "e-mail address"), "tasks": ("item", "their data's id")}
+        return [
+            f"the file names {what} by {how}, and Label Studio's webhook by number. Annotations "
+            "that both bring count once, but the others keep this file's names; to avoid that, "
+            "send the JSON export, or use `streamer sync label-studio`"
+            for what, (role, how) in named.items()
+            if self.options.is_for_service
+            and not getattr(self.options, role)
+            and any(not (text_at(row, self.at[role]) or "0").isdecimal() for row in self._sample)
+        ]
+
+
+def _values_in(cell: str) -> list[dict[str, Any]]:
+    """Return the objects in a cell of JSON; none if it holds anything else."""
+    try:
+        found = msgspec.json.decode(cell) if _OBJECTS.match(cell) else []
+    except (ValueError, RecursionError):
+        return []
+    values = found if isinstance(found, list) else [found]
+    return values if all(isinstance(value, dict) for value in values) else []
+
+
+def _type_of(value: dict[str, Any]) -> str | None:
+    kind = next((kind for key, kind in _TYPES.items() if key in value), None)
+    if kind == "labels":
+        return kind if type(value.get("start")) is int and "channel" not in value else None
+    return None if kind != "rectanglelabels" and is_region(value) else kind

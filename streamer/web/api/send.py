@@ -1,27 +1,20 @@
 """Take labels in."""
 
-import logging
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
 from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Item, Label, Refresh, Retract
-from streamer.core.api.fields import shown
-from streamer.formats.label_studio import read_webhook
 from streamer.web.access import Caller, allow, needs
 from streamer.web.api.append import append, applied, in_writer
 from streamer.web.api.body import JSON, JSON_LINES, decode_batch, media_type, read_body
 from streamer.web.api.schema import Json, returns, schema_of, takes
 from streamer.web.api.tasks import expect_labels
 from streamer.web.lookup import ProjectName, Service
-from streamer.web.replies import Receipt, WebhookReceipt
-
-# One delivery may hold 5,000 annotations with their tasks' data, and is never sent again.
-MAX_WEBHOOK_BYTES = 64 * 2**20
+from streamer.web.replies import Receipt
 
 router = APIRouter(tags=["Send"], dependencies=[needs("send")])
 
-_logger = logging.getLogger(__name__)
 _EVENT = {"anyOf": schema_of(Event)["anyOf"]}
 _BATCH = {"anyOf": [*_EVENT["anyOf"], {"type": "array", "items": _EVENT}]}
 _EXAMPLE = [
@@ -59,28 +52,3 @@ async def send_events(
     projects = {event.project for event in events}
     only = projects.pop() if len(projects) == 1 else None
     return Json(Receipt(len(events), wait and await applied(service.store, positions, only)), 202)
-
-
-@router.post(
-    "/label-studio",
-    status_code=202,
-    responses=returns(WebhookReceipt, 202),
-    openapi_extra=takes({"type": "object"}, {"action": "TASKS_DELETED", "tasks": [{"id": 7}]}),
-)
-async def label_studio_webhook(request: Request, project: ProjectName = DEFAULT_PROJECT) -> Json:
-    """Receive a Label Studio webhook.
-
-    Annotations that are created, updated or deleted become labels and retractions. The body, which
-    holds Label Studio's own credentials, is neither stored nor logged.
-    """
-    body = await read_body(request, JSON, limit=MAX_WEBHOOK_BYTES)
-    delivery = await in_writer(request, lambda: read_webhook(body, project))
-    await append(request, delivery.events)
-    # Label Studio shows nobody the answer, and switches off a webhook that keeps failing.
-    if delivery.rejected:
-        count, first = len(delivery.rejected), delivery.rejected[0]
-        _logger.warning("Label Studio, project %r: left out %d, first %r", project, count, first)
-    if delivery.out_of_scope:
-        kinds = shown(dict(delivery.out_of_scope))
-        _logger.info("Label Studio, project %r: results out of scope: %s", project, kinds)
-    return Json(WebhookReceipt(len(delivery.events), delivery.rejected, delivery.out_of_scope), 202)

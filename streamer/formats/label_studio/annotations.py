@@ -1,0 +1,228 @@
+"""An annotation as events.
+
+The item is the task's id, the worker the user's id, and the view the question's name. A label's
+time is that of the last edit, so the latest version wins in whatever order they come.
+"""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from streamer.core.api.events import PART_SEPARATOR, DeclareView, Event, Gold, Item, Label
+from streamer.core.api.fields import NOTHING, BadEvent, name_of, shown, time_of
+from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
+from streamer.core.api.policy import Policy, Scale
+from streamer.core.api.shapes import OBJECT_SCALES
+from streamer.formats.inputs import item_event
+from streamer.formats.label_studio.questions import Question
+from streamer.formats.label_studio.results import SCALES, Answers, Place, Result, answers_in
+
+ID_PREFIX = "ls:"
+MAX_PARTS = 1_000  # images in one task
+SIDES = ("left", "right")
+# Label Studio reads its clock twice for a new annotation, so the two times differ a little.
+_EDITED_AFTER_S = 0.25
+_MEMBER_CHARS = 1_000
+
+T = TypeVar("T")
+
+
+class Task(Struct):
+    """What an annotation is about."""
+
+    id: Any = None
+    created_at: Any = None
+    data: Any = None
+
+
+class Annotation(Struct):
+    """One user's answers to one task."""
+
+    id: Any = None
+    task: Any = None
+    completed_by: Any = None
+    result: list[Result] | None = None
+    was_cancelled: bool | None = None
+    ground_truth: bool | None = None
+    created_at: Any = None
+    updated_at: Any = None
+    lead_time: Any = None
+
+
+class Reading:
+    """Turns one project's annotations into events, and counts what it has no use for."""
+
+    def __init__(
+        self,
+        project: str,
+        questions: Mapping[str, Question],
+        policy: Policy | None = None,
+        *,
+        ground_truth: bool = True,
+        sides: tuple[str, str] = SIDES,
+    ) -> None:
+        self.project, self.questions, self.policy = project, questions, policy or Policy()
+        self.ground_truth, self.sides = ground_truth, sides
+        self.out_of_scope: Counter[str] = Counter()
+        self.several: set[str] = set()  # nominal views in which somebody made several choices
+        self._declared = {view for view, own in self.policy.views.items() if own.scale}
+
+    def events(
+        self, fields: object, task: Task, *, edited: bool = False, unmarked: bool = False
+    ) -> list[Event | BadEvent]:
+        """Return an annotation's labels and gold, with the cause of each that is unreadable.
+
+        An edit takes back the answers and the gold that it no longer has. `unmarked` says that it
+        may have been ground truth though it was never edited.
+        """
+        try:
+            return list(self._events(parsed(fields, Annotation), task, edited, unmarked))
+        except BadEvent as error:
+            return [error]
+
+    def _events(
+        self, annotation: Annotation, task: Task, edited: bool, unmarked: bool
+    ) -> Iterator[Event | BadEvent]:
+        whole = name_of(
+            "item", id_of(annotation.task if task.id is None else task.id), MAX_ITEM_CHARS
+        )
+        worker = name_of("completed_by", id_of(annotation.completed_by), MAX_NAME_CHARS)
+        created, updated = time_of(annotation.created_at), time_of(annotation.updated_at)
+        edited = edited or is_edited(created, updated)
+        own_id = None if annotation.id is None else label_id(annotation.id)
+        time, seconds = updated or created, annotation.lead_time
+        origin: dict[str, Any] = {
+            "id_created": created if own_id else None,
+            "item_created": time_of(task.created_at),
+            "project": self.project,
+        }
+        found = answers_in(annotation.result or (), self.out_of_scope)
+        if annotation.was_cancelled:
+            answers = dict.fromkeys([*found.given, *self._places(task)])
+        else:
+            yield from found.spoilt.values()
+            answers = dict(self._unanswered(found, task, edited)) | found.given
+        yield from self._items(whole, task, answers, found)
+        for (part, view), answer in sorted(answers.items(), key=_in_order):
+            item = _name(whole, part)
+            kind = self._kind(view, found)
+            pair = dict(zip(SIDES, self._members(task), strict=True)) if kind == "pairwise" else {}
+            if answer is not None:
+                answer = pair[answer] if pair else answer
+                if kind == "choices" and answer[1:] and self.policy.scale_of(view) == "nominal":
+                    self.several.add(view)
+                yield from self.declare(view, SCALES[kind])
+            extra = origin | (pair if answer is not None else {})
+            label = Label(item, worker, answer, view, time, seconds, id=own_id, **extra)
+            gold = answer if annotation.ground_truth and self.ground_truth else None
+            has_word = gold is not None or (own_id and (edited or unmarked))
+            claim = [Gold(item, gold, view, own_id, time, **origin)] if has_word else []
+            # Gold comes first, to judge the label. A pair's needs the label to name its members.
+            yield from ([label, *claim] if pair else [*claim, label])
+
+    def declare(self, view: str, scale: Scale | None) -> list[Event]:
+        """Return the event that puts a view on its scale, the first time that one is needed."""
+        if scale is None or view in self._declared:
+            return []
+        self._declared.add(view)
+        return [DeclareView(view, scale, project=self.project)]
+
+    def _items(
+        self, whole: str, task: Task, answers: dict[Place, Any], found: Answers
+    ) -> Iterator[Item]:
+        """Describe what was answered: its text or image, and what its boxes are measured in."""
+        views: dict[int | None, list[str]] = {}
+        for (part, view), answer in sorted(answers.items(), key=_in_order):
+            if answer is not None:
+                views.setdefault(part, []).append(view)
+        data = task.data if isinstance(task.data, dict) else {}
+        for part, own in views.items():
+            item, inputs = _name(whole, part), {key: _part(data[key], part) for key in data}
+            about = item_event(item, inputs, self.project, own)
+            has_boxes = any(self._kind(view, found) == "rectanglelabels" for view in own)
+            if about or has_boxes:
+                about = about or Item(item, tuple(own), project=self.project)
+                width, height = found.sizes.get(part, (0.0, 0.0))
+                created = time_of(task.created_at)
+                yield replace(
+                    about, width=width, height=height, percent=has_boxes, item_created=created
+                )
+
+    def _kind(self, view: str, found: Answers) -> str:
+        return found.types.get(view) or self.questions[view].type
+
+    def _unanswered(
+        self, found: Answers, task: Task, edited: bool
+    ) -> Iterator[tuple[Place, str | None]]:
+        """Marking nothing is an answer where a label is a set. Elsewhere only an edit skips."""
+        for place in self._places(task):
+            view = place[1]
+            scale = SCALES[self.questions[view].type] or self.policy.scale_of(view)
+            if scale in OBJECT_SCALES and not (place in found.spoilt or view in found.foreign):
+                yield place, NOTHING
+            elif edited:
+                yield place, None
+
+    def _places(self, task: Task) -> Iterator[Place]:
+        values = task.data.values() if isinstance(task.data, dict) else ()
+        parts = max((len(value) for value in values if isinstance(value, list)), default=0)
+        for view, question in self.questions.items():
+            if question.on_parts and parts:
+                yield from ((part, view) for part in range(min(parts, MAX_PARTS)))
+            elif not question.on_parts:
+                yield None, view
+
+    def _members(self, task: Task) -> tuple[str, str]:
+        data = task.data if isinstance(task.data, dict) else {}
+        if self.sides != SIDES and not all(key in data for key in self.sides):
+            raise BadEvent(f"the task's data lacks {' or '.join(map(shown, self.sides))}")
+        left, right = (_short(str(data.get(key) or "")) for key in self.sides)
+        return (left, right) if left and right and left != right else SIDES
+
+
+def parsed(fields: object, kind: type[T]) -> T:
+    """Return a record as an Annotation or a Task, or raise BadEvent."""
+    try:
+        return msgspec.convert(fields, kind)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise BadEvent(f"not a readable {kind.__name__.lower()}: {error}") from None
+
+
+def label_id(annotation_id: object) -> str:
+    """Return the id of an annotation's labels, apart from those of other sources."""
+    return ID_PREFIX + name_of("the annotation's id", annotation_id, MAX_NAME_CHARS)
+
+
+def is_edited(created: float | None, updated: float | None) -> bool:
+    """Say whether an annotation with these times has had an earlier version."""
+    return created is not None and updated is not None and updated - created > _EDITED_AFTER_S
+
+
+def id_of(value: object) -> Any:
+    """Return the id of a task or a user that may be given whole."""
+    return value.get("id", value.get("email")) if isinstance(value, dict) else value
+
+
+def _name(whole: str, part: int | None) -> str:
+    return whole if part is None else f"{whole}{PART_SEPARATOR}{part}"
+
+
+def _part(value: object, part: int | None) -> object:
+    is_listed = part is not None and isinstance(value, list) and 0 <= part < len(value)
+    return value[part] if is_listed else value  # type: ignore[index]
+
+
+def _in_order(entry: tuple[Place, object]) -> tuple[int, str]:
+    return entry[0][0] or 0, entry[0][1]
+
+
+def _short(text: str) -> str:
+    """Cut a long text, keeping it apart from others that begin alike."""
+    if len(text) <= _MEMBER_CHARS:
+        return text.strip()
+    return f"{text[:_MEMBER_CHARS].lstrip()}... {zlib.crc32(text.encode(errors='replace')):08x}"

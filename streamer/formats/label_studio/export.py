@@ -1,0 +1,128 @@
+"""Label Studio's JSON: its export of tasks, and the annotations that it saves to a storage."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from streamer.core.api.events import DEFAULT_PROJECT, DeclareView, Gold, Item, Label
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.limits import MAX_VIEWS
+from streamer.core.api.policy import Scale
+from streamer.formats.json_in import JsonFile
+from streamer.formats.label_studio.annotations import SIDES, Annotation, Reading, parsed
+from streamer.formats.label_studio.questions import Question, questions_in
+from streamer.formats.label_studio.results import SCALES
+from streamer.formats.label_studio.tasks import annotations_of, task_events
+from streamer.formats.reading import BadFile, Options, Reader, Row, listed
+
+_JSON_MIN = {"id", "annotator", "annotation_id", "lead_time"}
+
+Fields = dict[str, Any]
+
+
+def choose(source: JsonFile, options: Options, sample: list[Fields]) -> Reader | None:
+    """Return a reader if these records are Label Studio's."""
+    if any(_is_task(as_task(fields)) for fields in sample):
+        return Tasks(source, options)
+    if any(fields.keys() >= _JSON_MIN for fields in sample):
+        raise BadFile(
+            f"{source.name} is Label Studio's JSON-MIN, which does not mark its answers; "
+            "export as JSON"
+        )
+    return None
+
+
+def as_task(fields: Fields) -> Fields:
+    """Turn a storage's record, an annotation with its task inside, into a task."""
+    if "annotations" in fields or not fields.keys() >= {"result", "task", "completed_by"}:
+        return fields
+    task = fields["task"]
+    return (task if isinstance(task, dict) else {"id": task}) | {"annotations": [fields]}
+
+
+class Tasks(Reader):
+    """Tasks, each with its annotations."""
+
+    is_export = True
+
+    def __init__(self, source: JsonFile, options: Options) -> None:
+        super().__init__()
+        self.source, self.options, self.unit = source, options, source.unit
+        self._marked = 0
+        self._questions = self._find_questions()
+        if unknown := [name for name in options.label if name not in self._questions]:
+            raise BadFile(f"{source.name} has no question {unknown[0]!r} for --label")
+        self.scales = scales_of(self._questions, options.label)
+
+    def describe(self) -> list[str]:
+        """Say how the file is read."""
+        lines = [
+            "a Label Studio export, as JSON",
+            "item = the task's id; worker = completed_by; each question is a view",
+        ]
+        if self._marked:
+            lines.append(
+                f"{self._marked:,} answers are marked as ground truth, as Label Studio marks all "
+                "that are imported: gold where a task's agree, unless you give --no-ground-truth"
+            )
+        return lines
+
+    def rows(self) -> Iterator[Row]:
+        """Start a pass over the file."""
+        chosen, reading = self.options.label, reading_for(self.options, self._questions)
+        self._marked = 0
+        for place, task in self.source.records():
+            found = [task] if isinstance(task, BadEvent) else task_events(as_task(task), reading)
+            for event in found:
+                if chosen and isinstance(event, Label | Gold) and event.view not in chosen:
+                    continue
+                if chosen and isinstance(event, Item):
+                    event = replace(event, views=tuple(v for v in event.views if v in chosen))
+                self._marked += isinstance(event, Gold) and event.label is not None
+                if not (isinstance(event, DeclareView) or getattr(event, "views", None) == ()):
+                    yield place, event
+        self.doubts = several_choices(reading.several.intersection(chosen or self._questions))
+        self.left_out.clear()
+        self.left_out.update({f"results of type {k}": n for k, n in reading.out_of_scope.items()})
+
+    def _find_questions(self) -> dict[str, Question]:
+        questions: dict[str, Question] = {}
+        for task in self.source.good_records():
+            for annotation in annotations_of(as_task(task)):
+                with suppress(BadEvent):
+                    questions |= questions_in(parsed(annotation, Annotation).result or ())
+            if len(questions) > MAX_VIEWS:
+                raise BadFile(f"{self.source.name} has more than {MAX_VIEWS} questions")
+        return questions
+
+
+def reading_for(options: Options, questions: dict[str, Question]) -> Reading:
+    """Return the reading of a file that has these questions."""
+    return Reading(
+        options.project or DEFAULT_PROJECT,
+        questions,
+        options.policy,
+        ground_truth=options.ground_truth,
+        sides=(options.left or SIDES[0], options.right or SIDES[1]),
+    )
+
+
+def scales_of(questions: dict[str, Question], chosen: Collection[str] = ()) -> dict[str, Scale]:
+    """Return the scale of each question that needs one of its own."""
+    wanted = ((view, SCALES[questions[view].type]) for view in chosen or questions)
+    return {view: scale for view, scale in wanted if scale}
+
+
+def several_choices(views: Collection[str]) -> list[str]:
+    """Return a warning if some answers have several choices, and count as one class."""
+    advice = "each set of choices counts as one class; to weigh each choice, give --scale tags"
+    return [f"some answers to {listed(sorted(views))} have several choices, and {advice}"] * bool(
+        views
+    )
+
+
+def _is_task(fields: Fields) -> bool:
+    has_result = any(isinstance(one, dict) and "result" in one for one in annotations_of(fields))
+    return has_result or (fields.get("annotations") == [] and "data" in fields)
