@@ -21,6 +21,7 @@ from streamer.cli import (
     run,
     send,
     simulate,
+    sync,
     votes,
     workers,
 )
@@ -52,3 +53,4 @@ for _title, _modules in _GROUPS.items():
     for _module in _modules:
         for _command in _module.COMMANDS:
             app.command(rich_help_panel=_title)(_command)
+app.add_typer(sync.app, name="sync", rich_help_panel="Run the service")
