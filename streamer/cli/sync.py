@@ -99,8 +99,9 @@ def label_studio(
             deleted = changes.counts["deleted"]
             if deleted > max(_FEW, changes.held / 2) and not (yes or dry_run):
                 fail(
-                    f"Label Studio lacks {deleted:,} of the project's {changes.held:,} annotations, "
-                    "so nothing was changed. Check its address and project, or give --yes"
+                    f"Label Studio lacks {deleted:,} of the project's {changes.held:,} "
+                    "annotations, so nothing was changed. Check its address and the project, "
+                    "or give --yes"
                 )
             batches = _batches(_readable(events.rows()))
             receipts = [

@@ -2,7 +2,7 @@
 
 from streamer.formats.json_in import JsonFile
 from streamer.formats.json_labels import Records
-from streamer.formats.json_tasks import choose
+from streamer.formats.label_studio.export import choose
 from streamer.formats.reading import Options, Reader
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -95,6 +95,7 @@ class Reader(ABC):
         self.doubts: list[str] = []  # choices that the user should check
         self.scales: dict[str, Scale] = {}  # of the views whose answers leave no choice
         self.named = ""  # the role that the file's name plays, if any
+        self.shared: dict[str, Any] | None = None  # what only all the files together show
         self.paid = self.tasks_paid = 0.0  # an export's rewards, and the tasks that they bought
 
     @abstractmethod

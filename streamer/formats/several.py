@@ -20,6 +20,9 @@ class Several(Reader):
         self._parts, self._options, self._choose = parts, options, choose
         self._at, self._units = 0, [self.unit] * len(parts)
         self._first = first = self._open(parts[0])
+        if first.shared is not None:
+            for part in parts[1:]:
+                first.shared |= self._open(part).shared or {}
         self.is_export = first.is_export or bool(first.named)
         self._kinds = Counter(first.describe()[:1])
 
@@ -39,6 +42,8 @@ class Several(Reader):
         for at, part in enumerate(self._parts):
             self._at = at
             reader = self._open(part) if self._at else self._first
+            if reader.shared is not None:
+                reader.shared |= self._first.shared or {}
             if reader.named != self._first.named:
                 role = reader.named or self._first.named
                 named, other = (part, self._parts[0]) if reader.named else (self._parts[0], part)

@@ -65,7 +65,7 @@ def _keyed(rows: Iterable[Row]) -> Iterator[tuple[float, int, bytes]]:
             if event.item in items:
                 continue
             items.add(event.item)
-        elif isinstance(event, Gold) and getattr(event, "id", None) is None:
+        elif isinstance(event, Gold) and event.claim is None:
             if gold.get((event.item, event.view)) == event.label:
                 continue
             gold[event.item, event.view] = event.label

@@ -1,5 +1,6 @@
 import pytest
 
+from streamer import Gold
 from streamer.formats.reading import BadFile
 from tests.formats.reading import read, sample
 
@@ -73,7 +74,8 @@ def test_appen_gold_with_several_answers_is_counted_and_not_used():
 
 def test_label_studio_s_csv_and_json_give_the_same_events():
     found = read(sample("label-studio.csv"))
-    assert found.events == read(sample("label-studio.json")).events
+    from_json = read(sample("label-studio.json")).events  # only it says what is not ground truth
+    assert found.events == [event for event in from_json if not isinstance(event, Gold)]
     assert [(x.view, x.label, x.id) for x in found.labels[-3:]] == [
         ("quality", "5", "ls:3"),
         ("animal", "dog", "ls:4"),

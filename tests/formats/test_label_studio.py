@@ -8,8 +8,8 @@ from streamer.formats.label_studio import read_webhook
 from tests.formats.reading import read
 
 SECRET = "the-project-token"
-CONFIG = {"animal": {"type": "Choices"}, "stars": {"type": "Rating"}, "box": {"type": "Labels"}}
-TYPES = {"animal": "choices", "stars": "rating", "weight": "number", "box": "rectanglelabels"}
+CONFIG = {"animal": {"type": "Choices"}, "stars": {"type": "Rating"}, "note": {"type": "TextArea"}}
+TYPES = {"animal": "choices", "stars": "rating", "weight": "number", "note": "textarea"}
 
 
 def annotation(number=1, minute=0, task=7, user=3, flags=None, **answers):
@@ -55,7 +55,7 @@ def standing(*deliveries):
 
 def test_each_question_is_a_view():
     assert created(animal=["dog", "cat"], stars=4, weight=2.5) == [
-        Label("7", "3", answer, view, 3600, 2.5, id="ls:1", project="p")
+        Label("7", "3", answer, view, 3600, 2.5, id="ls:1", id_created=3600, project="p")
         for view, answer in [("animal", "cat|dog"), ("stars", "4"), ("weight", "2.5")]
     ]
 
@@ -69,7 +69,7 @@ def test_a_bulk_create_names_its_bad_entries_and_keeps_the_rest():
     entries = [annotation(stars=1), annotation(user=None, stars=2), annotation(2, task=8, stars=3)]
     delivery = hook("ANNOTATIONS_CREATED", annotation=entries)
     assert [label.label for label in delivery.events] == ["1", "3"]
-    assert delivery.rejected == ["entry 2: completed_by is missing or empty"]
+    assert delivery.rejected == ["entry 2, task 7: completed_by is missing or empty"]
 
 
 def test_a_cancelled_annotation_is_a_skip():
@@ -78,18 +78,19 @@ def test_a_cancelled_annotation_is_a_skip():
 
 
 def test_ground_truth_is_gold():
-    assert created(flags={"ground_truth": True}, stars=5)[0] == Gold("7", "5", "stars", project="p")
+    claim = Gold("7", "5", "stars", "ls:1", 3600, 3600, project="p")
+    assert created(flags={"ground_truth": True}, stars=5)[0] == claim
 
 
-def test_spans_and_boxes_are_counted_and_left_out():
-    one = annotation(box=["car"], stars=1)
+def test_what_cannot_be_a_label_is_counted_and_left_out():
+    one = annotation(note=["blurred"], stars=1)
     region = {"from_name": "animal", "type": "choices", "value": {"start": 0, "choices": ["cat"]}}
     one["result"].append(region)
     delivery = hook("ANNOTATION_CREATED", annotation=one)
     assert [label.view for label in delivery.events] == ["stars"]
-    assert delivery.out_of_scope == {"rectanglelabels": 1, "choices of a region": 1}
+    assert delivery.out_of_scope == {"textarea": 1, "choices of a region": 1}
     how = read(json.dumps([{"id": 7, "annotations": [one]}])).how
-    assert "left out: 1 results of type rectanglelabels" in how
+    assert "left out: 1 results of type textarea" in how
 
 
 def test_other_actions_give_nothing():

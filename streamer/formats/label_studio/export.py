@@ -25,7 +25,7 @@ Fields = dict[str, Any]
 def choose(source: JsonFile, options: Options, sample: list[Fields]) -> Reader | None:
     """Return a reader if these records are Label Studio's."""
     if any(_is_task(as_task(fields)) for fields in sample):
-        return Tasks(source, options)
+        return Tasks(source, options, is_storage=as_task(sample[0]) is not sample[0])
     if any(fields.keys() >= _JSON_MIN for fields in sample):
         raise BadFile(
             f"{source.name} is Label Studio's JSON-MIN, which does not mark its answers; "
@@ -47,13 +47,13 @@ class Tasks(Reader):
 
     is_export = True
 
-    def __init__(self, source: JsonFile, options: Options) -> None:
+    def __init__(self, source: JsonFile, options: Options, *, is_storage: bool) -> None:
         super().__init__()
         self.source, self.options, self.unit = source, options, source.unit
         self._marked = 0
         self._questions = self._find_questions()
-        if unknown := [name for name in options.label if name not in self._questions]:
-            raise BadFile(f"{source.name} has no question {unknown[0]!r} for --label")
+        if is_storage:  # a file is one annotation, and one that marks nothing shows no question
+            self.shared = self._questions
         self.scales = scales_of(self._questions, options.label)
 
     def describe(self) -> list[str]:
@@ -72,6 +72,8 @@ class Tasks(Reader):
     def rows(self) -> Iterator[Row]:
         """Start a pass over the file."""
         chosen, reading = self.options.label, reading_for(self.options, self._questions)
+        if unknown := [name for name in chosen if name not in self._questions]:
+            raise BadFile(f"{self.source.name} has no question {unknown[0]!r} for --label")
         self._marked = 0
         for place, task in self.source.records():
             found = [task] if isinstance(task, BadEvent) else task_events(as_task(task), reading)
@@ -111,7 +113,9 @@ def reading_for(options: Options, questions: dict[str, Question]) -> Reading:
 
 def scales_of(questions: dict[str, Question], chosen: Collection[str] = ()) -> dict[str, Scale]:
     """Return the scale of each question that needs one of its own."""
-    wanted = ((view, SCALES[questions[view].type]) for view in chosen or questions)
+    wanted = (
+        (view, SCALES[questions[view].type]) for view in questions if not chosen or view in chosen
+    )
     return {view: scale for view, scale in wanted if scale}
 
 

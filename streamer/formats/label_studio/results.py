@@ -66,7 +66,8 @@ def answers_in(results: Iterable[Result], out_of_scope: Counter[str]) -> Answers
                 answers.sizes[result.item_index] = width, height
     for place, values in grouped.items():
         try:
-            answers.given[place] = answer_in(answers.types[place[1]], values)
+            if (answer := answer_in(answers.types[place[1]], values)) is not None:
+                answers.given[place] = answer
         except BadEvent as error:
             answers.spoilt[place] = BadEvent(f"the answer to {shown(place[1])}: {error}")
     return answers
@@ -104,9 +105,11 @@ def is_region(value: dict[str, Any]) -> bool:
 def _foreign(result: Result) -> str | None:
     kind, value = result.type, result.value
     if kind not in SCALES:
-        return kind[:40]
-    if not isinstance(value, dict) or kind == "rectanglelabels":
+        return kind[:40] or "unknown"
+    if not isinstance(value, dict):
         return None
+    if kind == "rectanglelabels":
+        return None if value.keys() & set(_SIDES) else kind
     if kind == "labels":
         is_text = type(value.get("start")) is type(value.get("end")) is int
         return None if is_text and "channel" not in value else "labels that are not on plain text"

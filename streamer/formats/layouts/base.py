@@ -48,7 +48,7 @@ class Layout(Reader):
         """Give the columns their roles. Return the last one that a row cannot do without."""
 
     @abstractmethod
-    def events(self, cells: Cells) -> Sequence[Event]:
+    def events(self, cells: Cells) -> Sequence[Event | BadEvent]:
         """Return a row's events, or raise BadEvent."""
 
     def describe(self) -> list[str]:

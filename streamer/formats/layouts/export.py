@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from streamer.core.api.events import Event, Gold, Label
+from streamer.core.api.fields import BadEvent
 from streamer.formats.columns import Columns, key_of
 from streamer.formats.inputs import item_event
 from streamer.formats.layouts.base import Layout, text_at
@@ -92,7 +93,7 @@ class Export(Layout):
         self._shown.clear()
         self.paid = self.tasks_paid = 0.0
 
-    def events(self, cells: Cells) -> Sequence[Event]:
+    def events(self, cells: Cells) -> Sequence[Event | BadEvent]:
         item, worker = self.item_of(cells), text_at(cells, self.at["worker"])
         started = self.dates.read(text_at(cells, self.at["started"]))
         time = self.dates.read(text_at(cells, self.at["time"]))

@@ -115,7 +115,7 @@ class LabelStudio(Export):
         yield from super().rows()
         self.doubts = [*self._names_differ, *several_choices(self._reading.several)]
 
-    def events(self, cells: Cells) -> Sequence[Event]:
+    def events(self, cells: Cells) -> Sequence[Event | BadEvent]:
         at, dates = self.at, self.dates
         annotation = {
             "id": text_at(cells, at["id"]) or None,
@@ -132,10 +132,8 @@ class LabelStudio(Export):
         reading.out_of_scope.clear()
         found = reading.events(annotation, task, edited=not annotation["result"])
         self.left_out.update({f"results of type {k}": n for k, n in reading.out_of_scope.items()})
-        events: list[Event] = []
+        events: list[Event | BadEvent] = []
         for event in found:
-            if isinstance(event, BadEvent):
-                raise event
             if isinstance(event, Label):
                 # Under names of the user's choosing, two files' equal ids are not one annotation.
                 created = None if self.options.worker or self.options.item else event.id_created

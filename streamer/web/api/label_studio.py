@@ -1,5 +1,6 @@
 """Label Studio's webhook."""
 
+import logging
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -28,6 +29,8 @@ _REMIND_S = 3_600.0  # a question that is out of scope comes with every annotati
 _REMEMBERED = 10_000
 
 router = APIRouter(tags=["Send"], dependencies=[needs("send")])
+
+_logger = logging.getLogger(__name__)
 
 Side = Annotated[str, Query(description="The field of a task's data that names a pair's member.")]
 
@@ -69,6 +72,9 @@ async def label_studio_webhook(
     except BadEvent as error:
         await append(request, [_dropped(project, str(error))])
         raise
+    if delivery.rejected:
+        count, first = len(delivery.rejected), delivery.rejected[0]
+        _logger.warning("Label Studio, project %r: left out %d, first %r", project, count, first)
     told = vars(request.app.state).setdefault("label_studio_told", OrderedDict())
     dropped = [_dropped(project, cause) for cause in _causes(delivery, project, told, now)]
     await append(request, [*delivery.events, *dropped])
