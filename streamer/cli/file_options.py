@@ -65,6 +65,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "wide": (bool, None, "One column a worker: those that are alike, or named with --label."),
     "rows": (RowsAre | None, None, "What the rows of a wide table are."),
     "no_header": (bool, None, "The first row is data. The columns are called 1, 2 and so on."),
+    "ignore": (_Names, "COLUMN", "A table's column that is to play no role. Repeatable."),
     "sheet": (_Names, "NAME", "A workbook's sheet, if not all hold labels. Repeatable."),
     "split": (str | None, "MARK", "What joins several choices in a cell; '' for nothing."),
     "no_ground_truth": (bool, None, "Do not take Label Studio's ground truth as gold."),
@@ -87,7 +88,9 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
         try:
             policy = _policy_of(**{name: given.pop(name) for name in _POLICY})
             reading = {name: given.pop(name) for name in _READING}
-            reading |= {name: tuple(reading[name] or ()) for name in ("label", "skip", "sheet")}
+            reading |= {
+                name: tuple(reading[name] or ()) for name in ("label", "skip", "sheet", "ignore")
+            }
             reading["ground_truth"] = not reading.pop("no_ground_truth")
             if reading["project"] is not None:
                 Refresh(project=reading["project"])  # checks the name

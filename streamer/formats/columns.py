@@ -97,7 +97,7 @@ class Columns:
     def take(self, role: str, *names: str) -> int | None:
         """Give the role to the first of these columns that is there."""
         for name in names:
-            if found := self._called(name):
+            if found := self.called(name):
                 return self._assign(role, found)
         return None
 
@@ -134,7 +134,11 @@ class Columns:
 
     def missing(self, role: str) -> BadFile:
         """Return the error for a role that no column has."""
-        return BadFile(f"{self.file} has no {role} column ({self.found()}); name it with --{role}")
+        is_named = self.roles or any(can_name(r, name) for r in REQUIRED for name in self.names)
+        hint = "" if is_named else ", or add --no-header if that row is data"
+        return BadFile(
+            f"{self.file} has no {role} column ({self.found()}); name it with --{role}{hint}"
+        )
 
     def found(self) -> str:
         """List the columns for a message."""
@@ -150,7 +154,8 @@ class Columns:
             lines.append(f"not used: {listed(unused)}")
         return lines
 
-    def _called(self, name: str) -> list[int]:
+    def called(self, name: str) -> list[int]:
+        """Return the columns of this very name, or else of one that is spelled like it."""
         exact = [at for at, own in enumerate(self.names) if own == name]
         key = key_of(name)
         return exact or [at for at, own in enumerate(self.keys) if key and own == key]

@@ -15,7 +15,7 @@ from streamer.formats.gather import gathered
 from streamer.formats.inputs import Inputs
 from streamer.formats.json_in import Fields, JsonFile
 from streamer.formats.layouts.items import item_of, item_roles
-from streamer.formats.pairs import find_sides, pair_name, winner_of
+from streamer.formats.pairs import PAIR_HINT, find_sides, pair_name, winner_of
 from streamer.formats.reading import BadFile, Options, Reader, Row
 
 _TAGS = tuple(kind.__struct_config__.tag for kind in get_args(Event))
@@ -96,6 +96,9 @@ class Records(Reader):
         if len(options.label) > 1 or options.wide:
             raise BadFile(f"{columns.file} is JSON, with one label a record; give --label once")
         self._sides = [columns.names[at] for at in find_sides(columns, options, self._values) or ()]
+        # A file of events may set its own policy.
+        if not self._sides and columns.has("left", "right") and "type" not in sample[0]:
+            self.doubts.append(PAIR_HINT)
         if not options.item and columns.has("item", "task"):
             return {}  # as in an event, where "task" stands in only for a missing "item"
         found = {"label": columns.named("label", options.label[0])} if options.label else {}

@@ -5,6 +5,7 @@ from streamer.formats.cells import Values
 from streamer.formats.columns import Columns, key_of
 from streamer.formats.reading import BadFile, Options
 
+PAIR_HINT = "if each label chooses between its left and right, add --scale pair"
 _TIES = {"tie", "draw", "equal", "same", "tiebothbad"}
 
 

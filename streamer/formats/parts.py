@@ -127,6 +127,8 @@ def _is_hidden(name: str) -> bool:
 
 def _wanted(holder: str, names: list[str]) -> list[str]:
     found = sorted(name for name in names if name.lower().endswith(tuple(_ENDINGS.split())))
+    # A SageMaker job's folder also has its manifests and its own consensus.
+    found = [name for name in found if "worker-response" in PurePath(name).parts] or found
     if not found:
         raise BadFile(f"{holder} has no file that ends in any of {_ENDINGS}")
     if len(found) > MAX_FILES:

@@ -45,6 +45,7 @@ class Options(Struct, frozen=True, kw_only=True):
     wide: bool = False
     rows: RowsAre | None = None  # of a wide table
     no_header: bool = False
+    ignore: tuple[str, ...] = ()  # columns that play no role, whatever they seem
     sheet: tuple[str, ...] = ()
     split: str | None = None  # what joins several choices in a cell; the empty text for nothing
     ground_truth: bool = True  # Label Studio's annotations that are so marked are gold

@@ -66,6 +66,7 @@ class Table:
         if _JSON.match(best.cells[0]):
             raise BadFile(f"{source.name} seems to be JSON; remove the text that comes before it")
         self._header, self.separator = best, best.separator
+        self.header_line = best.last_line
         is_ruled = bool(likeness) and any(
             map(_RULE.fullmatch, lines[best.last_line : best.last_line + 1])
         )

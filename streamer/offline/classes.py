@@ -65,7 +65,10 @@ class Classes:
     def _doubts_of(self, view: str) -> Iterator[str]:
         seen, scale, where = self._seen[view], self.policy.scale_of(view), in_view(view)
         declared, alike = self.policy.classes_of(view), _look_alikes(seen)
-        for names in alike:
+        are_amounts = len(seen) > _MANY_NUMBERS and all(
+            isinstance(_essence(name), float) for name in seen
+        )
+        for names in () if are_amounts else alike:
             if not isinstance(_essence(names[0]), float):
                 differ = differing(names)
             elif scale == "nominal":
@@ -86,7 +89,7 @@ class Classes:
                 yield f"{name!r}{where} is a class; if it means no answer, add --skip {name}"
         if scale != "nominal":
             return
-        if len(seen) > _MANY_NUMBERS and all(isinstance(_essence(name), float) for name in seen):
+        if are_amounts:
             yield (
                 f"the numbers{where} count as {len(seen):,} unrelated classes; "
                 "if they are amounts, add --scale numeric"

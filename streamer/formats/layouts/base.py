@@ -25,6 +25,8 @@ class Layout(Reader):
         self.table, self.options = table, options
         self.unit = "row" if table.source.is_converted else "line"
         self.columns = Columns(table.source.name, table.names)
+        for name in options.ignore:
+            self.columns.roles.update(dict.fromkeys(self.columns.called(name), "ignored"))
         self.values = Values(
             table.source.name,
             options,

@@ -82,7 +82,7 @@ class Export(Layout):
         return [
             columns.named("label", name if columns.has(name) else self.answer_prefix + name)
             for name in self.options.label
-        ] or self.find_answers()
+        ] or [at for at in self.find_answers() if columns.roles.get(at) != "ignored"]
 
     def find_inputs(self) -> list[int]:
         """Return the columns that say what the worker was shown."""

@@ -18,7 +18,7 @@ from streamer.formats.gather import has_objects
 from streamer.formats.inputs import Inputs
 from streamer.formats.layouts.base import Layout, text_at
 from streamer.formats.layouts.shape_columns import ShapeColumns
-from streamer.formats.pairs import find_sides, pair_name, winner_of
+from streamer.formats.pairs import PAIR_HINT, find_sides, pair_name, winner_of
 from streamer.formats.reading import BLOCK_ROWS, BadFile, Block, blocks_of
 from streamer.formats.table import Cells
 
@@ -42,10 +42,9 @@ class Long(Layout):
         if "label" in found:
             answers = [found["label"]]
         if not self._sides and columns.has("left", "right"):
-            hint = "if each label chooses between its left and right, add --scale pair"
             if "item" not in found:
-                raise BadFile(f"{columns.missing('item')}. Or, {hint}")
-            self.doubts.append(hint)
+                raise BadFile(f"{columns.missing('item')}. Or, {PAIR_HINT}")
+            self.doubts.append(PAIR_HINT)
         self._inputs = Inputs(columns)
         missing = [r for r in ("item", "worker") if r not in found]
         if self._sides and "item" in missing:

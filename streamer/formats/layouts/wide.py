@@ -1,104 +1,108 @@
-"""One row an item, one column a worker."""
+"""A row for each item and a column for each worker, or the other way round."""
 
-import re
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
-
-from msgspec.structs import replace
 
 from streamer.core.api.events import Event, Label
 from streamer.core.api.fields import BadEvent, name_of, shown
 from streamer.core.api.limits import MAX_ITEM_CHARS
-from streamer.formats.columns import can_name, key_of
+from streamer.formats.cells import UNKNOWN
+from streamer.formats.columns import key_of
+from streamer.formats.inputs import Inputs
+from streamer.formats.layouts.alike import SUMMARIES, WHOLE_FLOAT, Sample, is_number, plain
 from streamer.formats.layouts.base import Layout, text_at
-from streamer.formats.reading import BadFile, listed
+from streamer.formats.layouts.wide_plan import WidePlan
+from streamer.formats.reading import BadFile
 from streamer.formats.table import Cells
 
-_SAMPLE_CELLS = 200_000
-_NUMBERED = re.compile(r"(.+?)(\d+|[a-z])")
-_SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "median"}
-_NOT_WORKERS = _SUMMARIES | {"majority", "majorityvote", "consensus", "final", "finallabel"}
-_NOT_WORKERS |= {"agreement", "note", "notes", "comment", "comments", "remark", "remarks"}
 _SUMMARY_ROWS = 3
+_REPEATS_ALLOWED = 0.1  # in a table of one label a row, the items come again and again
 
 
 class Wide(Layout):
     """An empty cell is an item that the worker was not given, so it is not even a skip."""
 
-    kind = "a table with one column a worker"
-    answer_roles = ("worker",)
-
     def assign_columns(self) -> int:
-        columns, options = self.columns, self.options
-        workers = [columns.named("worker", name) for name in options.label]
-        # A row is one item, so "id" and "text" name it equally well.
-        names = (name for name in columns.names if can_name("item", name))
-        if options.item is None:
-            options = replace(options, item=next(names, None))
-        found = columns.assign(options, (), ("item", "view", "topic"))
-        if "item" not in found and (0 in columns.roles or (columns.names[0] and not options.wide)):
-            raise columns.missing("item")
-        self._item, self._view = found.get("item", 0), found.get("view")
-        self._topic = found.get("topic")
-        columns.roles[self._item] = "item"
-        self._workers = workers or self._find_workers()
-        columns.roles.update(dict.fromkeys(self._workers, "worker"))
-        called = Counter(columns.names[at] for at in self._workers)
-        if twice := [name for name, count in called.items() if count > 1]:
-            raise BadFile(f"{columns.file} has two columns called {twice[0]!r}; rename one")
-        return self._item
+        sample = Sample(self.table.good_rows(), len(self.columns.names))
+        self._plan = plan = WidePlan(self.columns, sample, self.options)
+        self.kind = f"a table with one column for each {plan.column_role}"
+        self.doubts += plan.doubts
+        self._check_repeats()
+        if plan.row_role == "item":
+            self._inputs = Inputs(self.columns)
+        answers = sample.vocabulary(plan.answers)
+        declared = set(self.values.policy.classes)
+        # Among numbers, R's NA is a gap.
+        self._gaps = UNKNOWN - declared if all(map(is_number, answers)) else {""}
+        cells = {row[at] for row in sample.rows for at in plan.answers}
+        self._has_floats = any(WHOLE_FLOAT.fullmatch(cell) for cell in cells - declared) and (
+            any(map(str.isdecimal, cells)) or not any("." in answer for answer in answers)
+        )
+        return plan.key or 0
+
+    def describe(self) -> list[str]:
+        numbered = [f"{self._plan.row_role} = the row's number"] if self._plan.key is None else []
+        return [*super().describe(), *numbered]
+
+    def answer_cells(self) -> Iterator[str]:
+        return (row[at] for row in self.table.good_rows() for at in self._plan.answers)
+
+    def start_pass(self) -> None:
+        super().start_pass()
+        if self._plan.row_role == "item":
+            self._inputs.seen.clear()
 
     def events(self, cells: Cells) -> Sequence[Event]:
-        item = name_of("item", text_at(cells, self._item), MAX_ITEM_CHARS)
-        if key_of(item) in _SUMMARIES and item in self._last_items:
-            raise BadEvent(f"{shown(item)} sums up the rows above; if it is an item, move it up")
-        view, topic = text_at(cells, self._view), text_at(cells, self._topic)
-        names = self.columns.names
-        return [
-            Label(item, names[at], answer, view, topic=topic, project=self.project)
-            for at in self._workers
-            if cells[at] and (answer := self.values.answer(cells[at], view)) is not None
-        ]
+        plan, own = self._plan, self._name_of(cells)
+        view, topic = text_at(cells, plan.view), text_at(cells, plan.topic)
+        labels = []
+        for at in plan.answers:
+            if (text := cells[at].strip()) in self._gaps:
+                continue
+            answer = self.values.answer(plain(text) if self._has_floats else cells[at], view)
+            if answer is not None:
+                other = self.columns.names[at]
+                if plan.workers_at:
+                    other = text_at(cells, plan.workers_at[at])
+                item, worker = (own, other) if plan.row_role == "item" else (other, own)
+                labels.append(Label(item, worker, answer, view, topic=topic, project=self.project))
+        is_shown = plan.row_role == "item" and self._inputs
+        return self._inputs.before(labels, cells) if is_shown else labels
+
+    def _name_of(self, cells: Cells) -> str:
+        plan, source = self._plan, self.table.source
+        if plan.key is None:
+            number = str(self.unread.place - self.table.header_line)
+            return f"{source.own_name}/{number}" if source.is_one_of_many else number
+        name = name_of(plan.row_role, text_at(cells, plan.key), MAX_ITEM_CHARS)
+        if key_of(name) in SUMMARIES and name in self._last_names:
+            raise BadEvent(f"{shown(name)} sums up the rows above; if it does not, move it up")
+        return name
 
     @cached_property
-    def _last_items(self) -> set[str]:
+    def _last_names(self) -> set[str]:
         last = deque(self.table.good_rows(), _SUMMARY_ROWS)
-        return {text_at(cells, self._item) for cells in last}
+        return {text_at(cells, self._plan.key) for cells in last}
 
-    def _find_workers(self) -> list[int]:
-        columns = self.columns
-        others = [
-            at
-            for at in columns.free()
-            if columns.keys[at] not in _NOT_WORKERS
-            and not any(can_name(role, columns.names[at]) for role in ("truth", "item", "time"))
-        ]
-        if self.options.wide and others:
-            return others
-        numbered = [
-            at
-            for at in others
-            if (name := _NUMBERED.fullmatch(columns.keys[at])) and can_name("worker", name[1])
-        ]
-        workers = numbered if len(numbered) > 1 else others
-        rows = list(islice(self.table.good_rows(), _SAMPLE_CELLS // len(columns.names)))
-        items = {(cells[self._item], text_at(cells, self._view)) for cells in rows}
-        # In a table of one label a row the items come again and again.
-        if len(workers) < 2 or len(items) < 0.9 * len(rows):
-            raise columns.missing("worker")
-        answers = {at: Counter(filter(None, (text_at(row, at) for row in rows))) for at in workers}
-        givers = Counter(answer for own in answers.values() for answer in own)
-        unlike = [
-            columns.names[at]
-            for at, own in answers.items()
-            if 2 * sum(count for answer, count in own.items() if givers[answer] > 1) < own.total()
-        ]
-        has_pairs = any(columns.keys[at].startswith(("label", "answer")) for at in others)
-        if unlike and (workers is others or has_pairs):
+    def _check_repeats(self) -> None:
+        plan, role = self._plan, self._plan.row_role
+        if plan.key is None:
+            return
+        names = (
+            (text_at(row, plan.key), text_at(row, plan.view)) for row in self.table.good_rows()
+        )
+        rows = Counter(name for name in names if name[0])
+        if not (repeats := rows.total() - len(rows)):
+            return
+        (name, _), times = rows.most_common(1)[0]
+        found = f"the {role} {shown(name)} has {times:,} rows"
+        if repeats <= _REPEATS_ALLOWED * rows.total() or getattr(self.options, role):
+            self.doubts.append(f"{found}; where they answer twice, the later answer counts")
+        elif self.options.wide or self.options.rows:
             raise BadFile(
-                f"{columns.missing('worker')}. If each worker has a column, add --wide and name "
-                f"those columns with --label: the answers in {listed(unlike)} are unlike the rest"
+                f"{self.columns.file}: the {role} column repeats ({found}); with --{role}, name "
+                "one that tells the rows apart, or this one to let later rows replace earlier ones"
             )
-        return workers
+        else:
+            raise self.columns.missing(plan.column_role)

@@ -1,0 +1,1 @@
+"""The JSON exports of labelling platforms, each a short description over `base`."""

@@ -1,0 +1,110 @@
+"""Argilla's records: nested or flattened from version 2, and the feedback datasets of version 1."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import repeat
+from typing import Any
+
+from msgspec import Struct
+
+from streamer.core.api.fields import BadEvent
+from streamer.formats.columns import can_name
+from streamer.formats.json_in import Fields, JsonFile
+from streamer.formats.platforms.base import Given, Platform, shaped
+from streamer.formats.reading import Options
+
+_FLAT = ".responses"
+_OWN_KEYS = ("id", "external_id", "_server_id", "status", "metadata", "inserted_at", "updated_at")
+_ANSWERS_THAT_TELL = 10
+
+
+class _Response(Struct):
+    user_id: Any = None
+    value: Any = None
+    status: str | None = None
+    values: dict[str, Fields] | None = None  # a user's answers to all questions
+
+
+class Argilla(Platform):
+    """Each question is a view. Suggestions are no one's answers, and are not read."""
+
+    kind = "an Argilla export"
+    roles = "item = the record's id; worker = the response's user; each question is a view"
+
+    def __init__(self, source: JsonFile, options: Options) -> None:
+        super().__init__(source, options)
+        values: dict[str, list[Any]] = {}
+        for record in source.sample():
+            with suppress(BadEvent):
+                for view, response in _responses(record):
+                    values.setdefault(view, []).append(response.value)
+        self._others = {} if options.label else {v: _other_kind(own) for v, own in values.items()}
+
+    @classmethod
+    def fits(cls, record: Fields, source: JsonFile) -> bool:
+        if any(key.endswith(f"{_FLAT}.users") for key in record):
+            return True
+        if any(can_name("worker", key) for key in record):
+            return False
+        return record.keys() >= {"responses", "fields"} or any(map(_is_listed, record.values()))
+
+    def item_of(self, record: Fields) -> Any:
+        names = (record.get(key) for key in ("id", "external_id", "_server_id"))
+        return next((name for name in names if name is not None), self.unread.place)
+
+    def inputs_of(self, record: Fields) -> Mapping[str, object]:
+        if isinstance(fields := record.get("fields"), dict):
+            return fields
+        return {k: v for k, v in record.items() if k not in _OWN_KEYS and "suggestion" not in k}
+
+    def given(self, record: Fields) -> Iterator[Given]:
+        for view, response in _responses(record):
+            if not self.answers.is_wanted(view):
+                continue
+            if response.status not in (None, "submitted"):
+                self.left_out["drafts and discarded responses"] += 1
+            elif other := self._others.get(view):
+                self.left_out[f"answers in {view}, which seem to be {other}"] += 1
+            else:
+                yield Given(response.user_id, view, self._answer(response.value, view))
+
+    def _answer(self, value: Any, view: str) -> str | None:
+        if isinstance(value, list) and value and not isinstance(value[0], dict):
+            return self.answers.objects(value, view, "tags")
+        return self.answers.any(value, view)
+
+
+def _responses(record: Fields) -> Iterator[tuple[str, _Response]]:
+    nested = record.get("responses")
+    if isinstance(nested, list):
+        for own in shaped(nested, list[_Response]):
+            for view, answer in (own.values or {}).items():
+                yield view, _Response(own.user_id, answer.get("value"), own.status)
+        return
+    listed = {key: value for key, value in record.items() if _is_listed(value)}
+    for view, responses in shaped(nested or listed, dict[str, list[_Response] | None]).items():
+        yield from zip(repeat(view), responses or ())
+    for key in record:
+        if key.endswith(_FLAT) and record[key]:
+            values, users, states = (
+                shaped(record.get(key + end) or [], list[Any]) for end in ("", ".users", ".status")
+            )
+            if len(users) != len(values) or len(states) not in (0, len(values)):
+                raise BadEvent(f"{key} has {len(values)} answers, but not as many users and states")
+            for own in map(_Response, users, values, states or repeat(None)):
+                yield key.removesuffix(_FLAT), own
+
+
+def _is_listed(value: object) -> bool:
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(first, dict) and first.keys() >= {"user_id", "value"}
+
+
+def _other_kind(values: list[Any]) -> str:
+    """Name what a question's answers are, if not labels. The export does not give its type."""
+    if all(isinstance(value, list) and len(value) > 1 for value in values):
+        orders = {tuple(map(repr, value)) for value in values}
+        if len(orders) > 1 and len(set(map(frozenset, orders))) == 1:
+            return "rankings"
+    texts = [value for value in values if isinstance(value, str)]
+    return "free text" if len(set(texts)) > max(_ANSWERS_THAT_TELL, 0.9 * len(texts)) else ""
