@@ -5,25 +5,28 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from msgspec.structs import replace
 
 from streamer.cli.connection import connected
-from streamer.cli.file_options import File, GoldFile, reads_files
+from streamer.cli.file_options import GoldFile, ItemsFile, RulingsFile, reads_files
 from streamer.cli.file_output import progress_bar, show_bad_row, show_doubts, show_reading
 from streamer.cli.terminal import fail, out, plain
-from streamer.core.api.events import Event, Refresh, SetPolicy
+from streamer.core.api.events import DEFAULT_PROJECT, Dropped, Event, Refresh, SetPolicy
 from streamer.core.api.fields import BadEvent
+from streamer.core.api.limits import MAX_NOTE_CHARS
 from streamer.formats.reading import Options, listed
 from streamer.formats.wire import decode_event, encode_event
+from streamer.offline.bad_rows import printable
 from streamer.runtime.settings import Settings
 
 if TYPE_CHECKING:
     from streamer.log.base import Log
+    from streamer.offline.feed import Feed
 
 _BATCH = 5_000
 
@@ -31,27 +34,37 @@ _BATCH = 5_000
 @connected
 @reads_files
 def send(
-    file: File,
     options: Options,
     settings: Settings,
+    file: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE]...", help="Labels or other events, or a folder; - for standard input."
+        ),
+    ] = None,
     gold: GoldFile = None,
+    items: ItemsFile = None,
+    rulings: RulingsFile = None,
     refresh: Annotated[
         bool, typer.Option("--refresh", help="End with a refresh, as replay does.")
     ] = False,
 ) -> None:
-    """Append a file's events to the service's log. Policy flags replace the project's policy."""
+    """Append labels, items, gold or rulings from files. Policy flags replace the policy."""
     from streamer.formats.live import is_live
+    from streamer.offline.feed import open_feed
 
     if options.policy:
         from streamer.core.project import Project
 
         Project(policy=options.policy)  # refuses here what the service would refuse later
-    pipe = sys.stdin.buffer if file == "-" and not (gold or options.encoding) else None
+    options = replace(options, is_for_service=True)
+    is_alone = file == ["-"] and not (gold or items or rulings or options.encoding)
+    pipe = sys.stdin.buffer if is_alone else None
     with closing(_Sender(settings)) as sender:
         if isinstance(pipe, io.BufferedReader) and is_live(pipe):
             bad = _send_live(pipe, options, sender)
         else:
-            bad = _send_file(file, options, gold, sender)
+            bad = _send_files(open_feed(file, options, gold, items=items, rulings=rulings), sender)
         sent = sender.sent.total()
         if refresh:
             sender.append([Refresh(project=name) for name in sender.sent])
@@ -77,24 +90,24 @@ class _Sender:
         if events:
             self._log = self._log or open_log(self._settings)
             self._log.append(events)
-            self.sent.update(event.project for event in events)
+            self.sent.update(event.project for event in events if type(event) is not Dropped)
 
     def close(self) -> None:
         if self._log:
             self._log.close()
 
 
-def _send_file(file: str, options: Options, gold: Path | None, sender: _Sender) -> int:
-    from streamer.offline.feed import open_feed
-
+def _send_files(opening: "AbstractContextManager[Feed]", sender: _Sender) -> int:
     # The whole file is checked first, because nothing can be taken out of the log again.
     with tempfile.TemporaryFile() as checked:
         with ExitStack() as stack:
             with progress_bar("Reading"):
-                feed = stack.enter_context(open_feed(file, options, gold))
+                feed = stack.enter_context(opening)
                 checked.writelines(encode_event(event) + b"\n" for event in feed.events())
             show_reading(feed)
             show_doubts(feed, feed.warnings())
+            dropped = (_dropped(row, feed.project) for row in feed.bad_rows)
+            checked.writelines(encode_event(event) + b"\n" for event in dropped)
         size = checked.tell()
         checked.seek(0)
         with progress_bar("Sending") as progress:
@@ -107,20 +120,27 @@ def _send_file(file: str, options: Options, gold: Path | None, sender: _Sender) 
 def _send_live(pipe: io.BufferedReader, options: Options, sender: _Sender) -> int:
     from streamer.formats.live import live_batches
 
-    bad, policy = 0, options.policy
+    bad, policy, project = 0, options.policy, options.project or DEFAULT_PROJECT
     for rows in live_batches(pipe, options):
         events: list[Event] = []
         for line, event in rows:
             if isinstance(event, BadEvent):
-                show_bad_row(f"standard input line {line}: {event}")
+                show_bad_row(row := f"standard input line {line}: {event}")
+                events.append(_dropped(row, project))
                 bad += 1
             elif options.project in (None, event.project):
                 if policy:
                     events.append(SetPolicy(policy, project=event.project))
                     policy = None
                 events.append(event)
+                project = event.project
         sender.append(events)
     return bad
+
+
+def _dropped(row: object, project: str) -> Dropped:
+    """Return the event that lists a bad row among the project's problems."""
+    return Dropped(printable(str(row))[:MAX_NOTE_CHARS], project=project)
 
 
 COMMANDS = (send,)
