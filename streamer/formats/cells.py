@@ -1,14 +1,14 @@
 """Answers and durations, from the text of a cell."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
 from streamer.core.api.fields import NOTHING, BadEvent, label_of, seconds_of, shown
 from streamer.core.api.policy import Policy
 from streamer.core.api.shapes import OBJECT_SCALES
-from streamer.formats.decimals import Decimals
+from streamer.formats.decimals import Decimals, numbers_within
 from streamer.formats.lists import find_joint, nested_in
 from streamer.formats.reading import Options, Unread
 
@@ -74,6 +74,11 @@ class Values:
         except BadEvent as error:
             self._unread.note("seconds", error)
             return None
+
+    def seconds_in_column(self, cells: list[str]) -> Sequence[float | None]:
+        """Return the times on task in many cells, or raise BadEvent."""
+        numbers = numbers_within(cells, 0, 1e6) if self._durations.are_plain(cells) else None
+        return numbers or list(map(self.seconds_in, cells))
 
     def describe(self) -> list[str]:
         """Say what has been settled about the answers."""

@@ -1,7 +1,7 @@
 """Dates as platforms and spreadsheets spell them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -9,6 +9,7 @@ from dateutil import parser
 
 from streamer.core.api.fields import BadEvent, shown, time_of
 from streamer.formats.cells import UNKNOWN
+from streamer.formats.decimals import numbers_within
 from streamer.formats.reading import BadFile, DateOrder, Unread
 
 _MAX_CHARS = 100
@@ -55,6 +56,10 @@ class Dates:
         except BadEvent as error:
             self._unread.note("time", error)
             return None
+
+    def of_column(self, cells: list[str]) -> Sequence[float | None]:
+        """Return the epoch seconds in many cells, or raise BadEvent."""
+        return numbers_within(cells, 1e9, 1e10) or [time_of(self.of_text(cell)) for cell in cells]
 
     def of_text(self, cell: str) -> float | None:
         """Return the number in a cell, not yet checked for its range, or raise BadEvent."""

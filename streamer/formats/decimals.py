@@ -1,5 +1,6 @@
 """Numbers with either decimal mark, and with their thousands grouped."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from itertools import islice
@@ -9,6 +10,7 @@ from streamer.formats.reading import BadFile, DecimalMark
 _GROUPED = re.compile(r"[+-]?\d{1,3}(?:([., '\u00a0\u202f])\d{3})(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _DECIMAL = re.compile(r"[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?")
+_THREE_DIGITS = re.compile(r"\.\d{3}(?!\d)")
 _CELLS_THAT_SETTLE = 200
 
 
@@ -29,6 +31,10 @@ class Decimals:
     ) -> None:
         self._file, self._mark, self._cells = file, mark, cells
         self._may_be_european = may_be_european
+
+    def are_plain(self, cells: list[str]) -> bool:
+        """Say whether a point in any of these cells can only mark decimals."""
+        return self._mark == "point" or not _THREE_DIGITS.search(" ".join(cells))
 
     def plain(self, text: str) -> str:
         """Spell a number with a decimal point and no grouping; leave other text as it is."""
@@ -55,6 +61,16 @@ class Decimals:
             f"{self._file}: the mark in {example} could be for decimals or thousands{both}; "
             "say which marks decimals with --decimal point or --decimal comma"
         )
+
+
+def numbers_within(cells: list[str], low: float, high: float) -> list[float] | None:
+    """Return a column's numbers at once, if all are plain and in this range."""
+    try:
+        numbers = list(map(float, cells))
+    except ValueError:
+        return None
+    is_within = low <= min(numbers) and max(numbers) < high and not math.isnan(sum(numbers))
+    return numbers if is_within else None
 
 
 def _mark_in(text: str) -> DecimalMark | None:

@@ -2,14 +2,15 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from operator import itemgetter
 from statistics import median_low
 from typing import NamedTuple, TextIO
 
 from streamer.core.api.fields import BadEvent
-from streamer.formats.reading import BadFile
+from streamer.formats.reading import BLOCK_ROWS, BadFile
 from streamer.formats.source import Source
 
 MAX_CELL_CHARS = 16_000_000
@@ -86,15 +87,37 @@ class Table:
         below = f"header on {'line' if is_text else 'row'} {header.last_line}"
         return [*split, below] if header.rows_above else split
 
-    def rows(self, needed: int = 0) -> Iterator[tuple[int, Cells | BadEvent]]:
+    def blocks(self, needed: int) -> Iterator[tuple[Sequence[int], Sequence[Cells | BadEvent]]]:
+        """Yield what `rows` does, many at a time. Until a row is odd, this is much faster."""
+        line, header = self._rows_after, self._header
+        if not self._is_padded:
+            with self.source.text() as text, suppress(csv.Error):
+                reader = csv.reader(islice(text, line, None), delimiter=self.separator, strict=True)
+                while some := list(islice(reader, BLOCK_ROWS)):
+                    if (
+                        self._rows_after + reader.line_num != line + len(some)
+                        or set(map(len, some)) != {len(self.names)}
+                        or header.cells[1] in map(itemgetter(1), some)
+                        or not all(map(str.strip, map(itemgetter(0), some)))
+                    ):
+                        break
+                    yield range(line + 1, line + 1 + len(some)), some
+                    line += len(some)
+                else:
+                    return
+        rest = self.rows(needed, line)
+        while rows := list(islice(rest, BLOCK_ROWS)):
+            yield [line for line, _ in rows], [cells for _, cells in rows]
+
+    def rows(self, needed: int = 0, after: int = 0) -> Iterator[tuple[int, Cells | BadEvent]]:
         """Yield each row's first line and cells, as wide as the header. Empty rows are left out.
 
-        A short row is filled up if it has the first `needed` cells.
+        A short row is filled up if it has the first `needed` cells. It starts `after` a line.
         """
         width = len(self.names)
         probe = min(1, width - 1)  # a row that has the header's name here may be the header again
         name = self._header.cells[probe]
-        line = self._rows_after  # the last line that has been dealt with
+        line = max(after, self._rows_after)  # the last line that has been dealt with
         for _ in range(MAX_OPEN_QUOTES):
             with self.source.text() as text:
                 skipped = line

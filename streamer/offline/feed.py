@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
-from operator import attrgetter
 from typing import NamedTuple, cast
 
 from msgspec.structs import replace
@@ -37,7 +36,6 @@ _Row = tuple[int, Gold | Ruling | Item]
 
 _LOOK_AHEAD = 2_000  # rows that show the project and the views
 _HOPELESS = 2_000  # bad rows, with hardly a good one among them
-_project_of, _answer_of = attrgetter("project"), attrgetter("view", "label")
 
 
 class _Kept(NamedTuple):
@@ -170,10 +168,13 @@ class Feed:
             yield own_places, batch
 
     def _are_good_labels(self, events: Sequence[Event | BadEvent]) -> bool:
-        if set(map(type, events)) != {Label} or set(map(_project_of, events)) != {self.project}:
+        if set(map(type, events)) != {Label}:
+            return False
+        labels = cast(Sequence[Label], events)
+        if {label.project for label in labels} != {self.project}:
             return False
         try:
-            for view, answer in dict.fromkeys(map(_answer_of, events)):
+            for view, answer in {(label.view, label.label): None for label in labels}:
                 self.classes.add(view, answer)
         except BadEvent:
             return False

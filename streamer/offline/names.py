@@ -3,17 +3,15 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from operator import attrgetter
 
 from streamer.core.api.events import Event, Label
 from streamer.core.api.fields import shown
 from streamer.core.api.policy import Policy
 from streamer.formats.reading import listed
 
-_REMEMBERED = 2_000_000  # names of each kind
+_REMEMBERED = 2_000_000  # names
 _SAMPLE_LABELS = 4_000
 _WARNINGS = 5
-_worker_of, _item_of = attrgetter("worker"), attrgetter("item")
 
 
 class Names:
@@ -28,9 +26,9 @@ class Names:
         """Note a batch."""
         labels = [event for event in events if type(event) is Label]
         self._sample += labels[: _SAMPLE_LABELS - len(self._sample)]
-        for names, name_of in (self._workers, _worker_of), (self._items, _item_of):
-            if len(names) < _REMEMBERED:
-                names.update(map(name_of, labels))
+        if len(self._workers) + len(self._items) < _REMEMBERED:
+            self._workers.update([label.worker for label in labels])
+            self._items.update([label.item for label in labels])
 
     def warnings(self, policy: Policy) -> Iterator[str]:
         """Yield a sentence for each doubt."""

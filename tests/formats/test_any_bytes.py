@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamer import BadEvent, Policy
-from streamer.formats.files import open_answers, open_labels
+from streamer.formats.files import open_answers, open_items, open_labels, open_rulings
 from streamer.formats.label_studio import read_webhook
 from streamer.formats.reading import BadFile
 from streamer.formats.wire import decode_event, encode_event
@@ -22,7 +22,8 @@ PIECES = [
 ]
 pieces = st.sampled_from(PIECES) | st.binary(max_size=4)
 edits = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 30), pieces), min_size=1, max_size=5)
-options = st.sampled_from([{}, {}, {"wide": True}, {"policy": Policy(scale="numeric")}])
+scales = [{"policy": Policy(scale=scale)} for scale in ("numeric", "tags", "boxes", "pair")]
+options = st.sampled_from([{}, {}, {"wide": True}, {"wide": True, "no_header": True}, *scales])
 junk = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("id"), inner),
@@ -35,7 +36,7 @@ def assert_sendable(events):
 
 
 def survive(content, **options):
-    for opener in (open_labels, open_answers):
+    for opener in (open_labels, open_answers, open_items, open_rulings):
         with suppress(BadFile):
             assert_sendable(read(content, opener, **options).events)
 
@@ -55,7 +56,7 @@ def test_no_bytes_crash_a_reader(content):
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.iterdir()))
-@settings(max_examples=100)
+@settings(max_examples=40)
 @given(edits, options)
 def test_no_damage_crashes_a_reader(name, edits, options):
     content = (SAMPLES / name).read_bytes()
@@ -77,3 +78,16 @@ def test_no_value_crashes_label_studio_s_readers(number, value):
     with suppress(BadEvent):
         body = json.dumps({"action": "ANNOTATIONS_CREATED", "annotation": annotations})
         assert_sendable(read_webhook(body.encode(), "p").events)
+
+
+@pytest.mark.parametrize(
+    "name", [*sorted(path.name for path in SAMPLES.glob("*.jsonl")), "sagemaker.json"]
+)
+def test_no_value_crashes_a_platform_s_reader(name):
+    records = [json.loads(line) for line in (SAMPLES / name).read_text().splitlines()]
+    for parent, key in list(places(records)):
+        usual = parent[key]
+        for parent[key] in (None, 7, "\ud800", [], [7], [[]], [{}], {"a": []}):
+            with suppress(BadFile):
+                assert_sendable(read("\n".join(map(json.dumps, records))).events)
+        parent[key] = usual

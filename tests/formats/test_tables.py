@@ -5,12 +5,13 @@ import pytest
 
 from streamer import Label, Policy
 from streamer.formats.files import open_answers, open_labels
-from streamer.formats.reading import BadFile
+from streamer.formats.reading import BLOCK_ROWS, BadFile
 from tests.formats.reading import read, sample
 
 CLEAN = "item,worker,label\ni1,ana,cat\ni1,bo,dog\n"
 VOTES = [("i1", "ana", "cat"), ("i1", "bo", "dog")]
 TABLES = ["labels.csv", "wide.csv", "toloka.tsv", "mturk.csv", "appen.csv", "label-studio.csv"]
+TABLES += ["zooniverse.csv", "qualtrics.csv", "mturk-forms.csv", "wide-workers.csv"]
 
 
 def saved(rows, **dialect):
@@ -254,3 +255,28 @@ def test_known_answers_are_read_by_the_same_rules():
 def test_a_label_file_is_not_taken_for_the_truth():
     with pytest.raises(BadFile, match="holds labels"):
         read(CLEAN, open_answers)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "",
+        "i,,a,,",
+        'i,w,"a\nb",,',
+        'i,w,"a',
+        "item,worker,label,time,seconds",
+        "i,w,a,soon,-1",
+        ",,,,",
+    ],
+)
+def test_a_large_file_reads_the_same_by_columns_as_row_by_row(odd, tmp_path):
+    rows = [f"i{n},w{n % 7},{'ab '[n % 3]},{1.7e9 + n},{n / 8}" for n in range(3 * BLOCK_ROWS)]
+    rows[BLOCK_ROWS + 5] = odd or rows[0]
+    (path := tmp_path / "labels.csv").write_text(
+        "item,worker,label,time,seconds\n" + "\n".join(rows)
+    )
+    with open_labels(path) as file:
+        by_columns, warnings = [(at, str(row)) for at, row in file.rows()], file.warnings()
+        assert by_columns == [(at, str(row)) for at, row in file._reader.rows()]
+        assert warnings == file.warnings()
+    assert len(by_columns) >= len(rows) - 1

@@ -3,14 +3,14 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice, repeat
+from itertools import repeat
 from operator import itemgetter
 from typing import Any, cast
 
 from msgspec.structs import force_setattr
 
 from streamer.core.api.events import Event, Label
-from streamer.core.api.fields import BadEvent, time_of
+from streamer.core.api.fields import BadEvent
 from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
 from streamer.formats.columns import OPTIONAL
 from streamer.formats.from_name import role_in_name
@@ -101,14 +101,16 @@ class Long(Layout):
             return
         self.start_pass()
         self._like = lru_cache(BLOCK_ROWS)(self._label_like)
-        rows = self.table.rows(self.needed)
-        while some := list(islice(rows, BLOCK_ROWS)):
-            lines, cells = zip(*some, strict=True)
+        for lines, rows in self.table.blocks(self.needed):
             try:
-                labels = self._labels(cells) if set(map(type, cells)) == {list} else None
+                is_whole = set(map(type, rows)) == {list}
+                labels = self._labels(cast(Sequence[Cells], rows)) if is_whole else None
             except (BadEvent, UnicodeEncodeError):
                 labels = None
-            yield from [(lines, labels)] if labels else blocks_of(self.rows_of(some))
+            if labels:
+                yield lines, labels
+            else:
+                yield from blocks_of(self.rows_of(zip(lines, rows, strict=True)))
 
     def _labels(self, rows: Sequence[Cells]) -> list[Label] | None:
         """Return what `events` would. Building a Label checks it, so most are copies of one."""
@@ -123,9 +125,9 @@ class Long(Layout):
                 return None
             "".join(names).encode()
         if "time" in self._at:
-            own["time"] = list(map(time_of, map(self.dates.of_text, column("time"))))
+            own["time"] = self.dates.of_column(list(column("time")))
         if "seconds" in self._at:
-            own["seconds"] = list(map(self.values.seconds_in, column("seconds")))
+            own["seconds"] = self.values.seconds_in_column(list(column("seconds")))
         answers = map(itemgetter(self._answers[0][0]), rows)
         shared = (column(role) for role in _SHARED if role in self._at)
         labels = list(map(_copy, map(self._like, answers, *shared)))
