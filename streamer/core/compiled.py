@@ -6,6 +6,7 @@ compiled files together, and lives in STREAMER_CACHE, or else in the user's cach
 """
 
 import hashlib
+import logging
 import os
 import tempfile
 from collections.abc import Callable
@@ -20,12 +21,22 @@ from numba.core import caching
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CORE = Path(__file__).parent
-_MARKS = (b"@compiled", b"np.dtype(")  # of a file that compiled code depends on
+_MARKS = (b"@compiled", b"(Table)", b"(Row)")  # of a file that compiled code depends on
 
 
 def compiled(function: Function) -> Function:
     """Return the function as machine code, which is built on its first call."""
-    dispatcher = numba.njit(error_model="numpy", nogil=True)(function)
+    return _build(function)
+
+
+def compiled_in_place(function: Function) -> Function:
+    """Like `compiled`, for a function that makes no array. It then need not count references."""
+    return _build(function, _nrt=False)
+
+
+def _build(function: Function, **options: bool) -> Function:
+    options |= {"nogil": True, "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(error_model="numpy", **options)(function)
     if not numba.config.DISABLE_JIT:
         with suppress(RuntimeError):  # there is nowhere to write, so each run compiles
             dispatcher._cache = _Cache(function)
@@ -42,6 +53,13 @@ def cache_folder() -> Path:
             digest.update(source)
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(os.environ.get("STREAMER_CACHE") or Path(home, "streamer"), digest.hexdigest()[:16])
+
+
+@cache
+def _say_why() -> None:
+    logging.getLogger("streamer").warning(
+        "Compiling the engine for this machine. It takes about 20 seconds, and only the first time."
+    )
 
 
 class _Locator:
@@ -77,6 +95,11 @@ class _Files(caching.CompileResultCacheImpl):
 
 class _Cache(caching.FunctionCache):
     _impl_class = _Files
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        if (found := super().load_overload(sig, target_context)) is None:
+            _say_why()
+        return found
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # a read-only cache still serves what it has

@@ -1,22 +1,27 @@
 """The engine for one project. It has no I/O, no clock and no randomness."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from streamer.core import removal, roster, snapshot
+from streamer.core import snapshot
 from streamer.core.api.events import (
     DEFAULT_PROJECT,
     BaseEvent,
+    DeclareView,
     DeleteProject,
+    Dropped,
     Erase,
     Event,
     Gold,
+    Item,
     Label,
     Override,
+    Prior,
     Refresh,
     Retract,
+    Ruling,
     SetPolicy,
     parse_event,
 )
@@ -27,31 +32,42 @@ from streamer.core.api.outputs import (
     Changes,
     Consensus,
     Grade,
+    ItemDetail,
     Output,
+    Rank,
     Summary,
+    Vote,
     WorkerRecord,
 )
 from streamer.core.api.policy import Policy, parse_policy
-from streamer.core.board import consensus_of
 from streamer.core.dispatch.stopping import EMPTY, OPEN, STATUS_MASK
-from streamer.core.gold import set_gold
-from streamer.core.intake import take_label
-from streamer.core.policy_change import check_method, set_policy
-from streamer.core.state import State
-from streamer.core.summary import overall_of, summary_of
-from streamer.core.tally import Tally
-from streamer.core.upkeep import refresh, settle
-from streamer.core.workers import bans
-from streamer.core.workers.gold_record import unseen_gold
-from streamer.core.workers.record import due_gold, record_of
+from streamer.core.ledger.ledger import Ledger
+from streamer.core.parts import Parts
+from streamer.core.reports import changes, overall, votes
+from streamer.core.reports.summary import summary_of
+from streamer.core.reports.workers import record_of
+from streamer.core.snapshot import rebuild as rebuilding
+from streamer.core.steps import intake, known_answers, orders, policy_change, removal, roster
+from streamer.core.steps.settling import refresh, settle
 
 Name = str | int
+AnyEvent = Event | Mapping[str, Any]
+
+_AT_ONCE = 8_192  # cells
+
+
+class Applied(NamedTuple):
+    """What a batch of events did."""
+
+    outputs: list[Output]
+    refused: list[tuple[int, BadEvent]]  # each bad event's place, and its fault
+    changed: int  # how many events changed the project
 
 
 class Project:
-    """Feed it events with `apply`; the other methods only read.
+    """Feed it events with `apply` or `apply_many`; the other methods only read.
 
-    The same events in the same order give the same outputs, wherever snapshots fall.
+    The same events in the same order give the same outputs, wherever batches and snapshots fall.
 
     >>> project = Project()
     >>> for worker in ("w1", "w2", "w3"):
@@ -61,162 +77,298 @@ class Project:
     """
 
     def __init__(
-        self, name: str = DEFAULT_PROJECT, policy: Policy | Mapping[str, Any] | None = None
+        self,
+        name: str = DEFAULT_PROJECT,
+        policy: Policy | Mapping[str, Any] | None = None,
+        *,
+        events: int = 0,
     ) -> None:
         checked = Policy() if policy is None else parse_policy(policy)
-        check_method(checked)
-        self._state = State(name_of("project", name, MAX_NAME_CHARS), checked, Tally())
+        policy_change.check_method(checked)
+        self._parts = _new(name_of("project", name, MAX_NAME_CHARS), checked, events)
+        self.rebuilt = False  # `restore` has derived its beliefs afresh from the facts
+
+    def apply(self, event: AnyEvent) -> list[Output]:
+        """Apply one event and return what it publishes. BadEvent leaves no trace."""
+        self._begin(alerts_only=False)
+        self._take(event)
+        return self._published()
+
+    def apply_many(self, events: Iterable[AnyEvent], *, alerts_only: bool = False) -> Applied:
+        """Apply events as `apply` would in turn, but faster. A bad one does not stop the rest.
+
+        With `alerts_only`, no Consensus or WorkerRecord is built.
+        """
+        self._begin(alerts_only)
+        refused, changed = self._take_all(events if isinstance(events, list) else list(events))
+        return Applied(self._published(), refused, changed)
+
+    def _take_all(self, events: Sequence[AnyEvent]) -> tuple[list[tuple[int, BadEvent]], int]:
+        refused, changed, place = [], 0, 0
+        while place < len(events):
+            stop, taken = intake.take_plain_labels(self._parts, events, place)
+            if stop == place:
+                before = self.events
+                try:
+                    self._take(events[place])
+                except BadEvent as error:
+                    refused.append((place, error))
+                stop, taken = place + 1, self.events > before
+            place, changed = stop, changed + taken
+        return refused, changed
+
+    def _take(self, event: AnyEvent) -> None:
+        parts, ledger = self._parts, self._parts.ledger
+        if not isinstance(event, BaseEvent | Mapping):
+            raise BadEvent(f"an event must be an object with fields, not {shown(event)}")
+        match event if isinstance(event, BaseEvent) else parse_event(event):
+            case Label() as label:
+                intake.take_label(parts, label)
+            case Gold() as gold:
+                known_answers.set_gold(parts, gold)
+            case Ruling() as ruling:
+                known_answers.set_ruling(parts, ruling)
+            case Item() as item:
+                orders.announce(parts, item)
+            case Prior() as prior:
+                roster.set_prior(parts, ledger.final_name(prior.worker), prior)
+            case Retract() as retraction:
+                removal.retract(parts, retraction)
+            case SetPolicy(policy=policy):
+                policy_change.set_policy(parts, policy)
+            case DeclareView() as declaration:
+                policy_change.declare_view(parts, declaration)
+            case Override() as order:
+                orders.decide(parts, order)
+            case Refresh():
+                ledger.tally.events += 1
+                refresh(parts)
+            case Erase(worker=name):
+                ledger.tally.events += 1
+                for spelling in dict.fromkeys([name, ledger.final_name(name)]):
+                    removal.erase(parts, spelling)
+            case DeleteProject():
+                self._delete()
+            case Dropped(reason=reason):
+                raise BadEvent(reason)
+        settle(self._parts)
+
+    def _delete(self) -> None:
+        old = self._parts
+        removal.announce_deletion(old)
+        # The count of events goes on, so that no alert id is ever used twice.
+        self._parts = new = _new(self.name, Policy(), self.events + 1)
+        new.alerts.muted, new.board.quiet = old.alerts.muted, old.board.quiet
+        new.out += old.out
+
+    def _begin(self, alerts_only: bool) -> None:
+        self._parts.board.quiet = alerts_only
+        if self._parts.alerts.muted:
+            rebuilding.resume(self._parts)
+
+    def _published(self) -> list[Output]:
+        outputs = self._parts.out.copy()
+        self._parts.out.clear()
+        return outputs
 
     @classmethod
-    def restore(cls, pages: Mapping[str, bytes]) -> Self:
-        """Return the project that `snapshot` gave these pages for."""
-        project = cls()
-        project._state = snapshot.load(pages)
+    def restore(
+        cls,
+        pages: Mapping[str, bytes],
+        tail: Iterable[AnyEvent] = (),
+        *,
+        name: str = DEFAULT_PROJECT,
+        rebuild: bool = False,
+    ) -> Self:
+        """Return the project that `snapshot` gave these pages for, after the events of `tail`.
+
+        Pages from another model, or any with `rebuild`, are refitted from their facts. Then
+        `take_changes` gives every record, and the next `apply` also publishes what has changed.
+        """
+        project = cls(name)
+        if pages:
+            project._parts = snapshot.load(pages, rebuild)
+        elif rebuild:
+            rebuilding.mute(project._parts)
+        project.rebuilt, project._parts.board.quiet = project._parts.alerts.muted, True
+        if tail := list(tail):
+            project._take_all(tail)
+            project._parts.out.clear()
+        if project.rebuilt:
+            rebuilding.finish(project._parts)
+        elif tail:
+            project.take_changes()  # whoever stored the tail has them
         return project
+
+    def adopt(self, workers: Iterable[WorkerRecord], alerts: Iterable[Alert]) -> None:
+        """Straight after a rebuild, take a store's bans, histories and open alerts as the facts."""
+        if self._parts.alerts.muted:
+            rebuilding.adopt(self._parts, workers, alerts)
 
     def snapshot(self) -> dict[str, bytes]:
         """Return the whole state as named pages."""
-        return snapshot.dump(self._state)
+        self._begin(alerts_only=False)
+        return snapshot.dump(self._parts)
+
+    def take_changes(self) -> Changes:
+        """Return the records that have changed since the last call, for a store to keep."""
+        return changes.take_changes(self._parts)
 
     @property
     def name(self) -> str:
         """The name that outputs carry. An event's own `project` is not looked at."""
-        return self._state.name
+        return self._parts.ledger.name
 
     @property
     def policy(self) -> Policy:
         """The policy in force."""
-        return self._state.policy
+        return self._parts.ledger.policy
 
     @property
     def events(self) -> int:
         """How many events have changed the project. Repeats and bad events do not count."""
-        return self._state.tally.events
+        return self._parts.ledger.tally.events
 
     @property
     def labels(self) -> int:
         """How many votes it holds, withdrawn ones too."""
-        return self._state.tally.labels
+        return self._parts.ledger.tally.labels
 
     @property
     def refits(self) -> int:
         """How many times a view's model has been fitted afresh."""
-        return self._state.tally.refits
+        return self._parts.beliefs.refits
 
-    def apply(self, event: Event | Mapping[str, Any]) -> list[Output]:
-        """Apply one event and return what it publishes. BadEvent leaves no trace."""
-        state = self._state
-        if type(event) is Label:
-            take_label(state, event)
-        else:
-            self._dispatch(event)
-        if (
-            state.unsettled
-            or state.doubted
-            or state.crowd.drift.dropped != state.tally.crowd_dropped
-        ):
-            settle(state)
-        outputs = state.out.copy()
-        state.out.clear()
-        return outputs
-
-    def _dispatch(self, event: Event | Mapping[str, Any]) -> None:
-        state = self._state
-        if not isinstance(event, BaseEvent | Mapping):
-            raise BadEvent(f"an event must be an object with fields, not {shown(event)}")
-        match parse_event(event) if isinstance(event, Mapping) else event:
-            case Label() as label:
-                take_label(state, label)
-            case Gold() as gold:
-                set_gold(state, gold)
-            case Retract() as retraction:
-                removal.retract(state, retraction)
-            case SetPolicy(policy=policy):
-                set_policy(state, policy)
-            case Override() as order:
-                state.tally.events += 1
-                worker = state.worker_named.get(order.worker)
-                bans.override(state, worker or roster.add_worker(state, order.worker), order)
-            case Refresh():
-                refresh(state)
-            case Erase(worker=name):
-                removal.erase(state, name)
-            case DeleteProject():
-                removal.announce_deletion(state)
-                # The count goes on, so that no alert id is ever used twice.
-                self._state = State(state.name, Policy(), Tally(events=state.tally.events + 1))
+    @property
+    def nbytes(self) -> int:
+        """Roughly how much memory it takes."""
+        return self._parts.nbytes()
 
     def worker(self, name: Name) -> WorkerRecord | None:
         """Return a worker's record, or None if they are not known."""
-        worker = self._state.worker_named.get(_text(name))
-        return record_of(self._state, worker) if worker else None
+        worker = self._parts.ledger.worker_named.get(self._worker(name))
+        return record_of(self._parts, worker) if worker else None
 
     def workers(self) -> Iterator[WorkerRecord]:
         """Yield every worker's record, in order of first sight."""
-        return (record_of(self._state, worker) for worker in self._state.worker_named.values())
+        return (record_of(self._parts, each) for each in self._parts.ledger.worker_named.values())
 
     def is_banned(self, worker: Name) -> bool:
         """Say whether a worker is banned now."""
-        found = self._state.worker_named.get(_text(worker))
+        found = self._parts.ledger.worker_named.get(self._worker(worker))
         return found is not None and found.banned
 
     def gold_for(self, worker: Name) -> str | None:
         """Return the gold item that a worker should get next, or None if none is due."""
-        state, name = self._state, _text(worker)
-        if found := state.worker_named.get(name):
-            return due_gold(state, found)
-        return unseen_gold(state, name) if state.crowd.gold.first_due else None
+        return self._parts.desk.due_for(self._worker(worker))
+
+    def has_answered(self, worker: Name, item: Name) -> bool:
+        """Say whether a worker has labelled or skipped an item, in any view."""
+        ledger, name, item = self._parts.ledger, self._worker(worker), _text(item)
+        skipped, views = (
+            ledger.register.skipped.get(name, {}),
+            {"", *ledger.views, *self.policy.views},
+        )
+        voted = any(ledger.any_row_of(cell, name) is not None for cell in ledger.cells_of(item))
+        return voted or any((item, view) in skipped for view in views)
 
     def item(self, item: Name, view: str = "") -> Consensus | None:
         """Return an item's consensus, or None if it has no labels."""
-        state = self._state
-        cell = state.cell_of(_text(item), view)
-        if cell is None or state.cells.stage[cell] == EMPTY:
-            return None
-        return consensus_of(state, cell)
+        cell = self._parts.ledger.cell_of(_text(item), view)
+        return None if cell is None else next(iter(self._parts.board.consensus([cell])), None)
 
     def consensus(self) -> Iterator[Consensus]:
         """Yield the consensus of every item and view that has a label, in order of first sight."""
-        state = self._state
-        return (consensus_of(state, cell) for cell, stage in enumerate(state.cells.stage) if stage)
+        cells = len(self._parts.ledger.items)
+        for start in range(0, cells, _AT_ONCE):
+            yield from self._parts.board.consensus(np.arange(start, min(start + _AT_ONCE, cells)))
 
     def needs_labels(self, item: Name, view: str = "") -> bool:
         """Say whether a label on this item is worth buying. One on gold tests the worker, so is."""
-        state = self._state
-        cell = state.cell_of(_text(item), view)
-        if cell is None or cell in state.view_of(cell).truths:
+        parts, cell = self._parts, self._parts.ledger.cell_of(_text(item), view)
+        if cell is None or cell in parts.beliefs.view_of(cell).gold:
             return True
-        return state.cells.stage[cell] & STATUS_MASK in (EMPTY, OPEN)
+        return parts.board.results.stage[cell] & STATUS_MASK in (EMPTY, OPEN)
+
+    def detail(self, item: Name, view: str = "") -> ItemDetail | None:
+        """Return an item's votes and chances, and why it has its status; None if it is unknown."""
+        return votes.detail_of(self._parts, _text(item), view)
+
+    def votes(
+        self, item: Name | None = None, view: str | None = None, worker: Name | None = None
+    ) -> Iterator[Vote]:
+        """Yield the votes of an item, a view or a worker, or all, item by item."""
+        names = (
+            None if item is None else _text(item),
+            view,
+            None if worker is None else self._worker(worker),
+        )
+        return votes.votes_of(self._parts, votes.rows_for(self._parts, *names))
+
+    def chances(self, item: Name, view: str = "") -> dict[str, float]:
+        """Return the chance of each class, tag or object: the item's soft label."""
+        return votes.chances_of(self._parts, self._parts.ledger.cell_of(_text(item), view))
+
+    def about(self, item: Name) -> Item | None:
+        """Return an item's announcement, if it has had one."""
+        return self._parts.ledger.catalogue.get(_text(item))
+
+    def items(self) -> Iterator[Item]:
+        """Yield the items that have been announced, in order."""
+        return iter(self._parts.ledger.catalogue.values())
+
+    def gold(self) -> Iterator[Gold]:
+        """Yield the gold answers, suspect ones too."""
+        for cell, gold in self._parts.ledger.register.gold.items():
+            item, view = self._parts.ledger.place_of(cell)
+            yield Gold(item, gold.label, view, project=self.name)
+
+    def rulings(self) -> Iterator[Ruling]:
+        """Yield the rulings that stand."""
+        return (each.ruling for each in self._parts.ledger.register.rulings.values())
+
+    def ranking(self, view: str | None = None) -> list[Rank]:
+        """Return the members of pairs, best first, in one view or in each."""
+        views = (each for each in self._parts.beliefs.views if view in (None, each.name))
+        return [
+            Rank(name, each.name, *found) for each in views for name, *found in each.model.ranking()
+        ]  # type: ignore[arg-type]
 
     def alerts(self) -> list[Alert]:
         """Return the alerts that are open, oldest first."""
-        return list(self._state.alerts.open.values())
+        return list(self._parts.alerts.open.values())
 
     def summary(self) -> Summary:
         """Return the project at a glance."""
-        return summary_of(self._state)
+        return summary_of(self._parts)
 
     def overall(self) -> list[Grade]:
         """Return each item's overall grade, if two or more views are ordinal or numeric."""
-        return overall_of(self._state)
+        summary = self.summary()
+        return overall.grades_of(summary, self.consensus()) if overall.graded_views(summary) else []
 
-    def take_changes(self) -> Changes:
-        """Return the records that may have changed since the last call, for a store to keep."""
-        state = self._state
-        changed, offered = state.changed_workers, state.offered_gold
-        if state.changed_gold:
-            due = (w for w in state.worker_named.values() if w.timeline.gold_due)
-            changed.update(w.index for w in due if due_gold(state, w) != offered.get(w.index, ""))
-        workers = (state.workers[index] for index in sorted(changed))
-        records = {worker.index: record_of(state, worker) for worker in workers if worker.name}
-        offered.update((index, record.gold_item) for index, record in records.items())
-        cells = np.flatnonzero(np.frombuffer(state.changed_cells, np.bool_)).tolist()
-        state.changed_workers, state.changed_gold = set(), False
-        state.changed_cells = bytearray(len(state.changed_cells))
-        return Changes(
-            list(records.values()),
-            [consensus_of(state, cell) for cell in cells if state.cells.stage[cell] != EMPTY],
-        )
+    def _worker(self, name: Name) -> str:
+        return self._parts.ledger.final_name(_text(name))
+
+
+def warm_up() -> None:
+    """Compile the engine's machine code, or load it, so that no event has to wait for that."""
+    project, classes = Project(), ("a", "b")
+    labels = [
+        Label(str(at // 5), str(at % 7), classes[at // 5 % 2], time=at, seconds=1)
+        for at in range(300)
+    ]
+    project.apply_many([Gold("0", "a"), *labels, Retract(item="1"), Refresh()])
+    project.apply_many(
+        [SetPolicy(Policy(scale="numeric")), DeleteProject(), SetPolicy(Policy(scale="numeric"))]
+    )
+    project.apply_many([Label("0", "0", "1"), Label("0", "0", "2"), Refresh()])
+
+
+def _new(name: str, policy: Policy, events: int) -> Parts:
+    ledger = Ledger(name, policy)
+    ledger.tally.events = events
+    return Parts(ledger)
 
 
 def _text(name: Name) -> str:

@@ -8,7 +8,8 @@ from streamer.core.api.fields import NOTHING, in_view, shown
 from streamer.core.api.limits import MAX_CLASSES, MAX_VIEWS
 from streamer.core.api.policy import Policy
 from streamer.core.api.shapes import OBJECT_SCALES, parse_objects
-from streamer.core.kinds.codebook import Codebook
+from streamer.core.kinds.base import Codebook
+from streamer.core.kinds.registry import KINDS
 from streamer.formats.lists import JOINTS
 from streamer.formats.reading import listed
 from streamer.offline.names import differing
@@ -44,7 +45,9 @@ class Classes:
         else:
             names = [self.policy.merge.classes.get(label, label)]
             if names[0] not in seen:
-                book = self._books.get(view) or Codebook.of(scale, self.policy.classes_of(view))
+                book = self._books.get(view) or KINDS[scale].book.of(
+                    scale, self.policy.classes_of(view)
+                )
                 book.read(names[0])
                 if len(self._books) <= MAX_VIEWS:
                     self._books[view] = book

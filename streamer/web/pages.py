@@ -8,6 +8,7 @@ from starlette.responses import HTMLResponse
 
 from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.outputs import ItemStatus, WorkerStatus
+from streamer.core.reports.overall import graded_views
 from streamer.web.access import COOKIE, Caller, needs
 from streamer.web.lookup import (
     Cursor,
@@ -20,7 +21,6 @@ from streamer.web.lookup import (
     summary_of,
     worker_of,
 )
-from streamer.web.overall import graded_views
 from streamer.web.render import SHORTLIST, shortlist, templates
 
 ROWS = 50

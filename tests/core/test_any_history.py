@@ -5,15 +5,17 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 import msgspec
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from streamer import Alert, BadEvent, Consensus, Project, WorkerRecord
-from streamer.core import window
 from streamer.core.api.outputs import ItemRemoved, ProjectDeleted, WorkerErased
+from streamer.core.fit import window
 from tests.core.histories import history
 
-seeded = settings(derandomize=True, max_examples=25, deadline=None, database=None)
+seeded = settings(
+    derandomize=True, max_examples=25, deadline=None, database=None, phases=[Phase.generate]
+)
 histories = st.builds(
     history,
     st.integers(0, 10**6),

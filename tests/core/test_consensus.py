@@ -5,7 +5,7 @@ from unittest.mock import patch
 import pytest
 
 from streamer import Gold, Label, Project, Refresh
-from streamer.core import window
+from streamer.core.fit import window
 from tests.core.crowds import (
     accuracy,
     banned,

@@ -6,8 +6,8 @@ from secrets import token_hex
 import pytest
 
 from streamer.core.api.events import DeleteProject, Erase, Label, Refresh
+from streamer.core.parts import Parts
 from streamer.core.project import Project
-from streamer.core.state import State
 from streamer.runtime import tenants
 from streamer.runtime.hosted import Hosted
 from tests.runtime.crowds import crowd, cut, interleaved, many_views, mixed
@@ -93,7 +93,7 @@ def test_idle_projects_leave_memory_and_come_back_whole(either):
 
 def test_a_project_is_freed_without_the_cycle_collector():
     def states():
-        return sum(type(thing) is State for thing in gc.get_objects())
+        return sum(type(thing) is Parts for thing in gc.get_objects())
 
     gc.disable()
     try:

@@ -2,9 +2,9 @@ from random import Random
 from statistics import median
 
 import pytest
+from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 
 from streamer.core.api.policy import Policy
-from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 
 
 def shifts(accuracies, random, expected=None):

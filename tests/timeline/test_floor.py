@@ -4,7 +4,6 @@ from random import Random
 from statistics import median
 
 import pytest
-
 from streamer.core.timeline import FloorTest
 
 

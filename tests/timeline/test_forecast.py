@@ -3,10 +3,10 @@ from random import Random
 from statistics import fmean
 
 import pytest
-
-from streamer.core.api.policy import Policy
 from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 from streamer.core.timeline.regression import regression
+
+from streamer.core.api.policy import Policy
 
 
 def habits(code=0, topic=0, seconds=None):

@@ -4,9 +4,9 @@ from random import Random
 import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 
 from streamer.core.api.policy import Policy
-from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 
 WORKERS = 6
 

@@ -3,9 +3,9 @@ from itertools import pairwise
 from random import Random
 
 import pytest
+from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 
 from streamer.core.api.policy import parse_policy
-from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 
 
 class Router:

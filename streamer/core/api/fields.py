@@ -4,6 +4,7 @@ import math
 import numbers
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from decimal import Decimal
 
 import msgspec
 
@@ -34,6 +35,11 @@ def in_view(view: str) -> str:
 def number_text(value: float) -> str:
     """Spell a number so that 7 and 7.0 are the same text."""
     return str(int(value)) if value.is_integer() and abs(value) < 2**53 else repr(value)
+
+
+def rounded(value: float) -> str:
+    """Spell a number to three digits for a sentence, never with an exponent."""
+    return f"{Decimal(f'{value:.3g}'):,f}"
 
 
 def name_of(field: str, value: object, limit: int, *, may_be_empty: bool = False) -> str:

@@ -220,6 +220,7 @@ class ViewSummary(Struct, frozen=True, kw_only=True):
     edge_accuracy: float  # the lowest accuracy that the false-ban budget protects
     best_workers: tuple[str, ...]
     confusion: dict[str, dict[str, float]] = {}  # a typical worker's chances: truth, then label
+    confidence: float | None = None  # the mean over its items: the share expected to be right
 
 
 class Summary(Struct, frozen=True, kw_only=True):

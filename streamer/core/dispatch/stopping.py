@@ -9,7 +9,7 @@ A stage is one number: the status in its two low bits, and above them the labels
 is expected to take, in tenths, so that a plan does not add up the rounding of many items.
 """
 
-from math import ceil, erfc, hypot, log, sqrt
+from math import erfc, hypot, log, sqrt
 from typing import Any
 
 from streamer.core.api.outputs import ItemStatus
@@ -117,18 +117,3 @@ def explain(stage: int, counted: int, confidence: float, rule: StoppingPolicy) -
     if counted < rule.min_labels:
         return f"Open: the policy asks for {rule.min_labels:,} votes, and it has {counted:,}."
     return f"Open: {sure}, under {target}. It should take about {needs_of(stage):,} more."
-
-
-def stage_of(rule: StoppingPolicy, standing: int, bought: int, sure: float, gain: float) -> int:
-    """Return the stage of an item where `standing` votes count, and one adds `gain` to log-odds."""
-    if sure >= rule.confidence:
-        if standing >= rule.min_labels:
-            saved = rule.max_labels - bought
-            return SETTLED | saved << STATUS_BITS if saved > 0 else SETTLED
-        return OPEN | (rule.min_labels - standing) << STATUS_BITS
-    room = rule.max_labels - standing
-    if room <= 0:
-        return DISPUTED
-    short = log(rule.confidence * (1 - sure) / ((1 - rule.confidence) * (sure + 1e-9)))
-    needs = max(ceil(short / gain), rule.min_labels - standing, 1)
-    return OPEN | (needs if needs < room else room) << STATUS_BITS

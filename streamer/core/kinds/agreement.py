@@ -4,7 +4,9 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.arrays import Floats, Ints, sums
-from streamer.core.kinds.numbers.slips import tamed
+from streamer.core.kinds.numbers.outliers import tamed
+
+AT_CHANCE = 0.05  # alpha is surely under this
 
 _Z = 1.96
 _MIN_ITEMS = 20
@@ -47,6 +49,18 @@ def number_agreement(cell: Ints, number: Floats) -> Agreement | None:
     total, squares = (sums(cell, x, len(size)) for x in (number, number**2))
     unlike = 2 * (size * squares - total**2)
     return _alpha(size, unlike, len(cell) * squares + size * squares.sum(), commonest)
+
+
+def ordered_agreement(cell: Ints, value: Ints | Floats, by_rank: bool = True) -> Agreement | None:
+    """Return alpha on the ordinal metric, or without `by_rank` the interval one."""
+    _, code = np.unique(value, return_inverse=True)
+    totals = sums(code, np.bincount(cell)[cell] > 1)
+    number = (totals.cumsum() - totals / 2)[code] if by_rank else value.astype(np.float64)
+    by_class, by_distance = class_agreement(cell, code), number_agreement(cell, number)
+    # Graders who share a class or two, but not the order, still know something.
+    if by_class and by_distance and by_distance.high < AT_CHANCE < by_class.low:
+        return by_class
+    return by_distance
 
 
 def _alpha(size: Ints, unlike: Floats, by_chance: Floats, commonest: int) -> Agreement | None:

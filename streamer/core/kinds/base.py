@@ -1,24 +1,72 @@
-"""What the engine asks of a view's model."""
+"""What the engine asks of a kind of label.
 
-from collections.abc import Iterable, Sequence
+A kind has a codebook, which reads a label's text as an Answer, and a model, which weighs answers.
+A *value* is an answer as the model holds it: a code or a number.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from math import nan
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from msgspec import Struct
 
 from streamer.arrays import Bools, Floats, Ints
-from streamer.core.kinds.codebook import Answer
-from streamer.core.workers.skill import Skill
+from streamer.core.api.policy import Scale
+from streamer.core.kinds.agreement import Agreement
+from streamer.core.kinds.skill import Ballot, Skill
+from streamer.core.ledger.entries import Pair
 
 OWN = "own"  # the reading of a worker's labels that is in force
 
-# What gold or peers make of one label:
-#   right      chance that it is right, all things considered
-#   vouched    the same with the label itself left out
-#   certainty  how much the others say, from 0 to 1
-#   expected   the mean of `vouched` for a typical worker
-#   typical    chance, or density, of this label from a typical worker
-#   consensus  the others' best value
-Score = tuple[float, float, float, float, float, float]
+Outcome = tuple[float, float]  # a label's value, and what gold or peers expected
+
+
+class Answer(NamedTuple):
+    """A label as the models see it. Nominal answers have no number, numeric ones no code."""
+
+    code: int
+    number: float
+
+
+class Codebook(Protocol):
+    """Text in, an Answer out, and back again. It is a Struct, and is stored as it is."""
+
+    scale: Scale
+
+    def read(self, text: str, pair: Pair | None = None) -> Answer | None:
+        """Return what a label means, or None for a skip, or raise BadEvent. Nothing changes."""
+
+    def add(self, text: str, answer: Answer, pair: Pair | None = None) -> bool:
+        """Remember an answer that `read` has just given. Say whether the model must be rebuilt."""
+
+    def spell(self, answer: Answer) -> str:
+        """Return an answer as text."""
+
+    def classes(self) -> list[str]:
+        """Return the classes in their order, if the kind has any."""
+
+
+class Verdict(NamedTuple):
+    """What a cell's votes say together."""
+
+    value: float
+    confidence: float
+    margin: float = 0.0  # half of a number's 95% interval
+    runner_up: float = nan
+    runner_up_confidence: float = 0.0
+
+
+class Judgement(NamedTuple):
+    """What gold or peers make of one label."""
+
+    right: float  # chance that it is right, all things considered
+    vouched: float  # the same with the label itself left out
+    certainty: float  # how much the others say, from 0 to 1
+    expected: float  # the mean of `vouched` for a typical worker
+    typical: float  # chance, or density, of this label from a typical worker
+    consensus: float  # the others' best value
 
 
 class Window(Struct, kw_only=True):
@@ -28,7 +76,9 @@ class Window(Struct, kw_only=True):
     skill: Ints
     code: Ints
     number: Floats
-    standing: Bools
+    standing: Bools  # it counts: its worker is not banned
+    share: Floats  # as in a Ballot
+    source: Ints
     own: int  # the first `own` votes are the window's; the rest are older ones in its cells
     leaving: int  # the first `leaving` votes go into the frozen totals
     gold: Floats  # (cell,) the model's value, or NaN
@@ -47,16 +97,20 @@ class Fit(Struct, kw_only=True):
     value: Floats  # (cell,)
     confidence: Floats
     margin: Floats
-    right: Floats  # (own vote,) as in a Score
+    right: Floats  # (own vote,) as in a Judgement
     certainty: Floats
     typical: Floats
+    agreement: Agreement | None = None
+    runner_up: Floats | None = None  # (cell,)
+    runner_up_confidence: Floats | None = None
+    chances: Floats | None = None  # (code, cell), where the answers are few
 
 
 class Case(NamedTuple):
     """One of an accused worker's votes, with what can judge it."""
 
-    row: int
-    peers: list[int]
+    ballot: Ballot
+    peers: list[Ballot]
     gold: float | None
 
 
@@ -78,6 +132,15 @@ class Hearing(Struct, frozen=True):
     agreed: Bools
 
 
+class Accusation(NamedTuple):
+    """What is wrong with a spammer's labels, in words."""
+
+    kind: str  # random, uniform or sloppy
+    sentence: str | None  # in place of the usual count of matches
+    by_chance: int  # how many would match if given to items at random
+    contrast: str  # with a typical worker
+
+
 class Lean(Struct, frozen=True):
     """A worker's bias in one view."""
 
@@ -91,58 +154,123 @@ class Crowd(Struct):
     accuracy: float = 0.75  # of a typical unbanned worker
     chance: float = 0.5  # accuracy from answering at random
     gain: float = 1.0  # what one more label adds to an item's log-odds
-    heat: float = 0.075  # see `calibration`
+    heat: float = 0.075  # see `classes.calibration`
     caution: float = 0.2
-    numbers: dict[str, list[float]] = {}  # whatever else the model keeps
 
 
-class Model(Protocol):
-    """Weighs one view's votes. A value is a class code or a number, whichever the model uses."""
+class Model(ABC):
+    """Weighs one view's votes. A kind supplies the abstract methods; the rest have defaults."""
 
     crowd: Crowd
-    tolerance: float  # how near a value must be to count as right
+    book: Any
+    tolerance = 0.0  # how near a value must be to count as right
+    ordered = False  # its answers' numbers may be added up across views
+    has_objects = False  # a label is a list, and each object has its own confidence
+    tables: Any = None  # set by the one model that compiled code weighs by itself
 
-    def value_of(self, answer: Answer) -> float:
-        """Return an answer as this model's value."""
+    @abstractmethod
+    def state(self) -> Any:
+        """Return a Struct of what the model keeps beside its codebook, crowd and skills."""
 
-    def answer_of(self, value: float) -> Answer:
-        """Return the answer that a value stands for."""
+    @abstractmethod
+    def new_skill(self) -> Any:
+        """Return the Struct that a skill's `learned` starts as."""
 
-    def matches(self, value: float, truth: float) -> bool:
-        """Say whether a value counts as right."""
-
+    @abstractmethod
     def habit(self, skill: Skill, answer: Answer) -> float:
         """Return the log chance of an answer under the worker's habits, and update them."""
 
-    def believe(self, rows: Sequence[int]) -> Any:
-        """Return what some votes of one cell say together, for `decide` and `score`."""
+    @abstractmethod
+    def decide(self, ballots: Sequence[Ballot]) -> Verdict:
+        """Return what a cell's votes say. Those that are not counted only break ties."""
 
-    def decide(self, belief: Any, muted: Sequence[int]) -> tuple[float, float, float]:
-        """Return the best value, its confidence, and half of a number's 95% interval.
+    @abstractmethod
+    def judge(
+        self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
+    ) -> Judgement | None:
+        """Judge a vote by gold, or by peers who are at least `sure`. With `learn`, count it."""
 
-        The withdrawn votes in `muted` only break ties.
-        """
-
-    def score(self, belief: Any, row: int, skill: Skill, flags: int, sure: float) -> Score | None:
-        """Judge a vote by its peers, and count it, unless they are less than `sure` of the item."""
-
-    def score_gold(self, gold: float, row: int, skill: Skill, flags: int) -> Score:
-        """Judge a vote by gold, and count it."""
-
-    def review(self, skills: Sequence[Skill]) -> None:
-        """Rebuild the skills' tables from their counts."""
-
+    @abstractmethod
     def refit(self, window: Window) -> Fit:
         """Fit afresh: set the crowd, and the counts of the window's skills."""
 
-    def hear(self, skill: Skill, cases: Iterable[Case], since: int) -> Hearing:
+    @abstractmethod
+    def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:
         """Predict an accused worker's labels, with biases fitted to the cases from `since` on."""
+
+    @abstractmethod
+    def accuse(self, outcomes: Sequence[Outcome]) -> Accusation:
+        """Describe labels that have been proven to ignore their items."""
+
+    def value_of(self, answer: Answer) -> float:
+        """Return an answer as this model's value."""
+        return answer.code
+
+    def answer_of(self, value: float) -> Answer:
+        """Return the answer that a value stands for."""
+        return Answer(int(value), 0.0)
+
+    def spell(self, value: float) -> str:
+        """Return a value as a label."""
+        label: str = self.book.spell(self.answer_of(value))
+        return label
+
+    def interval(self, value: float, margin: float) -> tuple[float, float] | tuple[None, None]:
+        """Return the bounds to publish beside a value."""
+        return None, None
+
+    def steadied(self, found: Floats, posted: Floats) -> Floats:
+        """Return a refit's values as they are to be published, given those that were."""
+        return found
+
+    def matches(self, value: float, truth: float) -> bool:
+        """Say whether a value counts as right."""
+        return value == truth
+
+    def blind_guess(self, window: Window) -> float:
+        """Return how often the best answer that ignores the item would match a label."""
+        return float(np.bincount(window.code).max() / len(window.code))
+
+    def review(self, skills: Sequence[Skill]) -> None:  # noqa: B027
+        """Rebuild the skills' weights from their counts."""
+
+    def forget(self, skill: Skill) -> None:
+        """Drop all that has been learned of a skill."""
+        skill.learned = self.new_skill()
+
+    def hand_on(self, old: Skill, new: Skill) -> None:
+        """Carry a worker's habits into their next era."""
+        if hasattr(old.learned, "habits"):
+            new.learned.habits, old.learned.habits = old.learned.habits, new.learned.habits
 
     def lean(self, skill: Skill) -> Lean | None:
         """Return the worker's bias, if it is large and proven. A known one needs less to stay."""
+        return None
 
-    def standing(self, skill: Skill) -> tuple[float, float]:
-        """Return the worker's skill and lean relative to the crowd, in units that views share."""
+    def relative(self, skill: Skill) -> tuple[float, float]:
+        """Return the worker's skill and lean against the crowd's, in units that views share."""
+        return 0.0, 0.0
 
-    def describe(self, skill: Skill) -> dict[str, Any]:
-        """Return the fields of a ViewRecord that depend on the model."""
+    def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
+        """Return the fields of a ViewRecord that depend on the kind."""
+        return {}
+
+    def weight(self, ballot: Ballot) -> float:
+        """Return what a vote adds, where a typical independent one adds 1."""
+        return ballot.share
+
+    def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
+        """Return the chance of each class, tag or object in a cell."""
+        return {}
+
+    def object_confidences(self, value: float, ballots: Sequence[Ballot]) -> tuple[float, ...]:
+        """Return the confidence in each object of a value that is a list."""
+        return ()
+
+    def confusion(self) -> dict[str, dict[str, float]]:
+        """Return a typical worker's chances, by truth and then label."""
+        return {}
+
+    def ranking(self) -> list[tuple[str, float, float, float, int]]:
+        """Return each compared member's name, score, interval and comparisons, best first."""
+        return []

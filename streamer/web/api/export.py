@@ -13,6 +13,7 @@ from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.fields import shown
 from streamer.core.api.outputs import ItemStatus, WorkerRecord
 from streamer.core.project import Project
+from streamer.core.reports.overall import graded_views, grades_of
 from streamer.formats.csv_out import for_excel, sheet_csv
 from streamer.formats.exports import FILES, CannotExport, export, records
 from streamer.formats.sheets import SHEETS
@@ -20,7 +21,6 @@ from streamer.store.base import Store, all_consensus
 from streamer.web.access import needs
 from streamer.web.inspector import Inspector
 from streamer.web.lookup import MAX_PAGE, Copies, ProjectName, Service, summary_of
-from streamer.web.overall import graded_views, grades_of
 
 router = APIRouter(tags=["Download"], dependencies=[needs("read")])
 

@@ -1,6 +1,6 @@
 """Read a bias out of a worker's (truth, label) counts: a shift, a swap or a favoured class."""
 
-from math import log, perm, sqrt
+from math import fsum, log, perm, sqrt
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ from scipy.optimize import linear_sum_assignment
 from streamer.arrays import Floats
 from streamer.core.api.fields import shown
 from streamer.core.kinds.base import Lean
+from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.pattern import Pattern
-from streamer.core.kinds.codebook import Codebook
 from streamer.methods.diagnostics import bias_score, spammer_score
 
 # A bias is reported once it is this large and this many standard errors from none. It is looked
@@ -43,16 +43,16 @@ def rarity(reading: list[int], pattern: Pattern) -> float:
 
 def may_lean(flat: list[float], pattern: Pattern) -> bool:
     """Say, at a twentieth of the cost of `lean`, whether the errors are enough for a new bias."""
-    size, total = pattern.size, sum(flat)
-    errors = total - sum(flat[:: size + 1])
+    size, total = pattern.size, fsum(flat)
+    errors = total - fsum(flat[:: size + 1])
     if errors < _Z:
         return False
     if pattern.ordinal or errors > (1 - _UNSWAPPED) * total:
         return True
     for k in range(size):
         into, elsewhere = (
-            sum(flat[k::size]) - flat[k * size + k],
-            total - sum(flat[k * size :][:size]),
+            fsum(flat[k::size]) - flat[k * size + k],
+            total - fsum(flat[k * size :][:size]),
         )
         if into >= _SIZE * (elsewhere + 1):
             return True
@@ -74,7 +74,7 @@ def lean(
     return _favourite(counts, typical, names, size, z)
 
 
-def standing(counts: Floats, base: Floats, pattern: Pattern) -> tuple[float, float]:
+def relative(counts: Floats, base: Floats, pattern: Pattern) -> tuple[float, float]:
     """Return log odds ratios against the crowd: of being right, and of erring upward."""
     crowd = counts.sum(axis=1)[:, None] * base
 
@@ -86,7 +86,7 @@ def standing(counts: Floats, base: Floats, pattern: Pattern) -> tuple[float, flo
     return log_odds(steps == 0, steps != 0), pattern.ordinal * log_odds(steps > 0, steps < 0) / 2
 
 
-def describe(flat: list[float], pattern: Pattern, book: Codebook) -> dict[str, Any]:
+def describe(flat: list[float], pattern: Pattern, book: ClassBook) -> dict[str, Any]:
     """Return the confusion counts by name, and the measures that come from them."""
     names, order, size = book.names, book.order(), pattern.size
     rows = {

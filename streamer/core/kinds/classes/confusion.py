@@ -1,175 +1,174 @@
 """The model for up to twenty classes: a confusion matrix for each worker.
 
-A skill's `counts` are flat (truth, label) soft counts. Its `table` gives, for each label, that
-label's chance under each truth.
+`confusion_live` weighs each label, `confusion_fit` refits, and `confusion_hearing` serves a trial.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import repeat
-from operator import mul, truediv
+from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
+from msgspec import Struct
 
-from streamer.arrays import Floats
+from streamer.arrays import Floats, Ints
+from streamer.core.kinds.accusation import accusation
+from streamer.core.kinds.agreement import class_agreement, ordered_agreement
+from streamer.core.kinds.ballots import MAX_GROUPS, Ballots
 from streamer.core.kinds.base import (
-    OWN,
+    Accusation,
+    Answer,
     Case,
     Crowd,
-    Explanation,
     Fit,
     Hearing,
+    Judgement,
     Lean,
-    Score,
+    Model,
+    Outcome,
+    Verdict,
     Window,
 )
-from streamer.core.kinds.classes import class_bias
-from streamer.core.kinds.classes.calibration import (
-    HIDDEN_VOTES,
-    calibrate,
-    cooling,
-    gain_of,
-    tempered,
-)
-from streamer.core.kinds.classes.confusion_fit import ITERATIONS, MIX_PRIOR, fit_confusion, softmax
+from streamer.core.kinds.classes import class_bias, confusion_live
+from streamer.core.kinds.classes.calibration import calibrate, cooling, gain_of, tempered
+from streamer.core.kinds.classes.codebook import ClassBook
+from streamer.core.kinds.classes.confusion_fit import fit_confusion, proven_slips, softmax
+from streamer.core.kinds.classes.confusion_hearing import hear
+from streamer.core.kinds.classes.confusion_live import Habits, Settings, Tables
+from streamer.core.kinds.classes.habits import NO_CLASS
 from streamer.core.kinds.classes.pattern import Pattern
-from streamer.core.kinds.codebook import Answer, Codebook
-from streamer.core.table import COUNTED, WITHDRAWN, Votes, stacked
-from streamer.core.workers.skill import Skill
+from streamer.core.kinds.skill import Ballot, Skill
+from streamer.methods.diagnostics import random_sep, uniform_sep
 
-MAX_CLASSES = 20
-_SAFE_PRODUCT = 32  # votes whose chances can be multiplied without underflow
+MAX_MATRIX_CLASSES = 20
 
-Belief = tuple[list[float], int]  # each class's odds, and how many votes made them
+# The arrays that have a row for each skill: their type, axes of classes, and first value.
+_BY_SKILL = {
+    "counts": (np.float64, 2, 0),
+    "frozen": (np.float64, 2, 0),  # the part of the counts from votes that refits no longer cover
+    "logs": (np.float64, 2, 0),
+    "slips": (np.bool_, 2, 0),
+    "reading": (np.intp, 1, 0),
+    "given": (np.float64, 1, 0),
+    "successors": (np.int8, 2, NO_CLASS),
+}
 
 
-class ConfusionModel:
+class Stored(Struct):
+    """The model as plain values."""
+
+    slots: int
+    prior: list[float]
+    base: list[list[float]]
+    typical: list[list[float]]
+    habits: dict[str, bytes]
+    arrays: dict[str, bytes]
+
+
+class ConfusionModel(Model):
     """See `Model` for what each method promises."""
 
-    tolerance = 0.0
+    book: ClassBook
+    tables: Tables
 
-    def __init__(self, book: Codebook, crowd: Crowd, votes: Votes, skills: list[Skill]) -> None:
-        self.crowd = crowd
-        self._book, self._votes, self._skills = book, votes, skills
-        order = book.order()
-        order += range(len(order), 2)  # with one class, a second stands for "anything else"
-        self._size = len(order)
-        self._pattern = Pattern(order, book.scale == "ordinal")
-        if len(crowd.numbers.get("prior", ())) != self._size:
-            start = self._pattern.start
-            self._set_crowd(np.full(self._size, 1 / self._size), start, start)
-        self._load_crowd()
+    def __init__(self, book: ClassBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
+        self.book, self.crowd, self.ordered = book, crowd, book.scale == "ordinal"
+        self._order = [*book.order(), *range(len(book.names), 2)]
+        self._size = size = len(self._order)
+        self._pattern = Pattern(self._order, self.ordered)
+        self._habits, self._settings = Habits(), Settings()
+        stored = None if state is None else msgspec.convert(state, Stored)
+        self._slots = stored.slots if stored else 0
+        self._habits.reserve(self._slots)
+        self._arrays = self._blank_arrays()
+        if stored:
+            self._load(stored)
+        if stored and len(stored.prior) == size:
+            self._set_crowd(*map(np.array, (stored.prior, stored.base, stored.typical)))
+        else:
+            self._set_crowd(np.full(size, 1 / size), self._pattern.start, self._pattern.start)
 
-    def value_of(self, answer: Answer) -> float:
-        return answer.code
+    def state(self) -> Stored:
+        slots, crowd = self._slots, (self._prior, self._base, self._typical)
+        arrays = {name: array[:slots].tobytes() for name, array in self._arrays.items()}
+        prior, base, typical = (each.tolist() for each in crowd)
+        return Stored(slots, prior, base, typical, self._habits.dump(0, slots), arrays)
+
+    def new_skill(self) -> None:
+        return None
+
+    def forget(self, skill: Skill) -> None:
+        skill.learned, self._slots = None, max(self._slots, skill.slot + 1)
+        if self._habits.reserve(self._slots):
+            old, self._arrays = self._arrays, self._blank_arrays()
+            for name, array in old.items():
+                self._arrays[name][: len(array)] = array
+            self._link()
+        self._habits.clear(skill.slot)
+        for name, (_, _, first) in _BY_SKILL.items():
+            self._arrays[name][skill.slot] = first
+
+    def hand_on(self, old: Skill, new: Skill) -> None:
+        for array in (self._habits.rows, self.tables.given, self.tables.successors):
+            array[new.slot] = array[old.slot]
 
     def answer_of(self, value: float) -> Answer:
-        return Answer(int(value), self._book.numbers[int(value)])
+        return Answer(int(value), self.book.numbers[int(value)])
 
-    def matches(self, value: float, truth: float) -> bool:
-        return value == truth
+    def spell(self, value: float) -> str:
+        return self.book.names[int(value)]
 
     def habit(self, skill: Skill, answer: Answer) -> float:
-        return skill.habits.see_class(answer[0], self._size)
+        return confusion_live.habit(self.tables, skill.slot, answer.code)
 
-    def believe(self, rows: Sequence[int]) -> Belief:
-        skills, skill, code = self._skills, self._votes.skill, self._votes.code
-        if len(rows) <= _SAFE_PRODUCT:
-            odds: Iterable[float] = self._prior
-            for row in rows:
-                odds = map(mul, odds, skills[skill[row]].table[code[row]])
-            return [*odds], len(rows)
-        said = [skills[skill[row]].table[code[row]] for row in rows]
-        evidence = np.log([self._prior, *said]).sum(axis=0)
-        return np.exp(np.maximum(evidence - evidence.max(), -600)).tolist(), len(said)
+    def decide(self, ballots: Sequence[Ballot]) -> Verdict:
+        rows, voices = self._believe(ballots).rows, _voices(ballots)
+        best, confidence, *second = confusion_live.decide(self.tables, rows, len(ballots), voices)
+        return Verdict(best, confidence, 0.0, *second)
 
-    def decide(self, belief: Belief, muted: Sequence[int]) -> tuple[float, float, float]:
-        odds, votes = belief
-        top = max(odds)
-        best = odds.index(top)
-        total = sum(odds)
-        if total < 1.9999999 * top and votes and best < self._known:
-            power = 1 / (1 + self.crowd.caution * (votes + HIDDEN_VOTES))
-            against = total / top - 1
-            if against < 1e-9:  # the sum has rounded the others away
-                against = sum(sorted(odds)[:-1]) / top
-            return best, 1 / (1 + against**power), 0.0
-        tally = Counter(self._votes.code[row] for row in muted)
-        tied = [k for k in self._book.order() if odds[k] >= top * (1 - 1e-9) or not votes]
-        best = max(tied or [0], key=tally.__getitem__)
-        return best, odds[best] / total, 0.0
-
-    def score(
-        self, belief: Belief, row: int, skill: Skill, flags: int, sure: float
-    ) -> Score | None:
-        odds, peers = belief
-        code, size = self._votes.code[row], self._size
-        others = odds
-        if not flags & WITHDRAWN:
-            others = [*map(truediv, odds, skill.table[code])]
-            peers -= 1
-        if heat := self.crowd.heat:
-            others = [*map(pow, others, repeat(1 / (1 + heat * (peers - 1))))]
-        top, total = max(others), sum(others)
-        if top < sure * total:
-            return None
-        whole = sum(odds)
-        if not flags & COUNTED:
-            counts, slot = skill.counts, code
-            for each in odds:
-                counts[slot] += each / whole
-                slot += size
-        typical = self._typical[code]
-        if skill.reading:
-            typical = [typical[taken] for taken in skill.reading]
-        alike, accuracy = sum(map(mul, others, others)) / (total * total), self.crowd.accuracy
-        return (
-            odds[code] / whole,
-            others[code] / total,
-            (top / total * size - 1) / (size - 1),
-            accuracy * alike + (1 - accuracy) * (1 - alike) / (size - 1),
-            sum(map(mul, others, typical)) / total,
-            others.index(top),
-        )
-
-    def score_gold(self, gold: float, row: int, skill: Skill, flags: int) -> Score:
-        truth, code = int(gold), self._votes.code[row]
-        if not flags & COUNTED:
-            skill.counts[truth * self._size + code] += 1
-        right = float(code == truth)
-        typical = self._typical[code][skill.reading[truth] if skill.reading else truth]
-        return right, right, 1.0, self.crowd.accuracy, typical, truth
+    def judge(
+        self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
+    ) -> Judgement | None:
+        table = self._believe([ballot, *peers])
+        table.peers[0], table.sure[0], table.learn[0] = _voices(peers), sure, learn
+        row = table.rows[0]
+        confusion_live.judge(self.tables, row, np.nan if gold is None else float(gold))
+        return Judgement(*row[list(Judgement._fields)].item()) if row["judged"] else None
 
     def review(self, skills: Sequence[Skill]) -> None:
-        for skill, table in zip(skills, self._matrices(skills).transpose(0, 2, 1), strict=True):
-            skill.table = table.tolist()
+        slots, tables = _slots_of(skills), self.tables
+        tables.logs[slots] = np.log(self._matrices(skills)).transpose(0, 2, 1)
+        tables.slips[slots] = proven_slips(tables.counts[slots]).transpose(0, 2, 1)
+        tables.reading[slots] = np.arange(self._size)
+        for skill in skills:
+            if skill.reading:
+                skill.reading += range(len(skill.reading), self._size)
+                tables.reading[skill.slot] = skill.reading
 
     def refit(self, window: Window) -> Fit:
-        skills, own, size = window.skills, window.own, self._size
-        known, blank = self._matrices(skills), [0.0] * size**2
-        frozen = stacked((s.frozen or blank for s in skills), size * size).reshape(-1, size, size)
-        fitted = fit_confusion(window, self._pattern, frozen, known)
-        for skill, counts in zip(skills, fitted.counts.reshape(len(skills), -1), strict=True):
-            skill.counts = counts.tolist()
-        for index in np.unique(window.skill[: window.leaving]):
-            skills[index].frozen = (frozen[index] + fitted.leaving[index]).ravel().tolist()
+        own, size, slots = window.own, self._size, _slots_of(window.skills)
+        frozen = self._arrays["frozen"]
+        fitted = fit_confusion(window, self._pattern, frozen[slots], self._matrices(window.skills))
+        self.tables.counts[slots] = fitted.counts
+        frozen[slots] += fitted.leaving
         typical = self._pattern.typical(fitted.counts[~window.banned])
-        self._set_crowd(fitted.prior, fitted.base, typical)
-        self._load_crowd()
 
         standing = np.bincount(window.cell[window.standing], minlength=window.cells)
-        posterior = softmax(fitted.evidence)
+        posterior, cells = softmax(fitted.evidence), np.arange(window.cells)
         ranking = fitted.evidence * (standing > 0) - 1e-9 * self._pattern.rank[:, None]
         np.add.at(ranking, (window.code[~window.standing], window.cell[~window.standing]), 1e-6)
-        best = ranking[: self._known].argmax(axis=0)
-        chosen = np.arange(size)[:, None] == best
-        against = (posterior * ~chosen).sum(axis=0) / ((posterior * chosen).sum(axis=0) + 1e-300)
+        ranking = ranking[: max(len(self.book.names), 1)]
+        best = ranking.argmax(axis=0)
+        ranking[best, cells] = -np.inf
+        second = ranking.argmax(axis=0)
+        rest = (posterior * (np.arange(size)[:, None] != best)).sum(axis=0)
+        against = rest / (posterior[best, cells] + 1e-300)
         tested = ~np.isnan(window.gold) & (standing > 0)
         results = best[tested] == window.gold[tested]
         calibrate(self.crowd, fitted.moments, against[tested], standing[tested], results)
+        self._set_crowd(fitted.prior, fitted.base, typical)
+        confidence = tempered(against, self.crowd.caution, standing)
 
-        cell, code, vote = window.cell[:own], window.code[:own], np.arange(own)
+        cell, code = window.cell[:own], window.code[:own]
         peers = standing[cell] - window.standing[:own]
         others = fitted.evidence.take(cell, axis=1) - fitted.messages
         others = softmax(others * cooling(self.crowd.heat, peers))
@@ -177,113 +176,154 @@ class ConfusionModel:
         golden = np.flatnonzero(~np.isnan(window.gold[cell]))
         others[:, golden] = np.eye(size)[:, window.gold[cell[golden]].astype(np.intp)]
         right[golden] = others[code[golden], golden]
-        readings = np.array([skill.reading or range(size) for skill in skills])
-        chances = typical[readings[window.skill[:own]].T, code[vote]]
+        by_label = typical[self.tables.reading[slots]].transpose(1, 0, 2).reshape(size, -1)
+        chances = by_label.take(window.skill[:own] * size + code, axis=1)
+        votes = window.cell[window.standing], window.code[window.standing]
         return Fit(
             value=best.astype(np.float64),
-            confidence=tempered(against, self.crowd.caution, standing),
+            confidence=confidence,
             margin=np.zeros(window.cells),
             right=right,
             certainty=(others.max(axis=0) * size - 1) / (size - 1),
             typical=(others * chances).sum(axis=0),
+            agreement=ordered_agreement(votes[0], self._pattern.rank[votes[1]])
+            if self.ordered
+            else class_agreement(*votes),
+            runner_up=np.where(second == best, np.nan, second),
+            runner_up_confidence=(1 - confidence) * posterior[second, cells] / (rest + 1e-300),
+            chances=posterior,
         )
 
-    def hear(self, skill: Skill, cases: Iterable[Case], since: int) -> Hearing:
-        exact = np.eye(self._size).tolist()
-        beliefs, codes = [], []
-        for row, peers, gold in cases:
-            beliefs.append(self.believe(peers) if gold is None else (exact[int(gold)], 1))
-            codes.append(self._votes.code[row])
-        odds, votes = map(np.array, zip(*beliefs, strict=True))
-        likelihood = (odds / self._prior) ** cooling(self.crowd.heat, votes)[:, None]
-        truth = _with_own_mix(likelihood, np.array(self._prior), since)  # (case, class)
-        given = np.eye(self._size)[codes]
-        typical = np.array(self._typical).T
+    def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:
+        likelihood = np.zeros((len(cases), self._size))  # log, until the end
+        peers = [
+            (at, p.skill.slot, p.code, p.share) for at, case in enumerate(cases) for p in case.peers
+        ]
+        if peers:
+            *places, share = np.array(peers).T
+            at, slot, code = np.array(places, dtype=np.intp)
+            np.add.at(likelihood, at, share[:, None] * self.tables.logs[slot, code])
+        likelihood *= cooling(self.crowd.heat, np.array([_voices(case.peers) for case in cases]))[
+            :, None
+        ]
+        likelihood = softmax(likelihood.T).T
+        for place, case in enumerate(cases):
+            if case.gold is not None:
+                likelihood[place] = np.arange(self._size) == case.gold
+        codes, reading = [case.ballot.code for case in cases], skill.reading or [*range(self._size)]
+        return hear(likelihood, codes, reading, since, self._prior, self._typical, self._pattern)
 
-        def under(matrix: Floats) -> Floats:
-            chances: Floats = ((truth @ matrix) * given).sum(axis=1)
-            return chances
-
-        reading = skill.reading or list(range(self._size))
-        expert = (typical + 3 * np.eye(self._size)) / 4
-        explanations = {
-            OWN: Explanation(under(typical[reading])),
-            "expert": Explanation(under(expert[reading])),
-        }
-        seen = truth[since:].T @ given[since:]
-        for name, other in class_bias.readings(seen, self._pattern).items():
-            if other != reading:
-                explanations[name] = Explanation(
-                    under(typical[other]),
-                    other,
-                    class_bias.rarity(other, self._pattern),
-                    (self._prior @ typical[other])[codes],
-                )
-        best = truth.argmax(axis=1)
-        flat = np.full(len(codes), 1 / self._size)
-        return Hearing(explanations, flat, best.astype(np.float64), best == codes)
+    def accuse(self, outcomes: Sequence[Outcome]) -> Accusation:
+        return accusation(self, outcomes, self._in_order(outcomes))
 
     def lean(self, skill: Skill) -> Lean | None:
-        known = skill.bias is not None
-        if self._known < 2 or not (known or class_bias.may_lean(skill.counts, self._pattern)):
+        known, counts, names = (
+            skill.bias is not None,
+            self.tables.counts[skill.slot],
+            self.book.names,
+        )
+        if len(names) < 2 or not (
+            known or class_bias.may_lean(counts.ravel().tolist(), self._pattern)
+        ):
             return None
-        counts = np.reshape(skill.counts, (self._size, self._size))
-        typical = np.array(self._typical).T
-        return class_bias.lean(counts, typical, self._pattern, self._book.names, known)
+        return class_bias.lean(counts, self._typical, self._pattern, names, known)
 
-    def standing(self, skill: Skill) -> tuple[float, float]:
-        counts = np.reshape(skill.counts, (self._size, self._size))
-        return class_bias.standing(counts, self._base, self._pattern)
+    def relative(self, skill: Skill) -> tuple[float, float]:
+        return class_bias.relative(self.tables.counts[skill.slot], self._base, self._pattern)
 
-    def describe(self, skill: Skill) -> dict[str, Any]:
-        return class_bias.describe(skill.counts, self._pattern, self._book)
+    def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
+        counts = self.tables.counts
+        total = counts[eras[0].slot] if len(eras) == 1 else counts[_slots_of(eras)].sum(axis=0)
+        fields = class_bias.describe(total.ravel().tolist(), self._pattern, self.book)
+        if recent := self._in_order(recent):
+            fields["random_sep"] = random_sep(recent, self.book.scale)
+            fields["uniform_sep"] = uniform_sep(recent, self.book.scale)
+        return fields
+
+    def weight(self, ballot: Ballot) -> float:
+        own = _lift(self.tables.logs[ballot.skill.slot, ballot.code])
+        return ballot.share * own / max(_lift(np.log(self._typical[:, ballot.code])), 1e-3)
+
+    def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
+        verdict, found = self.decide(ballots), self.tables.posterior[: len(self.book.names)].copy()
+        found[int(verdict.value)] = 0
+        found *= (1 - verdict.confidence) / (found.sum() + 1e-300)
+        found[int(verdict.value)] = verdict.confidence
+        return dict(zip(self.book.names, found.tolist(), strict=True))
+
+    def confusion(self) -> dict[str, dict[str, float]]:
+        names, order, chances = self.book.names, self.book.order(), self._typical.round(3).tolist()
+        return {names[t]: {names[label]: chances[t][label] for label in order} for t in order}
+
+    def _in_order(self, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
+        """Return outcomes with each ordinal class as its rank."""
+        if not self.ordered:
+            return outcomes
+        rank = self._pattern.rank.tolist()
+        return [(rank[int(label)], rank[int(other)]) for label, other in outcomes]
+
+    def _believe(self, ballots: Sequence[Ballot]) -> Ballots:
+        table = Ballots()
+        table.reserve(len(ballots))
+        for place, ballot in enumerate(ballots):
+            table.slot[place], table.code[place] = ballot.skill.slot, ballot.code
+            table.share[place], table.counted[place] = ballot.share, ballot.counted
+        confusion_live.believe(self.tables, table.rows, len(ballots), MAX_GROUPS)
+        return table
 
     def _matrices(self, skills: Sequence[Skill]) -> Floats:
-        size = self._size
-        for skill in skills:
-            if len(skill.counts) != size * size:
-                skill.counts = _grown(skill.counts, size)
-                skill.frozen = skill.frozen and _grown(skill.frozen, size)
-                skill.reading += range(len(skill.reading) or size, size)
-        counts = stacked((skill.counts for skill in skills), size * size).reshape(-1, size, size)
-        hints = stacked(((skill.edge_hint, skill.lean_hint) for skill in skills), 2)
-        return self._pattern.matrices(counts, self._base, hints)
+        hints = np.array([(skill.edge_hint, skill.lean_hint) for skill in skills])
+        return self._pattern.matrices(self.tables.counts[_slots_of(skills)], self._base, hints)
+
+    def _blank_arrays(self) -> dict[str, Any]:
+        room, size = len(self._habits.rows), self._size
+        return {
+            name: np.full((room, *[size] * axes), first, kind)
+            for name, (kind, axes, first) in _BY_SKILL.items()
+        }
+
+    def _load(self, stored: Stored) -> None:
+        """Take back the skills' rows, which may be from before a class was found."""
+        self._habits.load(stored.habits)
+        size = len(stored.prior)
+        for name, (kind, axes, _) in _BY_SKILL.items():
+            old = np.frombuffer(stored.arrays[name], kind).reshape(-1, *[size] * axes)
+            self._arrays[name][tuple(map(slice, old.shape))] = old
 
     def _set_crowd(self, prior: Floats, base: Floats, typical: Floats) -> None:
-        crowd = self.crowd
-        crowd.numbers = {
-            "prior": prior.tolist(),
-            "base": base.ravel().tolist(),
-            "typical": typical.ravel().tolist(),
-        }
+        self._prior, self._base, self._typical = prior, base, typical
+        crowd, settings = self.crowd, self._settings
         crowd.accuracy, crowd.chance = float(prior @ typical.diagonal()), 1 / self._size
         crowd.gain = gain_of(crowd.accuracy, self._size)
+        settings.known, settings.accuracy = len(self.book.names), crowd.accuracy
+        settings.heat, settings.caution = crowd.heat, crowd.caution
+        self._link()
 
-    def _load_crowd(self) -> None:
-        shape, numbers = (self._size, self._size), self.crowd.numbers
-        self._known = len(self._book.names)
-        self._prior = numbers["prior"]
-        self._base = np.reshape(numbers["base"], shape)
-        self._typical: list[list[float]] = np.reshape(numbers["typical"], shape).T.tolist()
-
-
-def _with_own_mix(likelihood: Floats, prior: Floats, since: int) -> Floats:
-    """Return each case's class chances, under the mix of classes of the cases from `since` on.
-
-    A worker's habits learn that a batch is mostly one class, so the peers must be allowed to.
-    """
-    mix = prior
-    for _ in range(ITERATIONS):
-        truth: Floats = likelihood * mix
-        truth /= truth.sum(axis=1, keepdims=True)
-        mix = (truth[since:].sum(axis=0) + MIX_PRIOR * prior) / (len(truth) - since + MIX_PRIOR)
-    return truth
+    def _link(self) -> None:
+        self.tables = Tables(
+            **{name: array for name, array in self._arrays.items() if name != "frozen"},
+            habits=self._habits.rows,
+            settings=self._settings.record,
+            log_prior=np.log(self._prior),
+            typical=np.ascontiguousarray(self._typical.T),
+            order=np.array(self._order),
+            evidence=np.zeros((MAX_GROUPS, self._size)),
+            whole=np.zeros(self._size),
+            posterior=np.zeros(self._size),
+            others=np.zeros(self._size),
+        )
 
 
-def _grown(counts: list[float], size: int) -> list[float]:
-    """Return flat square counts with room for classes that were found later."""
-    old = round(len(counts) ** 0.5)
-    grown = np.zeros((size, size))
-    grown[:old, :old] = np.reshape(counts, (old, old))
-    flat: list[float] = grown.ravel().tolist()
-    return flat
+def _slots_of(skills: Sequence[Skill]) -> Ints:
+    return np.array([skill.slot for skill in skills], dtype=np.intp)
+
+
+def _voices(ballots: Sequence[Ballot]) -> int:
+    """Count the independent votes and the sources."""
+    sources = [ballot.source for ballot in ballots if ballot.counted]
+    return sources.count(0) + len(set(sources) - {0})
+
+
+def _lift(logs: Floats) -> float:
+    """Return how far a label favours one truth over the rest, in log odds."""
+    return float((logs.max() - logs.mean()) * len(logs) / (len(logs) - 1))

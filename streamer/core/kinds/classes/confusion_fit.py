@@ -84,7 +84,7 @@ def _fit(
     # A lone label says nothing of its worker: their items may just be unlike the others.
     judged = (voters[window.cell] > window.standing) | ~np.isnan(window.gold[window.cell])
     indexes = np.array([window.cell, window.skill, window.skill * size + window.code], np.uint32)
-    columns = *indexes, window.standing * 1.0, judged * 1.0
+    columns = *indexes, window.standing * window.share, judged * 1.0
     cast, older, leaving = (
         Cast(*(column[part] for column in columns))
         for part in (slice(own), slice(own, None), slice(window.leaving))

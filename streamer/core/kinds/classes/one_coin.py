@@ -1,125 +1,134 @@
 """The model for many classes: one number for each worker.
 
 A worker knows the answer with some chance, and otherwise draws a class as the crowd's guesses
-fall. Work and memory then follow the votes, not the classes. A skill's `counts` are the labels that
-it knew and all its labels; its `table` holds the odds of knowing.
+fall. Work and memory then follow the votes, not the classes.
 
 Wrong answers gather on an item's look-alikes. So once a class has a vote there, its chance of being
 drawn is its `reach`: at least the measured rate at which two wrong answers are the same.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from math import exp, log, log1p
+from collections.abc import Sequence
+from math import exp, fsum, log, log1p, nan
 from typing import Any
 
+import msgspec
 import numpy as np
+from msgspec import Struct, field
 
+from streamer.core.kinds.accusation import accusation
+from streamer.core.kinds.agreement import class_agreement
 from streamer.core.kinds.base import (
     OWN,
+    Accusation,
+    Answer,
     Case,
     Crowd,
     Explanation,
     Fit,
     Hearing,
-    Lean,
-    Score,
+    Judgement,
+    Model,
+    Outcome,
+    Verdict,
     Window,
 )
 from streamer.core.kinds.classes.calibration import HIDDEN_VOTES
+from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.confusion_fit import MIX_PRIOR
+from streamer.core.kinds.classes.habits import SparseHabits
 from streamer.core.kinds.classes.one_coin_fit import (
-    ROUNDING,
+    Spread,
     fit_one_coin,
     odds_against,
     odds_of_knowing,
 )
-from streamer.core.kinds.codebook import Answer, Codebook
-from streamer.core.table import COUNTED, WITHDRAWN, Votes
-from streamer.core.workers.skill import Skill
-
-Belief = tuple[dict[int, float], int]  # the log lift of each class that has a vote; the votes
+from streamer.core.kinds.skill import Ballot, Skill
+from streamer.methods.diagnostics import random_sep, uniform_sep
 
 
-class OneCoinModel:
+class Knower(Struct, array_like=True, gc=False):
+    """What is learned of one skill."""
+
+    counts: list[float] = field(default_factory=lambda: [0.0, 0.0])  # labels known, and all
+    frozen: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    odds: float = 1.0  # of knowing
+    habits: SparseHabits = field(default_factory=SparseHabits)
+
+
+class OneCoinModel(Model):
     """See `Model` for what each method promises."""
 
-    tolerance = 0.0
+    book: ClassBook
 
-    def __init__(self, book: Codebook, crowd: Crowd, votes: Votes, skills: list[Skill]) -> None:
-        self.crowd = crowd
-        self._book, self._votes, self._skills = book, votes, skills
-        crowd.numbers.setdefault("shares", [])
-        crowd.numbers.setdefault("guesses", [])
-        crowd.numbers.setdefault("alike", [0.0])
+    def __init__(self, book: ClassBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
+        self.book, self.crowd = book, crowd
+        self._spread = Spread() if state is None else msgspec.convert(state, Spread)
 
-    def value_of(self, answer: Answer) -> float:
-        return answer.code
+    def state(self) -> Spread:
+        return self._spread
 
-    def answer_of(self, value: float) -> Answer:
-        return Answer(int(value), 0.0)
-
-    def matches(self, value: float, truth: float) -> bool:
-        return value == truth
+    def new_skill(self) -> Knower:
+        return Knower()
 
     def habit(self, skill: Skill, answer: Answer) -> float:
-        return skill.habits.see_class(answer.code, len(self._book.names))
+        knower: Knower = skill.learned
+        return knower.habits.see(answer.code, len(self.book.names))
 
-    def believe(self, rows: Sequence[int]) -> Belief:
-        lifts: dict[int, float] = {}
-        for row in rows:
-            code = self._votes.code[row]
-            skill = self._skills[self._votes.skill[row]]
-            lifts[code] = lifts.get(code, 0.0) + self._lift(skill, code)
-        return lifts, len(rows)
-
-    def decide(self, belief: Belief, muted: Sequence[int]) -> tuple[float, float, float]:
-        tally = Counter(self._votes.code[row] for row in muted)
-        lifts, votes = belief
+    def decide(self, ballots: Sequence[Ballot]) -> Verdict:
+        tally = Counter(ballot.code for ballot in ballots if not ballot.counted)
+        lifts, votes = self._believe(ballots)
         chances = self._chances(lifts, 1)[0] or {code: self._share(code) for code in tally}
         top = max(chances.values()) * (1 - 1e-9) if votes else 0.0
         tied = [code for code, chance in chances.items() if chance >= top]
-        best = min(tied, key=lambda code: (-tally[code], self._book.names[code]))
+        best = min(tied, key=lambda code: (-tally[code], self.book.names[code]))
         against = odds_against(chances[best])
         cooled = against ** (1 / (1 + self.crowd.caution * (votes + HIDDEN_VOTES)))
-        return best, 1 / (1 + max(cooled, against)), 0.0
+        confidence, rest = 1 / (1 + max(cooled, against)), 1 - chances.pop(best) + 1e-12
+        if not chances:
+            return Verdict(best, confidence, 0.0, nan)
+        second = max(chances, key=chances.__getitem__)
+        return Verdict(
+            best, confidence, 0.0, second, (1 - confidence) * min(chances[second] / rest, 1)
+        )
 
-    def score(
-        self, belief: Belief, row: int, skill: Skill, flags: int, sure: float
-    ) -> Score | None:
-        lifts, peers = belief
-        code, others = self._votes.code[row], dict(lifts)
-        if not flags & WITHDRAWN:
-            others[code] -= self._lift(skill, code)
-            peers -= 1
-            if others[code] < ROUNDING:
-                del others[code]
-        chances, rest = self._chances(others, peers)
+    def judge(
+        self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
+    ) -> Judgement | None:
+        code, knower = ballot.code, ballot.skill.learned
+        chances, rest = (
+            self._chances(*self._believe(peers)) if gold is None else ({int(gold): 1.0}, 0.0)
+        )
         best = max(chances, key=chances.__getitem__)
-        if chances[best] < sure:
+        if (top := chances[best]) < sure:
             return None
-        vouched = chances.get(code, rest * self._share(code))
-        right = vouched if flags & WITHDRAWN else self._chances(lifts, 1)[0][code]
-        return self._score(skill, flags, code, (right, vouched), chances[best], best)
-
-    def score_gold(self, gold: float, row: int, skill: Skill, flags: int) -> Score:
-        code = self._votes.code[row]
-        return self._score(skill, flags, code, (float(code == gold),) * 2, 1.0, int(gold))
+        right = vouched = chances.get(code, rest * self._share(code))
+        if gold is None and ballot.counted:
+            right = self._chances(self._believe([ballot, *peers])[0], 1)[0][code]
+        guess, accuracy = self._guess(code), self.crowd.accuracy
+        if learn:
+            knower.counts[0] += right * knower.odds / (knower.odds + guess)
+            knower.counts[1] += 1
+        typical = accuracy * vouched + (1 - accuracy) * guess
+        return Judgement(right, vouched, top, accuracy * top * top, typical, best)
 
     def review(self, skills: Sequence[Skill]) -> None:
         for skill in skills:
-            skill.counts = skill.counts or [0.0, 0.0]
-            odds = odds_of_knowing(np.array(skill.counts), self.crowd.accuracy, skill.edge_hint)
-            skill.table = [[float(odds)]]
+            counts = np.array(skill.learned.counts)
+            skill.learned.odds = float(
+                odds_of_knowing(counts, self.crowd.accuracy, skill.edge_hint)
+            )
 
     def refit(self, window: Window) -> Fit:
-        return fit_one_coin(window, self._book.order(), self.crowd)
+        fit = fit_one_coin(window, self.book.order(), self.crowd, self._spread)
+        fit.agreement = class_agreement(window.cell[window.standing], window.code[window.standing])
+        return fit
 
-    def hear(self, skill: Skill, cases: Iterable[Case], since: int) -> Hearing:
+    def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:
         found = []
-        for row, peers, gold in cases:
-            code = self._votes.code[row]
-            chances, rest = self._chances(*self.believe(peers))
+        for ballot, peers, gold in cases:
+            code = ballot.code
+            chances, rest = self._chances(*self._believe(peers))
             if gold is not None:
                 chances, rest = {int(gold): 1.0}, 0.0
             best = max(chances, key=chances.__getitem__)
@@ -136,34 +145,56 @@ class OneCoinModel:
             name: Explanation(knows * vouched + (1 - knows) * guesses)
             for name, knows in ((OWN, accuracy), ("expert", (accuracy + 3) / 4))
         }
-        flat = np.full(len(codes), 1 / len(self._book.names))
+        flat = np.full(len(codes), 1 / len(self.book.names))
         return Hearing(explanations, flat, consensus, consensus == codes)
 
-    def lean(self, skill: Skill) -> Lean | None:
-        return None
+    def accuse(self, outcomes: Sequence[Outcome]) -> Accusation:
+        return accusation(self, outcomes, outcomes)
 
-    def standing(self, skill: Skill) -> tuple[float, float]:
+    def relative(self, skill: Skill) -> tuple[float, float]:
         crowd = self.crowd.accuracy
-        return log(
-            float(odds_of_knowing(np.array(skill.counts), crowd, 0.0)) * (1 - crowd) / crowd
-        ), 0.0
+        odds = float(odds_of_knowing(np.array(skill.learned.counts), crowd, 0.0))
+        return log(odds * (1 - crowd) / crowd), 0.0
 
-    def describe(self, skill: Skill) -> dict[str, Any]:
-        return {}
+    def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
+        if not recent:
+            return {}
+        return {
+            "random_sep": random_sep(recent, "nominal"),
+            "uniform_sep": uniform_sep(recent, "nominal"),
+        }
+
+    def weight(self, ballot: Ballot) -> float:
+        typical = self.crowd.accuracy / (1 - self.crowd.accuracy)
+        return self._lift(ballot) / log1p(typical / self._reach(ballot.code))
+
+    def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
+        verdict, found = self.decide(ballots), self._chances(self._believe(ballots)[0], 1)[0]
+        cooled = (1 - verdict.confidence) / (1 - found.pop(int(verdict.value), 0.0) + 1e-12)
+        others = {self.spell(code): chance * cooled for code, chance in found.items()}
+        return {self.spell(verdict.value): verdict.confidence} | others
+
+    def _believe(self, ballots: Sequence[Ballot]) -> tuple[dict[int, float], int]:
+        """Return the log lift of each class that has a counted vote, and how many votes count."""
+        lifts: dict[int, float] = {}
+        counted = [ballot for ballot in ballots if ballot.counted]
+        for ballot in counted:
+            lifts[ballot.code] = lifts.get(ballot.code, 0.0) + self._lift(ballot)
+        return lifts, len(counted)
 
     def _share(self, code: int) -> float:
-        shares = self.crowd.numbers["shares"]
-        return shares[code] if code < len(shares) else 1 / len(self._book.names)
+        shares = self._spread.shares
+        return shares[code] if code < len(shares) else 1 / len(self.book.names)
 
     def _guess(self, code: int) -> float:
-        guesses = self.crowd.numbers["guesses"]
-        return guesses[code] if code < len(guesses) else 1 / len(self._book.names)
+        guesses = self._spread.guesses
+        return guesses[code] if code < len(guesses) else 1 / len(self.book.names)
 
     def _reach(self, code: int) -> float:
-        return max(self._guess(code), self.crowd.numbers["alike"][0])
+        return max(self._guess(code), self._spread.alike)
 
-    def _lift(self, skill: Skill, code: int) -> float:
-        return log1p(skill.table[0][0] / self._reach(code))
+    def _lift(self, ballot: Ballot) -> float:
+        return ballot.share * log1p(ballot.skill.learned.odds / self._reach(ballot.code))
 
     def _chances(self, lifts: dict[int, float], votes: int) -> tuple[dict[int, float], float]:
         """Return the voted classes' chances, and the others' as a multiple of their share."""
@@ -174,17 +205,6 @@ class OneCoinModel:
         }
         top = max([0.0, *logs.values()])
         odds = {code: exp(each - top) for code, each in logs.items()}
-        rest = len(self._book.names) ** (1 - power) * exp(-top)
-        total = sum(odds.values()) + rest * max(1 - sum(map(self._share, lifts)), 1e-12)
+        rest = len(self.book.names) ** (1 - power) * exp(-top)
+        total = fsum(odds.values()) + rest * max(1 - fsum(map(self._share, lifts)), 1e-12)
         return {code: each / total for code, each in odds.items()}, rest / total
-
-    def _score(
-        self, skill: Skill, flags: int, code: int, rights: tuple[float, ...], top: float, best: int
-    ) -> Score:
-        right, vouched = rights
-        guess, accuracy, odds = self._guess(code), self.crowd.accuracy, skill.table[0][0]
-        if not flags & COUNTED:
-            skill.counts[0] += right * odds / (odds + guess)
-            skill.counts[1] += 1
-        typical = accuracy * vouched + (1 - accuracy) * guess
-        return right, vouched, top, accuracy * top * top, typical, best

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from streamer.arrays import Floats, Ints, sums
 from streamer.core.kinds.base import Crowd, Fit, Window
@@ -18,6 +19,14 @@ from streamer.core.kinds.classes.pattern import CROWD_PRIOR, GROUP_PRIOR, START_
 ROUNDING = 1e-12
 _ITERATIONS = 8
 _CLASS_PRIOR = 1.0
+
+
+class Spread(Struct):
+    """How a view's classes fall, by code."""
+
+    shares: list[float] = []  # among the items
+    guesses: list[float] = []  # among the guesses
+    alike: float = 0.0  # how often two wrong answers are the same
 
 
 def odds_of_knowing(counts: Floats, crowd: float, hint: Floats | float) -> Floats:
@@ -89,13 +98,13 @@ class _Candidates:
         return float(same / ((others * (others - 1)).sum() + CROWD_PRIOR))
 
 
-def fit_one_coin(window: Window, order: list[int], crowd: Crowd) -> Fit:
+def fit_one_coin(window: Window, order: list[int], crowd: Crowd, spread: Spread) -> Fit:
     """Fit the window, and set the crowd and the counts of the window's skills."""
     skills, own, cell, code = window.skills, window.own, window.cell, window.code
     found = _Candidates(window, len(order))
     pair, posterior = found.of_vote, np.zeros(0)
     golden, on_gold = ~np.isnan(window.gold[cell]), code == window.gold[cell]
-    frozen = np.array([skill.frozen or [0.0, 0.0] for skill in skills]).T
+    frozen = np.array([skill.learned.frozen for skill in skills]).T
     hints = np.array([skill.edge_hint for skill in skills])[window.skill]
 
     def tally(knew: Floats, votes: int) -> Floats:
@@ -120,14 +129,11 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd) -> Fit:
         accuracy = float(known + CROWD_PRIOR * START_ACCURACY) / float(given + CROWD_PRIOR)
     leaving = frozen + tally(knew, window.leaving)
     for skill, now, kept in zip(skills, counts.T.tolist(), leaving.T.tolist(), strict=True):
-        skill.counts, skill.frozen = now, kept
+        skill.learned.counts, skill.learned.frozen = now, kept
     crowd.accuracy, crowd.chance = accuracy, 1 / len(order)
     crowd.gain = gain_of(accuracy, len(order))
-    crowd.numbers = {
-        "shares": found.shares.tolist(),
-        "guesses": found.guesses.tolist(),
-        "alike": [found.alike],
-    }
+    spread.shares, spread.guesses = found.shares.tolist(), found.guesses.tolist()
+    spread.alike = found.alike
 
     standing = np.bincount(cell[window.standing], minlength=window.cells)
     best = found.best(posterior, order)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from streamer.arrays import Floats, sums
 from streamer.core.kinds.base import Window
-from streamer.core.kinds.numbers.slips import tamed
+from streamer.core.kinds.numbers.outliers import tamed
 
 _ITERATIONS = 12
 _OFFSET_PRIOR = 12.0  # pseudo-labels that say a worker has no offset
@@ -59,7 +59,7 @@ def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> F
         return np.array([np.bincount(skill[:votes], part[:votes], skills) for part in parts])
 
     def pool(offset: Floats, precision: Floats) -> tuple[Floats, Floats]:
-        weights = precision[skill] * standing
+        weights = precision[skill] * standing * window.share
         return sums(cell, weights), sums(cell, weights * (label - offset[skill]))
 
     noise = _first_noise(window, floor)

@@ -1,151 +1,194 @@
 """The model for numbers: a precision-weighted mean of labels, less each worker's offset.
 
-It also serves ordinal scales with too many grades for a confusion matrix. A skill's `table` holds
-its offset and precision.
+It also serves ordinal scales with too many grades for a confusion matrix.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from math import erf, inf, log, nan, sqrt
 from statistics import median
 from typing import Any
 
+import msgspec
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
 from scipy import special
 
+from streamer.arrays import Floats
+from streamer.core.api.fields import number_text, rounded
+from streamer.core.kinds.accusation import accusation
+from streamer.core.kinds.agreement import ordered_agreement
 from streamer.core.kinds.base import (
     OWN,
+    Accusation,
+    Answer,
     Case,
     Crowd,
     Explanation,
     Fit,
     Hearing,
+    Judgement,
     Lean,
-    Score,
+    Model,
+    Outcome,
+    Verdict,
     Window,
 )
-from streamer.core.kinds.codebook import Answer, Codebook
-from streamer.core.kinds.numbers import slips
 from streamer.core.kinds.numbers.fit import estimates, fit_numbers
-from streamer.core.table import COUNTED, WITHDRAWN, Votes
-from streamer.core.workers.skill import Skill
+from streamer.core.kinds.numbers.habits import NumberHabits
+from streamer.core.kinds.numbers.outliers import REACH, scatter_of, tamed
+from streamer.core.kinds.numbers.slips import without_slips
+from streamer.core.kinds.skill import Ballot, Skill
+from streamer.methods.diagnostics import random_sep, uniform_sep
 
 _TOLERANCE = 1 / 3  # of the items' standard deviation, unless the policy gives one
 _Z95, _Z_BIAS = 1.96, 3.5
 _LINEAR = 0.7  # of a typical correlation with peers: it shows attention, whatever the scale used
 
-# Summed precision, summed precision times corrected label, and the middle label if any is a slip.
-Belief = tuple[float, float, float]
+_SHARED_PRIOR = 2.0  # gold items that say the crowd shares no error
+_STEADY = 0.02  # of the tolerance: a number that a refit moves by less is not published again
 
 
-class NumberModel:
+class Rater(Struct, array_like=True, gc=False):
+    """What is learned of one skill."""
+
+    counts: list[float] = field(default_factory=lambda: [0.0] * 3)  # see `numbers.fit`
+    frozen: list[float] = field(default_factory=lambda: [0.0] * 3)
+    offset: float = 0.0
+    precision: float = 1.0
+    habits: NumberHabits = field(default_factory=NumberHabits)
+
+
+class Measures(Struct):
+    """The size of a view's numbers."""
+
+    fitted: bool = False
+    centre: float = 0.0
+    spread: float = 1.0  # of the items
+    noise: float = 1.0  # of a typical worker
+    reach: float = inf  # see `slips`
+    shared: float = 0.0  # variance of the error that the whole crowd makes, as gold shows it
+    least: float = -inf  # 0 if no label is negative
+
+
+class NumberModel(Model):
     """See `Model` for what each method promises."""
 
-    def __init__(
-        self,
-        book: Codebook,
-        crowd: Crowd,
-        votes: Votes,
-        skills: list[Skill],
-        tolerance: float | None,
-    ) -> None:
-        self.crowd = crowd
-        self._book, self._votes, self._skills, self._given = book, votes, skills, tolerance
-        self._load_crowd()
+    ordered = True
+
+    def __init__(self, book: Any, crowd: Crowd, tolerance: float | None, state: Any) -> None:
+        self.book, self.crowd, self._given = book, crowd, tolerance
+        self._graded = book.scale == "ordinal"
+        self._measure(Measures() if state is None else msgspec.convert(state, Measures))
+
+    def state(self) -> Measures:
+        return self._measures
+
+    def new_skill(self) -> Rater:
+        return Rater()
 
     def value_of(self, answer: Answer) -> float:
         return answer.number
 
     def answer_of(self, value: float) -> Answer:
-        if self._book.scale == "numeric":
+        if not self._graded:
             return Answer(0, float(f"{value:.10g}") if not self._fitted else self._rounded(value))
-        numbers = self._book.numbers
+        numbers = self.book.numbers
         code = min(range(len(numbers)), key=lambda code: abs(numbers[code] - value))
         return Answer(code, numbers[code])
+
+    def spell(self, value: float) -> str:
+        return super().spell(value) if self._graded else number_text(value)
+
+    def interval(self, value: float, margin: float) -> tuple[float, float]:
+        margin = float(f"{margin:.3g}")
+        low, high = max(value - margin, self._measures.least), value + margin
+        return float(f"{min(low, value):.14g}"), float(f"{high:.14g}")
+
+    def steadied(self, found: Floats, posted: Floats) -> Floats:
+        found = np.where(np.abs(found - posted) < _STEADY * self.tolerance, posted, found)
+        return np.array([self.answer_of(value).number for value in found.tolist()])
 
     def matches(self, value: float, truth: float) -> bool:
         return abs(value - truth) <= self.tolerance
 
+    def blind_guess(self, window: Window) -> float:
+        return self.crowd.chance
+
     def habit(self, skill: Skill, answer: Answer) -> float:
         if not self._fitted:
             return nan
+        rater: Rater = skill.learned
         number = self._centre + self._pulled(answer.number - self._centre)
-        return skill.habits.see_number(number, self._centre, self.spread, self._noise)
+        return rater.habits.see(number, self._centre, self.spread, self._noise)
 
-    def believe(self, rows: Sequence[int]) -> Belief:
-        skills, skill, number = self._skills, self._votes.skill, self._votes.number
-        weight = total = 0.0
-        said, middle = [number[row] for row in rows], nan
-        if said and max(said) - min(said) > self._reach:
-            middle = slips.middle_of(said, self._centre)
-            rows = [row for row in rows if abs(number[row] - middle) <= self._reach]
-        for row in rows:
-            offset, precision = skills[skill[row]].table[0]
-            weight += precision
-            total += precision * (number[row] - offset)
-        return weight, total, middle
-
-    def decide(self, belief: Belief, muted: Sequence[int]) -> tuple[float, float, float]:
-        weight, total, _ = belief
+    def decide(self, ballots: Sequence[Ballot]) -> Verdict:
+        weight, total = self._pool(ballots)
         if weight:
-            value, error = total / weight, weight**-0.5
+            value, error = total / weight, sqrt(1 / weight + self._measures.shared)
         else:
-            value, error = median(self._votes.number[row] for row in muted), self.spread
-        return value, erf(self.tolerance / error / sqrt(2)), _Z95 * error
+            value, error = median(ballot.number for ballot in ballots), self.spread
+        confidence = erf(self.tolerance / error / sqrt(2))
+        return Verdict(self.answer_of(value).number, confidence, _Z95 * error)
 
-    def score(
-        self, belief: Belief, row: int, skill: Skill, flags: int, sure: float
-    ) -> Score | None:
-        weight, total, middle = belief
-        label = self._votes.number[row]
-        others, said = weight, total
-        if not (flags & WITHDRAWN or abs(label - middle) > self._reach):
-            offset, precision = skill.table[0]
-            others = max(weight - precision, weight * 1e-9)
-            said -= precision * (label - offset)
+    def judge(
+        self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
+    ) -> Judgement | None:
+        rater, label = ballot.skill.learned, ballot.number
+        if gold is not None:
+            if learn:
+                _count(rater, self._pulled(label - gold), 0.0)
+            return self._judgement(rater, label, gold, 0.0)
+        others, said = self._pool(peers)
         if self.spread**2 / (self.spread**2 + 1 / others) < sure:
             return None
-        if not flags & COUNTED:
-            _count(skill, self._pulled(label - total / weight), 1 / weight)
-        return self._score(skill, label, said / others, 1 / others)
-
-    def score_gold(self, gold: float, row: int, skill: Skill, flags: int) -> Score:
-        if not flags & COUNTED:
-            _count(skill, self._pulled(self._votes.number[row] - gold), 0.0)
-        return self._score(skill, self._votes.number[row], gold, 0.0)
+        if learn:
+            weight, total = self._pool([ballot, *peers])
+            _count(rater, self._pulled(label - total / weight), 1 / weight)
+        return self._judgement(rater, label, said / others, 1 / others)
 
     def review(self, skills: Sequence[Skill]) -> None:
-        for skill in skills:
-            skill.counts = skill.counts or [0.0, 0.0, 0.0]
-        counts = np.array([skill.counts for skill in skills]).T
+        counts = np.array([skill.learned.counts for skill in skills]).T
         hints = np.array([(skill.edge_hint, skill.lean_hint) for skill in skills]).T
-        tables = np.array(estimates(counts * self._fitted, self._noise, hints)).T.tolist()
-        for skill, table in zip(skills, tables, strict=True):
-            skill.table = [table]
+        found = np.array(estimates(counts * self._fitted, self._noise, hints)).T.tolist()
+        for skill, estimate in zip(skills, found, strict=True):
+            skill.learned.offset, skill.learned.precision = estimate
 
     def refit(self, window: Window) -> Fit:
-        scatter = max(slips.scatter_of(window.number), 1e-100)
-        reach = slips.REACH * scatter
-        window = slips.without_slips(window, reach)
-        skills, own, label = window.skills, window.own, window.number
-        frozen = np.array([skill.frozen or [0.0, 0.0, 0.0] for skill in skills]).T
+        votes, least = (
+            (window.cell[window.standing], window.number[window.standing]),
+            window.number.min(),
+        )
+        scatter = max(scatter_of(window.number), 1e-100)
+        reach, centre = REACH * scatter, float(np.median(window.number))
+        if np.ptp(window.number) > reach:
+            number, kept = without_slips(window.cell, window.number, window.standing, centre, reach)
+            window = replace(window, number=number, standing=kept)
+        raters, own, label = [skill.learned for skill in window.skills], window.own, window.number
+        frozen = np.array([rater.frozen for rater in raters]).T
         fitted = fit_numbers(window, frozen, scatter / 100, reach)
-        kept = (frozen + fitted.leaving).T.tolist()
-        for each, counts, totals in zip(skills, fitted.counts.T.tolist(), kept, strict=True):
-            each.counts, each.frozen = counts, totals
+        totals = (frozen + fitted.leaving).T.tolist()
+        for rater, counts, total in zip(raters, fitted.counts.T.tolist(), totals, strict=True):
+            rater.counts, rater.frozen = counts, total
 
         voted, weight = fitted.weight > 0, np.maximum(fitted.weight, 1e-300)
         plain = np.bincount(window.cell, label) / np.bincount(window.cell)
         value = np.where(voted, fitted.total / weight, plain)
         blur = float((1 / weight[voted]).mean()) if voted.any() else 0.0
-        usual = slips.tamed(value)
+        usual = tamed(value)
         spread = sqrt(max(usual.var() - blur, usual.var() / 4, fitted.noise**2 / 4))
         spread = max(spread, scatter / 10)  # so that labels which are all alike settle
-        self.crowd.numbers = {"scale": [float(usual.mean()), spread, fitted.noise, reach]}
-        self._load_crowd()
-        error = np.where(voted, weight**-0.5, spread)
+        tested = voted & ~np.isnan(window.gold)
+        missed = (value - window.gold)[tested].clip(-reach, reach) ** 2 - 1 / weight[tested]
+        shared = max(float(missed.sum()) / (len(missed) + _SHARED_PRIOR), 0.0)
+        floor = 0.0 if least >= 0 else -inf
+        self._measure(
+            Measures(True, float(usual.mean()), spread, fitted.noise, reach, shared, floor)
+        )
+        error = np.where(voted, np.sqrt(1 / weight + shared), spread)
 
         cell, skill, label = window.cell[:own], window.skill[:own], label[:own]
-        mine = fitted.precision[skill] * window.standing[:own]
+        mine = fitted.precision[skill] * window.standing[:own] * window.share[:own]
         others = np.maximum(weight[cell] - mine, weight[cell] * 1e-9)
         said = fitted.total[cell] - mine * (label - fitted.offset[skill])
         golden = ~np.isnan(window.gold[cell])
@@ -162,18 +205,20 @@ class NumberModel:
             right=within / 2,
             certainty=spread**2 / (spread**2 + doubt),
             typical=_density(gap - fitted.offset[skill], fitted.noise**2 + doubt),
+            agreement=ordered_agreement(*votes, by_rank=self._graded),
         )
 
-    def hear(self, skill: Skill, cases: Iterable[Case], since: int) -> Hearing:
+    def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:
         found = []
-        for row, peers, gold in cases:
-            weight, total, _ = self.believe(peers)
-            truth = (total / weight, 1 / weight) if gold is None else (gold, 0.0)
-            found.append((self._votes.number[row], *truth))
+        for ballot, peers, gold in cases:
+            weight, total = self._pool(peers)
+            found.append(
+                (ballot.number, *((total / weight, 1 / weight) if gold is None else (gold, 0.0)))
+            )
         label, truth, doubt = np.array(found).T
         gap, variance = label - truth, self._noise**2 + doubt
         residuals = {
-            OWN: gap - skill.table[0][0],
+            OWN: gap - skill.learned.offset,
             "plain": gap,
             "offset": gap - np.median(gap[since:]),
         }
@@ -189,11 +234,14 @@ class NumberModel:
         flat = _density(label - self._centre, self.spread**2 + variance)
         return Hearing(explanations, flat, truth, np.abs(gap) <= self.tolerance)
 
+    def accuse(self, outcomes: Sequence[Outcome]) -> Accusation:
+        return accusation(self, outcomes, outcomes)
+
     def lean(self, skill: Skill) -> Lean | None:
-        labels, errors, squares = skill.counts
+        labels, errors, squares = skill.learned.counts
         if labels < 8 or not self._fitted:
             return None
-        found = self.describe(skill)
+        found = self.describe([skill], ())
         offset, error = found["offset"], (found["offset_high"] - found["offset"]) / _Z95
         size, z = (0.6, 0.0) if skill.bias else (1.0, _Z_BIAS)
         if abs(offset) < max(size * self.tolerance, size * self._noise / 2, z * error):
@@ -201,29 +249,56 @@ class NumberModel:
         if (squares - errors * offset) / labels > self._noise**2 + self.spread**2 / 2:
             return None  # labels that follow the items this loosely are noise, not an offset
         side = "high" if offset > 0 else "low"
-        sentence = f"rates {abs(offset):.3g} too {side}"
+        sentence = f"rates {rounded(abs(offset))} too {side}"
         return Lean(sentence, {"pattern": "offset", "direction": side, **found})
 
-    def standing(self, skill: Skill) -> tuple[float, float]:
-        offset, precision = estimates(np.array(skill.counts), self._noise, np.zeros(2))
+    def relative(self, skill: Skill) -> tuple[float, float]:
+        offset, precision = estimates(np.array(skill.learned.counts), self._noise, np.zeros(2))
         return log(precision * self._noise**2), float(offset / self._noise)
 
-    def describe(self, skill: Skill) -> dict[str, Any]:
-        labels, errors, squares = skill.counts
+    def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
+        labels, errors, squares = np.sum([era.learned.counts for era in eras], axis=0).tolist()
+        fields: dict[str, Any] = {}
+        if recent:
+            fields["random_sep"] = random_sep(recent, self.book.scale, 2 * self.tolerance)
+            fields["uniform_sep"] = uniform_sep(recent, self.book.scale, 2 * self.tolerance)
         if labels < 2:
-            return {}
+            return fields
         offset = errors / labels
-        scatter = max(squares - errors * offset, 0) + 2 / skill.table[0][1]
+        scatter = max(squares - errors * offset, 0) + 2 / eras[-1].learned.precision
         margin = _Z95 * sqrt(scatter / (labels + 1) / labels)
-        return {"offset": offset, "offset_low": offset - margin, "offset_high": offset + margin}
+        return fields | {
+            "offset": offset,
+            "offset_low": offset - margin,
+            "offset_high": offset + margin,
+        }
 
-    def _score(self, skill: Skill, label: float, truth: float, doubt: float) -> Score:
+    def weight(self, ballot: Ballot) -> float:
+        return float(ballot.share * ballot.skill.learned.precision * self._noise**2)
+
+    def _pool(self, ballots: Sequence[Ballot]) -> tuple[float, float]:
+        """Return the summed precision of the counted labels, and of each times its label."""
+        ballots = [ballot for ballot in ballots if ballot.counted]
+        said = [ballot.number for ballot in ballots]
+        if said and max(said) - min(said) > self._reach:
+            cell, counted = np.zeros(len(said), np.intp), np.ones(len(said), np.bool_)
+            kept = without_slips(cell, np.array(said), counted, self._centre, self._reach)[1]
+            ballots = [ballot for ballot, is_kept in zip(ballots, kept, strict=True) if is_kept]
+        weight = total = 0.0
+        for ballot in ballots:
+            rater: Rater = ballot.skill.learned
+            weight += ballot.share * rater.precision
+            total += ballot.share * rater.precision * (ballot.number - rater.offset)
+        return weight, total
+
+    def _judgement(self, rater: Rater, label: float, truth: float, doubt: float) -> Judgement:
         gap, tolerance, variance = label - truth, self.tolerance, self._noise**2 + doubt
         width = sqrt(2 * doubt) + 1e-12 * tolerance
         right = (erf((tolerance - gap) / width) + erf((tolerance + gap) / width)) / 2
         certainty = self.spread**2 / (self.spread**2 + doubt)
         expected = erf(tolerance / sqrt(2 * (variance + doubt)))
-        return right, right, certainty, expected, _density(gap - skill.table[0][0], variance), truth
+        typical = _density(gap - rater.offset, variance)
+        return Judgement(right, right, certainty, expected, typical, truth)
 
     def _pulled(self, gap: float) -> float:
         return min(max(gap, -self._reach), self._reach)
@@ -232,21 +307,20 @@ class NumberModel:
         """Drop digits that are far finer than the tolerance."""
         return round(value, 3 - int(np.floor(np.log10(self.tolerance)))) + 0.0
 
-    def _load_crowd(self) -> None:
-        crowd = self.crowd
-        self._fitted = "scale" in crowd.numbers
-        scale = crowd.numbers.get("scale", (0.0, 1.0, 1.0, inf))
-        self._centre, self.spread, self._noise, self._reach = scale
+    def _measure(self, found: Measures) -> None:
+        crowd, self._measures, self._fitted = self.crowd, found, found.fitted
+        self._centre, self.spread = found.centre, found.spread
+        self._noise, self._reach = found.noise, found.reach
         self.tolerance = self._given or _TOLERANCE * self.spread
         crowd.accuracy = erf(self.tolerance / self._noise / sqrt(2))
         crowd.chance = min(erf(self.tolerance / self.spread / 2), crowd.accuracy)
         crowd.gain = max((self.tolerance / self._noise) ** 2 / 2, 0.2)
 
 
-def _count(skill: Skill, error: float, doubt: float) -> None:
-    skill.counts[0] += 1
-    skill.counts[1] += error
-    skill.counts[2] += error * error + doubt
+def _count(rater: Rater, error: float, doubt: float) -> None:
+    rater.counts[0] += 1
+    rater.counts[1] += error
+    rater.counts[2] += error * error + doubt
 
 
 def _density(gap: Any, variance: Any) -> Any:

@@ -1,0 +1,165 @@
+"""The only writer of the published consensus."""
+
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from streamer.arrays import Ints, Records
+from streamer.core.api.outputs import Consensus, ItemRemoved, Output
+from streamer.core.dispatch import results
+from streamer.core.dispatch.results import STEPS, Counts, Marks, Posts, Results
+from streamer.core.dispatch.stopping import (
+    DISPUTED,
+    EMPTY,
+    PARTS,
+    SETTLED,
+    STATUS_BITS,
+    STATUS_MASK,
+    STATUSES,
+    needs_of,
+)
+from streamer.core.fit.beliefs import Beliefs
+from streamer.core.fit.view import View
+from streamer.core.fit.window import Gathered
+from streamer.core.kinds.base import Fit
+from streamer.core.ledger.ledger import Ledger
+from streamer.core.ledger.table import floats, whole
+
+Progress = tuple[int, int, int, float | None]  # labels, cells with a label, finished ones, alpha
+
+_MOST_NEEDED = 1_000  # labels, as `stopping` bounds them
+_PROGRESS_POINTS = 120
+_SHOWN = ("cell", "value", "confidence", "labels", "stage", "margin", "gold")
+_SHOWN_TOO = ("runner_up", "runner_up_confidence", "ruled", "models_only")
+
+
+class Board:
+    """Holds each cell's result, and publishes those that compiled code has queued."""
+
+    def __init__(self, ledger: Ledger, beliefs: Beliefs, out: list[Output]) -> None:
+        self._ledger, self._beliefs, self._out = ledger, beliefs, out
+        self.counts, self.results, self.marks, self.queue = Counts(), Results(), Marks(), Results()
+        self.progress: list[Progress] = []
+        self.quiet = False  # the caller wants no Consensus
+        self.recount()
+
+    def arrays(self) -> Posts:
+        """Return the tables for compiled code. They are good until one grows."""
+        tables = self.results.rows, self.marks.rows, self.queue.rows, self.stages, self.sureness
+        return Posts(
+            self.counts.record, *tables, self._ledger.cells.rows, self._beliefs.truths.rows
+        )
+
+    def recount(self) -> None:
+        """Build the totals that are not stored, with room for the views and the policy's stages."""
+        ledger, cost = self._ledger, self._ledger.policy.cost
+        cells = np.flatnonzero(whole(self.results.stage))
+        most = min(ledger.policy.stopping.max_labels, _MOST_NEEDED)
+        self.stages = np.bincount(
+            whole(self.results.stage)[cells], minlength=(most * PARTS + 1) << STATUS_BITS
+        )
+        self.sureness = np.zeros((len(ledger.views) + 1, 2), np.intp)
+        for column, amount in enumerate((1, whole(self.results.confidence)[cells])):
+            np.add.at(self.sureness[:, column], whole(ledger.cells.view)[cells], amount)
+        by_money = (
+            cost.budget_money and cost.price and max(int(cost.budget_money / cost.price + 1e-9), 1)
+        )
+        self.counts.affordable = int(min(filter(None, (cost.budget_labels, by_money)), default=0))
+
+    def publish(self) -> None:
+        """Output the results that are queued."""
+        if posted := self.counts.posted:
+            self.counts.posted = 0
+            if not self.quiet:
+                self._out += self._described(self.queue.rows[:posted])
+
+    def post_fit(self, view: View, gathered: Gathered, fit: Fit) -> None:
+        """Publish what a refit found."""
+        cells, shares = gathered.cells, gathered.shares
+        verdicts = np.zeros((len(cells), 5))
+        verdicts[:, 0] = view.model.steadied(fit.value, floats(self.results.crowd, cells))
+        verdicts[:, 1], verdicts[:, 2] = fit.confidence, fit.margin
+        verdicts[:, 3] = nan if fit.runner_up is None else fit.runner_up
+        verdicts[:, 4] = 0 if fit.runner_up_confidence is None else fit.runner_up_confidence
+        self.queue.reserve(len(cells))
+        results.post_fit(
+            self.arrays(), view.row.record, cells, verdicts, shares.voices, shares.models_only
+        )
+        self.publish()
+        self._note_progress(view)
+
+    def clear(self, cell: int) -> None:
+        """Take down the consensus of a cell that has no labels left."""
+        if self.results.stage[cell] != EMPTY:
+            results.count(self.arrays(), cell, -1)
+            self.results.clear(cell)
+            self._out.append(ItemRemoved(self._ledger.name, *self._ledger.place_of(cell)))
+
+    def void(self, cells: Ints) -> None:
+        """Drop values that mean nothing under a new codebook, so that each is published again."""
+        for column in (self.results.value, self.results.crowd, self.results.runner_up):
+            whole(column)[cells] = nan
+
+    def reopen(self, cells: Ints) -> None:
+        """Have the cells' next stages found afresh, with no regard to their being finished."""
+        whole(self.results.afresh)[cells] = True
+
+    def consensus(self, cells: Ints | list[int]) -> list[Consensus]:
+        """Return the consensus of those of the cells that have one."""
+        rows = self.results.rows[cells]
+        return self._described(rows[rows["stage"] != EMPTY])
+
+    def take_changed(self) -> list[Consensus]:
+        """Return every consensus that has changed since the last call."""
+        cells = np.flatnonzero(whole(self.marks.changed))
+        whole(self.marks.changed)[cells] = False
+        return self.consensus(cells)
+
+    def _described(self, rows: Records) -> list[Consensus]:
+        name, items, views = self._ledger.name, self._ledger.items, self._beliefs.views
+        view_of, found = self._ledger.cells.view, []
+        columns: list[list[Any]] = [rows[field].tolist() for field in _SHOWN + _SHOWN_TOO]
+        for cell, value, sure, labels, stage, margin, gold, second, also, ruled, models in zip(
+            *columns, strict=True
+        ):
+            view = views[view_of[cell]]
+            model, has_second = view.model, second == second
+            objects: tuple[float, ...] = ()
+            if model.has_objects and not (gold or ruled):
+                objects = model.object_confidences(
+                    value, [*self._beliefs.ballots_in(cell).values()]
+                )
+            low, high = model.interval(value, margin)
+            found.append(
+                Consensus(
+                    name,
+                    items[cell],
+                    view.name,
+                    model.spell(value),
+                    sure / STEPS,
+                    labels,
+                    STATUSES[stage & STATUS_MASK],
+                    needs_of(stage),
+                    low,
+                    high,
+                    gold,
+                    model.spell(second) if has_second else None,
+                    also / STEPS if has_second else None,
+                    ruled,
+                    models,
+                    objects,
+                )
+            )
+        return found
+
+    def _note_progress(self, view: View) -> None:
+        labels, agreement = self._ledger.tally.labels, view.findings.agreement
+        finished = int(self.stages[SETTLED] + self.stages[DISPUTED])
+        while self.progress and self.progress[-1][0] >= labels:
+            self.progress.pop()
+        self.progress.append(
+            (labels, int(self.stages.sum()), finished, agreement and round(agreement.alpha, 4))
+        )
+        if len(self.progress) > _PROGRESS_POINTS:
+            del self.progress[1::2]

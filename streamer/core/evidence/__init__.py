@@ -1,0 +1,1 @@
+"""The only owner of bans, holds and the false-ban budget."""

@@ -1,0 +1,222 @@
+"""Ban, hold and lift: what follows from a trial, or from a person's decision."""
+
+from bisect import bisect_left
+from typing import Any
+
+from streamer.core.api.events import Override
+from streamer.core.api.outputs import AlertKind, Decision, Hold
+from streamer.core.evidence.charges import Charge, example_items
+from streamer.core.evidence.evidence import Evidence
+from streamer.core.evidence.trial import Court
+from streamer.core.fit.agenda import Agenda
+from streamer.core.ledger.alerts import AlertBook, Subject
+from streamer.core.ledger.entries import Worker
+from streamer.core.ledger.ledger import Ledger
+from streamer.core.ledger.table import whole
+
+ENGINE = "streamer"  # who made a decision, when no person did
+WAITING: tuple[Hold, ...] = ("shadow", "ban_limit", "model")  # proven, and waiting for a person
+
+_LIMIT = Subject(AlertKind.BAN_LIMIT)
+_CHARGES = (AlertKind.SPAM, AlertKind.GOLD_FAILED)
+_MAX_HISTORY = 200
+REMOVED = "The project's team has taken you off this project. Contact them to appeal."
+_HOLDS: dict[Hold, str] = {
+    "shadow": "Not banned, since the policy only reports.",
+    "ban_limit": "The ban waits for a person, since the ban limit was passed.",
+    "no_agreement": "Out of step with a crowd that itself agrees no more than chance.",
+    "crowd_drift": "The ban is held while accuracy is down across the crowd.",
+    "bloc": "The ban is held until gold shows which bloc is right.",
+    "model": "Not banned, since only a person may ban a model.",
+}
+
+
+class Bans:
+    """The only writer of the decisions about workers."""
+
+    def __init__(
+        self, ledger: Ledger, evidence: Evidence, court: Court, alerts: AlertBook, agenda: Agenda
+    ) -> None:
+        self._ledger, self._evidence, self._court = ledger, evidence, court
+        self._alerts, self._agenda = alerts, agenda
+
+    def consider(self, worker: Worker, scored: int) -> None:
+        """Try a worker, who has this many judged labels, if a score has reached the bar."""
+        if worker.trusted or worker.by_person or self._alerts.muted:
+            return
+        purses, proof, index = self._evidence.purses, self._evidence.bar.proof, worker.index
+        under_floor = purses.floor_wealth[index] >= proof
+        if worker.banned or worker.held in WAITING:
+            if under_floor and Subject(AlertKind.GOLD_FAILED, worker.name) not in self._alerts.open:
+                self._alert(worker, self._court.try_worker(index, spam=False).charges, worker.held)
+            return
+        spam = purses.wealth[index] >= proof and scored >= purses.retrial_at[index]
+        if under_floor or spam:
+            finding = self._court.try_worker(index, spam)
+            if finding.charges:
+                self._convict(worker, finding.charges)
+            else:
+                self._hold(worker, "no_agreement" if finding.unheard else None)
+        elif worker.held and purses.wealth[index] < proof:
+            self._hold(worker, None)
+
+    def reconsider(self, worker: Worker, why: str) -> None:
+        """Lift an automatic ban or hold that no longer has the evidence, because of `why`."""
+        if worker.by_person or self._alerts.muted or not (worker.banned or worker.held in WAITING):
+            return
+        if not self._court.try_worker(worker.index).charges:
+            self._lift(worker, ENGINE, f"The evidence no longer stands: {why}.")
+
+    def release(self) -> None:
+        """Act on the proven cases that were waiting, after the rules for bans have changed."""
+        if not self._past_limit():
+            self._alerts.resolve(_LIMIT, "The policy's ban limit is no longer passed.")
+        for worker in self._ledger.worker_named.values():
+            if (
+                worker.held in WAITING
+                and worker.held != self._hold_for(worker)
+                and not self._alerts.muted
+            ):
+                if charges := self._court.try_worker(worker.index).charges:
+                    self._convict(worker, charges)
+                else:
+                    self._lift(worker, ENGINE, "The evidence does not meet the new policy.")
+
+    def override(self, worker: Worker, order: Override) -> None:
+        """Carry out a person's decision. It stands until a person changes it."""
+        worker.trusted = order.action == "trust"
+        if order.action == "ban":
+            self._record(worker, "ban", order.by, order.reason, time=order.time)
+            said = f"Banned by {order.by}. {order.reason}"
+            for kind in _CHARGES if worker.held else ():  # they say that the ban is not in force
+                self._alerts.resolve(Subject(kind, worker.name), said, order.time)
+            subject, evidence = Subject(AlertKind.DECISION, worker.name), {"by": order.by}
+            self._alerts.fire(subject, said, evidence, order.time)
+            worker.by_person = True
+            self._ban(worker, order.reason, order.message or REMOVED)
+        elif order.action == "untrust":
+            self._record(worker, "untrust", order.by, order.reason, time=order.time)
+        else:
+            self._evidence.pardon(worker.index)
+            self._lift(worker, order.by, order.reason, order.time)
+        self.check_limit()
+
+    def check_limit(self) -> None:
+        """Resolve `ban_limit` once the wave has passed and nobody is left waiting."""
+        if (
+            _LIMIT in self._alerts.open
+            and not self._past_limit()
+            and not any(worker.held == "ban_limit" for worker in self._ledger.workers)
+        ):
+            self._alerts.resolve(_LIMIT, "Bans are back under the limit, and none is waiting.")
+
+    def put_in_force(self, worker: Worker, banned: bool) -> None:
+        """Withdraw or restore a worker's votes, and have their cells weighed again."""
+        ledger = self._ledger
+        self._agenda.look_at(worker.index, publish=True)
+        proven = worker.held in WAITING or (banned and not worker.by_person)
+        self._evidence.purses.proven[worker.index] = proven
+        if banned != ledger.voters.banned[worker.index]:
+            for cell in whole(ledger.votes.cell)[
+                ledger.present(ledger.rows_by(worker.index))
+            ].tolist():
+                self._agenda.weigh(cell)
+        ledger.set_banned(worker, banned)
+
+    def _convict(self, worker: Worker, charges: list[Charge]) -> None:
+        _, reason, evidence = charges[0]
+        dropped = Subject(AlertKind.DRIFT) in self._alerts.open
+        hold = "crowd_drift" if dropped else self._hold_for(worker)
+        if not dropped:
+            self._alert(worker, charges, hold)
+        if hold:
+            self._hold(worker, hold, reason, evidence)
+            return
+        self._record(worker, "ban", ENGINE, reason, evidence)
+        self._ban(worker, reason, reason)
+        self._ledger.register.recent_bans.append(self._ledger.tally.votes)
+        if counts := self._past_limit():
+            bans, active = counts
+            reason = (
+                f"{bans:,} of the {active:,} workers who were active in the last "
+                f"{self._ledger.policy.bans.limit_window:,} labels have been banned. "
+                "Further bans wait for a person."
+            )
+            self._alerts.fire(_LIMIT, reason, {"bans": bans, "active_workers": active})
+
+    def _alert(self, worker: Worker, charges: list[Charge], hold: Hold | None) -> None:
+        labels = {"labels": self._ledger.voters.labels[worker.index]}
+        for kind, reason, evidence in charges:
+            reason += example_items(evidence)
+            if hold:
+                reason, evidence = f"{reason} {_HOLDS[hold]}", evidence | {"held": hold}
+            self._alerts.fire(Subject(kind, worker.name), reason, labels | evidence)
+
+    def _hold_for(self, worker: Worker) -> Hold | None:
+        if self._ledger.role_of(worker)[0] == "model":
+            return "model"
+        if self._ledger.policy.bans.shadow:
+            return "shadow"
+        return "ban_limit" if _LIMIT in self._alerts.open else None
+
+    def _past_limit(self) -> tuple[int, int] | None:
+        """Return the window's bans and active workers, if the bans are past the limit."""
+        ledger = self._ledger
+        rule, recent = ledger.policy.bans, ledger.register.recent_bans
+        since = ledger.tally.votes - rule.limit_window
+        del recent[: bisect_left(recent, since)]
+        if len(recent) < rule.limit_count:
+            return None
+        newest = ledger.voters.newest
+        active = sum(newest[each.index] >= max(since, 0) for each in ledger.worker_named.values())
+        active = max(active, len(recent))
+        return (len(recent), active) if len(recent) > rule.limit_share * active else None
+
+    def _hold(
+        self,
+        worker: Worker,
+        hold: Hold | None,
+        charge: str = "",
+        evidence: dict[str, Any] | None = None,
+    ) -> None:
+        if hold != worker.held:
+            worker.held, worker.reason = hold, f"{charge} {_HOLDS[hold]}".strip() if hold else ""
+            if hold and charge:
+                self._record(worker, "hold", ENGINE, worker.reason, evidence)
+            self.put_in_force(worker, False)
+
+    def _ban(self, worker: Worker, reason: str, message: str) -> None:
+        worker.held, worker.reason, worker.message = None, reason, message
+        if worker.banned_at is None:
+            worker.banned_at = self._ledger.voters.labels[worker.index]
+        self.put_in_force(worker, True)
+
+    def _lift(self, worker: Worker, by: str, reason: str, time: float | None = None) -> None:
+        self._record(worker, "trust" if worker.trusted else "unban", by, reason, time=time)
+        for kind in (*_CHARGES, AlertKind.DECISION):
+            self._alerts.resolve(Subject(kind, worker.name), f"Lifted by {by}. {reason}", time)
+        worker.held, worker.reason, worker.message, worker.by_person = None, "", "", False
+        self.put_in_force(worker, False)
+
+    def _record(
+        self,
+        worker: Worker,
+        action: Any,
+        by: str,
+        reason: str,
+        evidence: dict[str, Any] | None = None,
+        time: float | None = None,
+    ) -> None:
+        decision = Decision(
+            action=action,
+            by=by,
+            reason=reason,
+            event=self._ledger.tally.events,
+            labels=self._ledger.voters.labels[worker.index],
+            time=self._ledger.clock if time is None else time,
+            evidence=evidence or {},
+        )
+        worker.decisions += 1
+        worker.history.append(decision)
+        del worker.history[1 : 1 - _MAX_HISTORY]  # the first decision always stays
+        self._agenda.look_at(worker.index, publish=True)

@@ -1,0 +1,114 @@
+"""Put a proven charge into a sentence, with counts and examples that a person can check."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from streamer.core.api.fields import in_view, shown
+from streamer.core.api.outputs import AlertKind
+from streamer.core.evidence.evidence import Evidence
+from streamer.core.evidence.floor import FloorTest
+from streamer.core.fit.beliefs import Beliefs
+from streamer.core.fit.view import View
+from streamer.core.ledger.ledger import Ledger
+
+_EXAMPLES, _EXAMPLES_IN_SENTENCE = 5, 2
+_LONGEST_ODDS = 1e15
+_OPENINGS = {
+    "random": "Answers at random",
+    "uniform": "Repeats one answer or a fixed pattern",
+    "sloppy": "Too sloppy",
+}
+
+
+class Exhibit(NamedTuple):
+    """One judged vote."""
+
+    row: int
+    expected: float  # the model's value of gold or of the peers' answer
+    agreed: bool
+
+
+class Charge(NamedTuple):
+    """Grounds for a ban."""
+
+    kind: AlertKind
+    reason: str
+    evidence: dict[str, Any]
+
+
+class Charges:
+    """Words for what a trial has proven. It changes nothing."""
+
+    def __init__(self, ledger: Ledger, beliefs: Beliefs, evidence: Evidence) -> None:
+        self._ledger, self._beliefs, self._evidence = ledger, beliefs, evidence
+
+    def spam(self, exhibits: list[Exhibit], odds: float) -> Charge:
+        """Describe labels that the worker's habits predict far better than the items do."""
+        beliefs = self._beliefs
+        views = [beliefs.view_of(self._ledger.votes.cell[each.row]) for each in exhibits]
+        against: defaultdict[View, float] = defaultdict(float)
+        for each, view in zip(exhibits, views, strict=True):
+            against[view] += self._evidence.bets.factor[each.row]
+        main = max(against, key=against.__getitem__)
+        exhibits = [each for each, view in zip(exhibits, views, strict=True) if view is main]
+        found = main.model.accuse([(float(beliefs.value_of(e.row)), e.expected) for e in exhibits])
+        judged, agreed = len(exhibits), sum(each.agreed for each in exhibits)
+        on_gold = sum(beliefs.judgements.on_gold[each.row] for each in exhibits)
+        judges = "gold" if on_gold == judged else "gold or peers" if on_gold else "peers"
+        sentence = found.sentence or (
+            f"{agreed:,} of the last {judged:,} judged labels match {judges}. "
+            f"Given to items at random, the same labels would match about {found.by_chance:,}."
+        )
+        opening = _OPENINGS.get(found.kind, _OPENINGS["sloppy"])
+        reason = f"{opening}{in_view(main.name)}: {sentence} {found.contrast}".strip()
+        evidence = {"kind": found.kind, "view": main.name, "judged": judged, "agreed": agreed}
+        evidence |= {"by_chance": found.by_chance, "on_gold": on_gold}
+        evidence |= {"crowd_accuracy": round(main.findings.crowd.accuracy, 4)}
+        return Charge(AlertKind.SPAM, reason, evidence | self._proof(odds, exhibits))
+
+    def floor(self, worker: int, test: FloorTest) -> Charge:
+        """Describe the stretch of gold results that lies furthest under the floor."""
+        votes, results = self._ledger.votes, self._evidence.gold[worker].results
+        rows = [
+            row for row, right in results.items() if right is not None and not votes.excused[row]
+        ]
+        exhibits: list[Exhibit] = []
+        shortfall = 0.0
+        for row in rows:
+            right = bool(results[row])
+            exhibits.append(Exhibit(row, self._beliefs.truths.gold[votes.cell[row]], right))
+            shortfall += test.floor - right
+            if shortfall <= 0 and row != rows[-1]:
+                exhibits, shortfall = [], 0.0
+        judged, agreed = len(exhibits), sum(each.agreed for each in exhibits)
+        reason = (
+            f"Under the accuracy floor of {test.floor:.0%}: {agreed:,} of the last {judged:,} gold "
+            f"answers are right."
+        )
+        evidence = {"floor": test.floor, "judged": judged, "agreed": agreed}
+        return Charge(AlertKind.GOLD_FAILED, reason, evidence | self._proof(test.wealth, exhibits))
+
+    def _proof(self, odds: float, exhibits: list[Exhibit]) -> dict[str, Any]:
+        missed = [each for each in exhibits if not each.agreed][-_EXAMPLES:]
+        return {
+            "odds": round(min(odds, _LONGEST_ODDS)),
+            "odds_needed": round(self._evidence.bar.proof),
+            "examples": [self._example(each) for each in missed],
+        }
+
+    def _example(self, exhibit: Exhibit) -> dict[str, str]:
+        cell = self._ledger.votes.cell[exhibit.row]
+        (item, view), model = self._ledger.place_of(cell), self._beliefs.view_of(cell).model
+        expected = model.book.spell(model.answer_of(exhibit.expected))
+        return {
+            "item": item,
+            "view": view,
+            "label": self._beliefs.label_of(exhibit.row),
+            "expected": expected,
+        }
+
+
+def example_items(evidence: dict[str, Any]) -> str:
+    """Name a charge's latest examples. A worker may be shown a reason, so only alerts add this."""
+    items = [shown(each["item"]) for each in evidence["examples"][-_EXAMPLES_IN_SENTENCE:]]
+    return f" See {' and '.join(items)}." if items else ""

@@ -1,0 +1,196 @@
+"""Decide whether the evidence proves a worker bad, and put the proof into words.
+
+The running betting score only says when to hold a trial. The trial judges the worker's labels again
+by what gold and peers say now, and convicts only if every innocent account of them is rejected too.
+"""
+
+from collections import defaultdict
+from math import log
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from streamer.arrays import Floats, Ints
+from streamer.core.evidence import betting
+from streamer.core.evidence.charges import Charge, Charges, Exhibit
+from streamer.core.evidence.evidence import Evidence
+from streamer.core.fit.beliefs import MAX_PEERS, Beliefs, peers_of
+from streamer.core.kinds.base import OWN, Case, Explanation, Hearing
+from streamer.core.kinds.skill import Ballot, Skill
+from streamer.core.ledger.ledger import Ledger
+from streamer.core.ledger.table import floats, ints, whole
+
+_MAX_CASES = 1_000
+_CARELESS, _ATTENTIONS = "careless", 13
+_LONGEST_RESPITE = 100  # judged labels between trials of a worker who had an explanation
+
+
+class Finding(Struct):
+    """What a trial found."""
+
+    charges: list[Charge] = []
+    unheard: bool = False  # labels were left out because their crowd is at chance
+
+
+class _Part(Struct):
+    """The cases of one skill, as places in the list of all cases."""
+
+    skill: Skill
+    places: Ints
+    rows: Ints
+    hearing: Hearing
+    factors: dict[str, Floats]  # by explanation
+
+
+class Court:
+    """Holds trials. It corrects running scores, and adopts a misreading that explains a worker."""
+
+    def __init__(self, ledger: Ledger, beliefs: Beliefs, evidence: Evidence) -> None:
+        self._ledger, self._beliefs, self._evidence = ledger, beliefs, evidence
+        self._charges = Charges(ledger, beliefs, evidence)
+
+    def try_worker(self, worker: int, spam: bool = True) -> Finding:
+        """Return the proven charges. With `spam`, correct the worker's running score as well."""
+        finding, floor = Finding(), self._evidence.gold[worker].floor
+        if floor and floor.wealth >= self._evidence.bar.proof:
+            finding.charges.append(self._charges.floor(worker, floor))
+        if spam and (charge := self._try_for_spam(worker, finding)):
+            finding.charges.append(charge)
+        return finding
+
+    def _try_for_spam(self, worker: int, finding: Finding) -> Charge | None:
+        evidence, scored = self._evidence, self._beliefs.totals.scored[worker]
+        purses, proof = evidence.purses, evidence.bar.proof
+        admitted, staked = self._admit(worker, finding)
+        purses.retrial_at[worker] = scored + 1 + len(admitted) // 32
+        if not admitted:
+            purses.retrial_at[worker] += scored // 8
+            if not finding.unheard:
+                purses.wealth[worker] = staked[0]
+            return None
+        stakes, rows = np.diff(staked), np.array(list(admitted))
+        since = int(betting.log_returns(stakes, floats(evidence.bets.factor, rows)).argmax())
+        parts = self._hear(rows, list(admitted.values()), since)
+        factors = np.zeros(len(rows))
+        for part in parts:
+            factors[part.places] = part.factors[OWN]
+        wealth = betting.wealth_of(betting.log_returns(stakes, factors))
+        evidence.set_factors(rows, factors)
+        if wealth >= proof or not finding.unheard:
+            purses.wealth[worker] = wealth
+        if wealth < proof:
+            return None
+
+        rarity = 0.0
+        for part in parts:
+            late, best = part.places >= since, _kindest(part, since)[1]
+            factors[part.places[late]] = part.factors[best][late]
+            rarity += part.hearing.explanations[best].rarity
+        kindest = betting.wealth_of(betting.log_returns(stakes, factors) + rarity)
+        if kindest >= proof:
+            return self._charges.spam(_exhibits(parts, since), min(wealth, kindest))
+        if factors[since:].sum() + rarity < 0:  # not just unrefuted: it beats the habits
+            purses.wealth[worker] = kindest
+            if not any([self._adopt(part, since) for part in parts]):  # noqa: C419  # each adopts
+                purses.retrial_at[worker] += min(scored // 8, _LONGEST_RESPITE)
+        return None
+
+    def _admit(self, worker: int, finding: Finding) -> tuple[dict[int, Case], list[float]]:
+        """Return the latest admissible votes by row, and the stakes before them and up to each."""
+        votes, beliefs, rows = self._ledger.votes, self._beliefs, self._ledger.rows_by(worker)
+        usable = (whole(beliefs.judgements.weight)[rows] > 0) & ~whole(votes.excused)[rows]
+        judged = np.flatnonzero(usable)
+        dropped = int(judged[-_MAX_CASES - 1]) + 1 if len(judged) > _MAX_CASES else 0
+        cases, staked, judged = {}, [betting.staked_before(dropped)], judged[-_MAX_CASES:]
+        for position, row in zip(judged.tolist(), rows[judged].tolist(), strict=True):
+            cell = votes.cell[row]
+            view = beliefs.view_of(cell)
+            gold, findings = view.gold.get(cell), view.findings
+            finding.unheard |= findings.at_chance
+            if findings.at_chance or (gold is None and not findings.agreed):
+                continue
+            ballots = beliefs.ballots_in(cell, MAX_PEERS) if gold is None else {}
+            if row not in ballots:
+                skill, source = (
+                    beliefs.skills[beliefs.judgements.skill[row]],
+                    beliefs.sources.ties.source[worker],
+                )
+                ballots[row] = Ballot(*beliefs.answer_of(row), skill, source=source)
+            if (peers := peers_of(row, ballots)) or gold is not None:
+                cases[row] = Case(ballots[row], peers, gold)
+                staked.append(betting.staked_before(position + 1))
+        return cases, staked
+
+    def _hear(self, rows: Ints, cases: list[Case], since: int) -> list[_Part]:
+        by_skill: dict[int, list[int]] = defaultdict(list)
+        for place, case in enumerate(cases):
+            by_skill[case.ballot.skill.index].append(place)
+        parts, ledger, attention = [], self._ledger, self._evidence.bar.attention
+        for index, listed in by_skill.items():
+            skill, places = self._beliefs.skills[index], np.array(listed)
+            start = int(np.searchsorted(places, since)) % len(places)
+            hearing = self._beliefs.views[skill.view].model.hear(
+                skill, [cases[at] for at in listed], start
+            )
+            habit = floats(self._evidence.bets.habit, rows[places])
+            habit = np.where(np.isnan(habit), np.log(hearing.flat), habit)
+            views = ints(ledger.cells.views, ints(ledger.votes.cell, rows[places]))
+            factors = {
+                name: _bets_against(account, habit, attention) / views
+                for name, account in hearing.explanations.items()
+            }
+            factors[_CARELESS] = (
+                habit - _log_chances_if_careless(hearing, start, attention)
+            ) / views
+            hearing.explanations[_CARELESS] = Explanation(hearing.flat)
+            parts.append(_Part(skill, places, rows[places], hearing, factors))
+        return parts
+
+    def _adopt(self, part: _Part, since: int) -> bool:
+        """Judge a skill's labels from now on by the misreading that explains them, if one does."""
+        late, (against, best) = part.places >= since, _kindest(part, since)
+        reading = part.hearing.explanations[best].reading
+        if reading is None or against > -log(self._evidence.bar.suspicion):
+            return False
+        self._beliefs.adopt(part.skill, reading)
+        self._evidence.set_factors(part.rows, part.factors[best] * late)
+        # What came before was judged by the old reading, and would refute the new one.
+        self._ledger.excuse(part.rows[~late])
+        return True
+
+
+def _log_chances_if_careless(hearing: Hearing, since: int, least: float) -> Floats:
+    """Predict the labels of an acceptable worker who guesses when inattentive, at the best rate.
+
+    Where the truth hardly varies, habits predict such a worker better than a typical one does.
+    """
+    attention = np.linspace(least, 1, _ATTENTIONS)[:, None, None]
+    attentive = [each.chances for each in hearing.explanations.values() if not each.rarity]
+    chances = attention * np.array(attentive) + (1 - attention) * hearing.flat
+    logs = np.log(chances + 1e-300).reshape(-1, len(hearing.flat))
+    best: Floats = logs[logs[:, since:].sum(axis=1).argmax()]
+    return best
+
+
+def _bets_against(account: Explanation, habit: Floats, attention: float) -> Floats:
+    if account.rarity and account.blind is not None:
+        # A misreading excuses an attentive worker whose labels follow the items. Having the mix of
+        # labels that it implies is not enough.
+        habit, attention = np.log((np.exp(habit) + account.blind) / 2), (1 + attention) / 2
+    return betting.factors_of(np.ascontiguousarray(account.chances, np.float64), habit, attention)
+
+
+def _kindest(part: _Part, since: int) -> tuple[float, str]:
+    """Return the log odds against the likeliest account of the late labels, and its name."""
+    late, accounts = part.places >= since, part.hearing.explanations
+    return min((part.factors[name][late].sum() + accounts[name].rarity, name) for name in accounts)
+
+
+def _exhibits(parts: list[_Part], since: int) -> list[Exhibit]:
+    found: list[tuple[Any, ...]] = []
+    for part in parts:
+        late, hearing = part.places >= since, part.hearing
+        columns = (part.rows, hearing.consensus, hearing.agreed)
+        found += zip(*(column[late].tolist() for column in columns), strict=True)
+    return [Exhibit(*each) for each in sorted(found)]

@@ -1,0 +1,312 @@
+"""The only writer of views, skills and the judgements of votes."""
+
+from contextlib import suppress
+from math import fsum, log, nan
+
+import msgspec
+import numpy as np
+
+from streamer.core.api.fields import BadEvent, shown
+from streamer.core.api.limits import MAX_VIEWS
+from streamer.core.fit.agenda import Agenda
+from streamer.core.fit.sources import Sources
+from streamer.core.fit.tables import (
+    CROWDED,
+    Believed,
+    Judgements,
+    Scores,
+    Totals,
+    Truths,
+    gather_ballots,
+    latest_followed,
+    set_judgement,
+)
+from streamer.core.fit.view import View
+from streamer.core.kinds.ballots import INDEPENDENT, MAX_GROUPS, MODELS, Ballots
+from streamer.core.kinds.base import Answer, Codebook, Crowd, Lean, Outcome
+from streamer.core.kinds.registry import codebook_for
+from streamer.core.kinds.skill import Ballot, Skill
+from streamer.core.ledger.entries import Saying
+from streamer.core.ledger.ledger import Ledger
+from streamer.core.ledger.table import whole
+
+MAX_PEERS = 2 * CROWDED  # the newest votes of a cell that judge one of them
+
+_THIN = 64  # labels in a view, under which the worker's other views are consulted
+_HINT_SHARE = 0.5
+_PRIOR_LABELS = 10  # a prior that rests on this many is half believed
+_RECENT = 30  # judged labels behind the diagnostics
+
+
+class Beliefs:
+    """Derived from the ledger, which it reads and never writes."""
+
+    def __init__(self, ledger: Ledger, agenda: Agenda) -> None:
+        self._ledger, self._agenda = ledger, agenda
+        self.views: list[View] = []
+        self.skills: list[Skill] = []
+        self.eras: list[list[Skill]] = []  # by worker: every skill, past and present
+        self.sources = Sources()
+        self.judgements, self.scores = Judgements(), Scores()
+        self.totals, self.truths = Totals(), Truths()
+        self.ballots, self._groups = Ballots(), np.zeros((MAX_GROUPS, 2), np.intp)
+        self.refits = 0
+
+    def arrays(self) -> Believed:
+        """Return the tables for compiled code. They are good until one grows."""
+        tables = self.judgements, self.scores, self.totals, self.truths
+        ties, strengths = self.sources.ties.rows, self.sources.strengths.rows
+        return Believed(
+            *(table.rows for table in tables), ties, strengths, self.ballots.rows, self._groups
+        )
+
+    def view_named(self, name: str) -> View | None:
+        """Return a view, if it has had an answer."""
+        index = self._ledger.view_named.get(name)
+        return None if index is None else self.views[index]
+
+    def view_of(self, cell: int) -> View:
+        """Return the view that a cell is in."""
+        return self.views[self._ledger.cells.view[cell]]
+
+    def present_skills(self, worker: int) -> list[Skill]:
+        """Return the present era of each view in which a worker has one."""
+        eras = self.eras[worker]
+        return [
+            skill for skill in eras if self.views[skill.view].members.skill[worker] == skill.index
+        ]
+
+    def read(self, view_name: str, saying: Saying, book: Codebook | None = None) -> Answer | None:
+        """Return what a label means in a view, new or not, or raise BadEvent. Nothing changes."""
+        if book is None and (view := self.view_named(view_name)):
+            book = view.book
+        elif book is None:
+            if len(self.views) >= MAX_VIEWS:
+                raise BadEvent(f"view {shown(view_name)} would pass the limit of {MAX_VIEWS} views")
+            book = codebook_for(self._ledger.policy, view_name)
+        return book.read(self.merged(saying.text), saying.pair)
+
+    def merged(self, text: str) -> str:
+        """Return a label under the name that the policy gives its class."""
+        return self._ledger.policy.merge.classes.get(text, text)
+
+    def answer_of(self, row: int) -> Answer:
+        """Return a vote as its model reads it."""
+        return Answer(self.judgements.code[row], self.judgements.number[row])
+
+    def value_of(self, row: int) -> float:
+        """Return a vote as its model's value."""
+        return self.view_of(self._ledger.votes.cell[row]).model.value_of(self.answer_of(row))
+
+    def label_of(self, row: int) -> str:
+        """Return a vote's label, spelled as the consensus would be."""
+        return self.view_of(self._ledger.votes.cell[row]).book.spell(self.answer_of(row))
+
+    def ballots_in(self, cell: int, at_most: int = 2**31) -> dict[int, Ballot]:
+        """Return a cell's latest votes by row, newest first."""
+        count = gather_ballots(self._ledger.arrays(), self.arrays(), cell, at_most, 0)[0]
+        return self.gathered(count)
+
+    def gathered(self, count: int) -> dict[int, Ballot]:
+        """Return by row the ballots that `gather_ballots` has just filled."""
+        table, skills = self.ballots, self.skills
+        return {
+            table.row[at]: Ballot(
+                table.code[at],
+                table.number[at],
+                skills[table.skill[at]],
+                table.share[at],
+                table.source[at],
+                table.counted[at],
+            )
+            for at in range(count)
+        }
+
+    def recent(self, skill: Skill) -> list[Outcome]:
+        """Return a skill's latest judged labels, each with what the others said."""
+        reach, table = 4 * _RECENT * len(self.eras[skill.worker]), self.judgements
+        rows = latest_followed(
+            self._ledger.arrays(), table.rows, skill.worker, skill.index, _RECENT, reach
+        )
+        value_of = self.views[skill.view].model.value_of
+        return [
+            (value_of(Answer(table.code[row], table.number[row])), table.consensus[row])
+            for row in rows.tolist()
+        ]
+
+    def add_view(self, name: str) -> View:
+        """Add the view that the ledger has just added."""
+        view = View(len(self.views), name, codebook_for(self._ledger.policy, name))
+        view.build_model(self._ledger.policy)
+        view.members.reserve(len(self._ledger.workers))
+        self.views.append(view)
+        return view
+
+    def add_skill(self, worker: int, view: View) -> Skill:
+        """Start a worker's first era in a view, or a later one."""
+        skill = Skill(len(self.skills), worker, view.index, len(view.skills))
+        for skills in (self.skills, view.skills, self.eras[worker]):
+            skills.append(skill)
+        self.scores.reserve(len(self.skills))
+        self.scores.slot[skill.index], view.members.skill[worker] = skill.slot, skill.index
+        view.model.forget(skill)
+        self.review(view, [skill])
+        return skill
+
+    def review(self, view: View, skills: list[Skill]) -> None:
+        """Rebuild how some skills' labels are weighed. One with few borrows from elsewhere."""
+        scores = self.scores
+        for skill in skills:
+            followed, skill.labels = scores.followed[skill.index], scores.labels[skill.index]
+            scores.review_at[skill.index] = followed + max(4, followed // 2)
+            if skill.labels < _THIN:
+                self._hint(view, skill)
+        if skills:
+            view.model.review(skills)
+
+    def _hint(self, view: View, skill: Skill) -> None:
+        if prior := self._ledger.workers[skill.worker].prior:
+            own, usual = min(max(prior.accuracy, 0.02), 0.98), view.findings.crowd.accuracy
+            edge = log(own * (1.001 - usual) / ((1 - own) * (usual + 0.001)))
+            skill.edge_hint = edge * prior.labels / (prior.labels + _PRIOR_LABELS)
+        elif len(self.eras[skill.worker]) > 1:
+            others = [each for each in self.present_skills(skill.worker) if each.view != view.index]
+            known = [
+                self.views[s.view].model.relative(s)
+                for s in others[:4]
+                if self.scores.labels[s.index]
+            ]
+            if known:
+                edges, leans = zip(*known, strict=True)
+                skill.edge_hint = _HINT_SHARE * fsum(edges) / len(known)
+                skill.lean_hint = _HINT_SHARE * fsum(leans) / len(known)
+
+    def look_for_lean(self, skill: Skill) -> Lean | None:
+        """Find a skill's bias, if it has one, and set when to look again."""
+        view, followed = self.views[skill.view], self.scores.followed[skill.index]
+        self.scores.lean_at[skill.index] = followed + min(max(followed // 2, 6), 200)
+        skill.labels = self.scores.labels[skill.index]
+        judged = not (self._ledger.voters.banned[skill.worker] or view.findings.at_chance)
+        lean = view.model.lean(skill) if judged else None
+        skill.bias = lean.sentence if lean else None
+        return lean
+
+    def succeed(self, old: Skill) -> Skill:
+        """Start a worker's next era in a view."""
+        view = self.views[old.view]
+        new = self.add_skill(old.worker, view)
+        view.model.hand_on(old, new)
+        new.bias, old.bias, self.scores.lean_at[new.index] = old.bias, None, 0
+        self.adopt(new, list(old.reading))
+        return new
+
+    def rebuild_model(self, view: View, afresh: bool = False) -> None:
+        """Bring a view's model into line with its codebook and the policy."""
+        if afresh:
+            view.findings.crowd, view.findings.stale = Crowd(), True
+            view.build_model(self._ledger.policy)
+            for skill in view.skills:
+                self.forget(skill)
+            rows = self._ledger.rows_of_view(view.index)
+            whole(self.judgements.learned)[rows] = whole(self.judgements.followed)[rows] = False
+        else:
+            state = msgspec.to_builtins(view.model.state(), builtin_types=[bytes])
+            view.build_model(self._ledger.policy, state)
+        self.review(view, view.skills)
+
+    def recode(self, view: View, book: Codebook, answers: dict[int, Answer]) -> None:
+        """Give a view another codebook, in which its sayings have these answers."""
+        rows, blank = self._ledger.rows_of_view(view.index), Answer(0, 0.0)
+        view.book, view.known = book, {}
+        found = [answers.get(said, blank) for said in whole(self._ledger.votes.said)[rows].tolist()]
+        whole(self.judgements.code)[rows] = [answer.code for answer in found]
+        whole(self.judgements.number)[rows] = [answer.number for answer in found]
+
+    def forget(self, skill: Skill) -> None:
+        """Drop what a model has learned of a skill."""
+        skill.reading, self.scores.lean_at[skill.index] = [], 0
+        self.views[skill.view].model.forget(skill)
+
+    def adopt(self, skill: Skill, reading: list[int]) -> None:
+        """Take a worker to read each class as the one at its place in `reading`."""
+        skill.reading = [] if reading == list(range(len(reading))) else reading
+        self.views[skill.view].model.review([skill])
+
+    def unjudge(self, row: int) -> None:
+        """Take back the judgement of a vote, so that it is judged again but never learned twice."""
+        worker = self._ledger.votes.worker[row]
+        set_judgement(self.arrays(), row, worker, 0.0, 0.0)
+        self.judgements.scored[row] = self.judgements.on_gold[row] = False
+        self._agenda.look_at(worker)
+
+    def reread(self, row: int, answer: Answer) -> None:
+        """Give a vote another answer."""
+        self.judgements.code[row], self.judgements.number[row] = answer
+
+    def count(self, row: int, change: int) -> None:
+        """Follow a vote that has gone, or come back."""
+        skill = self.skills[self.judgements.skill[row]]
+        self.scores.labels[skill.index] += change
+        self.views[skill.view].row.labels += change
+        if not self.scores.labels[skill.index]:  # no refit will come to correct its counts
+            self.forget(skill)
+            self.review(self.views[skill.view], [skill])
+
+    def move(self, row: int, skill: Skill) -> None:
+        """Move a vote that has just been unjudged into a later era."""
+        self.scores.labels[self.judgements.skill[row]] -= 1
+        self.scores.labels[skill.index] += 1
+        self.scores.followed[skill.index] += self.judgements.followed[row]
+        self.judgements.skill[row], self.judgements.learned[row] = skill.index, False
+
+    def set_truth(self, cell: int) -> None:
+        """Follow a cell's gold and ruling. Gold is in force unless it is suspect or overruled."""
+        ledger, view = self._ledger, self.view_of(cell)
+        gold, ruled = ledger.register.gold.get(cell), ledger.register.rulings.get(cell)
+        known = self.known_value(cell, gold.label) if gold else nan
+        ruling = self.known_value(cell, ruled.ruling.label or "") if ruled else nan
+        in_force = gold is not None and (known == ruling if ruled else not gold.suspect)
+        self.truths.gold[cell], self.truths.ruling[cell] = known if in_force else nan, ruling
+        self.truths.has_gold[cell] = gold is not None
+        if in_force and known == known:
+            view.gold[cell] = known
+        else:
+            view.gold.pop(cell, None)
+
+    def known_value(self, cell: int, text: str) -> float:
+        """Return the value of a gold answer or a ruling, or NaN if it has none."""
+        view, pair = self.view_of(cell), self._ledger.pair_of(cell)
+        with suppress(BadEvent):  # it came before the votes, and names neither of their pair
+            if (answer := self.read(view.name, Saying(text, pair))) is not None:
+                view.book.add(self.merged(text), answer, pair)
+                return view.model.value_of(answer)
+        return nan
+
+    def erase(self, worker: int) -> None:
+        """Forget a worker whose votes are gone."""
+        rows = self._ledger.rows_by(worker)
+        for name in ("code", "number", "consensus", "right"):
+            self.judgements.rows[name][rows] = 0
+        for skill in self.eras[worker]:
+            self.forget(skill)
+            skill.bias, skill.labels, skill.edge_hint, skill.lean_hint = None, 0, 0.0, 0.0
+            self.scores.clear(skill.index)
+            self.scores.slot[skill.index] = skill.slot
+            self.views[skill.view].model.review([skill])
+        self.totals.clear(worker)
+        self.sources.ties.clear(worker)
+
+
+def peers_of(row: int, ballots: dict[int, Ballot]) -> list[Ballot]:
+    """Return the ballots that may judge one of them: the counted ones of other people's sources."""
+    own, peers = ballots[row].source, []
+    for other, ballot in ballots.items():
+        if (
+            ballot.counted
+            and other != row
+            and (ballot.source == INDEPENDENT or ballot.source not in (own, MODELS))
+        ):
+            peers.append(ballot)
+            if len(peers) == MAX_PEERS:
+                break
+    return peers

@@ -1,0 +1,88 @@
+"""When a view is fitted afresh, and what that does to its skills and its votes' judgements."""
+
+import numpy as np
+
+from streamer.arrays import Floats
+from streamer.core.api.policy import DEFAULT_METHOD
+from streamer.core.fit.beliefs import Beliefs
+from streamer.core.fit.chosen_method import overrule
+from streamer.core.fit.tables import FIRST_REFIT, MIN_WEIGHT, set_judgements
+from streamer.core.fit.view import View
+from streamer.core.fit.window import KEPT, Gathered, gather
+from streamer.core.kinds.agreement import AT_CHANCE, Agreement
+from streamer.core.kinds.ballots import MODELS
+from streamer.core.kinds.base import Fit, Window
+from streamer.core.kinds.skill import Skill
+from streamer.core.ledger.ledger import Ledger
+from streamer.core.ledger.table import floats, whole
+
+_GROWTH = 0.2
+_LONGEST_WAIT = 131_072  # labels
+_NEGLIGIBLE = 0.001  # of a window: so few new votes cannot move a fit
+_BEST_WORKERS = 5
+_AGREED = 0.03  # alpha is surely over this
+_MIN_ITEMS = 20
+
+
+def is_stale(view: View) -> bool:
+    """Say whether a refit could find something new."""
+    new = view.row.arrived - view.findings.fitted_at
+    return view.findings.stale or new > _NEGLIGIBLE * min(view.row.arrived, KEPT)
+
+
+def fit_view(ledger: Ledger, beliefs: Beliefs, view: View) -> tuple[Gathered, Fit, Floats] | None:
+    """Refit a view that has votes. Return the window, the fit and the weight of each judgement."""
+    row, findings, policy = view.row, view.findings, ledger.policy
+    findings.stale, findings.fitted_at = False, row.arrived
+    row.refit_at = row.arrived + min(max(int(row.arrived * _GROWTH), FIRST_REFIT), _LONGEST_WAIT)
+    gathered = gather(ledger, beliefs, view)
+    if gathered is None:
+        return None
+    beliefs.refits += 1
+    window, own = gathered.window, gathered.window.own
+    fit = view.model.refit(window)
+    view.follow(policy)
+    _weigh_agreement(view, fit.agreement, window)
+    people = gathered.shares.voices - np.minimum(
+        np.bincount(window.cell, window.standing & (window.source == MODELS)), 1
+    )
+    row.peers_wanted = int(np.clip(np.quantile(people, 0.25, method="lower") - 1, 1, 4))
+    judged = (gathered.shares.peers[:own] > 0) | ~np.isnan(window.gold[window.cell[:own]])
+    weight = np.maximum(fit.certainty, MIN_WEIGHT) * judged
+    right = np.ascontiguousarray(fit.right, np.float64)
+    set_judgements(beliefs.arrays(), ledger.votes.rows, gathered.rows[:own], right, weight)
+    beliefs.review(view, window.skills)
+    if policy.method != DEFAULT_METHOD and not policy.teaches_overall(view.name):
+        overrule(fit, window, view.model, policy.method)
+    findings.best_workers = _best_workers(ledger, beliefs, view, window.skills)
+    return gathered, fit, weight
+
+
+def _weigh_agreement(view: View, found: Agreement | None, window: Window) -> None:
+    """Decide whether the crowd is shown to agree, or shown to be at chance."""
+    findings = view.findings
+    agreed = found is not None and found.low > _AGREED and found.high >= AT_CHANCE
+    if found and found.high < AT_CHANCE and found.items >= _MIN_ITEMS:
+        findings.at_chance = True
+    elif found and agreed and found.alpha > AT_CHANCE:
+        findings.at_chance = False
+    findings.agreement, findings.agreed = found, agreed and not findings.at_chance
+    view.row.ceiling = view.model.blind_guess(window) if findings.at_chance else 1.0
+
+
+def _best_workers(ledger: Ledger, beliefs: Beliefs, view: View, skills: list[Skill]) -> list[int]:
+    """Return the unbanned workers whose accuracy is most surely high."""
+    indexes, workers = np.array([(skill.index, skill.worker) for skill in skills]).T
+    right, wrong = floats(beliefs.scores.right, indexes), floats(beliefs.scores.wrong, indexes)
+    evidence = right + wrong + 2
+    accuracy = (right + 1) / evidence
+    at_least = accuracy - 1.64 * np.sqrt(np.maximum(accuracy * (1 - accuracy), 0) / evidence)
+    fit = (
+        (whole(view.members.skill)[workers] == indexes)
+        & ~whole(ledger.voters.banned)[workers]
+        & (right >= 1)
+    )
+    best: list[int] = workers[fit][
+        np.argsort(-at_least[fit], kind="stable")[:_BEST_WORKERS]
+    ].tolist()
+    return best

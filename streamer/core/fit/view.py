@@ -1,0 +1,64 @@
+"""One question about the items: its codebook, its model and its workers' skills."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from streamer.core.api.policy import Policy
+from streamer.core.fit.tables import Members, ViewRow
+from streamer.core.kinds.agreement import Agreement
+from streamer.core.kinds.base import Codebook, Crowd, Model
+from streamer.core.kinds.registry import KINDS
+from streamer.core.kinds.skill import Skill
+
+
+class Findings(Struct):
+    """What refits and gold have shown of a view."""
+
+    crowd: Crowd = field(default_factory=Crowd)
+    frozen_before: int = 0  # the row before which its votes are in frozen totals
+    fitted_at: int = 0  # how many votes had arrived at the last refit
+    stale: bool = False  # since then, something other than a new vote has changed
+    agreement: Agreement | None = None
+    agreed: bool = False  # the crowd is shown to agree, so peers may be evidence for a ban
+    at_chance: bool = False  # it is shown not to
+    gold_right: int = 0  # from workers who were not banned then
+    gold_wrong: int = 0
+    best_workers: list[int] = []
+
+
+class View:
+    """What is believed of one view."""
+
+    model: Model
+
+    def __init__(self, index: int, name: str, book: Codebook) -> None:
+        self.index, self.name, self.book = index, name, book
+        self.findings, self.row, self.members = Findings(), ViewRow(), Members()
+        self.row.index = index
+        self.skills: list[Skill] = []  # by slot
+        self.gold: dict[int, float] = {}  # by cell, the value of gold that is in force
+        self.known: dict[str | None, tuple[int, int, float]] = {}  # by text: saying, code, number
+
+    def build_model(self, policy: Policy, state: Any = None) -> None:
+        """Build the model that suits the codebook, from what `Model.state` gave, or afresh."""
+        build = KINDS[self.book.scale].model(self.book)
+        self.model = build(self.book, self.findings.crowd, policy.tolerance_of(self.name), state)
+        self.follow(policy)
+
+    def outgrew_model(self) -> bool:
+        """Say whether the codebook now calls for another kind of model."""
+        return KINDS[self.book.scale].model(self.book) is not type(self.model)
+
+    def follow(self, policy: Policy) -> None:
+        """Show compiled code the stopping rule and the crowd as they are now."""
+        row, rule, crowd = self.row, policy.stopping, self.findings.crowd
+        row.stop_confidence = rule.confidence
+        row.min_labels, row.max_labels = rule.min_labels, rule.max_labels
+        row.gain, row.caution = crowd.gain, crowd.caution
+        row.accuracy, row.chance = crowd.accuracy, crowd.chance
+
+    def count_gold(self, right: bool) -> None:
+        """Count a gold result of a worker who is not banned."""
+        self.findings.gold_right += right
+        self.findings.gold_wrong += not right

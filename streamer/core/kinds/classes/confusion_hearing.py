@@ -1,0 +1,52 @@
+"""The innocent accounts of an accused worker's classes."""
+
+import numpy as np
+
+from streamer.arrays import Floats
+from streamer.core.kinds.base import OWN, Explanation, Hearing
+from streamer.core.kinds.classes import class_bias
+from streamer.core.kinds.classes.confusion_fit import ITERATIONS, MIX_PRIOR
+from streamer.core.kinds.classes.pattern import Pattern
+
+
+def hear(
+    likelihood: Floats,  # (case, class), from gold or peers
+    codes: list[int],
+    reading: list[int],
+    since: int,
+    prior: Floats,
+    typical: Floats,
+    pattern: Pattern,
+) -> Hearing:
+    """Predict the labels from a typical worker, an expert, and each way of misreading classes."""
+    truth, given = _with_own_mix(likelihood, prior, since), np.eye(pattern.size)[codes]
+
+    def under(matrix: Floats) -> Floats:
+        chances: Floats = ((truth @ matrix) * given).sum(axis=1)
+        return chances
+
+    expert = (typical + 3 * np.eye(pattern.size)) / 4
+    explanations = {
+        OWN: Explanation(under(typical[reading])),
+        "expert": Explanation(under(expert[reading])),
+    }
+    for name, other in class_bias.readings(truth[since:].T @ given[since:], pattern).items():
+        if other != reading:
+            blind, rarity = (prior @ typical[other])[codes], class_bias.rarity(other, pattern)
+            explanations[name] = Explanation(under(typical[other]), other, rarity, blind)
+    best = truth.argmax(axis=1)
+    flat = np.full(len(codes), 1 / pattern.size)
+    return Hearing(explanations, flat, best.astype(np.float64), best == codes)
+
+
+def _with_own_mix(likelihood: Floats, prior: Floats, since: int) -> Floats:
+    """Return each case's class chances, under the mix of classes of the cases from `since` on.
+
+    A worker's habits learn that a batch is mostly one class, so the peers must be allowed to.
+    """
+    mix = prior
+    for _ in range(ITERATIONS):
+        truth: Floats = likelihood * mix
+        truth /= truth.sum(axis=1, keepdims=True)
+        mix = (truth[since:].sum(axis=0) + MIX_PRIOR * prior) / (len(truth) - since + MIX_PRIOR)
+    return truth

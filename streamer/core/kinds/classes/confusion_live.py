@@ -1,0 +1,197 @@
+"""Weigh one cell's votes by confusion matrices, in compiled code. This runs for every label."""
+
+from math import exp, inf, nan
+from typing import Any, NamedTuple
+
+from streamer.arrays import Bools, Floats, Ints, Records
+from streamer.core.compiled import compiled_in_place
+from streamer.core.kinds.ballots import INDEPENDENT, MODELS
+from streamer.core.kinds.classes.calibration import HIDDEN_VOTES
+from streamer.core.kinds.classes.habits import foresee
+from streamer.core.ledger.table import Float64, Int32, Row, Table
+
+_TIED = 1e-9  # log odds
+
+
+class Habits(Table):
+    """One row for each skill."""
+
+    BLANK = {"by_frequency": 0.6, "by_pattern": 0.1}
+
+    seen: Float64
+    by_frequency: Float64
+    by_pattern: Float64
+    last: Int32  # class
+    last_but_one: Int32
+
+
+class Settings(Row):
+    """What compiled code needs of the crowd."""
+
+    known: int  # classes; with only one, a second stands for "anything else"
+    heat: float
+    caution: float
+    accuracy: float
+
+
+class Tables(NamedTuple):
+    """One view's model. A skill's place in the first group is its slot."""
+
+    counts: Floats  # (skill, truth, label) soft counts
+    logs: Floats  # (skill, label, truth) log chance of the label
+    slips: Bools  # (skill, label, truth) the worker is proven to give this label for that truth
+    reading: Ints  # (skill, truth)
+    given: Floats  # (skill, label) how often
+    successors: Records  # (skill, last but one, last) the class that followed them
+    habits: Records
+
+    settings: Any
+    log_prior: Floats  # (truth,)
+    typical: Floats  # (label, truth)
+    order: Ints  # the codes, in the order that breaks ties
+
+    evidence: Floats  # scratch: (group, truth), log odds from each source
+    whole: Floats  # (truth,) from all
+    posterior: Floats
+    others: Floats
+
+
+@compiled_in_place
+def habit(tables: Tables, slot: int, code: int) -> float:
+    """Return the log chance that a skill's habits gave this class, then learn from it."""
+    own, given = tables.habits[slot], tables.given
+    successor = tables.successors[slot, own.last_but_one, own.last]
+    chance, own.by_frequency, own.by_pattern = foresee(
+        code,
+        len(tables.whole),
+        given[slot, code],
+        own.seen,
+        successor,
+        own.by_frequency,
+        own.by_pattern,
+    )
+    given[slot, code] += 1
+    own.seen += 1
+    tables.successors[slot, own.last_but_one, own.last] = code
+    own.last_but_one, own.last = own.last, code
+    return chance
+
+
+@compiled_in_place
+def believe(tables: Tables, ballots: Records, count: int, groups: int) -> None:
+    """Add up the counted ballots' evidence, by source and in all, and set the posterior."""
+    size = len(tables.whole)
+    for truth in range(size):
+        tables.whole[truth] = tables.log_prior[truth]
+        for group in range(groups):
+            tables.evidence[group, truth] = 0.0
+    for place in range(count):
+        ballot = ballots[place]
+        if ballot.counted:
+            for truth in range(size):
+                said = ballot.share * tables.logs[ballot.slot, ballot.code, truth]
+                tables.evidence[ballot.group, truth] += said
+                tables.whole[truth] += said
+    for truth in range(size):
+        tables.posterior[truth] = tables.whole[truth]
+    _to_chances(tables.posterior, 1.0)
+
+
+@compiled_in_place
+def _to_chances(logs: Floats, power: float) -> int:
+    """Turn log odds into chances, in place, and return the likeliest class."""
+    best, total = 0, 0.0
+    for truth in range(len(logs)):
+        if logs[truth] > logs[best]:
+            best = truth
+    top = logs[best]
+    for truth in range(len(logs)):
+        logs[truth] = exp((logs[truth] - top) * power)
+        total += logs[truth]
+    for truth in range(len(logs)):
+        logs[truth] /= total
+    return best
+
+
+@compiled_in_place
+def decide(
+    tables: Tables, ballots: Records, count: int, voices: int
+) -> tuple[float, float, float, float]:
+    """After `believe`, return the best class and the runner-up, each with its confidence."""
+    best = _best(tables, ballots, count, voices)
+    second, rest = -1, 0.0
+    for truth in tables.order:
+        if truth != best:
+            rest += tables.posterior[truth]
+            if truth < tables.settings.known and (
+                second < 0 or tables.whole[truth] > tables.whole[second]
+            ):
+                second = truth
+    against = rest / (tables.posterior[best] + 1e-300)
+    cooled = against ** (1 / (1 + tables.settings.caution * (voices + HIDDEN_VOTES)))
+    confidence = 1 / (1 + max(cooled, against))
+    if second < 0:
+        return best, confidence, nan, 0.0
+    return best, confidence, second, (1 - confidence) * tables.posterior[second] / (rest + 1e-300)
+
+
+@compiled_in_place
+def _best(tables: Tables, ballots: Records, count: int, voices: int) -> int:
+    """Return the likeliest class that a vote or a proven bias backs. Banned votes break ties."""
+    best, top, most_muted = 0, -inf, -1
+    for truth in tables.order:
+        odds = tables.whole[truth] if voices else 0.0
+        if truth >= tables.settings.known or odds < top - _TIED:
+            continue
+        spoken, muted = not voices, 0
+        for place in range(count):
+            ballot = ballots[place]
+            if ballot.counted:
+                spoken |= ballot.code == truth or tables.slips[ballot.slot, ballot.code, truth]
+            else:
+                muted += ballot.code == truth
+        if spoken and (odds > top + _TIED or muted > most_muted):
+            best, top, most_muted = truth, odds, muted
+    return best
+
+
+@compiled_in_place
+def judge(tables: Tables, ballot: Any, gold: float) -> None:
+    """After `believe`, judge a ballot by gold, or by its peers if they are sure enough."""
+    size, code, others, accuracy = (
+        len(tables.whole),
+        ballot.code,
+        tables.others,
+        tables.settings.accuracy,
+    )
+    on_gold = gold == gold
+    for truth in range(size):
+        if on_gold:
+            others[truth] = 0.0 if truth == gold else -inf
+        else:
+            others[truth] = tables.whole[truth] - _left_out(tables, ballot, truth)
+    best = _to_chances(others, 1 / (1 + tables.settings.heat * max(ballot.peers - 1, 0)))
+    if others[best] < ballot.sure:
+        return
+    posterior = others if on_gold else tables.posterior
+    alike = typical = 0.0
+    for truth in range(size):
+        alike += others[truth] * others[truth]
+        typical += others[truth] * tables.typical[code, tables.reading[ballot.slot, truth]]
+        if ballot.learn:
+            tables.counts[ballot.slot, truth, code] += posterior[truth]
+    ballot.judged, ballot.right, ballot.vouched = True, posterior[code], others[code]
+    ballot.certainty = (others[best] * size - 1) / (size - 1)
+    ballot.expected = accuracy * alike + (1 - accuracy) * (1 - alike) / (size - 1)
+    ballot.typical, ballot.consensus = typical, best
+
+
+@compiled_in_place
+def _left_out(tables: Tables, ballot: Any, truth: int) -> float:
+    """Return the evidence that may not judge a ballot: its own source's, and the models'."""
+    left: float = tables.evidence[MODELS, truth]
+    if ballot.group == INDEPENDENT and ballot.counted:
+        left += ballot.share * tables.logs[ballot.slot, ballot.code, truth]
+    elif ballot.group > MODELS:
+        left += tables.evidence[ballot.group, truth]
+    return left

@@ -1,0 +1,50 @@
+"""Labels that are numbers."""
+
+import math
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from streamer.core.api.fields import NOTHING, BadEvent, number_text, shown
+from streamer.core.api.limits import MAX_MAGNITUDE
+from streamer.core.api.policy import Scale
+from streamer.core.kinds.base import Answer
+from streamer.core.ledger.entries import Pair
+
+
+class NumberBook(Struct):
+    """See `Codebook`. It has nothing to remember."""
+
+    scale: Scale
+
+    @classmethod
+    def of(cls, scale: Scale, classes: Sequence[str]) -> "NumberBook":
+        return cls(scale)
+
+    def read(self, text: str, pair: Pair | None = None) -> Answer | None:
+        if text == NOTHING:
+            return None
+        if math.isnan(number := number_in(text)):
+            raise BadEvent(
+                f"the scale is numeric, but {shown(text)} is not a number "
+                f"between -{MAX_MAGNITUDE:g} and {MAX_MAGNITUDE:g}"
+            )
+        return Answer(0, number)
+
+    def add(self, text: str, answer: Answer, pair: Pair | None = None) -> bool:
+        return False
+
+    def spell(self, answer: Answer) -> str:
+        return number_text(answer.number)
+
+    def classes(self) -> list[str]:
+        return []
+
+
+def number_in(text: str) -> float:
+    """Return the number that a text spells, or NaN."""
+    try:
+        number = float(text)
+    except ValueError:
+        return math.nan
+    return number + 0.0 if abs(number) <= MAX_MAGNITUDE and "_" not in text else math.nan

@@ -1,0 +1,1 @@
+"""The facts: what people said and decided. They have a stable stored form."""

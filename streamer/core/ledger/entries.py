@@ -1,0 +1,75 @@
+"""The facts that are not numbers. They are stored by field name, so a new field needs a default."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from streamer.core.api.events import Item, Prior, Ruling
+from streamer.core.api.outputs import Decision, Hold
+from streamer.core.api.policy import WorkerKind
+
+Pair = tuple[str, str]  # left, right
+
+
+class Saying(NamedTuple):
+    """A label as it was given, with the pair that was shown, if any."""
+
+    text: str
+    pair: Pair | None = None
+
+
+class Worker(Struct, omit_defaults=True):
+    """Who a worker is, and what has been decided about them."""
+
+    index: int
+    name: str  # empty once erased
+    kind: WorkerKind = "person"  # as their labels say; the policy may say otherwise
+    group: str | None = None
+    prior: Prior | None = None
+    banned: bool = False
+    by_person: bool = False  # the ban in force is a person's, so evidence cannot lift it
+    banned_at: int | None = None
+    held: Hold | None = None
+    trusted: bool = False
+    reason: str = ""
+    message: str = ""  # what a person who banned them wants them told
+    decisions: int = 0
+    history: list[Decision] = []
+
+
+class Version(Struct, array_like=True):
+    """A vote that another with a different id overtook. It returns if that one is retracted."""
+
+    id: str
+    label: str
+    time: float | None
+
+
+class GoldItem(Struct, array_like=True):
+    """A cell's known answer."""
+
+    label: str
+    suspect: bool = False
+
+
+class Ruled(Struct):
+    """A cell's ruling."""
+
+    ruling: Ruling
+    before: str | None  # the crowd's answer when the cell was first ruled on
+
+
+class Register(Struct):
+    """Whatever is known of single cells and votes. Dicts keep their order."""
+
+    gold: dict[int, GoldItem] = {}  # by cell
+    rulings: dict[int, Ruled] = {}
+    topics: dict[str, int] = {}
+    retracted: dict[str, None] = {}  # label ids
+    removed: dict[str, None] = {}  # items
+    overtaken: dict[int, list[Version]] = {}  # by row, oldest first
+    skipped: dict[str, dict[tuple[str, str], float]] = {}  # by worker, item and view: when
+    recent_bans: list[int] = []  # how many votes had arrived at each automatic ban
+
+
+Catalogue = dict[str, Item]  # the items that have been announced, by name

@@ -1,0 +1,52 @@
+"""Gold that good workers fail more often than a hard item explains."""
+
+from math import log
+from typing import Any, NamedTuple
+
+from streamer.core.api.fields import shown
+from streamer.core.api.outputs import WorkerStatus
+from streamer.core.fit.beliefs import MAX_PEERS, Beliefs
+from streamer.core.kinds.base import Answer
+from streamer.core.ledger.ledger import Ledger
+from streamer.core.monitors.status import Statuses
+
+_SUSPECT_AT = log(100)  # log-odds that the answer is wrong, against that the item is just hard
+_HARD_ITEM = 0.25  # the share of good workers who may fail sound gold, at least
+_WRONG_ITEM = 0.85  # and who fail wrong gold
+_IN_GOOD_STANDING = (WorkerStatus.NEW, WorkerStatus.OK)
+
+
+class Turn(NamedTuple):
+    """Gold has become suspect, or has stopped being so."""
+
+    reason: str
+    evidence: dict[str, Any]
+
+
+def turn_of(ledger: Ledger, beliefs: Beliefs, statuses: Statuses, cell: int) -> Turn | None:
+    """Return why a gold item's `suspect` should change, if it should. A source is one voice."""
+    gold, view = ledger.register.gold[cell], beliefs.view_of(cell)
+    model, findings, truth = view.model, view.findings, beliefs.known_value(cell, gold.label)
+    ballots = [ballot for ballot in beliefs.ballots_in(cell, MAX_PEERS).values() if ballot.counted]
+    trusted = [each for each in ballots if statuses.of(each.skill.worker) in _IN_GOOD_STANDING]
+    passed = [model.matches(model.value_of(Answer(b.code, b.number)), truth) for b in trusted]
+    hard = max(
+        (findings.gold_wrong + 1) / (findings.gold_wrong + findings.gold_right + 2), _HARD_ITEM
+    )
+    wrong, odds = max(_WRONG_ITEM, (1 + hard) / 2), 0.0
+    for ballot, right in zip(trusted, passed, strict=True):
+        odds += ballot.share * log((1 - wrong) / (1 - hard) if right else wrong / hard)
+    if gold.suspect:
+        return Turn("Later labels bear the gold answer out.", {}) if odds < 0 else None
+    # A crowd that leans one way fails sound gold too, but then the model has corrected for it.
+    if odds < _SUSPECT_AT or model.matches(value := model.decide(ballots).value, truth):
+        return None
+    failed, crowd = passed.count(False), model.spell(value)
+    reason = (
+        f"Gold item {shown(ledger.items[cell])} is marked {shown(gold.label)}, but {failed} "
+        f"of {len(trusted)} workers in good standing disagree, and the crowd says "
+        f"{shown(crowd)}. It counts against nobody until it is corrected."
+    )
+    return Turn(
+        reason, {"gold": gold.label, "crowd": crowd, "failed": failed, "workers": len(trusted)}
+    )

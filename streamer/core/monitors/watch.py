@@ -1,0 +1,76 @@
+"""The monitors' tables together, and the two steps in which they see each label."""
+
+from typing import Any, NamedTuple
+
+from streamer.arrays import Records
+from streamer.core.compiled import compiled_in_place
+from streamer.core.ledger.table import Int32, Table
+from streamer.core.monitors import crowd_drift, drift, forecast
+from streamer.core.monitors.crowd_drift import CrowdDrift, Pasts
+from streamer.core.monitors.drift import Drifts
+from streamer.core.monitors.forecast import Forecasts, Taught
+from streamer.core.monitors.speeding import Paces, Speeds
+
+
+class Tokens(Table):
+    """One row for each vote."""
+
+    token: Int32  # see `forecast`
+
+
+class Watched(NamedTuple):
+    """The monitors, as compiled code takes them."""
+
+    tokens: Records
+    forecasts: Records
+    drifts: Records
+    pasts: Records
+    speeds: Records
+    paces: Records
+    taught: Any
+    crowd: Any
+
+
+class Watch:
+    """Holds what the monitors remember."""
+
+    def __init__(self) -> None:
+        self.tokens, self.paces = Tokens(), Paces()
+        self.forecasts, self.drifts = Forecasts(), Drifts()
+        self.pasts, self.speeds = Pasts(), Speeds()
+        self.taught, self.crowd = Taught(), CrowdDrift()
+
+    def arrays(self) -> Watched:
+        """Return the tables for compiled code. They are good until one grows."""
+        tables = self.tokens, self.forecasts, self.drifts, self.pasts, self.speeds, self.paces
+        return Watched(*(table.rows for table in tables), self.taught.record, self.crowd.record)
+
+    def enrol(self, worker: int) -> None:
+        """Start a newcomer's rows."""
+        forecast.enrol(self.forecasts, worker, self.taught)
+
+    def erase(self, worker: int) -> None:
+        """Forget a worker."""
+        for table in (self.forecasts, self.drifts, self.pasts, self.speeds):
+            table.clear(worker)
+
+    def forecast(self, worker: int) -> float:
+        """Return the chance that a worker's next label is right."""
+        return forecast.predict(self.forecasts.rows[worker])
+
+
+@compiled_in_place
+def follow(watched: Watched, worker: int, token: int, judged: Any, on_gold: bool) -> bool:
+    """Take a label's first judgement, from its ballot. Say whether the worker has changed."""
+    own, crowd = watched.drifts[worker], watched.crowd
+    forecast.learn(
+        watched.forecasts[worker], watched.taught, token, judged.vouched, judged.certainty, on_gold
+    )
+    accuracy = drift.pool(own, judged.vouched, judged.certainty, judged.expected)
+    if accuracy != accuracy:
+        return False
+    crowd_drift.add_block(crowd, watched.pasts[worker], worker, accuracy)
+    if crowd.dropped:  # it is not this worker's doing
+        own.blocks = 0
+        return False
+    return drift.look_for_shift(own)

@@ -1,0 +1,77 @@
+"""The parts of one project. Each writes its own tables; the steps call on them in turn."""
+
+from streamer.core.api.outputs import Output
+from streamer.core.dispatch.board import Board
+from streamer.core.dispatch.gold_serving import GoldDesk
+from streamer.core.evidence.bans import Bans
+from streamer.core.evidence.evidence import Evidence
+from streamer.core.evidence.trial import Court
+from streamer.core.fit.agenda import Agenda
+from streamer.core.fit.beliefs import Beliefs
+from streamer.core.ledger.alerts import AlertBook
+from streamer.core.ledger.ledger import Ledger
+from streamer.core.ledger.table import Row, Table
+from streamer.core.monitors.status import Statuses
+from streamer.core.monitors.watch import Watch
+
+_EMPTY_BYTES = 100_000
+
+
+class Parts:
+    """Wires the parts to each other, and lists their derived tables by what a row stands for."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.out: list[Output] = []  # what the present events publish
+        self.ledger, self.agenda = ledger, Agenda()
+        self.alerts = AlertBook(ledger, self.out)
+        self.beliefs = beliefs = Beliefs(ledger, self.agenda)
+        self.evidence = evidence = Evidence(ledger, beliefs)
+        self.bans = Bans(
+            ledger, evidence, Court(ledger, beliefs, evidence), self.alerts, self.agenda
+        )
+        self.watch = watch = Watch()
+        self.statuses = Statuses(ledger, beliefs, evidence)
+        self.desk, self.board = GoldDesk(ledger, evidence), Board(ledger, beliefs, self.out)
+
+        self.by_vote: list[Table] = [beliefs.judgements, evidence.bets, watch.tokens]
+        self.by_cell: list[Table] = [beliefs.truths, watch.paces, self.board.results]
+        self.by_worker: list[Table] = [beliefs.totals, beliefs.sources.ties, evidence.purses]
+        self.by_worker += [watch.forecasts, watch.drifts, watch.pasts, watch.speeds]
+        self.by_worker += [self.statuses.standings, self.desk.waits]
+        self.rows: list[Row] = [watch.taught, watch.crowd, self.desk.account, self.board.counts]
+
+    def reserve(self, more_votes: int = 0) -> None:
+        """Make room in every table for the ledger's cells and workers, and for further votes."""
+        ledger = self.ledger
+        votes, cells, workers = (
+            ledger.tally.votes + more_votes,
+            len(ledger.items),
+            len(ledger.workers),
+        )
+        if votes > len(self.by_vote[0].rows):
+            ledger.reserve(votes)
+            for table in self.by_vote:
+                table.reserve(votes)
+        if cells > len(self.by_cell[0].rows):
+            for table in (*self.by_cell, self.board.marks):
+                table.reserve(cells)
+        if workers > len(self.by_worker[0].rows):
+            members = (view.members for view in self.beliefs.views)
+            for table in (*self.by_worker, *members, self.agenda.notes, self.beliefs.ballots):
+                table.reserve(workers)
+
+    def nbytes(self) -> int:
+        """Return roughly how much memory the project takes."""
+        ledger = self.ledger
+        tables = (*self.by_vote, *self.by_cell, *self.by_worker, ledger.votes, ledger.cells)
+        objects = (
+            len(ledger.items)
+            + len(ledger.rows_by_id)
+            + 3 * (len(ledger.sayings) + len(ledger.catalogue))
+        )
+        return (
+            _EMPTY_BYTES
+            + sum(table.rows.nbytes for table in tables)
+            + 150 * objects
+            + 3_000 * len(self.beliefs.skills)
+        )

@@ -1,0 +1,29 @@
+"""What a store must write to keep up with a project."""
+
+import numpy as np
+
+from streamer.core.api.outputs import Changes
+from streamer.core.ledger.table import whole
+from streamer.core.parts import Parts
+from streamer.core.reports.workers import record_of
+
+
+def take_changes(parts: Parts) -> Changes:
+    """Return the records that have changed since the last call, and clear their marks."""
+    agenda, workers, desk = parts.agenda, parts.ledger.workers, parts.desk
+    changed = whole(agenda.notes.changed)
+    if agenda.changed_gold:
+        for worker in filter(
+            lambda each: desk.is_owed(each.index), parts.ledger.worker_named.values()
+        ):
+            changed[worker.index] |= agenda.offered_gold.get(worker.index, "") != desk.due_for(
+                worker.name
+            )
+    records = {
+        index: record_of(parts, workers[index])
+        for index in np.flatnonzero(changed).tolist()
+        if workers[index].name
+    }
+    agenda.offered_gold |= {index: record.gold_item for index, record in records.items()}
+    changed[:], agenda.changed_gold = False, False
+    return Changes(list(records.values()), parts.board.take_changed())

@@ -1,0 +1,81 @@
+"""A project at a glance."""
+
+from collections import Counter
+
+import numpy as np
+
+from streamer.core.api.outputs import AlertKind, ItemStatus, Summary, ViewSummary
+from streamer.core.dispatch.plan import plan_of
+from streamer.core.dispatch.results import STEPS
+from streamer.core.dispatch.stopping import STATUS_MASK, STATUSES
+from streamer.core.fit.view import View
+from streamer.core.kinds.ballots import MODELS
+from streamer.core.ledger.table import whole
+from streamer.core.parts import Parts
+
+
+def summary_of(parts: Parts) -> Summary:
+    """Return the summary, in time that does not grow with the labels."""
+    ledger, board, views = parts.ledger, parts.board, parts.beliefs.views
+    tally, items = ledger.tally, dict.fromkeys(ItemStatus, 0)
+    stages = {stage: int(board.stages[stage]) for stage in np.flatnonzero(board.stages).tolist()}
+    for stage, count in stages.items():
+        items[STATUSES[stage & STATUS_MASK]] += count
+    alerts = Counter(subject.kind for subject in parts.alerts.open)
+    load, affordable = tally.labels / max(len(ledger.worker_named), 1), board.counts.affordable
+    return Summary(
+        project=ledger.name,
+        events=tally.events,
+        labels=tally.labels,
+        skips=tally.skips,
+        gold_items=len(ledger.register.gold),
+        gold_labels=parts.evidence.gold_labels,
+        labels_saved=_saved(parts),
+        refits=parts.beliefs.refits,
+        items=items,
+        workers=parts.statuses.counts(),
+        open_alerts=dict(sorted(alerts.items())),
+        views={view.name: _view_summary(parts, view) for view in views},
+        plan=plan_of(stages, load, any(view.findings.agreement for view in views)),
+        first_gold_item=parts.desk.due_for(""),
+        policy=ledger.policy,
+        tasks=tally.tasks,
+        distinct_items=board.counts.items,
+        rulings=len(ledger.register.rulings),
+        suspect_gold=alerts[AlertKind.SUSPECT_GOLD],
+        models=int(np.count_nonzero(whole(parts.beliefs.sources.ties.source) == MODELS)),
+        held=int(np.count_nonzero(whole(parts.statuses.standings.held))),
+        registered=len(ledger.catalogue),
+        tasks_left=max(affordable - tally.tasks, 0) if affordable else None,
+        progress=tuple(board.progress),
+    )
+
+
+def _saved(parts: Parts) -> int:
+    """Return the tasks that finished items did not need, against the policy's fixed overlap."""
+    counts, overlap = parts.board.counts, parts.ledger.policy.cost.overlap
+    if overlap is None or not counts.finished:
+        return 0
+    views_an_item = int(parts.board.stages.sum()) / counts.items
+    return max(round((overlap * counts.finished - counts.finished_labels) / views_an_item), 0)
+
+
+def _view_summary(parts: Parts, view: View) -> ViewSummary:
+    findings, crowd, attention = (
+        view.findings,
+        view.findings.crowd,
+        parts.ledger.policy.bans.attention,
+    )
+    best = (parts.ledger.workers[index] for index in findings.best_workers)
+    cells, sureness = parts.board.sureness[view.index].tolist()
+    return ViewSummary(
+        scale=view.book.scale,
+        classes=tuple(view.book.classes()),
+        labels=view.row.labels,
+        agreement=round(findings.agreement.alpha, 4) if findings.agreement else None,
+        crowd_accuracy=round(crowd.accuracy, 4),
+        edge_accuracy=round(attention * crowd.accuracy + (1 - attention) * crowd.chance, 4),
+        best_workers=tuple(worker.name for worker in best if worker.name and not worker.banned),
+        confusion=view.model.confusion(),
+        confidence=round(sureness / cells / STEPS, 4) if cells else None,
+    )

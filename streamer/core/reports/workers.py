@@ -1,0 +1,74 @@
+"""What is published about a worker."""
+
+from math import fsum
+
+from streamer.core.api.outputs import ViewRecord, WorkerRecord
+from streamer.core.kinds.skill import Skill
+from streamer.core.ledger.entries import Worker
+from streamer.core.monitors.status import DIGITS, posterior
+from streamer.core.monitors.warnings import sentence_of
+from streamer.core.parts import Parts
+
+
+def record_of(parts: Parts, worker: Worker) -> WorkerRecord:
+    """Return a worker's record as it stands."""
+    beliefs, index = parts.beliefs, worker.index
+    right, wrong = max(beliefs.totals.right[index], 0.0), max(beliefs.totals.wrong[index], 0.0)
+    accuracy, low, high = posterior(right, wrong)
+    views = {
+        beliefs.views[skill.view].name: _view_record(parts, skill)
+        for skill in beliefs.present_skills(index)
+    }
+    biases = [f"{sentence_of(each.bias, name)}." for name, each in views.items() if each.bias]
+    gold, gold_item = parts.evidence.gold[index], parts.desk.due_for(worker.name)
+    kind, group = parts.ledger.role_of(worker)
+    return WorkerRecord(
+        project=parts.ledger.name,
+        worker=worker.name,
+        status=parts.statuses.of(index),
+        labels=parts.ledger.voters.labels[index],
+        scored=beliefs.totals.scored[index],
+        accuracy=accuracy,
+        accuracy_low=low,
+        accuracy_high=high,
+        alpha=round(1 + right, DIGITS),
+        beta=round(1 + wrong, DIGITS),
+        gold_right=gold.right,
+        gold_wrong=gold.wrong,
+        gold_alpha=1.0 + gold.right,
+        gold_beta=1.0 + gold.wrong,
+        risk=round(parts.evidence.risk(index), DIGITS),
+        forecast=round(parts.watch.forecast(index), DIGITS),
+        gold_due=gold_item is not None,
+        gold_item=gold_item,
+        banned_at=worker.banned_at,
+        reason=worker.reason or (biases[0] if biases else ""),
+        held=worker.held,
+        trusted=worker.trusted,
+        views=views,
+        history=tuple(worker.history),
+        curve=tuple(parts.statuses.curves[index]),
+        kind=kind,
+        group=group,
+        prior=worker.prior,
+        decisions=worker.decisions,
+        message=worker.message,
+    )
+
+
+def _view_record(parts: Parts, present: Skill) -> ViewRecord:
+    beliefs, scores = parts.beliefs, parts.beliefs.scores
+    eras = [skill for skill in beliefs.eras[present.worker] if skill.view == present.view]
+    right, wrong = (
+        fsum([column[era.index] for era in eras]) for column in (scores.right, scores.wrong)
+    )
+    accuracy, low, high = posterior(right, wrong)
+    fields = beliefs.views[present.view].model.describe(eras, beliefs.recent(present))
+    return ViewRecord(
+        labels=sum(scores.labels[era.index] for era in eras),
+        accuracy=accuracy,
+        accuracy_low=low,
+        accuracy_high=high,
+        bias=present.bias,
+        **{name: float(f"{x:.5g}") if isinstance(x, float) else x for name, x in fields.items()},  # type: ignore[arg-type]
+    )

@@ -1,0 +1,48 @@
+"""Cut lists and tables into numbered pages, and put them together again."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count, takewhile
+from typing import Any
+
+from msgspec import msgpack
+
+from streamer.core.ledger.table import Table
+
+LONG, SHORT = 65_536, 512  # rows in a page: of numbers and names, and of larger records
+
+encode = msgpack.Encoder(enc_hook=lambda number: number.item()).encode
+
+
+def list_pages(name: str, values: Sequence[Any], size: int) -> dict[str, bytes]:
+    """Return a list's pages."""
+    return {
+        f"{name}/{at // size}": encode(values[at : at + size]) for at in range(0, len(values), size)
+    }
+
+
+def table_pages(name: str, table: Table, rows: int, size: int) -> dict[str, bytes]:
+    """Return the pages of a table's first rows."""
+    return {
+        f"{name}/{at // size}": encode(table.dump(at, min(at + size, rows)))
+        for at in range(0, rows, size)
+    }
+
+
+def read_list(pages: Mapping[str, bytes], name: str, kind: Any) -> list[Any]:
+    """Return the list, of values of this kind, that `list_pages` cut up."""
+    decode = msgpack.Decoder(list[kind]).decode
+    return [value for page in _series(pages, name) for value in decode(page)]
+
+
+def read_table(pages: Mapping[str, bytes], name: str, table: Table, rows: int) -> None:
+    """Fill a table from what `table_pages` gave."""
+    table.reserve(rows)
+    found = 0
+    for page in _series(pages, name):
+        found = table.load(msgpack.decode(page), found)
+    if found != rows:
+        raise ValueError(f"its snapshot has {found:,} of the {rows:,} rows of {name}")
+
+
+def _series(pages: Mapping[str, bytes], name: str) -> Iterator[bytes]:
+    return (pages[key] for key in takewhile(pages.__contains__, (f"{name}/{at}" for at in count())))

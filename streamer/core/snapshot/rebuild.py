@@ -1,0 +1,172 @@
+"""Derive all beliefs again from the facts, by taking the votes that stand through the engine.
+
+Alerts are muted, and nobody is tried: an upgrade neither lifts a ban nor repeats an alert.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from copy import copy
+
+import numpy as np
+
+from streamer.arrays import Ints, Records
+from streamer.core.api.fields import BadEvent
+from streamer.core.api.outputs import Alert, AlertKind, WorkerRecord, WorkerStatus
+from streamer.core.evidence.bans import ENGINE, REMOVED
+from streamer.core.fit.view import View
+from streamer.core.kinds.base import Answer
+from streamer.core.ledger.alerts import Subject
+from streamer.core.ledger.entries import Saying
+from streamer.core.ledger.ledger import Ledger
+from streamer.core.ledger.table import ints, whole
+from streamer.core.monitors.agreement import report_agreement
+from streamer.core.parts import Parts
+from streamer.core.snapshot.versions import MODEL
+from streamer.core.steps import loop, roster
+from streamer.core.steps.intake import take_inbox
+from streamer.core.steps.known_answers import index_truth, rejudge
+from streamer.core.steps.settling import refresh, settle
+
+_AT_ONCE = 65_536  # votes
+
+
+def rebuild(old: Ledger) -> Parts:
+    """Return a project with these facts. It stays muted until `resume`."""
+    rows, ledger = old.present(np.arange(old.tally.votes)), Ledger(old.name, old.policy)
+    ledger.register, ledger.catalogue, ledger.sayings = (
+        copy(old.register),
+        old.catalogue,
+        old.sayings,
+    )
+    ledger.reindex()
+    parts = mute(Parts(ledger))
+    _add_names(parts, old)
+    inbox = _inbox(parts, old, rows)
+    for start in range(0, len(rows), _AT_ONCE):
+        take_inbox(parts, inbox[start : start + _AT_ONCE])
+    ledger.ids = [old.ids[row] for row in rows.tolist()]
+    ledger.reindex()
+    register = ledger.register
+    register.overtaken = {
+        int(rows.searchsorted(row)): versions for row, versions in register.overtaken.items()
+    }
+    register.recent_bans = rows.searchsorted(register.recent_bans).tolist()
+    for name in ("events", "skips", "clock", "last_time"):
+        setattr(ledger.tally, name, getattr(old.tally, name))
+    ledger.tally.tasks = max(ledger.tally.tasks, old.tally.tasks)
+    for cell, _ in ledger.known_answers():
+        parts.agenda.weigh(cell, now=True)
+    settle(parts)
+    return parts
+
+
+def mute(parts: Parts) -> Parts:
+    """Let a project take events whose alerts and bans are already on record."""
+    parts.alerts.muted = parts.board.quiet = True
+    return parts
+
+
+def finish(parts: Parts) -> None:
+    """Refit a muted project on all its votes, and mark every record as changed."""
+    for view in parts.beliefs.views:
+        view.findings.stale = True
+    refresh(parts)
+    settle(parts)
+    parts.out.clear()
+    whole(parts.agenda.notes.changed)[: len(parts.ledger.workers)] = True
+    whole(parts.board.marks.changed)[: len(parts.ledger.items)] = True
+
+
+def adopt(parts: Parts, records: Iterable[WorkerRecord], alerts: Iterable[Alert]) -> None:
+    """Take a store's decisions and open alerts as the facts, since its events gave none again."""
+    for record in records:
+        if (worker := parts.ledger.worker_named.get(record.worker)) is None:
+            continue
+        banned, history = record.status == WorkerStatus.BANNED, list(record.history)
+        bans = [each for each in history if each.action == "ban"]
+        worker.by_person = banned and bool(bans) and bans[-1].by != ENGINE
+        worker.history, worker.decisions = history, max(record.decisions, len(history))
+        worker.banned_at, worker.held, worker.trusted = (
+            record.banned_at,
+            record.held,
+            record.trusted,
+        )
+        worker.reason = record.reason if banned or record.held else ""
+        worker.message = record.message or (REMOVED if worker.by_person else worker.reason * banned)
+        parts.bans.put_in_force(worker, banned)
+    parts.alerts.reopen(alerts)
+    for cell, gold in parts.ledger.register.gold.items():
+        item, view = parts.ledger.place_of(cell)
+        if gold.suspect != (Subject(AlertKind.SUSPECT_GOLD, None, view, item) in parts.alerts.open):
+            gold.suspect = not gold.suspect
+            rejudge(parts, cell, "suspect" if gold.suspect else "trusted again")
+    settle(parts)
+    finish(parts)
+
+
+def resume(parts: Parts) -> None:
+    """Unmute a project, bring its alerts into line with its beliefs, and publish every record."""
+    alerts, beliefs = parts.alerts, parts.beliefs
+    alerts.muted, alerts.epoch = False, (MODEL,)
+    parts.watch.crowd.dropped = Subject(AlertKind.DRIFT) in alerts.open
+    if not parts.board.quiet:
+        parts.out += parts.board.consensus(np.arange(len(parts.ledger.items)))
+    for view in beliefs.views:
+        report_agreement(alerts, view)
+    whole(beliefs.scores.lean_at)[: len(beliefs.skills)] = 0
+    for worker in parts.ledger.worker_named.values():
+        parts.agenda.look_at(worker.index, publish=True)
+    parts.agenda.doubted = dict.fromkeys(parts.ledger.register.gold)
+    settle(parts)
+    alerts.epoch = ()
+
+
+def _add_names(parts: Parts, old: Ledger) -> None:
+    """Add the views, cells and workers under their old numbers, with the bans that are in force."""
+    ledger = parts.ledger
+    for name in old.views:
+        roster.view_for(parts, name)
+    for cell, item in enumerate(old.items):
+        ledger.add_cell(old.cells.view[cell], item)
+    for worker in old.workers:
+        roster.enrol(parts, ledger.seat(worker))
+        parts.desk.heed(worker)
+        parts.bans.put_in_force(worker, worker.banned)
+        if not worker.name:
+            parts.statuses.erase(worker.index)
+
+
+def _inbox(parts: Parts, old: Ledger, rows: Ints) -> Records:
+    """Read every label, gold answer and ruling into its codebook, and return the votes."""
+    views, inbox = parts.beliefs.views, np.zeros(len(rows), loop.INBOX)
+    for name in ("cell", "worker", "said", "time", "seconds", "topic", "excused"):
+        inbox[name] = old.votes.rows[name][rows]
+    inbox["view"] = ints(old.cells.view, inbox["cell"])
+    keys, first, place = np.unique(
+        inbox["said"].astype(np.intp) * len(views) + inbox["view"], True, True
+    )
+    answers = np.zeros((len(keys), 2))
+    for at in first.argsort().tolist():
+        said, view = divmod(int(keys[at]), len(views))
+        answers[at] = _read(parts, views[view], old.sayings[said])
+    inbox["code"], inbox["number"] = answers[place].T
+    for cell, text in old.known_answers():
+        _read(parts, parts.beliefs.view_of(cell), Saying(text))
+    for view in views:
+        view.build_model(old.policy)
+    for cell, _ in old.known_answers():
+        index_truth(parts, cell)
+    return inbox
+
+
+def _read(parts: Parts, view: View, saying: Saying) -> Answer:
+    """Return a stored label's answer. A class that today's rules would refuse is kept."""
+    answer = None
+    with suppress(BadEvent):
+        answer = parts.beliefs.read(view.name, saying)
+    if answer is None and view.book.scale == "nominal":
+        answer = Answer(len(view.book.classes()), 0.0)
+    if answer is None:
+        return Answer(0, 0.0)
+    view.book.add(parts.beliefs.merged(saying.text), answer, saying.pair)
+    return answer

@@ -1,0 +1,8 @@
+"""The versions that a snapshot carries."""
+
+FORMAT = 2  # of the facts. Raising it needs a frozen reader and a stored fixture of the last one
+MODEL = 2  # of all that is derived. Raise it whenever a derived table, or any result, changes
+
+
+class NewerFormat(ValueError):
+    """A snapshot that a later version of streamer wrote."""

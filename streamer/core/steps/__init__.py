@@ -1,0 +1,1 @@
+"""What each event does, as calls on the parts."""

@@ -1,0 +1,172 @@
+"""Take in labels: look up their names, and run the new votes through the loop."""
+
+from collections.abc import Sequence
+from math import nan
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from streamer.arrays import Records
+from streamer.core.api.events import Label
+from streamer.core.api.fields import BadEvent, shown
+from streamer.core.fit.view import View
+from streamer.core.kinds.base import Answer
+from streamer.core.ledger.entries import Saying
+from streamer.core.parts import Parts
+from streamer.core.steps import loop, revisions, roster
+from streamer.core.steps.refitting import refit
+from streamer.core.steps.settling import settle
+from streamer.core.steps.weighing import arrays_of, collect, take_vote
+
+_LONGEST_RUN = 8_192  # labels
+
+
+def take_plain_labels(parts: Parts, events: Sequence[object], start: int) -> tuple[int, int]:
+    """Apply the labels from `start` on that bring no new name but their item's, and cannot be bad.
+
+    Return the place of the first event that is left, and how many labels changed the project.
+    """
+    ledger, register, views = parts.ledger, parts.ledger.register, parts.beliefs.views
+    workers, view_named, cell_named = ledger.worker_named, ledger.view_named, ledger.cell_named
+    barred = register.retracted or register.removed or register.skipped
+    labels: list[Label] = []
+    rows: list[tuple[Any, ...]] = []
+    for place in range(start, min(start + _LONGEST_RUN, len(events))):
+        label = events[place]
+        if type(label) is not Label:
+            break
+        worker, view = workers.get(label.worker), view_named.get(label.view)
+        if worker is None or view is None or (known := views[view].known.get(label.label)) is None:
+            break
+        if barred and _is_barred(parts, label):
+            break
+        if label.left or label.right or not label.id_created is label.item_created is None:
+            break
+        if (label.worker_kind or worker.kind) != worker.kind or (
+            label.worker_group or worker.group
+        ) != worker.group:
+            break
+        if (cell := cell_named[view].get(label.item)) is None:
+            cell = ledger.add_cell(view, label.item)
+        time, topic = label.time, label.topic and ledger.add_topic(label.topic)
+        labels.append(label)
+        rows.append(
+            (
+                view,
+                cell,
+                worker.index,
+                *known,
+                nan if time is None else time,
+                label.seconds or 0.0,
+                topic or 0,
+                False,
+            )
+        )
+    return start + len(labels), take_inbox(parts, inbox_of(rows), labels) if labels else 0
+
+
+def take_label(parts: Parts, label: Label) -> None:
+    """Apply any label, or raise BadEvent before anything has changed."""
+    ledger = parts.ledger
+    if (name := ledger.final_name(label.worker)) != label.worker:
+        label = replace(label, worker=name)
+    if label.id in ledger.register.retracted or label.item in ledger.register.removed:
+        return
+    cell = ledger.cell_of(label.item, label.view)
+    saying = Saying(label.label or "", _pair_of(parts, label, cell))
+    if label.label is None or (answer := parts.beliefs.read(label.view, saying)) is None:
+        revisions.skip(parts, label)
+        return
+    if revisions.was_skipped_later(ledger, label):
+        return
+    if (row := ledger.any_row_of(cell, name)) is not None:
+        revisions.revise(parts, row, label, saying, answer)
+        roster.set_role(parts, ledger.worker_named[name], label.worker_kind, label.worker_group)
+        return
+    ledger.tally.events += 1  # for the alerts of a refit that a new class calls for
+    view = roster.admit(parts, label.view, saying, answer)
+    ledger.tally.events -= 1
+    worker = roster.worker_for(parts, name)
+    roster.set_role(parts, worker, label.worker_kind, label.worker_group)
+    known = (ledger.add_saying(saying), *answer)
+    if saying.pair is None:
+        view.known[saying.text] = known
+    place = view.index, roster.cell_for(parts, view, label.item), worker.index
+    time, topic = nan if label.time is None else label.time, ledger.add_topic(label.topic)
+    take_inbox(
+        parts, inbox_of([(*place, *known, time, label.seconds or 0.0, topic, False)]), [label]
+    )
+
+
+def inbox_of(rows: list[tuple[Any, ...]]) -> Records:
+    """Return an inbox from tuples of its fields, in order."""
+    return np.array(rows, loop.INBOX)
+
+
+def take_inbox(parts: Parts, inbox: Records, labels: Sequence[Label] = ()) -> int:
+    """Apply an inbox, and return how many of its rows changed the project.
+
+    `labels` are its events. They may be left out if each row is a new vote.
+    """
+    ledger, views, place, changed = parts.ledger, parts.beliefs.views, 0, 0
+    parts.reserve(len(inbox))
+    parts.board.queue.reserve(len(inbox))
+    view_of, worker_of, cell_of = (inbox[name].data for name in ("view", "worker", "cell"))
+    while place < len(inbox):
+        view, worker, events = views[view_of[place]], worker_of[place], ledger.tally.events
+        if (row := ledger.find(cell_of[place], worker)) >= 0:
+            answer = Answer(int(inbox["code"][place]), float(inbox["number"][place]))
+            revisions.revise(
+                parts, row, labels[place], ledger.sayings[inbox["said"][place]], answer
+            )
+            changed, stop = changed + (ledger.tally.events > events), place + 1
+        else:
+            stop = _take_votes(parts, view, inbox, place)
+            ledger.name_votes([label.id for label in labels[place:stop]] or [None] * (stop - place))
+            changed += stop - place
+            _follow_up(parts, view, cell_of[stop - 1])
+        settle(parts)
+        place = stop
+    return changed
+
+
+def _take_votes(parts: Parts, view: View, inbox: Records, place: int) -> int:
+    if view.members.skill[worker := int(inbox["worker"][place])] < 0:
+        parts.beliefs.add_skill(worker, view)
+    if (tables := view.model.tables) is None:
+        take_vote(parts, view, inbox[place])
+        return place + 1
+    return loop.take_labels(
+        arrays_of(parts), view.row.record, view.members.rows, tables, inbox, place
+    )
+
+
+def _follow_up(parts: Parts, view: View, cell: int) -> None:
+    """Do what the last new vote has left for Python."""
+    collect(parts)
+    if parts.beliefs.truths.has_gold[cell] and cell not in view.gold:
+        parts.agenda.doubted[cell] = None
+    if view.row.arrived >= view.row.refit_at:
+        refit(parts, view)
+
+
+def _is_barred(parts: Parts, label: Label) -> bool:
+    register = parts.ledger.register
+    gone = label.id in register.retracted or label.item in register.removed
+    return gone or revisions.was_skipped_later(parts.ledger, label)
+
+
+def _pair_of(parts: Parts, label: Label, cell: int | None) -> tuple[str, str] | None:
+    """Return the pair that a label was shown, or raise BadEvent if its item has another."""
+    if parts.ledger.policy.scale_of(label.view) != "pair" or label.label is None:
+        return None
+    if label.left is None or label.right is None:
+        raise BadEvent("the scale is pair, so a label needs both left and right")
+    pair, known = (label.left, label.right), parts.ledger.pair_of(cell)
+    if known and set(known) != set(pair):
+        raise BadEvent(
+            f"item {shown(label.item)} compares {shown(known[0])} with {shown(known[1])}, "
+            f"but this label has {shown(pair[0])} and {shown(pair[1])}"
+        )
+    return pair

@@ -1,0 +1,153 @@
+"""Put a new policy into force on a project that already has labels."""
+
+from math import isnan
+
+import numpy as np
+
+from streamer.core.api.events import DeclareView, Label, Override
+from streamer.core.api.fields import BadEvent, in_view, shown
+from streamer.core.api.policy import Policy
+from streamer.core.dispatch.budget import report_budget
+from streamer.core.fit.view import View
+from streamer.core.kinds.base import Answer, Codebook
+from streamer.core.kinds.registry import codebook_for
+from streamer.core.ledger.entries import Saying, Worker
+from streamer.core.ledger.table import whole
+from streamer.core.parts import Parts
+from streamer.core.steps import removal, roster
+from streamer.core.steps.intake import take_label
+from streamer.core.steps.known_answers import index_truth
+from streamer.core.steps.refitting import refit
+from streamer.core.steps.weighing import reweigh, take_back
+
+Recoding = tuple[Codebook, dict[int, Answer]]  # a new codebook, and each saying's answer in it
+
+
+def check_method(policy: Policy) -> None:
+    """Raise BadEvent if the policy's method does not fit the scales that it declares."""
+    for view in policy.views or [""]:
+        codebook_for(policy, view)
+
+
+def declare_view(parts: Parts, event: DeclareView) -> None:
+    """Put a view that has no labels yet on a scale."""
+    view = parts.beliefs.view_named(event.view)
+    if view is None or not view.row.labels:
+        set_policy(parts, event.applied_to(parts.ledger.policy))
+
+
+def set_policy(parts: Parts, policy: Policy) -> None:
+    """Replace the policy, or raise BadEvent if it cannot hold the labels already given."""
+    ledger, views, old = parts.ledger, parts.beliefs.views, parts.ledger.policy
+    if policy == old:
+        return
+    check_method(policy)
+    recodings = [_recoding(parts, view, policy) for view in views]
+    ledger.tally.events += 1
+    ledger.policy = policy
+    parts.evidence.follow_policy()
+    parts.desk.follow_policy()
+    parts.board.recount()
+    report_budget(parts.alerts, ledger.tally.tasks, parts.board.counts.affordable)
+    for view, recoding in zip(views, recodings, strict=True):
+        _catch_up(parts, view, old, recoding)
+    for worker in list(ledger.worker_named.values()):
+        if (policy.bans, policy.gold) != (old.bans, old.gold):
+            parts.agenda.look_at(worker.index)
+        if policy.workers.get(worker.name) != old.workers.get(worker.name):
+            roster.follow_role(parts, worker)
+        if any(recodings[skill.view] for skill in parts.beliefs.eras[worker.index]):
+            parts.agenda.appeals[worker.index] = "the scale or the classes have changed"
+        if ledger.final_name(worker.name) != worker.name:
+            _merge(parts, worker)
+    if (policy.bans, policy.workers) != (old.bans, old.workers):
+        parts.bans.release()
+
+
+def _recoding(parts: Parts, view: View, policy: Policy) -> Recoding | None:
+    """Read a view's labels, gold and rulings under a policy; None if they read as they did."""
+    ledger, book, name = parts.ledger, codebook_for(policy, view.name), view.name
+    old, new = (
+        (p.scale_of(name), p.classes_of(name), p.merge.classes) for p in (ledger.policy, policy)
+    )
+    if old == new:
+        return None
+
+    def answer_of(saying: Saying) -> Answer:
+        text = policy.merge.classes.get(saying.text, saying.text)
+        if (answer := book.read(text, saying.pair)) is None:
+            raise BadEvent(f"{shown(text)} would be no answer")
+        book.add(text, answer, saying.pair)
+        return answer
+
+    said = whole(ledger.votes.said)[ledger.present(ledger.rows_of_view(view.index))].tolist()
+    try:
+        answers = {place: answer_of(ledger.sayings[place]) for place in dict.fromkeys(said)}
+        for cell, text in ledger.known_answers():
+            if ledger.cells.view[cell] == view.index:
+                answer_of(Saying(text, ledger.pair_of(cell)))
+    except BadEvent as error:
+        raise BadEvent(
+            f"policy: it cannot hold a label already given{in_view(name)}: {error}"
+        ) from None
+    return book, answers
+
+
+def _catch_up(parts: Parts, view: View, old: Policy, recoding: Recoding | None) -> None:
+    """Weigh and fit a view again, as far as the new policy can change its verdicts."""
+    ledger, policy, name = parts.ledger, parts.ledger.policy, view.name
+    cells = dict.fromkeys(ledger.cell_named[view.index].values(), True)
+    rescored = recoding or policy.tolerance_of(name) != old.tolerance_of(name)
+    if rescored:
+        for cell in view.gold:
+            for row in ledger.rows_in(cell).tolist():
+                take_back(parts, row)
+    if recoding:
+        parts.beliefs.recode(view, *recoding)
+        roster.start_over(parts, view)
+        refit(parts, view)
+    elif rescored:
+        parts.beliefs.rebuild_model(view)
+    view.follow(policy)
+    retaught = policy.teaches_overall(name) != old.teaches_overall(name)
+    for cell in list(view.gold) if retaught else ():
+        index_truth(parts, cell)
+    if rescored or retaught or (policy.stopping, policy.method) != (old.stopping, old.method):
+        parts.board.reopen(np.array(list(cells), np.intp))
+        reweigh(parts, cells)
+    if view.findings.stale or policy.bans.attention != old.bans.attention:
+        refit(parts, view)
+
+
+def _merge(parts: Parts, worker: Worker) -> None:
+    """Give a spelling's votes, and a person's ban of it, to the name that it stands for."""
+    ledger, votes = parts.ledger, parts.ledger.votes
+    name, tasks, labels = ledger.final_name(worker.name), ledger.tally.tasks, []
+    topics = ["", *ledger.register.topics]
+    for row in ledger.present(ledger.rows_by(worker.index)).tolist():
+        (item, view), (text, pair) = ledger.place_of(votes.cell[row]), ledger.saying_of(row)
+        time, topic = None if isnan(votes.time[row]) else votes.time[row], topics[votes.topic[row]]
+        role = worker.kind if worker.kind != "person" else None, worker.group
+        labels.append(
+            Label(
+                item,
+                name,
+                text,
+                view,
+                time,
+                votes.seconds[row],
+                topic,
+                ledger.ids[row],
+                *role,
+                *pair or (),
+            )
+        )
+    removal.erase(parts, worker.name)
+    for label in labels:
+        take_label(parts, label)
+    ledger.tally.tasks = tasks
+    if worker.by_person and not (merged := roster.worker_for(parts, name)).decisions:
+        ban = worker.history[-1]
+        parts.bans.override(
+            merged, Override(name, "ban", ban.by, worker.reason, ban.time, worker.message)
+        )

@@ -1,0 +1,105 @@
+"""A second word on a vote: the same again, a change of mind, or a skip.
+
+The later time wins, or else the later arrival. A vote keeps its row, so it is evidence only once.
+"""
+
+from math import isnan, nan
+
+import numpy as np
+
+from streamer.core.api.events import Label
+from streamer.core.kinds.base import Answer
+from streamer.core.ledger.entries import Saying, Version
+from streamer.core.ledger.ledger import Ledger
+from streamer.core.ledger.votes import pass_time
+from streamer.core.parts import Parts
+from streamer.core.steps.roster import admit
+from streamer.core.steps.weighing import take_back
+
+_MAX_VERSIONS = 8
+
+
+def revise(parts: Parts, row: int, label: Label, saying: Saying, answer: Answer) -> None:
+    """Apply a label from a worker who already has a row in its cell."""
+    ledger, votes, text, time = parts.ledger, parts.ledger.votes, saying.text, label.time
+    own_id = ledger.ids[row]
+    if not votes.gone[row]:
+        known = next((v for v in ledger.register.overtaken.get(row, ()) if v.id == label.id), None)
+        if known and (known.label, known.time) == (text, time):
+            return
+        if time is not None and time < votes.time[row]:
+            if label.id not in (None, own_id) and not (known and (known.time or 0) > time):
+                _keep(ledger, row, Version(label.id or "", text, time))
+            return
+        if own_id is not None and label.id not in (None, own_id):
+            then = None if isnan(votes.time[row]) else votes.time[row]
+            _keep(ledger, row, Version(own_id, ledger.saying_of(row).text, then))
+        if answer == parts.beliefs.answer_of(row):
+            ledger.set_source(row, label.id or own_id, votes.time[row] if time is None else time)
+            return
+    ledger.tally.events += 1
+    pass_time(ledger.tally.record, nan if time is None else time)
+    admit(parts, label.view, saying, answer)
+    ledger.set_source(row, label.id, nan if time is None else time)
+    restate(parts, row, saying, answer, label.seconds or 0.0)
+
+
+def restate(
+    parts: Parts, row: int, saying: Saying, answer: Answer, seconds: float | None = None
+) -> None:
+    """Give a row another answer, bringing it back if it was gone."""
+    ledger, beliefs, cell = parts.ledger, parts.beliefs, parts.ledger.votes.cell[row]
+    take_back(parts, row)
+    ledger.restate(row, saying, seconds)
+    if answer != beliefs.answer_of(row):
+        beliefs.reread(row, answer)
+        parts.evidence.forget_habits(np.array([row]))
+    if ledger.votes.gone[row]:
+        ledger.set_gone(row, False)
+        beliefs.count(row, 1)
+    parts.agenda.weigh(cell, now=cell in ledger.register.gold)
+
+
+def remove(parts: Parts, row: int) -> None:
+    """Take a vote away."""
+    take_back(parts, row)
+    parts.ledger.set_gone(row, True)
+    parts.beliefs.count(row, -1)
+    parts.agenda.weigh(parts.ledger.votes.cell[row])
+
+
+def skip(parts: Parts, label: Label) -> None:
+    """Count a skip. It takes a vote back only if it has the vote's id or is known to be later."""
+    ledger, time = parts.ledger, label.time
+    skipped, key = ledger.register.skipped.get(label.worker, {}), (label.item, label.view)
+    row = ledger.row_of(ledger.cell_of(*key), label.worker)
+    undoes = row is not None and _undoes(label, ledger.ids[row], ledger.votes.time[row])
+    if key in skipped and (time or 0.0) <= skipped[key] and not undoes:
+        return
+    ledger.tally.events += 1
+    ledger.tally.skips += key not in skipped
+    skipped[key] = max(time or 0.0, skipped.get(key, 0.0))
+    ledger.register.skipped[label.worker] = skipped
+    if worker := ledger.worker_named.get(label.worker):
+        parts.agenda.look_at(worker.index)  # the item may be the gold that was to be served
+    if row is not None and undoes:
+        remove(parts, row)
+
+
+def was_skipped_later(ledger: Ledger, label: Label) -> bool:
+    """Say whether the worker is known to have skipped this item after giving this label."""
+    skipped = ledger.register.skipped.get(label.worker)
+    if skipped is None or label.time is None:
+        return False
+    return skipped.get((label.item, label.view), 0.0) > label.time
+
+
+def _undoes(skip: Label, vote_id: str | None, voted_at: float) -> bool:
+    time = nan if skip.time is None else skip.time
+    return time > voted_at or (skip.id is not None and skip.id == vote_id and not time < voted_at)
+
+
+def _keep(ledger: Ledger, row: int, version: Version) -> None:
+    others = [each for each in ledger.register.overtaken.get(row, ()) if each.id != version.id]
+    versions = sorted([*others, version], key=lambda each: each.time or 0.0)
+    ledger.register.overtaken[row] = versions[-_MAX_VERSIONS:]

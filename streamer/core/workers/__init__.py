@@ -1,1 +1,0 @@
-"""What is known of each worker, and what is done about it."""
