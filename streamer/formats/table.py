@@ -67,8 +67,8 @@ class Table:
         if _JSON.match(best.cells[0]):
             raise BadFile(f"{source.name} seems to be JSON; remove the text that comes before it")
         self._header, self.separator = best, best.separator
-        self.header_line = best.last_line
-        is_ruled = bool(likeness) and any(
+        self.header_line, self._has_header = best.last_line, likeness is not None
+        is_ruled = self._has_header and any(
             map(_RULE.fullmatch, lines[best.last_line : best.last_line + 1])
         )
         self._rows_after = best.last_line + is_ruled
@@ -155,7 +155,7 @@ class Table:
         is_header_again = cells[1:width] == self._header.cells[1:width] and (
             cells[0].lstrip("\ufeff").strip() == self.names[0]
         )
-        if is_header_again and self._header.last_line:
+        if is_header_again and self._has_header:
             return None
         if len(cells) < needed or "".join(cells[width:]).strip():
             return BadEvent(f"the header has {width} cells, but this row has {len(cells)}")
@@ -169,12 +169,14 @@ def _head_lines(text: TextIO, chars: int) -> Iterator[str]:
 
 
 def _number_columns(lines: list[str], separator: str) -> _Header | None:
+    titles = next((n for n, x in enumerate(lines) if separator in x and x[:4] != "sep="), 0)
     widths: list[int] = []
     with suppress(csv.Error):
-        widths += (len(cells) for cells in csv.reader(lines, delimiter=separator) if cells)
+        widths += (len(cells) for cells in csv.reader(lines[titles:], delimiter=separator) if cells)
     if not widths or median_low(widths) < 2:
         return None
-    return _Header(0, median_low(widths), separator, 0, 0, [str(n + 1) for n in range(max(widths))])
+    names = [str(n + 1) for n in range(max(widths))]
+    return _Header(0, median_low(widths), separator, titles, 0, names)
 
 
 def _find_header(

@@ -72,16 +72,11 @@ class Classes:
             isinstance(_essence(name), float) for name in seen
         )
         for names in () if are_amounts else alike:
-            if not isinstance(_essence(names[0]), float):
-                differ = differing(names)
-            elif scale == "nominal":
-                differ = f"{listed(map(shown, names))} differ only in spelling"
-            else:
-                continue  # "3.0" is the grade "3"
-            yield (
-                f"{differ}{where}, and count as different classes; "
-                "if they are one, list them under [merge.classes] in the policy"
-            )
+            if scale == "nominal" or not isinstance(_essence(names[0]), float):  # "3.0" is grade 3
+                yield (
+                    f"{differing(names)}{where}, and count as different classes; "
+                    "if they are one, list them under [merge.classes] in the policy"
+                )
         voted = {_essence(name) for name, is_voted in seen.items() if is_voted}
         unseen = [name for name in seen if _essence(name) not in voted and name not in declared]
         if voted and unseen:

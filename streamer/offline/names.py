@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from streamer.core.api.events import Event, Label
+from streamer.core.api.events import Event, Gold, Label, Ruling
 from streamer.core.api.fields import shown
 from streamer.core.api.policy import Policy
 from streamer.formats.reading import listed
@@ -26,6 +26,8 @@ class Names:
         """Note a batch."""
         labels = [event for event in events if type(event) is Label]
         self._sample += labels[: _SAMPLE_LABELS - len(self._sample)]
+        if len(labels) < len(events):
+            self._items.update(event.item for event in events if isinstance(event, Gold | Ruling))
         if len(self._workers) + len(self._items) < _REMEMBERED:
             self._workers.update([label.worker for label in labels])
             self._items.update([label.item for label in labels])
@@ -59,6 +61,8 @@ class Names:
 
 def plain(name: str) -> str:
     """Return a name without its case, its outer spaces and what cannot be seen."""
+    if name.endswith(".0") and name[:-2].isdigit():  # a whole number, as pandas may write it
+        return name[:-2]
     if name.isascii():
         return name.strip().lower()
     return "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name))).strip().casefold()
@@ -68,7 +72,9 @@ def differing(names: Sequence[str]) -> str:
     """Say how names that look alike differ."""
     if len({unicodedata.normalize("NFC", name) for name in names}) == 1:
         return f"{listed(map(ascii, names))} differ only in Unicode form"
-    how = "case" if len({name.casefold() for name in names}) == 1 else "case or spaces"
+    folded = {name.casefold() for name in names}
+    are_spaced = len({"".join(name.split()) for name in folded}) == 1
+    how = "case" if len(folded) == 1 else "case or spaces" if are_spaced else "spelling"
     return f"{listed(map(shown, names))} differ only in {how}"
 
 

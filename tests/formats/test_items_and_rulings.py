@@ -77,3 +77,8 @@ def test_a_plain_table_s_text_describes_its_item():
     found = read("item,worker,label,text\ni,w,cat,It purrs\ni,v,cat,It purrs\n")
     assert found.events[0] == Item("i", ("",), text="It purrs")
     assert len(found.events) == 3
+
+
+def test_a_priority_s_thousands_are_not_taken_for_decimals():
+    found = read('item,priority\na,"1,200"\nb,2.5\nc,n/a\n', open_items)
+    assert [item.priority for item in found.events] == [1200, 2.5, 0]

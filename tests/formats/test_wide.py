@@ -103,3 +103,10 @@ def test_workers_may_be_named_in_cells_beside_their_labels():
 def test_amounts_that_never_repeat_are_alike_on_the_numeric_scale():
     text = "item,site,ana,bo\ni,x,1.5,2.5\nj,x,3.1,3.3\nk,y,7,8\n"
     assert len(votes(text, wide=True, policy=Policy(scale="numeric"))) == 6
+
+
+def test_a_title_above_a_table_without_a_header_is_no_answer():
+    text = WIDE.to_csv(header=False, index=False)
+    found = read(f"March\n\n{text.replace(',', ', ')}End\n", wide=True, no_header=True)
+    assert found.votes == read(text, wide=True, no_header=True).votes
+    assert [line for line, _ in found.bad] == [10]

@@ -7,7 +7,9 @@ from typing import Any
 from streamer.core.api.events import Event, Item
 from streamer.core.api.fields import BadEvent, shown
 from streamer.core.api.limits import MAX_TEXT_CHARS
+from streamer.formats.cells import UNKNOWN
 from streamer.formats.columns import Columns, can_name
+from streamer.formats.decimals import Decimals
 from streamer.formats.inputs import is_link
 from streamer.formats.layouts.base import Layout
 from streamer.formats.lists import nested_in
@@ -30,11 +32,19 @@ class Items(Layout):
 
     def assign_columns(self) -> int:
         self._at = item_roles(self.columns, self.options)
+        self._priorities = Decimals(
+            self.columns.file,
+            self.options.decimal,
+            lambda: (cells[self._at["priority"]] for cells in self.table.good_rows()),
+            may_be_european=self.table.separator == ";",
+        )
         return self._at["item"]
 
     def events(self, cells: Cells) -> Sequence[Event]:
         fields: dict[str, Any] = {role: cells[at] for role, at in self._at.items()}
         fields["item"] = fields["item"].strip()
+        if "priority" in fields:
+            fields["priority"] = self._priorities.plain(fields["priority"].strip())
         return (item_of(fields, self.columns.keys[self._at.get("url", 0)], self.project),)
 
 
@@ -65,7 +75,7 @@ def item_of(fields: Mapping[str, Any], url_column: str, project: str) -> Item:
         given["views"] = nested_in(views) or [view.strip() for view in re.split("[|;,]", views)]
     if isinstance(priority := given.get("priority"), str):
         try:
-            given["priority"] = float(priority.replace(",", ".").strip() or 0)
+            given["priority"] = 0.0 if priority in UNKNOWN else float(priority)
         except ValueError:
             raise BadEvent(f"priority must be a number, not {shown(priority)}") from None
     return Item(given.pop("item", ""), **given, project=project)

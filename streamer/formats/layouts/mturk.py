@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from streamer.formats.answers import Answers
-from streamer.formats.columns import Columns
+from streamer.formats.columns import Columns, key_of
 from streamer.formats.crowd_forms import form_answers
 from streamer.formats.layouts.export import Export
 from streamer.formats.lists import nested_in
@@ -52,7 +52,7 @@ class MTurk(Export):
     def answers_of(self, cells: Cells) -> dict[str, str | None]:
         answers = {}
         for view, at in self.answers.items():
-            if view.casefold() != _FORM.casefold():
+            if key_of(view) != key_of(_FORM):
                 answers[view] = self.answer_of(cells[at], view)
             elif text := cells[at].strip():
                 answers.update(form_answers(nested_in(text) or text, self._form))

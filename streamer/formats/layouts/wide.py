@@ -39,7 +39,7 @@ class Wide(Layout):
         self._has_floats = any(WHOLE_FLOAT.fullmatch(cell) for cell in cells - declared) and (
             any(map(str.isdecimal, cells)) or not any("." in answer for answer in answers)
         )
-        return plan.key or 0
+        return plan.key or int(self.options.no_header)  # a line of one cell is no row of answers
 
     def describe(self) -> list[str]:
         numbered = [f"{self._plan.row_role} = the row's number"] if self._plan.key is None else []
@@ -60,7 +60,7 @@ class Wide(Layout):
         for at in plan.answers:
             if (text := cells[at].strip()) in self._gaps:
                 continue
-            answer = self.values.answer(plain(text) if self._has_floats else cells[at], view)
+            answer = self.values.answer(plain(text) if self._has_floats else text, view)
             if answer is not None:
                 other = self.columns.names[at]
                 if plan.workers_at:
