@@ -47,7 +47,15 @@ from streamer.core.reports import changes, overall, votes
 from streamer.core.reports.summary import summary_of
 from streamer.core.reports.workers import record_of
 from streamer.core.snapshot import rebuild as rebuilding
-from streamer.core.steps import intake, known_answers, orders, policy_change, removal, roster
+from streamer.core.steps import (
+    intake,
+    known_answers,
+    orders,
+    origins,
+    policy_change,
+    removal,
+    roster,
+)
 from streamer.core.steps.settling import refresh, settle
 
 Name = str | int
@@ -123,17 +131,17 @@ class Project:
             raise BadEvent(f"an event must be an object with fields, not {shown(event)}")
         match event if isinstance(event, BaseEvent) else parse_event(event):
             case Label() as label:
-                intake.take_label(parts, label)
+                origins.take_label(parts, label)
             case Gold() as gold:
-                known_answers.set_gold(parts, gold)
+                origins.set_gold(parts, gold)
             case Ruling() as ruling:
                 known_answers.set_ruling(parts, ruling)
             case Item() as item:
-                orders.announce(parts, item)
+                origins.announce(parts, item)
             case Prior() as prior:
                 roster.set_prior(parts, ledger.final_name(prior.worker), prior)
             case Retract() as retraction:
-                removal.retract(parts, retraction)
+                origins.retract(parts, retraction)
             case SetPolicy(policy=policy):
                 policy_change.set_policy(parts, policy)
             case DeclareView() as declaration:

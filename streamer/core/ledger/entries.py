@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from streamer.core.api.events import Item, Prior, Ruling
 from streamer.core.api.outputs import Decision, Hold
 from streamer.core.api.policy import WorkerKind
+from streamer.core.ledger.origins import Origins
 
 Pair = tuple[str, str]  # left, right
 
@@ -70,6 +71,7 @@ class Register(Struct):
     overtaken: dict[int, list[Version]] = {}  # by row, oldest first
     skipped: dict[str, dict[tuple[str, str], float]] = {}  # by worker, item and view: when
     recent_bans: list[int] = []  # how many votes had arrived at each automatic ban
+    origins: Origins = field(default_factory=Origins)
 
 
 Catalogue = dict[str, Item]  # the items that have been announced, by name
