@@ -25,7 +25,7 @@ from streamer.routing.task import Task
 
 if TYPE_CHECKING:
     from streamer.client import ApiError, Client
-    from streamer.core.project import Project
+    from streamer.routing.local import Project
 
 __all__ = [
     "Alert",
@@ -57,7 +57,7 @@ sys.meta_path.insert(0, OldNames())
 def __getattr__(name: str) -> Any:
     # The engine imports river, which takes a second; `streamer --help` should not wait for it.
     if name == "Project":
-        return import_module("streamer.core.project").Project
+        return import_module("streamer.routing.local").Project
     if name in ("ApiError", "Client"):
         return getattr(import_module("streamer.client"), name)
     raise AttributeError(f"module 'streamer' has no attribute {name!r}")

@@ -151,7 +151,9 @@ class _Turn:
         return self._sources[name] != self.source
 
     def _source_of(self, name: str, record: WorkerRecord | None) -> Source | None:
-        declared = self.summary.policy.workers.get(name)
-        if (record.kind if record else declared and declared.kind) == "model":
+        known = record or self.summary.policy.workers.get(name)
+        if known and known.kind == "model":
             return _MODELS
-        return ("bloc", record.bloc) if record and record.bloc else None
+        if record and record.bloc:
+            return "bloc", record.bloc
+        return ("group", known.group) if known and known.group else None

@@ -3,7 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
 
-from streamer.core.api.events import DeleteProject, Erase, Event, Gold, Item, Label, Retract, Ruling
+from streamer.core.api.events import (
+    PART_SEPARATOR,
+    DeleteProject,
+    Erase,
+    Event,
+    Gold,
+    Item,
+    Label,
+    Retract,
+    Ruling,
+)
 from streamer.core.api.outputs import Consensus, ItemRemoved, ItemStatus, Output, Summary
 from streamer.core.api.policy import Policy
 from streamer.core.project import Project
@@ -20,6 +30,9 @@ class Feed:
         self._engine = engine
         self._written = written and self._has_items()
         self._views = _views_of(engine.policy)
+        self._parts: dict[str, set[str]] = {}  # which are deleted with their item, unannounced
+        for about in engine.items():
+            self._note_part(about.item)
         self._closed: dict[tuple[str, str], bool] | None = None
 
     def write(
@@ -46,6 +59,10 @@ class Feed:
         for event in events:
             if item := getattr(event, "item", None):
                 (registered if type(event) in (Item, Retract) else touched).add(item)
+                if type(event) is Item:
+                    self._note_part(item)
+                elif type(event) is Retract:
+                    registered.update(self._parts.get(item, ()))
             if type(event) in (Gold, Ruling, Retract):
                 self._closed = None
         if (views := _views_of(summary.policy)) != self._views:
@@ -66,14 +83,21 @@ class Feed:
                 write.finished.append(item)
         return write
 
+    def _note_part(self, item: str) -> None:
+        if PART_SEPARATOR in item:
+            self._parts.setdefault(item.partition(PART_SEPARATOR)[0], set()).add(item)
+
     def _has_items(self) -> bool:
         return next(iter(self._engine.items()), None) is not None
 
     def _place(self, item: str, about: Item | None, summary: Summary) -> Place | None:
         engine, policy = self._engine, summary.policy
         if self._closed is None:  # for each item and view that has an answer, whether it is gold
-            self._closed = {(ruling.item, ruling.view): False for ruling in engine.rulings()}
-            self._closed |= {(gold.item, gold.view): True for gold in engine.gold()}
+            ruled = {(ruling.item, ruling.view): ruling.label for ruling in engine.rulings()}
+            self._closed = dict.fromkeys(ruled, False)
+            for gold in engine.gold():  # a ruling that differs puts it out of force
+                key = gold.item, gold.view
+                self._closed[key] = ruled.get(key, gold.label) == gold.label
         named = (about and about.views) or self._views
         views = [v for v in named or summary.views or [""] if not policy.teaches_overall(v)]
         asked = [view for view in views if (item, view) not in self._closed]
@@ -101,7 +125,8 @@ def _answers(
             if worker != event.worker:  # it was counted as sent under that name
                 answers.append(Answer(event.item, event.worker, False))
         elif type(event) is Erase and accepted:
-            answers = [answer for answer in answers if answer.worker != event.worker]
+            gone = event.worker, merged.get(event.worker)
+            answers = [answer for answer in answers if answer.worker not in gone]
     return answers
 
 

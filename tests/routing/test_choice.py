@@ -1,0 +1,166 @@
+"""The rule for choosing a task, through the Python API."""
+
+from statistics import fmean
+
+import pytest
+
+import streamer
+from streamer import Gold, Item, Label, Override, Prior, Retract, Ruling
+from streamer.routing import choice
+from tests.routing.jobs import Job
+from tests.web.support import crowd
+
+
+def project_of(*items, policy=None, warm=False):
+    """With `warm`, w0 to w4 are known to be careful, and the spammer is banned."""
+    project = streamer.Project(policy=policy)
+    for event in [*(crowd() if warm else ()), {"type": "refresh"}]:
+        project.apply(event)
+    for item in items:
+        project.apply(Item(item) if isinstance(item, str) else item)
+    return project
+
+
+def drain(project, worker, label="cat", **fields):
+    served = []
+    while item := project.next_task(worker, kind=fields.get("worker_kind")).item:
+        served.append(item)
+        project.apply(Label(item, worker, label, **fields))
+    return served
+
+
+def test_a_task_carries_what_the_worker_must_see_and_when_it_ends():
+    about = Item("a", ("colour", "size"), "pets", text="A cat?", url="https://example.org/a.png")
+    task = project_of(about, policy={"routing": {"reserve_s": 90}}).next_task("w", now=10)
+    assert task == streamer.Task(True, "", "a", about.text, about.url, about.views, "pets", 100)
+
+
+def test_priority_comes_first_and_a_later_item_event_changes_it():
+    project = project_of("a", Item("b", priority=-1), Item("c", priority=5), "d")
+    project.next_task("other")
+    project.apply(Item("d", priority=9))
+    assert drain(project, "w") == ["d", "c", "a", "b"]
+
+
+def test_a_reservation_lapses_or_is_given_back_and_never_returns_to_its_worker():
+    project = project_of("a")
+    assert [project.next_task(w, now=0).item for w in "uvw"] == ["a", "a", None]
+    assert project.next_task("w", now=0).retry
+    assert project.release("u", "a", now=1)
+    assert [project.next_task(w, now=1).item for w in "uwx"] == [None, "a", None]
+    assert [project.next_task(w, now=700).item for w in "uvwx"] == [None, None, None, "a"]
+
+
+def test_a_skip_frees_the_item_for_others():
+    project = project_of("a")
+    assert drain(project, "u", None) == drain(project, "v", None) == ["a"]
+    assert [project.next_task(w).item for w in "uwx"] == [None, "a", "a"]
+
+
+def test_labels_from_before_the_items_were_registered_count():
+    project = project_of(warm=True)
+    assert project.next_task("w0").reason == choice.NO_ITEMS
+    project.apply(Label("a", "w0", "dog"))
+    project.apply(Item("a"))
+    assert [project.next_task(w).item for w in ("w0", "w1", "w2")] == [None, "a", None]
+
+
+def test_a_banned_worker_is_refused_without_the_private_note_and_their_items_reopen():
+    project = project_of("a", warm=True)
+    assert [drain(project, w, "dog") for w in ("w0", "w1", "w2")] == [["a"], ["a"], []]
+    assert project.next_task("w2") == streamer.Task(True, choice.FINISHED)
+    project.apply(Override("w0", "ban", "review team", "A private note.", message="Sorry."))
+    assert project.next_task("w0") == streamer.Task(False, "Sorry.")
+    assert project.next_task("w2").item == "a"
+
+
+def test_gold_is_slipped_in_when_due_and_looks_like_any_item():
+    gold = [e for n in range(5) for e in (Item(f"g{n}", text="Look."), Gold(f"g{n}", "cat"))]
+    project = project_of("a", "b", *gold, policy={"gold": {"schedule": "initial", "initial": 2}})
+    assert [item[0] for item in drain(project, "w")] == ["g", "g", "a", "b"]
+    first, second = project.next_task("v", now=0), project.next_task("v", now=0)
+    assert (first.item[0], first.text, first.expires) == ("g", "Look.", second.expires)
+    assert second.item in ("a", "b")
+    lapsed = project.next_task("v", now=700).item
+    assert lapsed[0] == "g" and lapsed != first.item
+
+
+@pytest.mark.parametrize("end", [Ruling("a", "cat"), Gold("a", "cat"), Retract(item="a")])
+def test_an_item_that_is_answered_or_deleted_is_not_handed_out(end):
+    project = project_of("a", policy={"gold": {"schedule": "off"}})
+    project.next_task("u")
+    project.apply(end)
+    assert project.next_task("w") == streamer.Task(True, choice.FINISHED, retry=True)
+
+
+def test_a_withdrawn_ruling_puts_the_item_back():
+    project = project_of("a", Ruling("a", "cat"))
+    assert project.next_task("w").item is None
+    project.apply(Ruling("a", None))
+    assert project.next_task("w").item == "a"
+
+
+def test_an_item_is_open_until_all_its_views_are_finished():
+    project = project_of(Item("a", ("", "size")), warm=True)
+    assert [drain(project, w, "dog") for w in ("w0", "w1", "w2")] == [["a"]] * 3
+
+
+def test_strong_workers_get_the_split_items_and_new_ones_go_where_they_can_be_judged():
+    votes = [Label("split", "w0", "cat"), Label("split", "w1", "dog"), Label("led", "w0", "cat")]
+    priors = Prior("strong", 0.99, 500), Prior("weak", 0.5, 500)
+    project = project_of("fresh", "led", "split", *votes, *priors, warm=True)
+    chosen = {worker: project.next_task(worker).item for worker in ("weak", "new", "strong")}
+    assert chosen == {"weak": "fresh", "new": "led", "strong": "split"}
+
+
+@pytest.mark.parametrize("source", [{"worker_kind": "model"}, {"worker_group": "one-tool"}])
+@pytest.mark.parametrize("allowed", [False, True])
+def test_one_source_gives_all_of_an_items_labels_only_if_the_policy_allows(source, allowed):
+    known = [Label("unlisted", name, "cat", **source) for name in ("m1", "m2")]
+    policy = {"routing": {"one_source": allowed}}
+    project = project_of("a", *known, {"type": "refresh"}, policy=policy, warm=True)
+    assert drain(project, "m1", **source) == ["a"]
+    assert drain(project, "m2", **source) == (["a"] if allowed else [])
+    if not allowed:
+        assert project.next_task("w0").item == "a"
+
+
+@pytest.mark.parametrize("cost", [{"budget_labels": 3}, {"budget_money": 0.3, "price": 0.1}])
+def test_the_budget_counts_reservations_and_then_raises_an_alert(cost):
+    project = project_of(*"abcdef", policy={"cost": cost})
+    tasks = [project.next_task("w") for _ in range(4)]
+    assert (tasks[3].item, tasks[3].reason, tasks[3].retry) == (None, choice.COMMITTED, True)
+    for task in tasks[:3]:
+        project.apply(Label(task.item, "w", "cat"))
+    assert project.next_task("v") == streamer.Task(True, choice.SPENT)
+    assert "budget" in [alert.kind for alert in project.alerts()]
+    project.apply(streamer.SetPolicy(streamer.Policy()))
+    assert project.next_task("v").item
+
+
+def test_a_merged_name_is_the_same_worker():
+    project = project_of("a", policy={"merge": {"workers": {"W1": "w1"}}})
+    assert (drain(project, "W1"), drain(project, "w1")) == (["a"], [])
+
+
+def test_batches_snapshots_and_deletion_keep_the_queues_right():
+    project = project_of("a", "b")
+    project.next_task("u")
+    applied = project.apply_many([Label("a", "w", "cat"), {"item": "b"}], alerts_only=True)
+    assert (applied.outputs, len(applied.refused)) == ([], 1)
+    assert drain(streamer.Project.restore(project.snapshot()), "w") == drain(project, "w") == ["b"]
+    project.apply(streamer.DeleteProject())
+    assert project.next_task("w").reason == choice.NO_ITEMS
+    project.apply(Item("a"))
+    assert project.next_task("w").item == "a"
+
+
+def test_twenty_at_once_buy_about_what_they_buy_in_turn():
+    def bought(seed, at_once):
+        job = Job(seed, 60, [0.9] * 20)
+        project = job.run(at_once)
+        assert not project.summary().items.get("open")
+        assert all(len(votes) == len(dict(votes)) for votes in job.given.values())
+        return job.bought()
+
+    assert fmean(bought(s, 20) for s in range(4)) < 1.15 * fmean(bought(s, 1) for s in range(4))
