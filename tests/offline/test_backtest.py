@@ -33,6 +33,45 @@ def test_the_savings_are_those_of_a_replay_that_obeys(job):
     assert headlines == [f"{saved:,}"] * 2
 
 
+def test_what_the_file_cannot_supply_is_shown_beside_the_saving(job):
+    lines = Path("labels.csv").read_text().splitlines()
+    job.write("labels.csv", "\n".join(lines + [f"lone{n},w{n % 10},cat," for n in range(50)]))
+    said = job.run(BACKTEST + " --price 2")
+    coming = job.json("backtest.json")["to_come"]
+    usual, low, high = coming["labels"]
+    assert coming["items"] == len(job.rows("plan.csv")) >= 50
+    assert coming["items"] <= low <= usual <= high
+    assert coming["money"][0] == 2 * usual
+    assert f"Labels still to buy {usual} ({low} to {high})" in said
+    assert f"Labels still to buy</h3><b>{usual}" in Path("out/report.html").read_text("utf-8")
+
+
+def test_a_task_with_several_views_is_bought_whole_and_paid_once(job):
+    rows = [line.split(",") for line in Path("labels.csv").read_text().splitlines()[1:]]
+    lines = [f"{i},{w},{view},{label}" for i, w, label, _ in rows for view in "abc"]
+    job.write("labels.csv", "\n".join(["item,worker,view,label", *lines]))
+    assert "of 1,800.00" in job.run(BACKTEST + " --price 1")
+    own = outcomes(job)["streamer"]
+    assert (own["bought"], own["money_saved"]) == (3 * own["tasks"], 1800 - own["tasks"])
+
+
+def test_a_row_that_is_given_twice_is_not_saved_twice(job):
+    job.run(BACKTEST)
+    once, (header, *lines) = outcomes(job)["streamer"], Path("labels.csv").read_text().splitlines()
+    job.write("labels.csv", "\n".join([header, *(line for line in lines for _ in "12")]))
+    job.run(BACKTEST)
+    assert outcomes(job)["streamer"] == once
+
+
+def test_a_replay_clears_away_a_backtest_but_not_a_file_of_the_users(job):
+    job.run(BACKTEST)
+    job.run("replay labels.csv --out out")
+    assert not any(Path("out", n).exists() for n in ("backtest.json", "bans.csv", "changes.csv"))
+    job.write("out/bans.csv", "mine")
+    job.run("replay labels.csv --out out")
+    assert Path("out/bans.csv").read_text() == "mine"
+
+
 def test_the_truth_shows_the_wrong_bans_of_a_harsh_rule(job):
     job.run(BACKTEST + " --gold gold.csv --truth truth.csv --gold-threshold 1 --gold-after 1")
     found = outcomes(job)

@@ -26,6 +26,7 @@ _NEIGHBOURS = 7  # on each side of a ruling, in the queue's order
 _CORRECTIONS_PER_CONFIRMATION = 3
 _WHOLE_HEAD, _LEAST_HEAD = 0.8, 8
 _LEAST_LEAD = 1e-3
+_FINEST = 1e-4  # of a published confidence
 
 
 class Contest(NamedTuple):
@@ -37,6 +38,15 @@ class Contest(NamedTuple):
     best: Ints  # (cell,)
     second: Ints  # -1 if there is none
     lead: Floats  # log-odds of `best` against `second`
+
+
+def contest_of(
+    votes: tuple[Ints, Ints, Ints], best: Floats, second: Floats, sure: Floats, also: Floats
+) -> Contest:
+    """Return the contest of (cell, worker, code) votes, from two answers and their confidences."""
+    lead = np.log((np.maximum(sure, also) + _FINEST) / (also + _FINEST))
+    codes = (np.nan_to_num(each, nan=-1).astype(np.intp) for each in (best, second))
+    return Contest(*votes, next(codes), next(codes), lead)
 
 
 class Candidates:
@@ -60,7 +70,7 @@ class Candidates:
 
     def worth(self) -> Floats:
         """Return how much a ruling on each cell would teach about the cells that are close."""
-        moves, sure = self._moves, _chance(self._contest.lead)
+        moves, sure = self._moves, chance_of(self._contest.lead)
         doubt = sure * (1 - sure)
         shared = ((moves @ ((moves.T * self._close) @ moves)) * moves).sum(axis=1)
         found: Floats = doubt * shared / (1 + doubt * (moves**2).sum(axis=1))
@@ -118,7 +128,7 @@ def _regress(moves: Floats, lead: Floats, won: Bools, weight: Floats) -> Floats:
     """Return the likeliest steps under a standard normal prior."""
     steps = np.zeros(moves.shape[1])
     for _ in range(25):  # Newton's method, held back so that it cannot overshoot
-        sure = _chance(lead + moves @ steps)
+        sure = chance_of(lead + moves @ steps)
         curve = (moves.T * weight * sure * (1 - sure)) @ moves + np.eye(len(steps))
         step = np.linalg.solve(curve, moves.T @ (weight * (won - sure)) - steps)
         steps += step / max(1.0, np.abs(step).max())
@@ -147,6 +157,7 @@ def _camps(contest: Contest) -> Floats:
     return side
 
 
-def _chance(lead: Floats) -> Floats:
+def chance_of(lead: Floats) -> Floats:
+    """Return the chance that log-odds stand for."""
     found: Floats = (1 + np.tanh(lead / 2)) / 2
     return found
