@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamer.cli import terminal
-from streamer.cli.file_options import File, GoldFile, TruthFile, reads_files
+from streamer.cli.file_options import (
+    Files,
+    GoldFile,
+    ItemsFile,
+    RulingsFile,
+    TruthFile,
+    reads_files,
+)
 from streamer.cli.file_output import (
     check_folder,
     progress_bar,
@@ -28,13 +35,15 @@ _ROWS_SHOWN = 3
 
 @reads_files
 def backtest(
-    file: File,
+    files: Files,
     options: Options,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")] = Path(
         "streamer-backtest"
     ),
     gold: GoldFile = None,
     truth: TruthFile = None,
+    items: ItemsFile = None,
+    rulings: RulingsFile = None,
     price: Annotated[
         float | None,
         typer.Option(
@@ -78,17 +87,19 @@ def backtest(
         rule = Rule(gold_threshold, after, gold_window)
     elif gold_after or gold_window:
         terminal.fail("--gold-after and --gold-window describe a rule; add --gold-threshold")
-    check_folder(out, (*results.FILES, *results.BACKTEST_FILES, REPORT), file, gold, truth)
+    check_folder(
+        out, (*results.FILES, *results.BACKTEST_FILES, REPORT), *files, gold, truth, items, rulings
+    )
     with (
         rare_collections(),
         progress_bar("Backtesting") as progress,
-        open_feed(file, options, gold) as feed,
+        open_feed(files, options, gold, items=items, rulings=rulings) as feed,
     ):
         test = Backtest(feed, truth=truth, rule=rule, progress=progress)
         results.write_results(test.run, out)
     run = test.run
     if price is None:
-        price = run.project.policy.cost.price
+        price = run.project.policy.cost.price or feed.file.price
     comparison.write_comparison(test, price, out)
     write_report(
         run.digest,
@@ -142,7 +153,7 @@ def _section(test: "Backtest", price: float | None) -> "Section":
             tables.append(Table(f"Answers changed by {outcome.name}", *comparison.changes(outcome)))
     figures = comparison.headlines(test, price)
     text = (
-        "What streamer would have done, had the job obeyed its bans and stopped at settled items."
+        "What streamer would have done, had the job obeyed its bans and stopped at finished items."
     )
     return Section("Backtest", " ".join([text, *comparison.notes(test)]), figures, tables)
 

@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamer.cli import terminal
-from streamer.cli.file_options import File, GoldFile, TruthFile, reads_files
+from streamer.cli.file_options import (
+    Files,
+    GoldFile,
+    ItemsFile,
+    RulingsFile,
+    TruthFile,
+    reads_files,
+)
 from streamer.cli.file_output import (
     check_folder,
     progress_bar,
@@ -21,6 +28,7 @@ from streamer.cli.file_output import (
 )
 from streamer.cli.verdict import verdict
 from streamer.core.api.outputs import WorkerStatus
+from streamer.core.api.review import Audit
 from streamer.formats.reading import Options, listed
 from streamer.web.wording import counted, tally
 
@@ -34,11 +42,13 @@ _BANS_SHOWN = 5
 
 @reads_files
 def replay(
-    file: File,
+    files: Files,
     options: Options,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
     gold: GoldFile = None,
     truth: TruthFile = None,
+    items: ItemsFile = None,
+    rulings: RulingsFile = None,
     obey: Annotated[
         bool, typer.Option("--obey", help="Use only the labels that a live job would have bought.")
     ] = False,
@@ -49,11 +59,11 @@ def replay(
     from streamer.offline.results import BACKTEST_FILES, FILES, write_results
     from streamer.web.report import write_report
 
-    check_folder(out, (*FILES, *BACKTEST_FILES, REPORT), file, gold, truth)
+    check_folder(out, (*FILES, *BACKTEST_FILES, REPORT), *files, gold, truth, items, rulings)
     with (
         rare_collections(),
         progress_bar("Replaying") as progress,
-        open_feed(file, options, gold) as feed,
+        open_feed(files, options, gold, items=items, rulings=rulings) as feed,
     ):
         run = Replay(feed, obey=obey, truth=truth, progress=progress)
         write_results(run, out)
@@ -117,7 +127,11 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
     yield "Labels", ", ".join(filter(None, (used, tally(fates))))
     if bad := len(run.feed.bad_rows):
         yield "Bad rows", f"{bad:,}"
-    yield "Items", f"{sum(summary.items.values()):,}: {tally(summary.items)}"
+    answers = sum(summary.items.values())
+    in_views = f", with {answers:,} answers" if answers != summary.distinct_items else ""
+    yield "Items", f"{summary.distinct_items:,}{in_views}: {tally(summary.items)}"
+    if summary.rulings:
+        yield "Rulings", f"{summary.rulings:,}"
     if summary.gold_items:
         yield "Gold", f"{summary.gold_items:,} items, with {summary.gold_labels:,} labels"
     yield "Workers", f"{sum(summary.workers.values()):,}: {tally(summary.workers)}"
@@ -132,9 +146,21 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
         hire = f" and {counted(plan.new_workers, 'new worker')}" if plan.new_workers else ""
         labels = f"{counted(plan.labels, 'more label')} ({span(run.to_come.labels)})"
         yield "To finish", f"about {labels}{hire}; see plan.csv"
+    for audit in run.audits:
+        yield "Audit", _audited(audit)
     if scores := run.scores:
         own, majority = scores["streamer"], scores["majority"]
         yield "Accuracy", f"{own}; majority vote {majority}, on {own.items:,} items with a truth"
+
+
+def _audited(audit: Audit) -> str:
+    found = audit.overall
+    span = f"{found.low:.1%} to {found.high:.1%}"
+    share = span if found.accuracy is None else f"{found.accuracy:.1%} ({span})"
+    where = f" in {audit.view}" if audit.view else ""
+    passed = f"; {audit.passed_over:,} passed over" if audit.passed_over else ""
+    sample = counted(found.sampled, "random ruling")
+    return f"{share} of {counted(found.items, 'finished item')}{where} right, by {sample}{passed}"
 
 
 COMMANDS = (replay,)

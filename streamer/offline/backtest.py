@@ -70,7 +70,7 @@ class Backtest:
         if rule and not any(key in self._votes.by_item for key in feed.gold):
             raise BadFile("--gold-threshold needs labels on gold items; give those with --gold")
         self._policy = policy = run.project.policy
-        self._truth = fair_truth(run.truth, self._votes, feed.gold)
+        self._truth = fair_truth(run.truth, self._votes, feed.gold | feed.rulings)
         self._majority = self._votes.majority(policy)
         own: Answers = {(row.item, row.view): (row.label,) for row in run.project.consensus()}
         saved = run.counts.dropped_banned, run.counts.dropped_not_needed
@@ -148,6 +148,7 @@ class Backtest:
             for key, usual in self._majority.items()
             if key in answers
             and key not in self.run.feed.gold
+            and key not in self.run.feed.rulings
             and differs(key, answers[key], usual)
         ]
 

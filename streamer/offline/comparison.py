@@ -7,10 +7,11 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from streamer.formats.csv_out import csv_chunks
+from streamer.formats.exports import write_text
 from streamer.offline.backtest import GOOD_KAPPA, Backtest, Outcome
 from streamer.offline.cost import saving_figures, span
 from streamer.offline.gold_rule import Ban
-from streamer.offline.results import FORMAT, write_json, write_text
+from streamer.offline.results import FORMAT, write_json
 from streamer.offline.score import KAPPA_LABELS
 
 Grid = tuple[list[str], list[list[str]]]  # column names, rows

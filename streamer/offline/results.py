@@ -6,7 +6,9 @@ from pathlib import Path
 import msgspec
 
 from streamer.core.api.outputs import Consensus, ItemStatus
+from streamer.formats import exports
 from streamer.formats.csv_out import consensus_csv, csv_chunks, overall_csv, workers_csv
+from streamer.formats.exports import write_text
 from streamer.offline.replay import Replay
 
 FORMAT = 1
@@ -18,6 +20,7 @@ FILES = (
     "plan.csv",
     "rejected.csv",
     "overall.csv",
+    *exports.FILES,
 )
 BACKTEST_FILES = ("backtest.json", "bans.csv", "changes.csv")
 
@@ -46,13 +49,8 @@ def write_results(run: Replay, folder: Path) -> None:
         write_text(folder / "overall.csv", overall_csv(grades))
     else:
         (folder / "overall.csv").unlink(missing_ok=True)
+    run.warnings += exports.write_files(run.project, folder)
     write_json(folder / "summary.json", _summary_of(run))
-
-
-def write_text(path: Path, chunks: Iterable[str]) -> None:
-    """Write text as UTF-8, with its line ends as they are."""
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(chunks)
 
 
 def write_json(path: Path, value: object) -> None:
@@ -70,6 +68,7 @@ def _summary_of(run: Replay) -> dict[str, object]:
         "obey": run.obey,
         "to_come": run.to_come,
         "warnings": run.warnings,
+        "audits": run.audits,
         "scores": run.scores,
         "project": run.summary,
     }

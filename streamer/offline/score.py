@@ -28,9 +28,9 @@ class Score(Struct, frozen=True):
         return ", ".join(parts if self.rmse is None else [*parts, f"RMSE {self.rmse:.3g}"]) or "-"
 
 
-def fair_truth(truth: Mapping[Key, str], votes: Votes, gold: Container[Key]) -> dict[Key, str]:
-    """Keep the truth of items that have labels and that the engine was not given as gold."""
-    return {key: true for key, true in truth.items() if votes.by_item.get(key) and key not in gold}
+def fair_truth(truth: Mapping[Key, str], votes: Votes, given: Container[Key]) -> dict[Key, str]:
+    """Keep the truth of items that have labels and no gold or ruling to give it away."""
+    return {key: true for key, true in truth.items() if votes.by_item.get(key) and key not in given}
 
 
 def score(answers: Answers, truth: Mapping[Key, str], policy: Policy) -> Score:
