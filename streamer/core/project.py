@@ -40,6 +40,9 @@ from streamer.core.api.outputs import (
     WorkerRecord,
 )
 from streamer.core.api.policy import Policy, parse_policy
+from streamer.core.api.review import Audit, ReviewItem
+from streamer.core.dispatch.audit import audits_of, sample_of
+from streamer.core.dispatch.review import queue_of
 from streamer.core.dispatch.stopping import EMPTY, OPEN, STATUS_MASK
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.parts import Parts
@@ -334,6 +337,18 @@ class Project:
     def rulings(self) -> Iterator[Ruling]:
         """Yield the rulings that stand."""
         return (each.ruling for each in self._parts.ledger.register.rulings.values())
+
+    def review(self, limit: int | None = None) -> list[ReviewItem]:
+        """Return the items without a ruling or trusted gold, in the order to put to an expert."""
+        return queue_of(self._parts.ledger, self._parts.beliefs, self._parts.board, limit)
+
+    def audit_sample(self, size: int, view: str | None = None) -> list[ReviewItem]:
+        """Return the next finished items of a random sample, up to `size` in each view."""
+        return sample_of(self._parts.ledger, self._parts.board, size, view)
+
+    def audit(self) -> list[Audit]:
+        """Return the delivered labels' accuracy, in each view whose sample has been ruled on."""
+        return audits_of(self._parts.ledger, self._parts.beliefs, self._parts.board)
 
     def ranking(self, view: str | None = None) -> list[Rank]:
         """Return the members of pairs, best first, in one view or in each."""

@@ -13,7 +13,7 @@ def audits(items, accuracy, sampled, skip=lambda right, random: np.zeros(len(rig
         right = random.permutation(items) < accuracy * items
         skipped = skip(right[:sampled], random)
         ruled = right[:sampled][~skipped]
-        found = accuracy_of(items, items - len(ruled), ruled, int(skipped.sum()))
+        found = accuracy_of(items, items - len(ruled), int(skipped.sum()), ruled)
         yield round((right.sum() + (~ruled).sum()) / items, 4), found
 
 
@@ -34,11 +34,11 @@ def test_it_still_covers_when_the_expert_skips_by_the_answer(skipped):
 
 
 def test_corrections_alone_give_no_estimate():
-    assert accuracy_of(1_000, 990, np.zeros(10, bool), 90).accuracy is None
+    assert accuracy_of(1_000, 990, 90, np.zeros(10, bool)).accuracy is None
 
 
 def test_with_every_item_ruled_nothing_is_in_doubt():
-    found = accuracy_of(5, 0, np.array([True, False]), 0)
+    found = accuracy_of(5, 0, 0, np.array([True, False]))
     assert (found.low, found.accuracy, found.high) == (1, 1, 1)
 
 

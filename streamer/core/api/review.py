@@ -40,7 +40,7 @@ class Accuracy(Struct, frozen=True, kw_only=True):
     items: int  # finished items, those with gold or a ruling among them
     sampled: int  # drawn at random and ruled on
     right: int  # sampled items that the crowd had right
-    accuracy: float | None  # None until something is sampled
+    accuracy: float | None  # None with no sample, or with more passed over than sampled
     low: float
     high: float
 

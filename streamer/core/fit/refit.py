@@ -6,6 +6,7 @@ from streamer.arrays import Floats
 from streamer.core.api.policy import DEFAULT_METHOD
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.chosen_method import overrule
+from streamer.core.fit.rulings import heed_rulings
 from streamer.core.fit.tables import FIRST_REFIT, MIN_WEIGHT, set_judgements
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT, Gathered, gather
@@ -54,6 +55,7 @@ def fit_view(ledger: Ledger, beliefs: Beliefs, view: View) -> tuple[Gathered, Fi
     beliefs.review(view, window.skills)
     if policy.method != DEFAULT_METHOD and not policy.teaches_overall(view.name):
         overrule(fit, window, view.model, policy.method)
+    heed_rulings(ledger, beliefs, view, gathered, fit)
     findings.best_workers = _best_workers(ledger, beliefs, view, window.skills)
     return gathered, fit, weight
 

@@ -5,11 +5,13 @@ from msgspec.structs import replace
 from streamer.core.api.events import Gold, Ruling
 from streamer.core.api.fields import shown
 from streamer.core.api.outputs import AlertKind
+from streamer.core.fit.rulings import is_refit_due
 from streamer.core.ledger.alerts import Subject
 from streamer.core.ledger.entries import GoldItem, Ruled, Saying
 from streamer.core.monitors.suspect_gold import turn_of
 from streamer.core.parts import Parts
 from streamer.core.steps import roster
+from streamer.core.steps.refitting import refit
 from streamer.core.steps.weighing import reweigh, take_back
 
 
@@ -72,6 +74,9 @@ def set_ruling(parts: Parts, ruling: Ruling) -> None:
         gold.suspect = False
         parts.alerts.resolve(_subject(parts, cell), "An expert has ruled on the item.", ruling.time)
     rejudge(parts, cell, "overruled")
+    if not known and is_refit_due(len(ledger.register.rulings)):  # no label may ever bring one
+        for index in sorted({ledger.cells.view[each] for each in ledger.register.rulings}):
+            refit(parts, parts.beliefs.views[index])
 
 
 def withdraw_ruling(parts: Parts, cell: int) -> None:

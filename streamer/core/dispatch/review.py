@@ -1,0 +1,84 @@
+"""The order in which an expert should take the items, and why each is there."""
+
+import numpy as np
+
+from streamer.arrays import Floats, Ints, Records
+from streamer.core.api.fields import shown
+from streamer.core.api.outputs import Consensus
+from streamer.core.api.review import Doubt, ReviewItem
+from streamer.core.dispatch.board import Board
+from streamer.core.dispatch.results import STEPS
+from streamer.core.dispatch.stopping import DISPUTED, EMPTY, OPEN, STATUS_MASK
+from streamer.core.fit.beliefs import Beliefs
+from streamer.core.fit.candidates import NAMES, Candidates, contest_of
+from streamer.core.fit.view import View
+from streamer.core.ledger.ledger import Ledger
+from streamer.core.ledger.table import ints, whole
+
+_DOUBTS = list(Doubt)
+_PLACE = {doubt: place for place, doubt in enumerate(_DOUBTS)}
+
+
+def queue_of(ledger: Ledger, beliefs: Beliefs, board: Board, limit: int | None) -> list[ReviewItem]:
+    """Return the items that have a label, but neither a ruling nor gold that is in force."""
+    count = len(ledger.items)
+    results = board.results.rows[:count]
+    status = results["stage"] & STATUS_MASK
+    doubt = np.full(count, _PLACE[Doubt.SETTLED])
+    doubt[status == OPEN], doubt[status == DISPUTED] = _PLACE[Doubt.UNSURE], _PLACE[Doubt.DISPUTED]
+    turn, rival = results["confidence"].astype(np.float64), np.full(count, -1)
+    for view in beliefs.views:
+        cells, rivals, worth = _divided(ledger, beliefs, view, results)
+        doubt[cells], turn[cells], rival[cells] = _PLACE[Doubt.MODELS], -worth, rivals
+    doubt[whole(beliefs.truths.has_gold)[:count]] = _PLACE[Doubt.SUSPECT_GOLD]
+    cells = np.flatnonzero((status != EMPTY) & ~results["gold"] & ~results["ruled"])
+    cells = cells[np.lexsort((turn[cells], doubt[cells]))][:limit]
+    found = []
+    for cell, row in zip(cells.tolist(), board.consensus(cells), strict=True):
+        why = _DOUBTS[doubt[cell]]
+        found.append(listed(row, why, _reason(ledger, cell, row, why, rival[cell])))
+    return found
+
+
+def listed(row: Consensus, doubt: Doubt, reason: str) -> ReviewItem:
+    """Return a consensus as it is put before an expert."""
+    shared = row.project, row.item, row.view, row.label, row.confidence, row.status
+    return ReviewItem(*shared, doubt, reason)
+
+
+def _divided(
+    ledger: Ledger, beliefs: Beliefs, view: View, results: Records
+) -> tuple[Ints, Ints, Floats]:
+    """Return a view's cells that divide the candidates, with the rival and the worth of each."""
+    is_own = whole(ledger.cells.view)[: len(results)] == view.index
+    cells = np.flatnonzero(is_own & (results["stage"] != EMPTY))
+    own = results[cells]
+    if not view.book.classes() or np.isnan(own["runner_up"]).all():
+        return cells[:0], cells[:0], np.zeros(0)
+    rows = ledger.present(ledger.rows_of_view(view.index))
+    rows = rows[~whole(ledger.voters.banned)[ints(ledger.votes.worker, rows)]]
+    cell = np.searchsorted(cells, ints(ledger.votes.cell, rows))
+    votes = cell, ints(ledger.votes.worker, rows), ints(beliefs.judgements.code, rows)
+    sure, also = own["confidence"] / STEPS, own["runner_up_confidence"] / STEPS
+    candidates = Candidates(contest_of(votes, own["value"], own["runner_up"], sure, also))
+    rivals = candidates.rivals()
+    return cells[rivals >= 0], rivals[rivals >= 0], candidates.worth()[rivals >= 0]
+
+
+def _reason(ledger: Ledger, cell: int, row: Consensus, doubt: Doubt, rival: int) -> str:
+    sure = f"{int(row.confidence * 100 + 1e-9)}% sure"
+    match doubt:
+        case Doubt.BLOCS:
+            return "Groups of workers who err together differ here. Rulings show which is right."
+        case Doubt.SUSPECT_GOLD:
+            gold = shown(ledger.register.gold[cell].label)
+            return f"The gold answer is {gold}, but good workers fail it. Confirm or correct it."
+        case Doubt.MODELS:
+            other = shown(row.runner_up)
+            return f"{NAMES[rival]} could make it {other}. A ruling helps with items like it."
+        case Doubt.DISPUTED:
+            return f"Disputed: {sure}, and no more labels will be bought."
+        case Doubt.UNSURE:
+            return f"Open: {sure}. More labels may settle it."
+        case _:
+            return f"Settled: {sure}."
