@@ -64,5 +64,5 @@ def test_votes_pay_and_soft_labels_add_up(job):
     votes, pay = job.rows("votes.csv"), job.rows("pay.csv")
     assert len(votes) == sum(int(row["labels"]) for row in pay) == 1800
     assert {vote["worker"] for vote in votes if vote["counted"] == "false"} == {"spam"}
-    chances = sum(float(row["chance"]) for row in job.rows("soft_labels.csv"))
+    chances = sum(float(row["probability"]) for row in job.rows("soft_labels.csv"))
     assert chances == pytest.approx(300, abs=0.1)
