@@ -53,6 +53,20 @@ def test_a_skip_is_no_vote():
     assert label_of(Label("item", "w", None)) is None
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("vote_id", "skip_id", "votes"), [(None, None, 1), ("x", None, 1), ("x", "y", 1), ("x", "x", 0)]
+)
+def test_a_later_skip_takes_a_vote_back_only_as_an_edit_of_it(vote_id, skip_id, votes, order):
+    vote, skip = Label("i", "w", "a", time=1, id=vote_id), Label("i", "w", None, time=2, id=skip_id)
+    first, second = [vote, skip][::order]
+    project = Project()
+    project.apply(first)
+    project = Project.restore(project.snapshot())
+    project.apply(second)
+    assert len(list(project.votes("i"))) == votes
+
+
 def test_views_are_modelled_apart():
     project = Project()
     feed(project, [Label("item", "w", "cat", "animal"), Label("item", "w", "red", "colour")])

@@ -70,6 +70,7 @@ class Register(Struct):
     removed: dict[str, None] = {}  # items
     overtaken: dict[int, list[Version]] = {}  # by row, oldest first
     skipped: dict[str, dict[tuple[str, str], float]] = {}  # by worker, item and view: when
+    skip_ids: dict[str, dict[tuple[str, str, str], float]] = {}  # the same, and by the skip's id
     recent_bans: list[int] = []  # how many votes had arrived at each automatic ban
     origins: Origins = field(default_factory=Origins)
 

@@ -29,7 +29,7 @@ def take_plain_labels(parts: Parts, events: Sequence[object], start: int) -> tup
     """
     ledger, register, views = parts.ledger, parts.ledger.register, parts.beliefs.views
     workers, view_named, cell_named = ledger.worker_named, ledger.view_named, ledger.cell_named
-    barred = register.retracted or register.removed or register.skipped
+    barred = register.retracted or register.removed or register.skip_ids
     labels: list[Label] = []
     rows: list[tuple[Any, ...]] = []
     for place in range(start, min(start + _LONGEST_RUN, len(events))):

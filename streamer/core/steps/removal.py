@@ -34,6 +34,7 @@ def erase(parts: Parts, name: str) -> None:
     """Forget a worker. Their rows stay as blanks, since other rows are chained through them."""
     ledger = parts.ledger
     ledger.register.skipped.pop(name, None)
+    ledger.register.skip_ids.pop(name, None)
     if worker := ledger.worker_named.get(name):
         for row in ledger.present(ledger.rows_by(worker.index)).tolist():
             revisions.remove(parts, row)

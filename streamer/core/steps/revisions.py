@@ -69,12 +69,17 @@ def remove(parts: Parts, row: int) -> None:
 
 
 def skip(parts: Parts, label: Label) -> None:
-    """Count a skip. It takes a vote back only if it has the vote's id or is known to be later."""
+    """Count a skip. It takes a vote back only as an edit of it: with its id, and not earlier."""
     ledger, time = parts.ledger, label.time
     skipped, key = ledger.register.skipped.get(label.worker, {}), (label.item, label.view)
     row = ledger.row_of(ledger.cell_of(*key), label.worker)
     undoes = row is not None and _undoes(label, ledger.ids[row], ledger.votes.time[row])
-    if key in skipped and (time or 0.0) <= skipped[key] and not undoes:
+    is_new_edit = False
+    if label.id is not None and time is not None:
+        edits, edit = ledger.register.skip_ids.setdefault(label.worker, {}), (*key, label.id)
+        if is_new_edit := time > edits.get(edit, -1.0):
+            edits[edit] = time
+    if key in skipped and (time or 0.0) <= skipped[key] and not (undoes or is_new_edit):
         return
     ledger.tally.events += 1
     ledger.tally.skips += key not in skipped
@@ -87,16 +92,16 @@ def skip(parts: Parts, label: Label) -> None:
 
 
 def was_skipped_later(ledger: Ledger, label: Label) -> bool:
-    """Say whether the worker is known to have skipped this item after giving this label."""
-    skipped = ledger.register.skipped.get(label.worker)
-    if skipped is None or label.time is None:
+    """Say whether this label is known to have been edited into a skip since."""
+    if label.id is None or label.time is None:
         return False
-    return skipped.get((label.item, label.view), 0.0) > label.time
+    edits = ledger.register.skip_ids.get(label.worker, {})
+    return edits.get((label.item, label.view, label.id), 0.0) > label.time
 
 
 def _undoes(skip: Label, vote_id: str | None, voted_at: float) -> bool:
     time = nan if skip.time is None else skip.time
-    return time > voted_at or (skip.id is not None and skip.id == vote_id and not time < voted_at)
+    return skip.id is not None and skip.id == vote_id and not time < voted_at
 
 
 def _keep(ledger: Ledger, row: int, version: Version) -> None:
