@@ -62,6 +62,8 @@ services:
     <<: *streamer
     restart: unless-stopped
     stop_grace_period: 60s
+    read_only: true
+    tmpfs: [/tmp]
     ports: ["127.0.0.1:8642:8642"]
     environment:
       STREAMER_KAFKA: kafka:19092

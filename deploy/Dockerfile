@@ -4,14 +4,22 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY streamer streamer
 RUN python -m venv /opt/streamer && /opt/streamer/bin/pip install --no-cache-dir -c constraints.txt .
+# Compile the engine now, so that no start waits for it and the file system can be read-only. The
+# code is for any CPU of this architecture, since the image may run on another than built it.
+ENV STREAMER_CACHE=/opt/streamer/cache \
+    NUMBA_CPU_NAME=generic
+RUN /opt/streamer/bin/python -I -c "from streamer.core.project import warm_up; warm_up()" \
+    && chmod -R a+rX /opt/streamer/cache
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --user-group --create-home --home-dir /data streamer
 COPY --from=build /opt/streamer /opt/streamer
 # One process uses one core; a pool of numeric threads would only compete with it.
 ENV PATH=/opt/streamer/bin:$PATH \
+    NUMBA_CPU_NAME=generic \
     OMP_NUM_THREADS=1 \
     PYTHONUNBUFFERED=1 \
+    STREAMER_CACHE=/opt/streamer/cache \
     STREAMER_HOST=0.0.0.0
 USER 10001:10001
 # Without Kafka and Redis, the SQLite file is kept here.

@@ -60,9 +60,12 @@ spec:
             httpGet: {path: /health/ready, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
+          lifecycle:
+            preStop:  # keeps serving until the load balancers have dropped this pod
+              exec: {command: [sleep, "5"]}
           resources:
-            requests: {cpu: "1", memory: 1Gi}
-            limits: {memory: 2Gi}
+            requests: {cpu: 1500m, memory: 2Gi}
+            limits: {memory: 4Gi}  # twice what --memory lets the projects take
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -109,7 +109,7 @@ tests:
         alertname: StreamerProjectFailed
         exp_alerts:
           - exp_labels: {severity: critical, partition: "3"}
-            exp_annotations: {summary: A project on partition 3 failed and was set aside.}
+            exp_annotations: {summary: A project on partition 3 is held and its events wait.}
 
   - name: a few rejects, then many
     interval: 1m

@@ -58,7 +58,7 @@ groups:
         expr: sum by (partition) (streamer_failed_projects) > 0
         labels: {severity: critical}
         annotations:
-          summary: "A project on partition {{ $labels.partition }} failed and was set aside."
+          summary: "A project on partition {{ $labels.partition }} is held and its events wait."
 
       - alert: StreamerRejectingEvents
         expr: sum(rate(streamer_rejected_total[10m])) / sum(rate(streamer_events_total[10m])) > 0.01

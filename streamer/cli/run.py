@@ -1,7 +1,6 @@
 """`streamer run`: the service."""
 
 import gc
-import logging
 import signal
 import threading
 from collections.abc import Iterator, Sequence
@@ -14,7 +13,13 @@ import typer
 
 from streamer.cli.connection import connected
 from streamer.cli.terminal import fail, out, plain
-from streamer.runtime.settings import MAX_BATCH, REFRESH_AFTER_S, UNLOAD_AFTER_S, Settings
+from streamer.runtime.settings import (
+    MAX_BATCH,
+    MEMORY_MB,
+    REFRESH_AFTER_S,
+    UNLOAD_AFTER_S,
+    Settings,
+)
 from streamer.web.settings import DEFAULT_PORT, WebSettings
 
 if TYPE_CHECKING:
@@ -36,30 +41,45 @@ class Service:
 
 @contextmanager
 def serving(
-    settings: Settings, web: WebSettings, feeds: Sequence["Sink"] = (), **tuning: Any
+    settings: Settings,
+    web: WebSettings,
+    feeds: Sequence["Sink"] = (),
+    *,
+    apart: bool = False,
+    **tuning: Any,
 ) -> Iterator[Service]:
-    """Serve HTTP and relay outputs. The caller drives the pipeline, and this closes it."""
+    """Serve HTTP and relay outputs. The caller drives the pipeline, and this closes it.
+
+    With `apart`, HTTP is served by a process of its own, and otherwise by a thread.
+    """
     from streamer.runtime.metrics import Metrics
     from streamer.runtime.pipeline import Pipeline
     from streamer.runtime.relay import Relay
     from streamer.runtime.wiring import open_log, open_store, open_topics
-    from streamer.web import server
-    from streamer.web.backend import Backend
+    from streamer.web.listener import listen, url_of
 
     with ExitStack() as stack:
+        try:
+            listener = stack.enter_context(listen(web))
+        except OSError as error:
+            fail(f"cannot listen on {web.host} port {web.port} ({error}); choose another --port")
+        url = url_of(listener)
         store = stack.enter_context(closing(open_store(settings, create=True)))
         log = stack.enter_context(closing(open_log(settings)))
         metrics = Metrics()
         relay = Relay([*open_topics(settings), *feeds], store, metrics)
         tuning |= {"destinations": relay.destinations, "on_queued": relay.wake}
         pipeline = stack.enter_context(closing(Pipeline(log, store, metrics=metrics, **tuning)))
-        backend = Backend(
-            log=log, store=store, metrics=metrics.render, live=pipeline.live, ready=pipeline.ready
-        )
-        try:
-            url = stack.enter_context(server.serving(backend, web))
-        except OSError as error:
-            fail(f"cannot listen on {web.host} port {web.port} ({error}); choose another --port")
+        if apart:
+            from streamer.cli.api_process import serving_apart
+
+            stack.enter_context(serving_apart(settings, web, listener, pipeline))
+        else:
+            from streamer.web.backend import Backend
+            from streamer.web.server import answering
+
+            backend = Backend(log, store, metrics.render, pipeline.live, pipeline.has_joined)
+            stack.enter_context(answering(backend, web, listener))
         relay.start(pipeline.outboxes, pipeline.projects)
         stack.callback(relay.stop)
         yield Service(log, store, pipeline, url)
@@ -90,6 +110,9 @@ def run(
     admin_token: Annotated[
         str | None, _option("admin-token", "TEXT", "May do everything.", "HTTP")
     ] = None,
+    image_hosts: Annotated[
+        str, _option("image-hosts", "HOSTS", "The page shows items' pictures from these.", "HTTP")
+    ] = "",
     feeds: Annotated[
         Path | None, _option("feeds", "FILE", "Alert feeds, as TOML.", "Alerts")
     ] = None,
@@ -113,6 +136,9 @@ def run(
         float,
         _option("unload-after", "SECONDS", "Free an idle project's memory.", "Consumer", min=0),
     ] = UNLOAD_AFTER_S,
+    memory: Annotated[
+        int, _option("memory", "MB", "Unload projects that take more in all.", "Consumer", min=0)
+    ] = MEMORY_MB,
     max_batch: Annotated[
         int, _option("max-batch", "N", "The most events in one commit.", "Consumer", min=1)
     ] = MAX_BATCH,
@@ -122,6 +148,7 @@ def run(
 ) -> None:
     """Run the service: on Kafka and Redis if they are given, otherwise on SQLite."""
     stop = _stop_on_signal()
+    from streamer.cli.api_process import set_up_logging
     from streamer.sinks.settings import load_feeds
 
     try:
@@ -131,6 +158,7 @@ def run(
             send_token=send_token,
             read_token=read_token,
             admin_token=admin_token,
+            image_hosts=tuple(image_hosts.replace(",", " ").split()),
         )
         sinks = load_feeds(
             feeds,
@@ -141,16 +169,15 @@ def run(
         )
     except ValueError as error:
         fail(error)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("streamer").setLevel(logging.INFO)
-    # The client logs every retry; the service reports each outage once.
-    logging.getLogger("kafka").setLevel(logging.CRITICAL)
+    set_up_logging()
     with serving(
         settings,
         web,
         sinks,
+        apart=True,
         refresh_after_s=refresh_after,
         unload_after_s=unload_after,
+        memory_mb=memory,
         max_batch=max_batch,
         accept_gap=accept_gap,
     ) as service:
@@ -159,6 +186,27 @@ def run(
         state = "Redis" if settings.redis else settings.db
         out.print(plain(f"Serving {service.url} (log: {source}; store: {state})"), soft_wrap=True)
         service.pipeline.run(stop)
+
+
+@connected
+def rebuild(
+    settings: Settings,
+    project: Annotated[str, typer.Option(metavar="NAME", help="The project to make afresh.")],
+    patience: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How long to wait for the service.", min=0)
+    ] = 60,
+) -> None:
+    """Have the running service make one project afresh from the log, while the others go on."""
+    from streamer.runtime.rebuild_request import CannotRebuild, ask
+    from streamer.runtime.wiring import open_store
+
+    with closing(open_store(settings)) as store:
+        try:
+            ask(store, project, patience)
+        except CannotRebuild as error:
+            fail(error)
+        summary = store.summary(project)
+    out.print(plain(f"Rebuilt {project}: {summary.labels if summary else 0:,} labels."))
 
 
 def _stop_on_signal() -> threading.Event:
@@ -175,10 +223,10 @@ def _stop_on_signal() -> threading.Event:
 
 
 def _tune_collector() -> None:
-    # No request is served during a collection, so young ones are kept small and full ones rare.
+    # A backlog is many objects that live for a moment, so collections are kept rare.
     # A project holds no cycles, and needs neither to leave memory.
     gc.freeze()
-    gc.set_threshold(10_000, 1, 1_000)
+    gc.set_threshold(100_000, 2, 1_000)
 
 
-COMMANDS = (run,)
+COMMANDS = (run, rebuild)

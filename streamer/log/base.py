@@ -1,6 +1,6 @@
 """What the service needs from an ordered log."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Generator, Iterable, Mapping
 from typing import Protocol
 
 from msgspec import Struct
@@ -30,7 +30,7 @@ class Record(Struct, frozen=True, gc=False):
 
     offset: int
     value: bytes | None
-    appended_at: float  # epoch seconds
+    appended_at: float  # epoch seconds; a forwarded record keeps its first
     origin: Place | None = None  # where a forwarded record first landed
 
 
@@ -41,6 +41,7 @@ class Forward(Struct, frozen=True, gc=False):
     home: int
     value: bytes
     origin: Place
+    appended_at: float | None = None
 
 
 class Reader(Protocol):
@@ -48,8 +49,16 @@ class Reader(Protocol):
 
     name: str  # for messages
 
-    def poll(self, limit: int, wait_s: float) -> dict[int, list[Record]]:
-        """Return up to `limit` records in order, from partitions that `seek` has started."""
+    def poll(
+        self, limit: int, wait_s: float, full: Collection[int] = ()
+    ) -> dict[int, list[Record]]:
+        """Return up to `limit` records in order, from started partitions that are not `full`."""
+
+    def scan(self, partition: int, end: int) -> Generator[list[Record], None, None]:
+        """Yield a partition's records from its start up to an offset, apart from what is polled.
+
+        A list is empty when none came within a short wait.
+        """
 
     def assigned(self) -> set[int] | None:
         """Return this member's partitions, or None while the group is deciding."""

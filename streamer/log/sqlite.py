@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Generator, Iterable, Mapping
 from pathlib import Path
 
 from streamer.core.api.events import Event
@@ -18,6 +18,10 @@ CREATE TABLE IF NOT EXISTS log (identity TEXT NOT NULL);
 INSERT INTO log SELECT lower(hex(randomblob(16))) WHERE NOT EXISTS (SELECT * FROM log);
 """
 _END = "SELECT coalesce(max(position) + 1, 0) FROM events"
+_FROM = """SELECT position, CAST(value AS BLOB), appended_at FROM events
+    WHERE position >= ? ORDER BY position LIMIT ?"""
+_LOOK_S = 0.02  # how often to look for what other processes have appended
+_SCAN_RECORDS = 2_000
 
 
 class SqliteLog:
@@ -59,21 +63,29 @@ class SqliteReader:
         self._lock = sqlite3.connect(lock, 0, isolation_level=None, check_same_thread=False)
         self._acquire()
 
-    def poll(self, limit: int, wait_s: float) -> dict[int, list[Record]]:
+    def poll(
+        self, limit: int, wait_s: float, full: Collection[int] = ()
+    ) -> dict[int, list[Record]]:
         self._appended.clear()
-        if not self._owner and self._acquire():
+        if (not self._owner and self._acquire()) or full:
             return {}
-        if not (self._started and self.lag(0)):
-            self._appended.wait(wait_s)
+        deadline = time.monotonic() + wait_s
+        while not (self._started and self.lag(0)) and (left_s := deadline - time.monotonic()) > 0:
+            if self._appended.wait(min(left_s, _LOOK_S)):
+                break
         if not self._started:
             return {}
-        query = """SELECT position, CAST(value AS BLOB), appended_at FROM events
-            WHERE position >= ? ORDER BY position LIMIT ?"""
-        records = [Record(*row) for row in self._db.rows(query, self._next_offset, limit)]
+        records = [Record(*row) for row in self._db.rows(_FROM, self._next_offset, limit)]
         if not records:
             return {}
         self._next_offset = records[-1].offset + 1
         return {0: records}
+
+    def scan(self, partition: int, end: int) -> Generator[list[Record], None, None]:
+        start = 0
+        while rows := self._db.rows(_FROM, start, min(_SCAN_RECORDS, end - start)):
+            yield [Record(*row) for row in rows]
+            start = rows[-1][0] + 1
 
     def assigned(self) -> set[int] | None:
         return {0} if self._owner else set()

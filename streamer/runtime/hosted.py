@@ -2,22 +2,35 @@
 
 import hashlib
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import Self
 
 import msgspec
 import zstandard
 from msgspec import Struct
 
-from streamer.core.api.events import DeleteProject, Erase, Event, Refresh, Retract
+from streamer.core.api.events import DeleteProject, Erase, Event, Label, Refresh, Retract
 from streamer.core.api.fields import BadEvent
-from streamer.core.api.outputs import Alert, Consensus, ItemRemoved, Output
+from streamer.core.api.outputs import Alert, Consensus, ItemRemoved, Output, WorkerErased
 from streamer.core.project import Project
-from streamer.core.snapshot import NewerFormat
+from streamer.core.snapshot import MODEL, NewerFormat
 from streamer.formats.wire import decode_event
-from streamer.store.base import ProjectWrite, Saved, UnusableStore
+from streamer.log.base import Record
+from streamer.routing.feed import Feed
+from streamer.runtime.backlog import Entry
+from streamer.store.base import ProjectWrite, Saved, Store, UnusableStore
+from streamer.store.forgetting import is_about
 
-MIN_TAIL_EVENTS = 10_000
-LABELS_PER_TAIL_EVENT = 50  # more would shorten a takeover, at the cost of more snapshots
+# A tail is bounded by what it costs to replay, since one refresh may cost more than 10,000 labels.
+# A project whose snapshots are slow keeps a longer one, up to the maximum.
+MIN_TAIL_S = 0.4
+MAX_TAIL_S = 3.0
+_TAIL_PER_SNAPSHOT = 8
+_SHORT_TAIL_S = 0.01  # a shutdown leaves this as it is
+_DECODE_S = 3e-6  # for each event of a tail
+
+_BYTES_EMPTY, _BYTES_PER_LABEL, _BYTES_PER_WORKER = 100_000, 200, 4_000
 
 
 class Head(Struct):
@@ -27,103 +40,198 @@ class Head(Struct):
     tail_events: int = 0
     alerts: int = 0  # ever raised or resolved
     listed: bool = False
+    model: int = 0  # the version that made the rows
+    snapshots: int = 0  # ever written
+    snapshot_s: float = 0.0  # how long the last one took
+    tail_s: float = 0.0  # how long the tail takes to replay
 
 
 class Hosted:
-    """One project's engine, and what it has done since the last commit."""
+    """One project's engine, and what it has done since the last write."""
 
-    def __init__(self, name: str, saved: Saved | None) -> None:
-        self.name = name
-        self.head = msgspec.msgpack.decode(saved.head, type=Head) if saved else Head()
-        self.engine = restore(name, saved) if saved else Project(name)
+    def __init__(self, engine: Project, head: Head | None = None) -> None:
+        """Without a head, nothing is stored of the project."""
+        self.engine = engine
+        self.head = head or Head(model=MODEL)
+        self.is_blank = head is None  # it has had nothing but refreshes
         self.used_at = time.monotonic()
-        self.refit_s = 0.0  # how long the last one took
-        self._tail: list[bytes] = []
-        self._erased: list[str] = []
-        self._deleted = False
+        self.size = _BYTES_EMPTY  # in memory, roughly
+        self._is_whole = False  # the next write replaces the snapshot and every row
+        self._counts_on = head is None and engine.events > 0
+        self._feed = Feed(engine, written=head is not None and not engine.rebuilt)
+        self._start_write()
 
-    def apply(self, event: Event, value: bytes) -> list[Output]:
-        """Apply an event, which `value` spells. BadEvent leaves no trace.
+    @classmethod
+    def load(cls, name: str, saved: Saved, store: Store) -> Self:
+        """Return a stored project. If another version fitted it, it has rows to write at once."""
+        hosted = cls(restore(name, saved), msgspec.msgpack.decode(saved.head, type=Head))
+        if hosted.engine.rebuilt:
+            if saved.tail:  # what the tail led to is in the rows alone
+                workers = store.workers_by_name(name, limit=2**31 - 1)
+                hosted.engine.adopt(workers, store.open_alerts(name))
+            hosted._is_whole = True
+            hosted._take(hosted.engine.apply_many([]).outputs)
+        return hosted
 
-        An erasure or a deletion must be the only event between two writes.
+    def replace_stored(self) -> None:
+        """Have the next write stand in for all that is stored. Call it before the first event."""
+        self._write.emptied = self._is_whole = True
+
+    def drop_outputs(self) -> None:
+        """Publish nothing of what has been applied so far, except the rows that it led to."""
+        self._outputs, self._refused = [], []
+        self._events = [e for e in self._events if type(e) is Label and e.label is None]  # skips
+
+    def apply(self, entries: list[Entry]) -> tuple[int, list[tuple[Record, str]]]:
+        """Return how many events changed the project, and the bad ones, which leave no trace.
+
+        An erasure or a deletion must come alone.
         """
-        outputs = self.engine.apply(event)
-        self._tail.append(value)
-        if type(event) is Erase:
-            self._erased.append(event.worker)
-        elif type(event) is DeleteProject:
-            self.head.listed, self.head.digests, self._deleted = False, {}, True
-        elif type(event) is not Refresh and type(event) is not Retract:
-            # Those can arrive after a project was deleted, and must not bring it back.
-            self.head.listed = True
-        return outputs
+        started = time.perf_counter()
+        events = [event for event, _ in entries]
+        applied = self.engine.apply_many(events)
+        refused = [(entries[place][1], str(error)) for place, error in applied.refused]
+        if refused:
+            bad = {place for place, _ in applied.refused}
+            self._refused += (events[place] for place in bad)
+            entries = [entry for place, entry in enumerate(entries) if place not in bad]
+            events = [event for event, _ in entries]
+        if not self._is_whole:
+            self._tail += [record.value for _, record in entries]
+        self._events += events
+        self._take(applied.outputs)
+        kinds = set(map(type, events))
+        if DeleteProject in kinds:
+            self._delete()
+        elif kinds - {Refresh}:
+            self.is_blank = False
+            # A retraction can arrive after a project was deleted, and must not bring it back.
+            self.head.listed |= bool(kinds - {Refresh, Retract})
+        if events and type(events[0]) is Erase:  # a merged spelling also takes the final name
+            gone = [output.worker for output in applied.outputs if type(output) is WorkerErased]
+            self._erase({events[0].worker, *gone})
+        self.head.tail_s += time.perf_counter() - started + _DECODE_S * len(events)
+        return applied.changed, refused
 
-    def write(self, outputs: list[Output]) -> ProjectWrite | None:
-        """Return what the events since the last write, which gave these outputs, change."""
+    def write(self) -> tuple[ProjectWrite | None, list[Output]]:
+        """Return what has changed since the last write, and what is to be published."""
         self.used_at = time.monotonic()
-        if not self._tail:
-            return None
-        write = ProjectWrite(
-            project=self.name, head=b"", erased=self._erased, deleted=self._deleted
-        )
-        if self.head.listed:
-            write.moved = set()
-            for output in outputs:
-                if type(output) is Consensus:
-                    write.moved.add((output.item, output.view))
-                elif type(output) is Alert and output.worker not in write.erased:
-                    self.head.alerts += 1
-                    write.alerts.append((self.head.alerts, output))
-                elif type(output) is ItemRemoved:
-                    write.removed.append((output.item, output.view))
-            changes = self.engine.take_changes()
-            write.workers, write.consensus = changes.workers, changes.consensus
-            write.summary = self.engine.summary()
-            if write.alerts or write.erased:
-                write.open_alerts = [alert.id for alert in self.engine.alerts()]
-        self.head.tail_events += len(self._tail)
-        longest = max(MIN_TAIL_EVENTS, self.engine.labels // LABELS_PER_TAIL_EVENT)
+        write, outputs, head = self._write, self._outputs, self.head
+        if self.is_blank or not (self._tail or self._is_whole or self._refused):
+            self._start_write()
+            return write if write.deleted or write.emptied else None, outputs
+        if head.listed:
+            self._add_rows(write, outputs)
+        head.tail_events += len(self._tail)
+        longest_s = min(max(MIN_TAIL_S, _TAIL_PER_SNAPSHOT * head.snapshot_s), MAX_TAIL_S)
         # A tail would keep the names that were to be forgotten.
-        if self.head.tail_events >= longest or write.erased or write.deleted:
+        forgets = write.erased or write.deleted
+        # A tail alone would start the count of events, and so the alerts' ids, from zero.
+        follows_deletion = self._counts_on and not head.digests
+        if self._is_whole or forgets or follows_deletion or head.tail_s >= longest_s:
             write.pages = self._snapshot()
-        else:
+        elif self._tail:
             write.tail = zstandard.compress(msgspec.msgpack.encode(self._tail), 1)
-        self._tail, self._erased, self._deleted = [], [], False
-        write.head = msgspec.msgpack.encode(self.head)
-        return write
+        write.head = msgspec.msgpack.encode(head)
+        self._is_whole = False
+        self._start_write()
+        return write, outputs
+
+    def is_worth_a_snapshot(self) -> bool:
+        """Say whether the stored tail would slow the next load down."""
+        return self.head.tail_s > _SHORT_TAIL_S
 
     def checkpoint(self) -> ProjectWrite:
         """Return a write that folds the stored tail into the snapshot, so loading is quick."""
-        pages = self._snapshot()
-        return ProjectWrite(project=self.name, head=msgspec.msgpack.encode(self.head), pages=pages)
+        pages, name = self._snapshot(), self.engine.name
+        return ProjectWrite(project=name, head=msgspec.msgpack.encode(self.head), pages=pages)
+
+    def _start_write(self) -> None:
+        self._write = ProjectWrite(project=self.engine.name, head=b"")
+        self._tail: list[bytes | None] = []
+        self._outputs: list[Output] = []
+        self._events: list[Event] = []
+        self._refused: list[Event] = []
+
+    def _take(self, outputs: list[Output]) -> None:
+        self._outputs += outputs
+        for output in outputs:
+            if type(output) is Alert:
+                self.head.alerts += 1
+                self._write.alerts.append((self.head.alerts, output))
+            elif type(output) is ItemRemoved:
+                self._write.removed.append((output.item, output.view))
+
+    def _erase(self, workers: set[str]) -> None:
+        write = self._write
+        write.erased += sorted(workers)
+        write.alerts = [(n, alert) for n, alert in write.alerts if not is_about(alert, workers)]
+
+    def _delete(self) -> None:
+        self._write = ProjectWrite(project=self.engine.name, head=b"", deleted=True)
+        self.head = Head(model=MODEL, snapshots=self.head.snapshots)
+        self.is_blank = self._counts_on = True
+        self._feed, self._events, self._refused = Feed(self.engine, written=False), [], []
+
+    def _add_rows(self, write: ProjectWrite, outputs: list[Output]) -> None:
+        engine = self.engine
+        changes = engine.take_changes()
+        write.workers, write.consensus = changes.workers, changes.consensus
+        if self._is_whole:
+            outputs += [*write.workers, *write.consensus]
+        else:
+            write.moved = {(row.item, row.view) for row in outputs if type(row) is Consensus}
+        write.summary = summary = engine.summary()
+        write.tasks = self._feed.write(self._events, outputs, summary, self._refused)
+        if write.alerts or write.erased or self._is_whole:
+            write.open_alerts = [alert.id for alert in engine.alerts()]
+        workers = sum(summary.workers.values())
+        self.size = _BYTES_EMPTY + _BYTES_PER_LABEL * summary.labels + _BYTES_PER_WORKER * workers
 
     def _snapshot(self) -> dict[str, bytes | None]:
-        stored, self.head.digests = self.head.digests, {}
+        head, started = self.head, time.perf_counter()
+        stored, head.digests = head.digests, {}
         changed: dict[str, bytes | None] = {}
         for name, page in self.engine.snapshot().items():
-            digest = self.head.digests[name] = hashlib.sha256(page).digest()[:16]
+            digest = head.digests[name] = hashlib.sha256(page).digest()[:16]
             if digest != stored.get(name):
                 changed[name] = zstandard.compress(page, 1)
-        self.head.tail_events = 0
-        return changed | dict.fromkeys(stored.keys() - self.head.digests.keys())
+        head.model, head.tail_events, head.tail_s = MODEL, 0, 0.0
+        head.snapshots, head.snapshot_s = head.snapshots + 1, time.perf_counter() - started
+        return changed | dict.fromkeys(stored.keys() - head.digests.keys())
 
 
 def restore(name: str, saved: Saved) -> Project:
-    """Return the engine that a stored project stands for."""
+    """Return the engine that a stored project stands for. Damage raises any kind of error."""
+    head = msgspec.msgpack.decode(saved.head, type=Head)
     pages = {key: zstandard.decompress(page) for key, page in saved.pages.items()}
+    if {key: hashlib.sha256(page).digest()[:16] for key, page in pages.items()} != head.digests:
+        raise ValueError("a page of the snapshot is missing or has changed")
+    values = list(_values(saved.tail))
+    if len(values) != head.tail_events:
+        raise ValueError("part of the events that follow the snapshot is missing")
     try:
-        engine = Project.restore(pages) if pages else Project(name)
+        engine = Project.restore(pages, _events(values), name=name, rebuild=head.model != MODEL)
     except NewerFormat as error:
         raise UnusableStore(f"project {name!r}: {error}") from None
-    replay(engine, saved.tail)
-    if saved.tail:
+    if saved.tail and not engine.rebuilt:
         engine.take_changes()  # the store already has them
     return engine
 
 
 def replay(engine: Project, chunks: list[bytes]) -> None:
     """Apply chunks of a stored tail."""
+    engine.apply_many(_events(list(_values(chunks))))
+
+
+def _values(chunks: list[bytes]) -> Iterator[bytes]:
     for chunk in chunks:
-        for value in msgspec.msgpack.decode(zstandard.decompress(chunk)):
-            with suppress(BadEvent):  # another version accepted it
-                engine.apply(decode_event(value))
+        yield from msgspec.msgpack.decode(zstandard.decompress(chunk), type=list[bytes])
+
+
+def _events(values: list[bytes]) -> list[Event]:
+    events = []
+    for value in values:
+        with suppress(BadEvent):  # another version accepted it
+            events.append(decode_event(value))
+    return events

@@ -1,7 +1,7 @@
 """Every Prometheus metric that streamer exports. docs/metrics.md lists them for users."""
 
 from collections import Counter as Tally
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from importlib.metadata import version
 from itertools import islice
 from threading import Lock
@@ -22,6 +22,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from streamer.core.api.outputs import Alert, AlertKind, ItemStatus, Summary, WorkerStatus
+from streamer.store.base import HeldProject
 
 MAX_PROJECTS = 200  # with series of their own, per process
 MAX_VIEWS = 10  # with series of their own, per project
@@ -42,11 +43,18 @@ def _per_view(summary: Summary, measure: str) -> dict[str, float]:
     return {name: value for name, view in views if (value := getattr(view, measure)) is not None}
 
 
-_PROJECT_GAUGES: dict[str, tuple[str, Callable[[Summary], float]]] = {
+_PROJECT_GAUGES: dict[str, tuple[str, Callable[[Summary], float | None]]] = {
     "streamer_project_labels": ("Labels that the project holds.", lambda s: s.labels),
     "streamer_labels_needed": ("Labels that open items still need.", lambda s: s.plan.labels),
     "streamer_labels_saved": ("Labels that settled items did not need.", lambda s: s.labels_saved),
     "streamer_gold_items": ("Items with a gold answer.", lambda s: s.gold_items),
+    "streamer_blocs": ("Groups of workers who err together.", lambda s: s.blocs),
+    "streamer_models": ("Workers that are models.", lambda s: s.models),
+    "streamer_held_bans": ("Bans that wait for a person.", lambda s: s.held),
+    "streamer_rulings": ("Items that an expert has ruled on.", lambda s: s.rulings),
+    "streamer_suspect_gold_items": ("Gold that the crowd disputes.", lambda s: s.suspect_gold),
+    "streamer_project_tasks": ("Tasks that have been done.", lambda s: s.tasks),
+    "streamer_budget_tasks_left": ("Tasks that the budget still buys.", lambda s: s.tasks_left),
     "streamer_gold_coverage_ratio": (
         "Share of labels that were given on gold items.",
         lambda s: s.gold_labels / max(s.labels, 1),
@@ -125,7 +133,8 @@ class _Projects(Collector):
         for metric, (meaning, read) in _PROJECT_GAUGES.items():
             family = GaugeMetricFamily(metric, meaning, labels=["project"])
             for name, project in projects.items():
-                family.add_metric([name], read(project.summary))
+                if (amount := read(project.summary)) is not None:
+                    family.add_metric([name], amount)
             yield family
         for metric, (meaning, label, split) in _SPLIT_GAUGES.items():
             family = GaugeMetricFamily(metric, meaning, labels=["project", label])
@@ -154,7 +163,7 @@ class Metrics:
         ProcessCollector(registry=registry)
         build = gauge("streamer_build_info", "The running version.", "version")
         build.labels(version("streamer")).set(1)
-        self._ready = gauge("streamer_ready", "1 while the ready check passes.")
+        self._ready = gauge("streamer_ready", "1 while the consumer can use the log and the store.")
         self._projects = _Projects(max_projects)
         registry.register(self._projects)
 
@@ -170,7 +179,8 @@ class Metrics:
 
         self._lag = gauge("streamer_lag_events", "Records not yet committed.", "partition")
         self._in_memory = gauge("streamer_projects_in_memory", "Projects loaded.", "partition")
-        self._failed = gauge("streamer_failed_projects", "Projects set aside.", "partition")
+        self._failed = gauge("streamer_failed_projects", "Projects that are held.", "partition")
+        self._waiting = gauge("streamer_held_events", "Events of held projects.", "partition")
         self._outbox = gauge(
             "streamer_outbox_depth", "Outputs not yet delivered.", "partition", "destination"
         )
@@ -227,16 +237,21 @@ class Metrics:
         self._projects.drop(name)
 
     def partition(
-        self, number: int, lag: int = 0, projects_in_memory: int = 0, failed_projects: int = 0
+        self,
+        number: int,
+        lag: int = 0,
+        projects_in_memory: int = 0,
+        held: Collection[HeldProject] = (),
     ) -> None:
         """Show the state of a partition that this process owns."""
         self._lag.labels(number).set(lag)
         self._in_memory.labels(number).set(projects_in_memory)
-        self._failed.labels(number).set(failed_projects)
+        self._failed.labels(number).set(len(held))
+        self._waiting.labels(number).set(sum(project.events for project in held))
 
     def drop_partition(self, number: int) -> None:
         """Remove the series of a partition that has moved away."""
-        for gauge in (self._lag, self._in_memory, self._failed, self._outbox):
+        for gauge in (self._lag, self._in_memory, self._failed, self._waiting, self._outbox):
             gauge.remove_by_labels({"partition": str(number)})
 
     def outbox(self, partition: int, destination: str, depth: int) -> None:

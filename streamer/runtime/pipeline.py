@@ -8,17 +8,23 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 from streamer.core.api.events import Refresh
-from streamer.log.base import Log, LogError, Record
+from streamer.core.project import warm_up
+from streamer.log.base import Log, LogError
+from streamer.runtime import rebuild_request
 from streamer.runtime.messages import Destinations
 from streamer.runtime.metrics import Metrics
 from streamer.runtime.ownership import Ownership
-from streamer.runtime.settings import MAX_BATCH, REFRESH_AFTER_S, UNLOAD_AFTER_S
+from streamer.runtime.settings import MAX_BATCH, MEMORY_MB, REFRESH_AFTER_S, UNLOAD_AFTER_S
 from streamer.store.base import Outbox, Store, StoreError
 
-_MIN_BATCH = 1_000
-_MAX_BATCH_BYTES = 64 << 20
-_BATCH_S = 3.0  # under a backlog, batches grow until the engine takes this long over one
-_PACE_S = 0.02  # a trickle of events shares commits, rather than paying for one each
+_BACKLOG = 1_000  # records
+# One step reads, serves the projects that have just had events, and then those that are behind.
+# Its length is what a quiet project may wait, apart from one refit.
+_READ_S = 0.15
+_FRESH_S = 0.1
+_BEHIND_S = 0.25
+_POLL_RECORDS = 5_000
+_PACE_S = 0.06  # a trickle of events shares commits, rather than paying for one each
 _WAIT_S = 0.1
 _JOIN_WAIT_S = 1.0  # the Kafka client repeats a join that ends between two polls
 _CHECK_S = 1.0
@@ -32,7 +38,7 @@ class Pipeline:
 
     It outlasts outages of the log and the store. It raises LogMismatch or UnusableStore when going
     on would give wrong results. One thread drives it; any may call `outboxes`, `projects`,
-    `live` and `ready`.
+    `live`, `ready` and `has_joined`.
     """
 
     def __init__(
@@ -44,10 +50,12 @@ class Pipeline:
         metrics: Metrics | None = None,
         refresh_after_s: float = REFRESH_AFTER_S,
         unload_after_s: float = UNLOAD_AFTER_S,
+        memory_mb: float = MEMORY_MB,
         max_batch: int = MAX_BATCH,
         accept_gap: bool = False,
         on_queued: Callable[[], object] = lambda: None,
     ) -> None:
+        warm_up()  # before joining, so that no partition waits for it
         self.metrics = metrics or Metrics()
         self._log = log
         self._store = store
@@ -57,7 +65,7 @@ class Pipeline:
         self._unload_after_s = unload_after_s
         self._max_batch = max_batch
         self._on_queued = on_queued
-        self._batch = min(max_batch, 10 * _MIN_BATCH)
+        self._memory_bytes = memory_mb * 1e6
         self._stepped_at = time.monotonic()
         self._checked_at = 0.0
         self._joined = False
@@ -66,7 +74,7 @@ class Pipeline:
         self.metrics.follow_ready(self.ready)
 
     def step(self, wait_s: float = _WAIT_S) -> int:
-        """Read, apply and commit one batch, and return how many records it had."""
+        """Read, apply and commit for a moment, and return how many records that dealt with."""
         self._stepped_at = time.monotonic()
         try:
             if self._trouble:
@@ -74,13 +82,13 @@ class Pipeline:
             if (assigned := self._reader.assigned()) is not None:
                 self._owned.follow(assigned)
                 self._joined = True
-            batch = self._gather(_JOIN_WAIT_S if assigned is None else wait_s)
+            self._read(_JOIN_WAIT_S if assigned is None else 0 if self._is_busy() else wait_s)
             if time.monotonic() - self._checked_at >= _CHECK_S:
                 self._check()
         except (LogError, StoreError) as error:
             self._stumble(error)
             return 0
-        return self._process(batch)
+        return self._serve()
 
     def drain(self) -> None:
         """Step until this member's partitions hold nothing more."""
@@ -91,7 +99,8 @@ class Pipeline:
         """Step until told to stop."""
         while not stop.is_set():
             self.step()
-            time.sleep(max(0.0, self._stepped_at + _PACE_S - time.monotonic()))
+            if not self._is_busy():
+                time.sleep(max(0.0, self._stepped_at + _PACE_S - time.monotonic()))
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -135,32 +144,41 @@ class Pipeline:
         """Say whether this member has joined the group, and the log and the store both work."""
         return self._joined and not self._trouble and not self._owned.troubles
 
-    def _gather(self, wait_s: float) -> dict[int, list[Record]]:
-        batch: dict[int, list[Record]] = {}
-        room, size = self._batch, 0
-        while room > 0 and size < _MAX_BATCH_BYTES and (polled := self._reader.poll(room, wait_s)):
-            for partition, records in polled.items():
-                batch.setdefault(partition, []).extend(records)
-                room -= len(records)
-                size += sum(len(record.value or b"") for record in records)
-            if sum(map(self._reader.lag, batch)) < _MIN_BATCH:
-                break
-        return batch
+    def has_joined(self) -> bool:
+        """Say whether this member has ever joined the group."""
+        return self._joined
 
-    def _process(self, batch: dict[int, list[Record]]) -> int:
-        engine_s, count = 0.0, 0
-        # Small ones first, so that a flood elsewhere delays them least.
-        for partition in sorted(batch, key=lambda partition: len(batch[partition])):
-            if partition in self._reader.started():
+    def _is_busy(self) -> bool:
+        started = self._reader.started()
+        return any(shard.is_busy() for n, shard in self._owned.shards.items() if n in started)
+
+    def _read(self, wait_s: float) -> None:
+        shards, room = self._owned.shards, self._max_batch
+        deadline = time.monotonic() + _READ_S
+        while room > 0:
+            full = [partition for partition, shard in shards.items() if shard.backlog.is_full()]
+            polled = self._reader.poll(min(room, _POLL_RECORDS), wait_s, full)
+            for partition, records in polled.items():
+                room -= len(records)
+                if partition in self._reader.started():
+                    with self._owned.guarding(partition):
+                        shards[partition].accept(records)
+            if sum(map(self._reader.lag, polled)) < _BACKLOG or time.monotonic() >= deadline:
+                break
+            wait_s = _READ_S / 4  # for the next fetch
+
+    def _serve(self) -> int:
+        count, shards = 0, self._owned.shards
+        for behind, turn_s in ((False, _FRESH_S), (True, _BEHIND_S)):
+            busy = [n for n in sorted(self._reader.started()) if shards[n].is_busy()]
+            for partition in busy:
                 with self._owned.guarding(partition):
-                    engine_s += self._owned.shards[partition].process(batch[partition])
-                    self._owned.troubles.pop(partition, None)
-                    count += len(batch[partition])
-                self._on_queued()
-        if count >= _MIN_BATCH:
-            # Writing is left out: it follows the workers, so a smaller batch would save little.
-            fitting = int(count * _BATCH_S / max(engine_s, 1e-3))
-            self._batch = min(self._max_batch, max(_MIN_BATCH, fitting))
+                    if served := shards[partition].serve(
+                        behind, turn_s / len(busy), self._max_batch
+                    ):
+                        self._owned.troubles.pop(partition, None)
+                        self._on_queued()
+                    count += served
         if self._refresh_after_s:
             self._refresh_quiet()
         return count
@@ -168,7 +186,7 @@ class Pipeline:
     def _refresh_quiet(self) -> None:
         for partition, shard in list(self._owned.shards.items()):
             # Behind a backlog, a project only seems quiet.
-            if self._reader.lag(partition) < _MIN_BATCH:
+            if self._reader.lag(partition) < _BACKLOG:
                 with self._owned.guarding(partition):
                     if quiet := shard.take_quiet(self._refresh_after_s):
                         self._log.append(Refresh(project=name) for name in quiet)
@@ -179,25 +197,46 @@ class Pipeline:
         identity = self._reader.identity()
         assigned = self._reader.assigned() or set()
         self._reader.bounds(assigned)
+        self._unload()
+        request = rebuild_request.asked(
+            self._store
+        )  # also shows a member on standby that the store works
         for partition in assigned:
             shard, lag = self._owned.shards.get(partition), self._reader.lag(partition)
             if shard is None:
                 self.metrics.partition(partition, lag)
                 continue
             shard.check_log(identity)
-            shard.tenants.unload(self._unload_after_s)
-            in_memory, resting = len(shard.tenants.hosted), shard.tenants.resting()
-            self.metrics.partition(partition, lag, in_memory, resting)
+            lag += sum(map(len, shard.backlog.queues.values()))
+            held = shard.tenants.holding.projects.values()
+            self.metrics.partition(partition, lag, len(shard.tenants.running), held)
             with self._owned.guarding(partition):
                 shard.lease.verify()
+                if request:
+                    shard.rebuild(*request)
                 if not lag:
                     self._owned.troubles.pop(partition, None)
         self._report()
-        if not assigned:
-            self._store.position(0)  # a member on standby still serves readers
         if self._trouble:
             logger.info("working again")
         self._trouble = None
+
+    def _unload(self) -> None:
+        """Let go of idle projects, and then of the least recently used until the rest fit."""
+        loaded = [
+            (runner.hosted.used_at, runner.hosted.size, name, shard)
+            for shard in self._owned.shards.values()
+            for name, runner in shard.tenants.running.items()
+        ]
+        loaded.sort(key=lambda each: each[0])
+        excess = sum(each[1] for each in loaded) - self._memory_bytes
+        for used_at, size, name, shard in loaded:
+            idle_s = time.monotonic() - used_at
+            if idle_s < self._unload_after_s and (excess <= 0 or name == loaded[-1][2]):
+                break
+            if name not in shard.backlog.queues:
+                del shard.tenants.running[name]  # the store has all of its state
+                excess -= size
 
     def _report(self) -> None:
         self._reader.report({n: shard.lease.next_offset for n, shard in self._owned.shards.items()})
@@ -206,14 +245,14 @@ class Pipeline:
         if self._trouble != str(error):
             logger.warning("waiting: %s", error)
         self._trouble = str(error)
-        # What was polled is dropped, so each partition goes back to its stored position.
+        # What was polled may have been dropped, so each partition goes back to what it has read.
         for partition in self._reader.started():
             self._reader.pause(partition)
         time.sleep(_CHECK_S / 2)
 
     def _is_drained(self) -> bool:
         assigned = self._reader.assigned()
-        if assigned is None or assigned != self._reader.started():
+        if assigned is None or assigned != self._reader.started() or self._is_busy():
             return False
         self._reader.bounds(assigned)
         return not any(map(self._reader.lag, assigned))

@@ -9,6 +9,7 @@ from typing import Any
 SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 REFRESH_AFTER_S = 5.0
 UNLOAD_AFTER_S = 600.0
+MEMORY_MB = 2_000  # for the projects that are loaded
 MAX_BATCH = 50_000  # records
 
 

@@ -2,136 +2,137 @@
 
 import logging
 import time
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Callable
 
-from streamer.core.api.events import DeleteProject, Erase, Event, Label, Refresh, SetPolicy
-from streamer.core.api.fields import BadEvent
-from streamer.core.api.outputs import Output
-from streamer.log.base import Record
+from streamer.core.project import Project
+from streamer.runtime.backlog import Entry
+from streamer.runtime.held import Holding
 from streamer.runtime.hosted import Hosted
+from streamer.runtime.marks import Marks
 from streamer.runtime.metrics import Metrics
-from streamer.store.base import Lease, ProjectWrite, StoreError, UnusableStore
+from streamer.runtime.turn import Outcome, Runner, count_key
+from streamer.store.base import Lease, Store, StoreError, UnusableStore
 
-Entry = tuple[Event, Record]
-
-MAX_IN_MEMORY = 500  # projects, per partition
-_FAILURES_TO_REST = 3
-_REST_S = 60.0
-_REPAIRS = (SetPolicy, Erase, DeleteProject)
-_RESTING = "the project is resting after internal errors; the service's log has them"
+_FAILURES_TO_HOLD = 3  # in a row: by then the project is more likely at fault than its events
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass
-class Outcome:
-    """What one project made of its share of a batch."""
-
-    write: ProjectWrite | None = None
-    outputs: list[Output] = field(default_factory=list)
-    rejected: list[tuple[Record, str]] = field(default_factory=list)
-    labels: int = 0
-    engine_s: float = 0.0  # spent applying the events
-    unrefreshed: bool | None = None  # None if nothing changed
-
-
-class _Crash(Exception):
-    """The engine raised something other than BadEvent at this record."""
-
-    def __init__(self, record: Record) -> None:
-        self.offset = record.offset
-
-
 class Tenants:
-    """Applies events to projects. An error inside one project rejects only that project's events.
+    """Applies events to projects. An error inside one project touches no other.
 
-    After such an error the project is loaded again, which takes time from its neighbours. So a
-    project that fails three times in a minute rests until that minute is over.
+    An event that makes the engine fail is rejected. A project that fails by itself, as when its
+    snapshot is damaged, is held.
     """
 
-    def __init__(self, lease: Lease, metrics: Metrics) -> None:
-        self.hosted: dict[str, Hosted] = {}  # least recently used first
+    def __init__(
+        self, lease: Lease, store: Store, failures: dict[str, int], metrics: Metrics
+    ) -> None:
+        self.running: dict[str, Runner] = {}  # least recently used first
+        self.holding = Holding(lease, store)
         self._lease = lease
+        self._store = store
+        self._failures = failures
         self._metrics = metrics
-        self._failed_at: dict[str, list[float]] = {}
+        self._faulty: dict[str, tuple[int, str]] = {}  # an offset to reject, and the error's kind
+        self._to_retry = set(self.holding.projects)  # the cause may have been put right
 
-    def apply(self, name: str, entries: list[Entry]) -> Outcome:
-        """Apply a project's events in order. The outcome must be committed before the next."""
-        refused: dict[int, str] = {}  # reasons, by offset
-        while True:
-            if self._is_resting(name):
-                last = max(refused, default=-1)
-                for event, record in entries:
-                    if record.offset > last and not isinstance(event, _REPAIRS):
-                        refused[record.offset] = _RESTING
-                if len(refused) == len(entries):
-                    return Outcome(rejected=[(r, refused[r.offset]) for _, r in entries])
-            try:
-                return self._attempt(name, entries, refused)
-            except (StoreError, UnusableStore):
-                raise
-            except Exception as error:
-                logger.exception("project %r failed", name)
-                self.hosted.pop(name, None)
-                reason = f"internal error ({type(error.__cause__ or error).__name__})"
-                failed_at = self._failed_at.setdefault(name, [])
-                if not isinstance(error, _Crash):  # no one event is to blame
-                    failed_at += [time.monotonic()] * _FAILURES_TO_REST
-                    return Outcome(rejected=[(record, reason) for _, record in entries])
-                failed_at.append(time.monotonic())
-                refused[error.offset] = reason
+    def serve(
+        self, name: str, queue: deque[Entry], is_over: Callable[[int], bool], limit: int, at: int
+    ) -> Outcome:
+        """Give a project a turn. The outcome must be committed before its next.
 
-    def resting(self) -> int:
-        """Return how many projects are resting."""
-        return sum(map(self._is_resting, list(self._failed_at)))
-
-    def unload(self, idle_s: float) -> None:
-        """Let go of projects that have been idle this long. The store has all of their state."""
-        for name, hosted in list(self.hosted.items()):
-            if len(self.hosted) <= MAX_IN_MEMORY and time.monotonic() - hosted.used_at < idle_s:
-                break
-            del self.hosted[name]
-
-    def _is_resting(self, name: str) -> bool:
-        since = time.monotonic() - _REST_S
-        recent = [at for at in self._failed_at.pop(name, ()) if at > since]
-        if recent:
-            self._failed_at[name] = recent
-        return len(recent) >= _FAILURES_TO_REST
-
-    def _attempt(self, name: str, entries: list[Entry], refused: dict[int, str]) -> Outcome:
-        hosted = self.hosted.pop(name) if name in self.hosted else self._load(name)
-        self.hosted[name] = hosted
-        engine, outcome = hosted.engine, Outcome()
-        events, refits, began = engine.events, engine.refits, time.perf_counter()
-        for event, record in entries:
-            if refused and record.offset in refused:
-                outcome.rejected.append((record, refused[record.offset]))
-                continue
-            started = time.perf_counter()
-            try:
-                outcome.outputs += hosted.apply(event, record.value or b"")
-            except BadEvent as error:
-                outcome.rejected.append((record, str(error)))
-                continue
-            except Exception as error:
-                raise _Crash(record) from error
-            outcome.labels += type(event) is Label
-            if engine.events != events or type(event) is Refresh:
-                events, outcome.unrefreshed = engine.events, type(event) is not Refresh
-            if engine.refits != refits:
-                refits, hosted.refit_s = engine.refits, time.perf_counter() - started
-                self._metrics.refit(hosted.refit_s)
-        outcome.engine_s = time.perf_counter() - began
-        if not hosted.head.listed:
-            outcome.unrefreshed = False
-        outcome.write = hosted.write(outcome.outputs)
+        `at` is the offset of the queue's first event, or of the next that may come.
+        """
+        if name in self._to_retry:
+            self._to_retry.remove(name)
+            if outcome := self._retry(name):
+                return outcome
+        if name in self.holding.projects:
+            return self.holding.keep(name, queue)
+        faulty = self._faulty.get(name)
+        if faulty and faulty[0] == at:
+            return self._reject(name, queue)
+        outcome, marks = Outcome(), self._marks()
+        try:
+            runner = self.running[name] = self.running.pop(name, None) or self._load(name)
+            runner.run(queue, marks, outcome, is_over, limit, faulty[:1] if faulty else ())
+            runner.finish(marks, outcome)
+        except (StoreError, UnusableStore):
+            raise
+        except Exception as error:
+            logger.exception("project %r failed", name)
+            self.running.pop(name, None)
+            queue.extendleft(reversed(outcome.taken))
+            if culprit := self._culprit(name, outcome.taken):
+                self._faulty[name] = culprit
+                return Outcome()
+            self.hold(name, f"its stored state cannot be used ({type(error).__name__})", at)
+            return self.holding.keep(name, queue)
+        if outcome.taken:
+            self._failures.pop(name, None)
+        if runner.hosted.is_blank:
+            del self.running[name]
         return outcome
 
-    def _load(self, name: str) -> Hosted:
+    def hold(self, name: str, reason: str, at: int, *, retry: bool = False) -> None:
+        """Keep a project's events from its next turn on, after one more try if so asked."""
+        logger.warning("project %r is held: %s", name, reason)
+        self.holding.hold(name, reason, at)
+        for about in (self.running, self._faulty, self._failures):
+            about.pop(name, None)
+        (self._to_retry.add if retry else self._to_retry.discard)(name)
+
+    def resume(self, name: str, runner: Runner, marks: Marks) -> Outcome:
+        """End a hold: apply the events that wait to an engine that has had all before them."""
+        outcome = Outcome()
+        runner.run(self.holding.waiting(name), marks, outcome)
+        runner.finish(marks, outcome)
+        if not runner.hosted.is_blank:
+            self.running[name] = runner
+        logger.info("project %r runs again", name)
+        return self.holding.release(name, outcome)
+
+    def _retry(self, name: str) -> Outcome | None:
+        try:
+            return self.resume(name, self._load(name), self._marks())
+        except (StoreError, UnusableStore):
+            raise
+        except Exception:
+            logger.exception("project %r is still held", name)
+            return None
+
+    def _reject(self, name: str, queue: deque[Entry]) -> Outcome:
+        offset, kind = self._faulty.pop(name)
+        self._failures[name] = self._failures.get(name, 0) + 1
+        if self._failures[name] >= _FAILURES_TO_HOLD:
+            self.hold(name, f"the engine fails on one event after another ({kind})", offset)
+            return self.holding.keep(name, queue)
+        entry = queue.popleft()
+        return Outcome(taken=[entry], rejected=[(entry[1], f"internal error ({kind})")])
+
+    def _culprit(self, name: str, entries: list[Entry]) -> tuple[int, str] | None:
+        """Apply the events singly, and return the offset of one that fails and the error's kind."""
+        outcome = Outcome()
+        try:
+            if entries:
+                self._load(name).run(deque(entries), self._marks(), outcome, limit=1)
+        except (StoreError, UnusableStore):
+            raise
+        except Exception as error:
+            if outcome.taken:
+                return outcome.taken[-1][1].offset, type(error).__name__
+        return None
+
+    def _marks(self) -> Marks:
+        return Marks(self._lease.partition, self._lease.marks)
+
+    def _load(self, name: str) -> Runner:
         started = time.perf_counter()
-        saved = self._lease.load(name)
-        hosted = Hosted(name, saved)
-        if saved:
+        if saved := self._lease.load(name):
+            hosted = Hosted.load(name, saved, self._store)
             self._metrics.loaded(time.perf_counter() - started)
-        return hosted
+            return Runner(hosted)
+        key = count_key(name)
+        return Runner(Hosted(Project(name, events=int(self._lease.marks([key]).get(key, 0)))))

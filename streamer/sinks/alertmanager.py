@@ -16,6 +16,7 @@ from streamer.sinks.post import rfc3339
 RESEND_S = 30.0
 LIFETIME_S = 600.0  # outlasts a restart or a rebalance
 API_PATH = "/api/v2/alerts"
+_BACKDATED_S = 2.0  # more than a Date header leaves out
 
 logger = logging.getLogger(__name__)
 
@@ -46,8 +47,15 @@ class AlertmanagerFeed(Feed):
         return str(base.copy_with(path=base.path.rstrip("/").removesuffix(API_PATH) + API_PATH))
 
     def _send(self, alerts: Sequence[Alert]) -> None:
-        now = time.time()
-        self._endpoint.post(msgspec.json.encode([_postable(alert, now) for alert in alerts]))
+        # Alertmanager ignores an end that is not yet past by its own clock.
+        now = time.time() - _BACKDATED_S
+        theirs = self._post(alerts, now)
+        ended = [alert for alert in alerts if alert.state == "resolved"]
+        if ended and theirs is not None and theirs < now:
+            self._post(ended, theirs)
+
+    def _post(self, alerts: Sequence[Alert], now: float) -> float | None:
+        return self._endpoint.post(msgspec.json.encode([_postable(each, now) for each in alerts]))
 
 
 def _postable(alert: Alert, now: float) -> dict[str, Any]:
@@ -60,6 +68,7 @@ def _postable(alert: Alert, now: float) -> dict[str, Any]:
         "worker": alert.worker,
         "view": alert.view,
         "item": alert.item,
+        "bloc": alert.evidence.get("bloc"),
     }
     return {
         "labels": {name: value for name, value in labels.items() if value},

@@ -8,7 +8,13 @@ from zlib import crc32
 
 from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import ConfigResource
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka.errors import (
+    InvalidConfigurationError,
+    InvalidRequestError,
+    KafkaError,
+    PolicyViolationError,
+    TopicAlreadyExistsError,
+)
 
 from streamer.sinks.base import OpenAlerts, Receipt, Unavailable
 from streamer.store.base import Message, Topic
@@ -20,6 +26,7 @@ TIMEOUT_MS = 60_000
 _COMPACTED = {Topic.CONSENSUS, Topic.WORKERS}
 _LIMIT = "max.message.bytes"
 _USUAL_LIMIT = {"value": 2**20}  # for a client that may not read a topic's settings
+_LIMITS_TO_TRY = (MAX_RECORD_BYTES, 8 * 2**20)  # managed brokers cap it; then their own default
 _FRAMING_BYTES = 128
 
 logger = logging.getLogger(__name__)
@@ -107,13 +114,19 @@ class KafkaSink:
         present = admin.list_topics()
         for topic, name in self._names.items():
             if name not in present:
-                policy = "compact" if topic in _COMPACTED else "delete"
-                configs = {"cleanup.policy": policy, _LIMIT: str(MAX_RECORD_BYTES)}
                 with suppress(TopicAlreadyExistsError):  # another replica was first
-                    admin.create_topics(
-                        {name: {"num_partitions": self._partitions, "configs": configs}}
-                    )
+                    self._create(admin, name, "compact" if topic in _COMPACTED else "delete")
                 admin.wait_for_topics([name])
+
+    def _create(self, admin: Any, name: str, policy: str) -> None:
+        def create(limit: dict[str, str]) -> None:
+            configs = {"cleanup.policy": policy} | limit
+            admin.create_topics({name: {"num_partitions": self._partitions, "configs": configs}})
+
+        for size in _LIMITS_TO_TRY:
+            with suppress(PolicyViolationError, InvalidConfigurationError, InvalidRequestError):
+                return create({_LIMIT: str(size)})
+        return create({})
 
     def _read_room(self, admin: Any) -> dict[Topic, int]:
         """Learn the limits first: when the broker refuses one record, the client loses others."""

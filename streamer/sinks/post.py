@@ -14,7 +14,7 @@ from streamer.sinks.base import Misdirected, Refused, Unavailable
 TIMEOUT_S = 10.0
 
 _TRY_LATER = {408, 425, 429}
-_WRONG_ADDRESS = {401, 404, 405, 407, 410}
+_WRONG_ADDRESS = {401, 403, 404, 405, 407, 410}
 
 # httpx logs each URL, and httpcore each host and reply header. Other users of them keep their logs.
 _posting = ContextVar("posting", default=False)
@@ -36,14 +36,18 @@ class Endpoint:
         self._client = httpx.Client(timeout=TIMEOUT_S, headers={"user-agent": "streamer"})
         self._client.headers.update(headers)
 
-    def post(self, body: bytes, headers: Mapping[str, str] | None = None) -> None:
-        """Return once the receiver has accepted the body, or raise Unavailable or Refused."""
+    def post(self, body: bytes, headers: Mapping[str, str] | None = None) -> float | None:
+        """Return once the receiver has accepted the body, or raise Unavailable or Refused.
+
+        The result is the time on the receiver's clock, to the second below, if it gives one.
+        """
         sent = {"content-type": "application/json", **(headers or {})}
         posting = _posting.set(True)
         try:
             # The reply's body is never read: it may be endless, and error pages quote the URL.
             with self._client.stream("POST", self._url, content=body, headers=sent) as reply:
                 _check(reply)
+                return _epoch_of(reply.headers.get("date", ""))
         except httpx.HTTPError as error:
             raise Unavailable(_cause(error)) from None
         finally:
@@ -76,12 +80,16 @@ def _retry_after_s(reply: httpx.Response) -> float:
     try:
         return float(value)
     except ValueError:
-        pass
+        date = _epoch_of(value)
+    return 0.0 if date is None else date - time.time()
+
+
+def _epoch_of(http_date: str) -> float | None:
     try:
-        date = parsedate_to_datetime(value)
+        date = parsedate_to_datetime(http_date)
     except (ValueError, OverflowError):
-        return 0.0
-    return date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time()
+        return None
+    return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
 
 
 def _cause(error: BaseException) -> str:

@@ -96,8 +96,7 @@ class HeldProject(Struct, frozen=True, kw_only=True):
     reason: str
     time: float  # when it was first held
     events: int  # how many wait
-    first_offset: int  # of those that wait
-    last_offset: int
+    first_offset: int  # the results reflect the log up to here
 
 
 class Progress(Struct):
@@ -105,6 +104,7 @@ class Progress(Struct):
 
     read_offset: int = 0  # every project has come this far, except those that are behind
     behind: dict[str, int] = {}  # each one's next offset
+    held: dict[str, int] = {}  # the same for held projects, whose events wait in the store
 
 
 class Saved(Struct, frozen=True):

@@ -1,7 +1,7 @@
-"""Which rejected events and refused deliveries go with an erasure or a deletion."""
+"""Which alerts, rejected events and refused deliveries go with an erasure or a deletion."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -9,6 +9,7 @@ import msgspec
 from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.fields import BadEvent, name_of
 from streamer.core.api.limits import MAX_ITEM_CHARS
+from streamer.core.api.outputs import Alert
 from streamer.store.base import ProjectWrite, Refusal, Rejected
 
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
@@ -19,12 +20,17 @@ def removals(writes: Sequence[ProjectWrite]) -> list[ProjectWrite]:
     return [write for write in writes if write.deleted or write.erased]
 
 
+def is_about(alert: Alert, workers: Collection[str]) -> bool:
+    """Say whether an alert names one of these workers, as its subject or as one of a group."""
+    return any(name in workers for name in (alert.worker, *alert.evidence.get("members", ())))
+
+
 def is_forgotten(record: Rejected | Refusal, writes: Sequence[ProjectWrite]) -> bool:
     """Say whether one of these erasures and deletions takes the record with it."""
     if isinstance(record, Refusal):
-        project, worker, text = record.alert.project, record.alert.worker or "", ""
-    else:
-        project, worker, text = _subject(record)
+        own = (write for write in writes if write.project == record.alert.project)
+        return any(write.deleted or is_about(record.alert, write.erased) for write in own)
+    project, worker, text = _subject(record)
     for write in writes:
         if project not in (None, write.project):
             continue

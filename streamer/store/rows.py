@@ -64,6 +64,8 @@ def position_of(next_offset: int, state: bytes | None, project: str | None) -> i
     if project is None or not state:
         return next_offset
     progress = msgspec.json.decode(state, type=Progress)
+    if project in progress.held:
+        return progress.held[project]
     return max(next_offset, progress.behind.get(project, progress.read_offset))
 
 

@@ -15,4 +15,4 @@ class Backend:
     store: Store
     metrics: Callable[[], tuple[bytes, str]]  # the body and its content type
     live: Callable[[], bool]
-    ready: Callable[[], bool]
+    ready: Callable[[], bool]  # the consumer has started

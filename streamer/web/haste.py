@@ -1,4 +1,4 @@
-"""Let a task router's lookups overtake the consumer, with which they share the interpreter."""
+"""Let lookups overtake large posts and reads, with which they share the interpreter."""
 
 import sys
 
@@ -11,8 +11,8 @@ _SWITCH_INTERVAL_S = 0.00005
 class Haste:
     """Shorten the threads' turns while a lookup is under way.
 
-    A lookup gives up the interpreter lock some twenty times, and each time waits out a turn of the
-    busy consumer. Turns that were always this short would slow the consumer and the relay down.
+    A lookup gives up the interpreter lock some twenty times, and each time waits out a turn of a
+    busy thread. Turns that were always this short would slow all other work down.
     """
 
     def __init__(self, app: ASGIApp) -> None:

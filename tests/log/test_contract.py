@@ -85,3 +85,20 @@ def test_a_partition_has_one_reader_and_moves_when_that_one_leaves(log, own):
     assert join(readers[0]).assigned() == {0}
     assert readers[0].identity() == identity
     assert readers[0].homes(["pets"])["pets"] == 0
+
+
+def test_a_full_partition_is_not_read_until_it_has_room(log, own):
+    log.append(labels(5))
+    reader = join(own(log.reader()))
+    reader.seek(0, 0)
+    first = read(reader, 2)
+    assert (reader.poll(9, 0.3, full=[0]), reader.started()) == ({}, {0})
+    assert [record.offset for record in first + read(reader, 3)] == [0, 1, 2, 3, 4]
+
+
+def test_a_scan_reads_from_the_start_and_leaves_the_position_alone(log, own):
+    log.append(labels(5))
+    reader = join(own(log.reader()))
+    reader.seek(0, 4)
+    assert [record.offset for some in reader.scan(0, 3) for record in some] == [0, 1, 2]
+    assert [record.offset for record in read(reader, 1)] == [4]

@@ -63,10 +63,17 @@ def test_a_partition_without_a_leader_does_not_hide_the_others(log, own):
 
 def test_a_forward_carries_its_origin(log, own):
     reader = join(own(log.reader()))
-    reader.forward([Forward("pets", 2, b"as it came", Place(1, 2**40))])
+    reader.forward([Forward("pets", 2, b"as it came", Place(1, 2**40), 12.345)])
     reader.seek(2, 0)
     [record] = read(reader, 1, partition=2)
     assert (record.value, record.origin) == (b"as it came", Place(1, 2**40))
+    assert record.appended_at == 12.345
+
+
+def test_a_homes_topic_that_expires_is_warned_of(settings, log, admin, own, caplog):
+    admin.create_topics({f"{settings.prefix}.homes": {"num_partitions": 1}})
+    own(log.reader())
+    assert f"{settings.prefix}.homes has retention.ms=604800000" in caplog.text
 
 
 def test_an_aborted_transaction_is_never_read_and_leaves_no_lag(settings, log, own):

@@ -1,5 +1,6 @@
 """`streamer run` in a process of its own."""
 
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -51,6 +52,10 @@ class ServiceProcess(Server):
         text = httpx.get(f"{self.url}/metrics", timeout=30, trust_env=False).text
         samples = (s for family in text_string_to_metric_families(text) for s in family.samples)
         return [s.value for s in samples if s.name == name and labels.items() <= s.labels.items()]
+
+    def api_pid(self):
+        """Return the id of the child that serves HTTP."""
+        return int(re.findall(r"the API is process (\d+)", self.log_text())[-1])
 
     def partitions(self):
         """Return how many partitions it owns."""

@@ -9,6 +9,7 @@ from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import Alert, ItemStatus
 from streamer.core.project import Project
 from streamer.store.base import all_consensus
+from streamer.store.forgetting import is_about
 
 _ALL = 1_000_000
 
@@ -27,7 +28,9 @@ class Undisturbed:
                 self.raised += alerts
                 self.history += alerts
             if type(event) is Erase:
-                self.history = [alert for alert in self.history if alert.worker != event.worker]
+                self.history = [
+                    alert for alert in self.history if not is_about(alert, [event.worker])
+                ]
             elif type(event) is DeleteProject:
                 self.history = []
 
@@ -82,3 +85,9 @@ def published(read_topic):
 def _compacted(records):
     latest = {record.key: record.value for record in records}
     return [(json.loads(key), json.loads(value)) for key, value in latest.items() if value]
+
+
+def total(pipeline, metric):
+    """Return a metric, summed over its series."""
+    families = pipeline.metrics.registry.collect()
+    return sum(s.value for family in families for s in family.samples if s.name == metric)

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from streamer.runtime.hosted import Hosted
 from tests.runtime.crowds import cut, mixed
 
 
@@ -43,13 +44,15 @@ def test_kills_at_random_moments_change_nothing(full, request):
     full.check()
 
 
-def test_sigterm_leaves_no_tail_no_outbox_and_no_member(full):
+def test_sigterm_leaves_no_long_tail_no_outbox_and_no_member(full):
     full.send(mixed(items=100))
     service = full.process().start()
     full.wait_for(sum(full.ends().values()))
     assert service.stop() == 0
     assert "Traceback" not in service.log_text()
-    assert not any(full.saved(name).tail for name in full.sent)
+    assert not any(
+        Hosted.load(n, full.saved(n), full.store).is_worth_a_snapshot() for n in full.sent
+    )
     assert not full.redis.keys("*:outbox:*")
     group = full.settings.prefix
     assert full.admin.describe_groups([group])[group]["members"] == []

@@ -3,16 +3,23 @@
 import os
 from dataclasses import replace
 
+import httpx
 import pytest
 
+from streamer.formats.wire import encode_event
+from streamer.runtime.settings import Settings
 from tests.runtime.crowds import cut, mixed
 from tests.runtime.deployment import Deployment
-from tests.servers import LossyProxy, wait_until
+from tests.servers import KafkaCluster, LossyProxy, RedisServer, wait_until
 
 
 @pytest.fixture(scope="module")
 def thirds():
     return cut(mixed(items=200), 3)
+
+
+def status(service, path):
+    return httpx.get(service.url + path, trust_env=False, timeout=60).status_code
 
 
 def test_redis_restarts(full, redis_server, thirds):
@@ -22,7 +29,7 @@ def test_redis_restarts(full, redis_server, thirds):
         redis_server.stop()
         full.send(thirds[1])
         wait_until(lambda: not service.pipeline.ready(), "the ready check to fail")
-        assert service.pipeline.live()
+        assert (status(service, "/health/live"), status(service, "/health/ready")) == (200, 503)
         redis_server.start()
         full.send(thirds[2])
         full.check()
@@ -91,6 +98,8 @@ def test_the_broker_restarts(full, kafka, thirds):
         try:
             kafka.stop()
             wait_until(lambda: not service.pipeline.ready(), "the ready check to fail")
+            assert status(service, "/health/ready") == 200
+            assert status(service, "/v1/check?project=nominal&worker=w01") == 200
         finally:
             kafka.start()
         full.send(thirds[2])
@@ -108,3 +117,51 @@ def test_a_cluster_node_loses_its_data(full, redis_cluster, thirds):
             wait_until(lambda: len(cluster.store.projects()) == len(cluster.sent), "the projects")
             wait_until(lambda: all(map(cluster.store.summary, cluster.sent)), "their homes")
         cluster.check()
+
+
+def test_redis_fails_over_to_a_replica_that_is_behind(full, redis_server, thirds):
+    with (
+        RedisServer("--replicaof", "127.0.0.1", redis_server.port) as replica,
+        LossyProxy(redis_server) as address,
+        redis_server.client() as old,
+        replica.client() as new,
+    ):
+        old.config_set("repl-diskless-sync-delay", 0)
+        with full.service(replace(full.settings, redis=f"redis://127.0.0.1:{address.port}")):
+            full.send(thirds[0])
+            full.catch_up()
+            wait_until(lambda: new.info()["master_link_status"] == "up", "the replica")
+            new.replicaof("NO", "ONE")
+            full.send(thirds[1])  # the old primary still takes these
+            full.catch_up()
+            address.target = "127.0.0.1", replica.port  # open connections stay with the old one
+            new.config_set("repl-diskless-sync-delay", 0)
+            old.replicaof(*address.target)
+            full.send(thirds[2])
+            with Deployment(replace(full.settings, redis=replica.url)) as promoted:
+                promoted.expect([event for part in thirds for event in part])
+                promoted.check()
+
+
+def test_one_of_three_brokers_is_killed_while_it_leads_under_load(redis_url):
+    parts = cut(mixed(items=200), 6)
+    with (
+        KafkaCluster() as cluster,
+        Deployment(Settings(kafka=cluster.bootstrap, redis=redis_url, partitions=4)) as three,
+        three.service(max_batch=20),
+    ):
+        three.send(parts[0])
+        three.wait_for(1)
+        [home] = three.log.append(parts[1][:1])
+        three.expect(parts[1][:1])
+        [topic] = three.admin.describe_topics([three.topic])
+        [leader] = (p["leader_id"] for p in topic["partitions"] if p["partition_index"] == home)
+        three.send(parts[1][1:] + parts[2] + parts[3])
+        cluster.nodes[leader].kill()
+        # A producer such as a user's, which outwaits the election.
+        producer = three.producer()
+        sent = [producer.send(three.topic, encode_event(e), e.project.encode()) for e in parts[4]]
+        assert all(future.get(120) for future in sent)
+        three.expect(parts[4])
+        three.send(parts[5])
+        three.check()

@@ -3,36 +3,14 @@
 import gc
 from secrets import token_hex
 
-import pytest
-
 from streamer.core.api.events import DeleteProject, Erase, Label, Refresh
-from streamer.core.parts import Parts
 from streamer.core.project import Project
-from streamer.runtime import tenants
+from streamer.log.base import Record
 from streamer.runtime.hosted import Hosted
 from tests.runtime.crowds import crowd, cut, interleaved, many_views, mixed
+from tests.runtime.results import total
 from tests.servers import wait_until
 from tests.store.dump import stored_bytes
-
-
-def total(pipeline, metric):
-    families = pipeline.metrics.registry.collect()
-    return sum(s.value for family in families for s in family.samples if s.name == metric)
-
-
-@pytest.fixture
-def poison(monkeypatch):
-    """Return a label that makes the engine fail after it has changed the state."""
-    apply = Project.apply
-
-    def failing(project, event):
-        outputs = apply(project, event)
-        if getattr(event, "item", None) == "poison":
-            raise ZeroDivisionError
-        return outputs
-
-    monkeypatch.setattr(Project, "apply", failing)
-    return Label("poison", "w01", "cat", project="pets")
 
 
 def test_a_flood_does_not_hold_back_another_partition(full):
@@ -48,31 +26,6 @@ def test_a_flood_does_not_hold_back_another_partition(full):
         pipeline.step()
     assert full.store.position(busy) < len(flood) / 2
     full.check_store()
-
-
-def test_an_event_that_breaks_the_engine_is_rejected_alone(either, poison):
-    first, second = cut(interleaved(crowd("pets", items=100), crowd("cars", items=100)), 2)
-    either.send(first)
-    either.log.append([poison])
-    either.send(second)
-    with either.service():
-        either.check()
-    [rejected] = either.store.rejected()
-    assert (rejected.project, rejected.reason) == ("pets", "internal error (ZeroDivisionError)")
-
-
-def test_a_project_that_keeps_failing_rests_while_the_others_go_on(small, poison, monkeypatch):
-    pipeline, label = small.pipeline(), Label("i", "w", "cat", project="pets")
-    small.log.append([poison] * 3 + [label])
-    small.send(crowd("cars", items=100))
-    pipeline.drain()
-    small.check_store()
-    assert "resting" in small.store.rejected("pets")[0].reason
-    wait_until(lambda: pipeline.step() or total(pipeline, "streamer_failed_projects"), "a metric")
-    monkeypatch.setattr(tenants, "_REST_S", 0)
-    small.send([label])
-    pipeline.drain()
-    small.check_store()
 
 
 def test_idle_projects_leave_memory_and_come_back_whole(either):
@@ -92,16 +45,17 @@ def test_idle_projects_leave_memory_and_come_back_whole(either):
 
 
 def test_a_project_is_freed_without_the_cycle_collector():
-    def states():
-        return sum(type(thing) is Parts for thing in gc.get_objects())
+    def use():
+        hosted = Hosted(Project("views"))
+        hosted.apply([(event, Record(0, b"", 0)) for event in many_views()])
+        hosted.write()
 
+    use()  # what loads on first use may have cycles
+    gc.collect()
     gc.disable()
     try:
-        before, hosted = states(), Hosted("views", None)
-        hosted.write([out for event in many_views() for out in hosted.apply(event, b"")])
-        assert states() == before + 1
-        del hosted
-        assert states() == before
+        use()
+        assert gc.collect() == 0
     finally:
         gc.enable()
 

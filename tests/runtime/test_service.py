@@ -1,7 +1,11 @@
 """The service as a user meets it."""
 
 import json
+import os
+import signal
 import subprocess
+
+import httpx
 
 from streamer.core.api.events import Label, SetPolicy
 from tests.runtime.crowds import crowd, cut, mixed
@@ -83,3 +87,24 @@ def test_redis_cli_and_the_metrics_show_what_the_engine_knows(full, redis_server
     assert metric("streamer_verdict_latency_seconds_count")[0] > 0
     for gauge in ("streamer_lag_events", "streamer_outbox_depth"):
         wait_until(lambda gauge=gauge: metric(gauge) == [0] * 4, f"{gauge} to fall")
+
+
+def test_lookups_are_answered_while_the_consumer_cannot_run(small):
+    small.send(crowd())
+    service = small.process().start()
+    small.catch_up()
+    [banned, *_] = small.store.workers("pets")
+    wait_until(lambda: service.answers("ready"), "the ready check to pass")
+    service.freeze()
+    asked = {"project": "pets", "worker": banned.worker}
+    assert not httpx.get(f"{service.url}/v1/check", params=asked, trust_env=False).json()["allowed"]
+    service.kill()
+    wait_until(lambda: not service.answers("live"), "the API to end with the consumer")
+
+
+def test_the_api_s_process_is_replaced_when_it_dies(small):
+    service = small.process().start()
+    os.kill(service.api_pid(), signal.SIGKILL)
+    wait_until(lambda: service.answers("ready"), "another to answer")
+    assert service.stop() == 0
+    assert "starting another" in service.log_text()

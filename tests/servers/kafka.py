@@ -5,6 +5,7 @@ import fcntl
 import hashlib
 import subprocess
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.servers.process import HOST, Server, free_port
@@ -59,10 +60,11 @@ class KafkaBroker(Server):
     """One KRaft node.
 
     `properties` add to or replace its settings. `listeners` maps the names of further listeners
-    to their protocols, as in {"SECURE": "SASL_SSL"}.
+    to their protocols, as in {"SECURE": "SASL_SSL"}. `format_flags` go to the tool that formats
+    its storage.
     """
 
-    def __init__(self, properties=None, listeners=None):
+    def __init__(self, properties=None, listeners=None, format_flags=()):
         super().__init__()
         protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
         self._ports = {name: free_port() for name in protocols} | {"PLAINTEXT": self.port}
@@ -77,6 +79,8 @@ class KafkaBroker(Server):
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
             **(properties or {}),
         }
+        self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        self._format_flags = format_flags
         self._starts = 0
 
     def address(self, listener):
@@ -94,8 +98,8 @@ class KafkaBroker(Server):
         settings.write_text("".join(f"{key}={value}\n" for key, value in self.properties.items()))
         (self.folder / "log4j2.properties").write_text(_LOGGING)
         if not (self.folder / "data").exists():
-            cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}"]
+            tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={self.cluster_id}"]
+            tool += self._format_flags
             subprocess.run(
                 [*java, *tool, "-c", settings], cwd=self.folder, stdout=subprocess.PIPE, check=True
             )
@@ -105,3 +109,27 @@ class KafkaBroker(Server):
         # The port accepts connections well before the broker serves them.
         before, self._starts = self._starts, self.log_text().count(_STARTED)
         return self._starts > before
+
+
+class KafkaCluster:
+    """Three nodes, with three copies of every partition. A write needs two."""
+
+    def __enter__(self):
+        replicated = {
+            "default.replication.factor": 3,
+            "offsets.topic.replication.factor": 3,
+            "min.insync.replicas": 2,
+        }
+        self.nodes = {n: KafkaBroker(replicated | {"node.id": n}) for n in (1, 2, 3)}
+        voters = ",".join(f"{n}@{node.address('CONTROLLER')}" for n, node in self.nodes.items())
+        for node in self.nodes.values():
+            node.properties["controller.quorum.voters"] = voters
+            node.cluster_id = self.nodes[1].cluster_id
+        self.bootstrap = ",".join(node.bootstrap for node in self.nodes.values())
+        with ThreadPoolExecutor(3) as pool:  # none is ready until two have met
+            list(pool.map(KafkaBroker.start, self.nodes.values()))
+        return self
+
+    def __exit__(self, *_):
+        for node in self.nodes.values():
+            node.close()

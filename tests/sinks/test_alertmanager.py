@@ -1,4 +1,6 @@
 import json
+import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -54,3 +56,12 @@ def test_open_alerts_are_sent_again_also_after_restarts(shard, alertmanager, mon
     assert shard.depth("alertmanager") == 0 and not firing(alertmanager)
     with shard.relaying(load_feeds(alertmanager=alertmanager.url)):
         assert list(wait_until(lambda: firing(alertmanager), "the alert again")) == ["a1"]
+
+
+def test_an_alert_ends_although_alertmanager_s_clock_is_behind(alertmanager, monkeypatch):
+    monkeypatch.setattr(feed, "time", SimpleNamespace(time=lambda: time.time() + 300))
+    [sink] = load_feeds(alertmanager=alertmanager.url)
+    sink.deliver([message(alert(1)), message(alert(2))])
+    wait_until(lambda: len(firing(alertmanager)) == 2, "both alerts")
+    sink.deliver([message(ending(alert(1)))])
+    wait_until(lambda: list(firing(alertmanager)) == ["a2"], "the first to resolve", timeout_s=10)

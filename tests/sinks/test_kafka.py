@@ -7,6 +7,7 @@ import msgspec
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from kafka.admin import ConfigResource
+from kafka.errors import PolicyViolationError
 
 from streamer.core.api.outputs import Consensus, ItemStatus
 from streamer.sinks.base import Receipt
@@ -68,6 +69,19 @@ def test_missing_topics_are_created_and_those_of_state_are_compacted(topics):
         "workers": "compact",
         "rejected": "delete",
     }
+
+
+@pytest.mark.parametrize("allowed", [8 * 2**20, 2 * 2**20])
+def test_topics_are_created_within_a_managed_broker_s_limit(topics, monkeypatch, allowed):
+    create = KafkaAdminClient.create_topics
+
+    def with_policy(admin, wanted):
+        if any(int(t["configs"].get("max.message.bytes", 0)) > allowed for t in wanted.values()):
+            raise PolicyViolationError
+        return create(admin, wanted)
+
+    monkeypatch.setattr(KafkaAdminClient, "create_topics", with_policy)
+    assert topics.sink.deliver([worker("w", b"1" * (allowed // 4))]) == Receipt(1)
 
 
 def test_each_key_keeps_its_order_up_to_its_tombstone(topics):

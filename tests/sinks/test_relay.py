@@ -63,7 +63,7 @@ def test_what_waits_at_shutdown_is_delivered(shard, receiver):
     assert receiver.ids() == IDS
 
 
-@pytest.mark.parametrize("status", [400, 403, 413, 422])
+@pytest.mark.parametrize("status", [400, 413, 422])
 def test_a_refused_alert_is_kept_and_the_rest_go_on(shard, receiver, status):
     receiver.reply = lambda body: (status if b'"a2"' in body else 200, {})
     with shard.relaying(hook(receiver)):
@@ -85,7 +85,7 @@ def test_only_the_guilty_alert_of_a_refused_batch_is_refused(shard, receiver, mo
     assert sum(len(sent["blocks"]) for sent in receiver.accepted()) == 4
 
 
-@pytest.mark.parametrize("status", [301, 401, 404, 410])
+@pytest.mark.parametrize("status", [301, 401, 403, 404, 410])
 def test_a_wrong_address_is_shown_once_and_loses_nothing(shard, receiver, other_receiver, status):
     elsewhere = {"location": other_receiver.url}
     receiver.reply = lambda body: (status if len(receiver.requests) < 3 else 200, elsewhere)

@@ -1,13 +1,20 @@
 """Connections to Kafka, and the topics that the log needs."""
 
 import logging
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.admin import ConfigResource
-from kafka.errors import KafkaError, TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
+from kafka.errors import (
+    KafkaError,
+    KafkaTimeoutError,
+    TopicAlreadyExistsError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
 
 from streamer.log.base import LogError, LogMismatch
 
@@ -44,8 +51,11 @@ class Cluster:
         """Return a new admin client."""
         return KafkaAdminClient(**self._client)
 
-    def producer(self, delivery_timeout_ms: int) -> KafkaProducer:
-        """Return a producer that keeps order, and waits for every in-sync replica."""
+    def sender(self, delivery_timeout_ms: int) -> "Sender":
+        """Return a sender that keeps order, and waits for every in-sync replica."""
+        return Sender(lambda: self._producer(delivery_timeout_ms))
+
+    def _producer(self, delivery_timeout_ms: int) -> KafkaProducer:
         return KafkaProducer(
             **self._client,
             acks="all",
@@ -73,6 +83,41 @@ class Cluster:
         )
 
 
+class Sender:
+    """A producer that is replaced after an error, since most leave the client's dead for good."""
+
+    def __init__(self, connect: Callable[[], KafkaProducer]) -> None:
+        self._connect = connect
+        self._producer: KafkaProducer | None = connect()
+        self._lock = threading.Lock()
+
+    def send(self, records: Iterable[tuple[Any, ...]]) -> list[Any]:
+        """Wait for records, given as KafkaProducer.send takes them, and say where each landed."""
+        with self._lock:
+            producer = self._producer = self._producer or self._connect()
+        try:
+            futures = [producer.send(*record) for record in records]
+            return [future.get(2 * TIMEOUT_MS / 1000) for future in futures]
+        except KafkaTimeoutError:
+            raise  # it may still be sending, and a second producer could overtake it
+        except KafkaError:
+            self._discard(producer)
+            raise
+
+    def close(self) -> None:
+        """Close without waiting long. Whoever sent what is still unsent has had an error."""
+        if self._producer:
+            self._discard(self._producer)
+
+    def _discard(self, producer: KafkaProducer) -> None:
+        with self._lock:
+            if self._producer is not producer:
+                return
+            self._producer = None
+        with suppress(KafkaError):
+            producer.close(1)
+
+
 def describe(admin: KafkaAdminClient, topic: str) -> tuple[str, int]:
     """Return a topic's id and how many partitions it has."""
     [found] = admin.describe_topics([topic])
@@ -93,27 +138,24 @@ def ensure_topic(admin: KafkaAdminClient, topic: str, partitions: int) -> None:
     admin.wait_for_topics([topic], TIMEOUT_MS)
 
 
-def check_keeping(admin: KafkaAdminClient, topic: str) -> None:
-    """Refuse a compacted topic, and warn of one that expires records, if its settings show."""
-    found = admin.describe_configs([ConfigResource("TOPIC", topic)], config_filter="all")
-    values = {name: config["value"] for name, config in found["topic"][topic].items()}
-    if "compact" in values.get("cleanup.policy", ""):
-        raise LogMismatch(
-            f"topic {topic} is compacted, so Kafka would keep one event of each project. "
-            "Set its cleanup.policy to delete."
-        )
-    for name in ("retention.ms", "retention.bytes"):
-        if values.get(name, "-1") != "-1":
-            advice = "set it to -1, or the store cannot be rebuilt once events expire"
-            logger.warning("topic %s has %s=%s; %s", topic, name, values[name], advice)
-
-
-def settle(futures: Iterable[Any]) -> list[Any]:
-    """Wait for sends, and return where each landed."""
-    return [future.get(2 * TIMEOUT_MS / 1000) for future in futures]
-
-
-def close_producer(producer: KafkaProducer) -> None:
-    """Close without waiting long. Whoever sent what is still unsent has had an error."""
-    with suppress(KafkaError):
-        producer.close(1)
+def check_keeping(admin: KafkaAdminClient, topic: str, homes_topic: str) -> None:
+    """Refuse a compacted log, and warn of a topic that drops records, if its settings show."""
+    losses = {
+        topic: "the store cannot be rebuilt once events expire",
+        homes_topic: "projects may lose their homes when partitions are added",
+    }
+    for name, loss in losses.items():
+        found = admin.describe_configs([ConfigResource("TOPIC", name)], config_filter="all")
+        values = {key: config["value"] for key, config in found["topic"][name].items()}
+        if not values:
+            logger.warning("cannot check the retention of topic %s; allow DescribeConfigs", name)
+        if name == topic and "compact" in values.get("cleanup.policy", ""):
+            raise LogMismatch(
+                f"topic {topic} is compacted, so Kafka would keep one event of each project. "
+                "Set its cleanup.policy to delete."
+            )
+        for key, wanted in _FOR_EVER.items():
+            if (value := values.get(key, wanted)) != wanted:
+                logger.warning(
+                    "topic %s has %s=%s; set it to %s, or %s", name, key, value, wanted, loss
+                )

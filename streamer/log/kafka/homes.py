@@ -10,11 +10,11 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 import msgspec
-from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka import KafkaAdminClient, TopicPartition
 from kafka.errors import KafkaTimeoutError
 from kafka.partitioner import murmur2
 
-from streamer.log.kafka.cluster import TIMEOUT_MS, Cluster, describe, ensure_topic, settle
+from streamer.log.kafka.cluster import TIMEOUT_MS, Cluster, Sender, describe
 
 
 class Claim(msgspec.Struct):
@@ -32,13 +32,12 @@ class Homes:
         self,
         cluster: Cluster,
         admin: KafkaAdminClient,
-        producer: KafkaProducer,
+        sender: Sender,
         input_topic: str,
         topic: str,
     ) -> None:
-        ensure_topic(admin, topic, 1)
         self._admin = admin
-        self._producer = producer
+        self._sender = sender
         self._input_topic = input_topic
         self._log, _ = describe(admin, input_topic)
         self._claims = TopicPartition(topic, 0)
@@ -53,7 +52,7 @@ class Homes:
             self._catch_up()
         if new := [name for name in projects if name not in self._known]:
             _, partitions = describe(self._admin, self._input_topic)
-            settle([self._claim(name, partitions) for name in new])
+            self._sender.send(self._claim(name, partitions) for name in new)
             self._catch_up()  # another member may have claimed first
         return self._known
 
@@ -61,10 +60,10 @@ class Homes:
         """Release the connection."""
         self._consumer.close(autocommit=False, timeout_ms=1_000)
 
-    def _claim(self, project: str, partitions: int) -> object:
+    def _claim(self, project: str, partitions: int) -> tuple[object, ...]:
         key = project.encode()
         claim = Claim(self._log, project, (murmur2(key) & 0x7FFFFFFF) % partitions)
-        return self._producer.send(self._claims.topic, msgspec.json.encode(claim), key, partition=0)
+        return self._claims.topic, msgspec.json.encode(claim), key, None, 0
 
     def _catch_up(self) -> None:
         end = self._consumer.end_offsets([self._claims])[self._claims]

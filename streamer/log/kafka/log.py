@@ -11,9 +11,7 @@ from streamer.log.kafka.cluster import (
     TIMEOUT_MS,
     Cluster,
     check_keeping,
-    close_producer,
     ensure_topic,
-    settle,
 )
 from streamer.log.kafka.reader import KafkaReader
 
@@ -32,20 +30,20 @@ class KafkaLog:
         with self._cluster.errors():
             with closing(self._cluster.admin()) as admin:
                 ensure_topic(admin, self._topic, partitions)
-            self._producer = self._cluster.producer(delivery_timeout_ms=TIMEOUT_MS * 3 // 2)
+            self._sender = self._cluster.sender(delivery_timeout_ms=TIMEOUT_MS * 3 // 2)
 
     def append(self, events: Iterable[Event]) -> Positions:
-        send, topic = self._producer.send, self._topic
+        records = ((self._topic, encode_event(event), event.project.encode()) for event in events)
         with self._cluster.errors():
-            sent = [send(topic, encode_event(event), event.project.encode()) for event in events]
-            return {landed.partition: landed.offset + 1 for landed in settle(sent)}
+            return {landed.partition: landed.offset + 1 for landed in self._sender.send(records)}
 
     def reader(self) -> Reader:
         with self._cluster.errors():
-            with closing(self._cluster.admin()) as admin:
-                check_keeping(admin, self._topic)
             homes = f"{self._prefix}.homes"
+            with closing(self._cluster.admin()) as admin:
+                ensure_topic(admin, homes, 1)
+                check_keeping(admin, self._topic, homes)
             return KafkaReader(self._cluster, self._topic, homes, self._group, self._session_s)
 
     def close(self) -> None:
-        close_producer(self._producer)
+        self._sender.close()

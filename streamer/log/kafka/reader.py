@@ -2,22 +2,29 @@
 
 import re
 import threading
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Generator, Iterable, Mapping
+from contextlib import closing, suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
-from kafka.errors import KafkaError, LeaderNotAvailableError, OffsetOutOfRangeError
+from kafka.errors import (
+    InvalidSessionTimeoutError,
+    KafkaError,
+    LeaderNotAvailableError,
+    OffsetOutOfRangeError,
+)
 
-from streamer.log.base import Forward, Place, Positions, Record
-from streamer.log.kafka.cluster import Cluster, close_producer, describe, settle
+from streamer.log.base import Forward, LogMismatch, Place, Positions, Record
+from streamer.log.kafka.cluster import Cluster, describe
 from streamer.log.kafka.homes import Homes
 
 ORIGIN_HEADER = "streamer-origin"
+TIME_HEADER = "streamer-origin-time"  # a topic may overwrite a record's own timestamp
 _ORIGIN = re.compile(rb"(\d{1,9}):(\d{1,18})")
 # A forward that expired could leave a gap behind a later one, which its home would never fill.
 _NEVER_MS = 2**31 - 1
 _FETCH_BYTES = 1 << 18  # per partition; small enough that a flood takes turns with the rest
+_SCAN_RECORDS = 2_000
 
 
 class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -32,12 +39,14 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._lock = threading.Lock()  # rebalances arrive on the client's I/O thread
         self._assigned: set[int] | None = None
         self._started: set[int] = set()
+        self._full: set[int] = set()  # started, and paused for now
+        self._session_s = session_s
         self._positions: Positions = {}
         self._ends: Positions = {}
         self._reported: Positions = {}
         self._admin = cluster.admin()
-        self._producer = cluster.producer(delivery_timeout_ms=_NEVER_MS)
-        self._homes = Homes(cluster, self._admin, self._producer, topic, homes_topic)
+        self._sender = cluster.sender(delivery_timeout_ms=_NEVER_MS)
+        self._homes = Homes(cluster, self._admin, self._sender, topic, homes_topic)
         self._consumer = cluster.consumer(
             group_id=group,
             session_timeout_ms=session_s * 1000,
@@ -57,19 +66,36 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._consumer.seek(held, 0)  # or the client would look for a position itself
             self._assigned, self._started = {held.partition for held in assigned}, set()
 
-    def poll(self, limit: int, wait_s: float) -> dict[int, list[Record]]:
+    def poll(
+        self, limit: int, wait_s: float, full: Collection[int] = ()
+    ) -> dict[int, list[Record]]:
         with self._cluster.errors():
+            self._hold_back(set(full))
             try:
                 polled = self._consumer.poll(wait_s * 1000, limit)
             except OffsetOutOfRangeError as error:
                 for held in error.args[0]:
                     self.pause(held.partition)
                 return {}
+            except InvalidSessionTimeoutError:
+                raise LogMismatch(
+                    f"the broker refuses --kafka-session {self._session_s}. Choose one between its "
+                    "group.min.session.timeout.ms and group.max.session.timeout.ms."
+                ) from None
             with self._lock:
                 started = [self._held(partition) for partition in self._started]
             for held in started:
                 self._note_progress(held)
         return {held.partition: _records(polled[held]) for held in started if held in polled}
+
+    def scan(self, partition: int, end: int) -> Generator[list[Record], None, None]:
+        held = self._held(partition)
+        with self._cluster.errors(), closing(self._cluster.consumer()) as consumer:
+            consumer.assign([held])
+            consumer.seek(held, 0)
+            while (consumer.position(held, 0) or 0) < end:
+                polled = consumer.poll(50, _SCAN_RECORDS).get(held, ())
+                yield _records([record for record in polled if record.offset < end])
 
     def assigned(self) -> set[int] | None:
         return self._assigned
@@ -102,6 +128,7 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._consumer.resume(self._held(partition))
                 self._positions[partition] = next_offset
                 self._started.add(partition)
+                self._full.discard(partition)
 
     def pause(self, partition: int) -> None:
         with self._lock:
@@ -118,7 +145,7 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def forward(self, records: Iterable[Forward]) -> None:
         with self._cluster.errors():
-            settle([self._send(record) for record in records])
+            self._sender.send(map(self._forwarding, records))
 
     def report(self, positions: Positions) -> None:
         moved = {
@@ -135,11 +162,18 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
         with suppress(KafkaError):
             self._consumer.close(autocommit=False, timeout_ms=2_000)
         self._homes.close()
-        close_producer(self._producer)
+        self._sender.close()
         self._admin.close()
 
     def _held(self, partition: int) -> TopicPartition:
         return TopicPartition(self._topic, partition)
+
+    def _hold_back(self, full: set[int]) -> None:
+        with self._lock:
+            for partition in (full ^ self._full) & self._started:
+                change = self._consumer.pause if partition in full else self._consumer.resume
+                change(self._held(partition))
+            self._full = full
 
     def _note_progress(self, held: TopicPartition) -> None:
         # The client's position also passes the markers that transactions leave.
@@ -148,19 +182,24 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
         end = self._consumer.highwater(held) or 0
         self._ends[held.partition] = max(end, self._ends.get(held.partition, 0))
 
-    def _send(self, record: Forward) -> object:
-        origin = ORIGIN_HEADER, b"%d:%d" % (record.origin.partition, record.origin.offset)
-        key = record.project.encode()
-        return self._producer.send(self._topic, record.value, key, [origin], record.home)
+    def _forwarding(self, record: Forward) -> tuple[object, ...]:
+        headers = [(ORIGIN_HEADER, b"%d:%d" % (record.origin.partition, record.origin.offset))]
+        if record.appended_at is not None:
+            headers.append((TIME_HEADER, b"%d" % round(record.appended_at * 1000)))
+        return self._topic, record.value, record.project.encode(), headers, record.home
 
 
 def _records(polled: list[Any]) -> list[Record]:
     return [
-        Record(r.offset, r.value, r.timestamp / 1000, _origin(r.headers) if r.headers else None)
+        _with_headers(r) if r.headers else Record(r.offset, r.value, r.timestamp / 1000)
         for r in polled
     ]
 
 
-def _origin(headers: list[tuple[str, bytes | None]]) -> Place | None:
-    found = _ORIGIN.fullmatch(dict(headers).get(ORIGIN_HEADER) or b"")
-    return Place(int(found[1]), int(found[2])) if found else None
+def _with_headers(polled: Any) -> Record:
+    headers, sent_ms, origin = dict(polled.headers), polled.timestamp, None
+    if found := _ORIGIN.fullmatch(headers.get(ORIGIN_HEADER) or b""):
+        origin = Place(int(found[1]), int(found[2]))
+        if (given := headers.get(TIME_HEADER) or b"").isdigit() and len(given) < 18:
+            sent_ms = int(given)
+    return Record(polled.offset, polled.value, sent_ms / 1000, origin)

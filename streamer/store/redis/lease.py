@@ -20,7 +20,7 @@ from streamer.store.base import (
     Rejected,
     Saved,
 )
-from streamer.store.forgetting import removals
+from streamer.store.forgetting import is_about, removals
 from streamer.store.redis import problems
 from streamer.store.redis.script import Script
 from streamer.store.redis.server import ProjectKeys, Server
@@ -191,7 +191,7 @@ class RedisLease:
 
     def _erase(self, script: Script, keys: ProjectKeys, workers: list[str]) -> None:
         history = (decode(body, type=Alert) for _, body in self._client.hscan_iter(keys.alerts))
-        alerts = [alert.id for alert in history if alert.worker in workers]
+        alerts = [alert.id for alert in history if is_about(alert, workers)]
         script.bulk("HDEL", keys.alerts, alerts)
         script.bulk("ZREM", keys.history, alerts)
         script.bulk("SREM", keys.banned, workers)

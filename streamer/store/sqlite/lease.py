@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from msgspec.json import decode
 
+from streamer.core.api.outputs import Alert
 from streamer.routing.sqlite import forget_tasks, write_tasks
 from streamer.store.base import (
     FORMAT,
@@ -22,7 +23,7 @@ from streamer.store.base import (
     Saved,
 )
 from streamer.store.database import Database
-from streamer.store.forgetting import is_forgotten, removals
+from streamer.store.forgetting import is_about, is_forgotten, removals
 from streamer.store.rows import (
     PROBLEMS,
     Cursors,
@@ -154,9 +155,13 @@ class SqliteLease:
             tables += "held", "waiting"
         for table in tables:
             db.execute(f"DELETE FROM {table} WHERE project = ?", (name,))
-        for table in ("workers", "alerts"):
-            erase = f"DELETE FROM {table} WHERE project = ? AND worker = ?"
+        if write.erased:
+            erase = "DELETE FROM workers WHERE project = ? AND worker = ?"
             db.executemany(erase, [(name, worker) for worker in write.erased])
+            history = db.execute("SELECT number, record FROM alerts WHERE project = ?", (name,))
+            gone = [n for n, body in history if is_about(decode(body, type=Alert), write.erased)]
+            erase = "DELETE FROM alerts WHERE project = ? AND number = ?"
+            db.executemany(erase, [(name, number) for number in gone])
         remove = "DELETE FROM consensus WHERE project = ? AND item = ? AND view = ?"
         db.executemany(remove, [(name, *key) for key in write.removed])
 

@@ -20,9 +20,10 @@ async def live(service: Service) -> Json:
 
 @router.get("/health/ready", responses=returns(dict[str, bool]))
 def ready(service: Service) -> Json:
-    """Can this replica serve? If not, send it no requests."""
+    """Can this replica answer lookups? It can while the log is down, but not without the store."""
     if not service.ready():
-        raise HTTPException(503, "the consumer is starting, or cannot reach the log or the store")
+        raise HTTPException(503, "the consumer is starting")
+    service.store.position(0)
     return Json({"ready": True})
 
 
