@@ -45,8 +45,8 @@ def measure(
         f"Label to alert at {RATE:,} labels a second, p99",
         f"{p99_s:.2f} s (Kafka alone {np.quantile(bare, 0.99):.2f} s); "
         f"median {median_s:.2f} s and longest {max(alerts):.2f} s of {len(alerts):,} alerts",
-        "under 1 s",
-        p99_s < 1,
+        "under 0.25 s",
+        p99_s < 0.25,
     )
     if refits := used["streamer_refit_seconds_count"]:
         buckets = _refit_buckets(consumer) - buckets_before

@@ -12,7 +12,6 @@ from benchmarks.speed.figures import Figure
 from benchmarks.speed.stack import Consumer, Stack, delivered
 from benchmarks.speed.workload import events, take_labels
 from streamer.core.api.events import Event
-from streamer.runtime.hosted import LABELS_PER_TAIL_EVENT, MIN_TAIL_EVENTS
 from tests.servers import KafkaBroker, RedisServer
 
 
@@ -23,12 +22,11 @@ def measure(labels: int) -> Iterator[Figure]:
             yield from _backlog(stack, consumer, take_labels(source, labels), labels)
             consumer.stop()
             yield _takeover(stack, consumer, source, f"{labels:,} labels after a shutdown")
-            # Just short of what brings the next snapshot.
-            tail = max(MIN_TAIL_EVENTS, labels // LABELS_PER_TAIL_EVENT) - 100
+            tail = labels // 50  # fewer than bring the next snapshot
             stack.applied_at(stack.release(islice(source, tail))[0])
             delivered(consumer)
             consumer.kill()
-            yield _takeover(stack, consumer, source, "them after a crash, with the longest tail")
+            yield _takeover(stack, consumer, source, "them after a crash, with 2% more to replay")
             yield from latency.measure(stack, consumer, source, seconds=max(labels // 5_000, 30))
 
 
@@ -54,8 +52,8 @@ def _backlog(
         f"Kafka to Redis to Kafka, {labels:,} labels",
         f"{rate / peer['rate']:.1%} of the bare loop "
         f"({rate:,.0f} and {peer['rate']:,.0f} a second)",
-        "at least 15%",
-        rate >= 0.15 * peer["rate"],
+        "at least 25%",
+        rate >= 0.25 * peer["rate"],
     )
     yield Figure(
         "CPU per label in that run",

@@ -30,8 +30,6 @@ _TAIL_PER_SNAPSHOT = 8
 _SHORT_TAIL_S = 0.01  # a shutdown leaves this as it is
 _DECODE_S = 3e-6  # for each event of a tail
 
-_BYTES_EMPTY, _BYTES_PER_LABEL, _BYTES_PER_WORKER = 100_000, 200, 4_000
-
 
 class Head(Struct):
     """What is stored about a project beside its pages and its tail."""
@@ -55,7 +53,7 @@ class Hosted:
         self.head = head or Head(model=MODEL)
         self.is_blank = head is None  # it has had nothing but refreshes
         self.used_at = time.monotonic()
-        self.size = _BYTES_EMPTY  # in memory, roughly
+        self.size = engine.nbytes  # as of the last write
         self._is_whole = False  # the next write replaces the snapshot and every row
         self._counts_on = head is None and engine.events > 0
         self._feed = Feed(engine, written=head is not None and not engine.rebuilt)
@@ -185,8 +183,7 @@ class Hosted:
         write.tasks = self._feed.write(self._events, outputs, summary, self._refused)
         if write.alerts or write.erased or self._is_whole:
             write.open_alerts = [alert.id for alert in engine.alerts()]
-        workers = sum(summary.workers.values())
-        self.size = _BYTES_EMPTY + _BYTES_PER_LABEL * summary.labels + _BYTES_PER_WORKER * workers
+        self.size = engine.nbytes
 
     def _snapshot(self) -> dict[str, bytes | None]:
         head, started = self.head, time.perf_counter()
@@ -211,12 +208,9 @@ def restore(name: str, saved: Saved) -> Project:
     if len(values) != head.tail_events:
         raise ValueError("part of the events that follow the snapshot is missing")
     try:
-        engine = Project.restore(pages, _events(values), name=name, rebuild=head.model != MODEL)
+        return Project.restore(pages, _events(values), name=name, rebuild=head.model != MODEL)
     except NewerFormat as error:
         raise UnusableStore(f"project {name!r}: {error}") from None
-    if saved.tail and not engine.rebuilt:
-        engine.take_changes()  # the store already has them
-    return engine
 
 
 def replay(engine: Project, chunks: list[bytes]) -> None:
