@@ -31,7 +31,8 @@ def main() -> None:
         parser.error("--labels must be a positive multiple of 10,000")
     os.environ["OMP_NUM_THREADS"] = "1"  # for the peers too: idle numeric threads spin
     for name in [name for name in os.environ if name.startswith("STREAMER_")]:
-        del os.environ[name]  # or simulated alerts would reach a real feed
+        if name != "STREAMER_CACHE":
+            del os.environ[name]  # or simulated alerts would reach a real feed
     load, started, figures = os.getloadavg()[0], time.monotonic(), []
     for part in given.only:
         # A process each, so that no part's memory counts against the next.

@@ -18,7 +18,8 @@ DEPLOY = ROOT / "deploy"
 
 def environment(**variables):
     """Return this process's variables without any of streamer's settings, plus those given."""
-    return {k: v for k, v in os.environ.items() if not k.startswith("STREAMER_")} | variables
+    settings = {name for name in os.environ if name.startswith("STREAMER_")} - {"STREAMER_CACHE"}
+    return {k: v for k, v in os.environ.items() if k not in settings} | variables
 
 
 def output_of(name, *arguments, stdin=None, **variables):
