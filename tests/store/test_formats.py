@@ -54,7 +54,7 @@ def test_the_engine_gets_back_every_label(store, sample):
     for name, then in json.loads(sample("seen.json"))["projects"].items():
         saved = lease.load(name)
         assert saved.pages and saved.tail
-        engine = Hosted(name, saved).engine
+        engine = Hosted.load(name, saved, store).engine
         assert {w.worker: (w.labels, w.gold_right) for w in engine.workers()} == {
             worker: (w["labels"], w["gold_right"]) for worker, w in then["workers"].items()
         }
