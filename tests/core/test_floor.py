@@ -4,7 +4,8 @@ from random import Random
 from statistics import median
 
 import pytest
-from streamer.core.timeline import FloorTest
+
+from streamer.core.evidence.floor import FloorTest
 
 
 def results_to_reach(wealth, floor, accuracies, random):

@@ -2,13 +2,12 @@ from random import Random
 from statistics import median
 
 import pytest
-from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 
-from streamer.core.api.policy import Policy
+from tests.monitors.watched import Shift, Watched, new_crowd
 
 
 def shifts(accuracies, random, expected=None):
-    worker = WorkerTimeline(CrowdTimeline(Policy()))
+    worker = Watched(new_crowd())
     found = []
     for at, accuracy in enumerate(accuracies):
         right = float(random.random() < accuracy)
@@ -55,19 +54,18 @@ def test_a_change_in_what_is_expected_is_not_the_workers_drift():
 def crowd_story(accuracy_of, workers, rounds, seed=1):
     """Return the crowd's flips as (round, shift), and how many drops workers had of their own."""
     random = Random(seed)
-    crowd = CrowdTimeline(Policy())
-    timelines = [WorkerTimeline(crowd) for _ in range(workers)]
+    crowd = new_crowd()
+    workers = [Watched(crowd) for _ in range(workers)]
     flips, own_drops = [], 0
     for turn in range(rounds):
-        for number, timeline in enumerate(timelines):
+        for number, worker in enumerate(workers):
             accuracy = accuracy_of(number, turn)
             if accuracy is None:
                 continue
-            dropped = crowd.drift.dropped
-            shift = timeline.scored(0, float(random.random() < accuracy), 1.0, False, 0.9)
+            shift = worker.scored(0, float(random.random() < accuracy), 1.0, False, 0.9)
             own_drops += bool(shift and shift.drop)
-            if crowd.drift.dropped != dropped:
-                flips.append((turn, crowd.drift.shift))
+            if (drift := crowd.watch.crowd).due and (found := drift.turn()):
+                flips.append((turn, Shift(drift.dropped, *found)))
     return flips, own_drops
 
 

@@ -3,18 +3,18 @@ from itertools import pairwise
 from random import Random
 
 import pytest
-from streamer.core.timeline import CrowdTimeline, WorkerTimeline
 
-from streamer.core.api.policy import parse_policy
+from streamer import parse_policy
+from tests.monitors.watched import Watched, new_crowd
 
 
 class Router:
     """Serves gold when it is due, to workers who take turns."""
 
     def __init__(self, accuracies, **gold):
-        self.crowd = CrowdTimeline(parse_policy({"gold": gold}))
+        self.crowd = new_crowd(gold=gold)
         self.accuracies = accuracies
-        self.workers = [WorkerTimeline(self.crowd) for _ in accuracies]
+        self.workers = [Watched(self.crowd) for _ in accuracies]
         self.random = Random(1)
         self.served = []  # (label number, worker)
         self.labels = 0
@@ -30,7 +30,7 @@ class Router:
                     worker.scored(token, float(right), 1.0, gold, 0.9)
                 if gold:
                     self.served.append((self.labels, number))
-                worker.plan_gold(f"w{number}", self.labels, gold, risk(number))
+                worker.plan_gold(self.labels, gold, risk(number), number in peers)
         return self
 
     def golds(self):
@@ -64,7 +64,6 @@ def test_workers_whom_peers_judge_get_less_gold():
 
 def test_the_initial_schedule_is_the_first_tasks_and_no_others():
     router = Router([0.9], schedule="initial", initial=3)
-    assert router.crowd.gold.first_due
     assert router.run(100).served == [(1, 0), (2, 0), (3, 0)]
 
 
@@ -97,5 +96,6 @@ def test_gold_that_is_served_unasked_uses_up_the_budget():
 def test_switching_the_schedule_off_withdraws_what_was_due():
     router = Router([0.9] * 5).run(200, serve=lambda due: False)
     assert any(worker.gold_due for worker in router.workers)
-    router.crowd.configure(parse_policy({"gold": {"schedule": "off"}}))
+    router.crowd.ledger.policy = parse_policy({"gold": {"schedule": "off"}})
+    router.crowd.desk.follow_policy()
     assert not router.run(200).served

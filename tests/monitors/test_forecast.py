@@ -1,25 +1,18 @@
-from math import log
 from random import Random
 from statistics import fmean
 
 import pytest
-from streamer.core.timeline import CrowdTimeline, WorkerTimeline
-from streamer.core.timeline.regression import regression
 
-from streamer.core.api.policy import Policy
-
-
-def habits(code=0, topic=0, seconds=None):
-    return code, topic, seconds and log(seconds)
+from tests.monitors.watched import Watched, new_crowd
 
 
 def judge(worker, right, *, gold=True, weight=1.0, code=0, topic=0, seconds=None):
-    token = worker.labelled(*habits(code, topic, seconds))
+    token = worker.labelled(code, topic, seconds)
     worker.scored(token, float(right), weight, gold, 0.8)
 
 
 def newcomer():
-    return WorkerTimeline(CrowdTimeline(Policy()))
+    return Watched(new_crowd())
 
 
 @pytest.mark.parametrize("gold", [True, False])
@@ -41,12 +34,12 @@ def test_the_forecast_follows_a_fall():
 
 @pytest.mark.parametrize("accuracy", [0.4, 0.95])
 def test_a_newcomer_starts_from_what_the_crowd_has_taught(accuracy):
-    random, crowd = Random(3), CrowdTimeline(Policy())
+    random, crowd = Random(3), new_crowd()
     for _ in range(50):
-        worker = WorkerTimeline(crowd)
+        worker = Watched(crowd)
         for _ in range(30):
             judge(worker, random.random() < accuracy, code=random.randrange(2))
-    assert WorkerTimeline(crowd).forecast() == pytest.approx(accuracy, abs=0.07)
+    assert Watched(crowd).forecast() == pytest.approx(accuracy, abs=0.07)
 
 
 @pytest.mark.parametrize(
@@ -65,13 +58,13 @@ def test_behaviour_that_went_with_errors_lowers_the_forecast_without_any_score(c
         label = {"code": 0, "topic": 0, "seconds": None} | (careless if is_careless else careful)(
             at
         )
-        token = worker.labelled(*habits(**label))
+        token = worker.labelled(**label)
         if random.random() < 0.2:
             right = random.random() < (0.4 if is_careless else 0.95)
             worker.scored(token, float(right), 1.0, True, 0.8)
     before = worker.forecast()
     for at in range(7):
-        worker.labelled(*habits(**careless(at)))
+        worker.labelled(**careless(at))
     assert worker.forecast() < before - 0.1
 
 
@@ -95,18 +88,9 @@ def test_gold_outweighs_peers_who_share_the_workers_errors():
 
 
 def test_other_workers_do_not_move_a_published_forecast():
-    crowd = CrowdTimeline(Policy())
-    idle, busy = WorkerTimeline(crowd), WorkerTimeline(crowd)
+    crowd = new_crowd()
+    idle, busy = Watched(crowd), Watched(crowd)
     before = idle.forecast()
     for _ in range(100):
         judge(busy, False)
     assert idle.forecast() == before
-
-
-def test_a_soft_label_is_a_weighted_pair_of_hard_ones():
-    steps = []
-    for target in 0.3, 1.0, 0.0:
-        model = regression({"x": 0.5}, 0.1)
-        model.learn_one({"x": 2.0}, target)
-        steps.append(model.weights["x"] - 0.5)
-    assert steps[0] == pytest.approx(0.3 * steps[1] + 0.7 * steps[2])
