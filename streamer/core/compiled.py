@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
+from numba.core import caching, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -38,9 +38,18 @@ def _build(function: Function, **options: bool) -> Function:
     options |= {"nogil": True, "no_cfunc_wrapper": True}
     dispatcher = numba.njit(error_model="numpy", **options)(function)
     if not numba.config.DISABLE_JIT:
+        # One build serves callers with any width of number.
+        template = dispatcher.get_call_template
+        dispatcher.get_call_template = lambda args, kws: template(tuple(map(_widened, args)), kws)
         with suppress(RuntimeError):  # there is nowhere to write, so each run compiles
             dispatcher._cache = _Cache(function)
     return cast("Function", dispatcher)
+
+
+def _widened(kind: Any) -> Any:
+    if isinstance(kind, types.Integer) and kind != types.uint64:
+        return types.int64
+    return types.float64 if isinstance(kind, types.Float) else types.unliteral(kind)
 
 
 @cache

@@ -36,7 +36,7 @@ class Parts:
         self.by_vote: list[Table] = [beliefs.judgements, evidence.bets, watch.tokens]
         self.by_cell: list[Table] = [beliefs.truths, watch.paces, self.board.results]
         self.by_worker: list[Table] = [beliefs.totals, beliefs.sources.ties, evidence.purses]
-        self.by_worker += [watch.forecasts, watch.drifts, watch.pasts, watch.speeds]
+        self.by_worker += [watch.forecasts, watch.drifts, watch.pasts, watch.speeds, watch.curves]
         self.by_worker += [self.statuses.standings, self.desk.waits]
         self.rows: list[Row] = [watch.taught, watch.crowd, self.desk.account, self.board.counts]
 

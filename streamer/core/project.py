@@ -381,7 +381,8 @@ def warm_up() -> None:
         Label(str(at // 5), str(at % 7), classes[at // 5 % 2], time=at, seconds=1)
         for at in range(300)
     ]
-    project.apply_many([Gold("0", "a"), *labels, Retract(item="1"), Refresh()])
+    crowd = [Label(str(at // 3), f"w{at}", classes[0]) for at in range(300)]
+    project.apply_many([Gold("0", "a"), *labels, *crowd, Retract(item="1"), Refresh()])
     project.apply_many(
         [SetPolicy(Policy(scale="numeric")), DeleteProject(), SetPolicy(Policy(scale="numeric"))]
     )

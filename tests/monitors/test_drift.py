@@ -55,10 +55,10 @@ def crowd_story(accuracy_of, workers, rounds, seed=1):
     """Return the crowd's flips as (round, shift), and how many drops workers had of their own."""
     random = Random(seed)
     crowd = new_crowd()
-    workers = [Watched(crowd) for _ in range(workers)]
+    watched = [Watched(crowd) for _ in range(workers)]
     flips, own_drops = [], 0
     for turn in range(rounds):
-        for number, worker in enumerate(workers):
+        for number, worker in enumerate(watched):
             accuracy = accuracy_of(number, turn)
             if accuracy is None:
                 continue

@@ -167,9 +167,8 @@ class Bans:
         del recent[: bisect_left(recent, since)]
         if len(recent) < rule.limit_count:
             return None
-        newest = ledger.voters.newest
-        active = sum(newest[each.index] >= max(since, 0) for each in ledger.worker_named.values())
-        active = max(active, len(recent))
+        working = (whole(ledger.voters.newest) >= max(since, 0)) & (whole(ledger.voters.labels) > 0)
+        active = max(int(working.sum()), len(recent))
         return (len(recent), active) if len(recent) > rule.limit_share * active else None
 
     def _hold(

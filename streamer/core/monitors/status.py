@@ -1,43 +1,63 @@
-"""Each worker's status, and the curve of their accuracy over time."""
+"""Each worker's status."""
 
 from functools import lru_cache
+from math import sqrt
+from typing import Any
 
 import numpy as np
 from scipy.special.cython_special import betaincinv
 
-from streamer.arrays import Bools, Ints
+from streamer.arrays import Bools, Ints, Records
 from streamer.core.api.outputs import WorkerStatus
+from streamer.core.compiled import compiled, compiled_in_place
+from streamer.core.evidence.betting import Wagers
 from streamer.core.evidence.evidence import Evidence
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.ledger.entries import Worker
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import Flag, Float32, Int32, Table, floats, whole
 
-Point = tuple[int, float, float, float]  # labels, accuracy then, low, high
-
 DIGITS = 4
 
 _STATUSES = list(WorkerStatus)  # by code
-_NEW, _ERASED = _STATUSES.index(WorkerStatus.NEW), len(_STATUSES)
+_NEW, _OK, _WATCH, _BIASED, _BANNED, _ERASED = range(6)
 _EVIDENCE_FOR_OK = 5.0  # summed weight of judgements
 _WATCH_FROM, _WATCH_UNTIL = 0.5, 0.25  # risk
 _NOTICEABLE_ACCURACY, _NOTICEABLE_RISK = 0.01, 0.05
-_CURVE_POINTS = 40
-_CURVE_LABELS = 50  # judged ones behind each point
-_CURVE_REACH = 250  # labels searched for them
 
 
 class Standings(Table):
     """One row for each worker."""
 
-    BLANK = {"status": _NEW, "curve_at": 5, "curve_step": 5}
+    BLANK = {"status": _NEW}
 
     status: Int32
     held: Flag
-    accuracy: Float32  # at the last look
+    accuracy: Float32  # when the worker was last marked as changed
     risk: Float32
-    curve_at: Int32  # how many labels must have been judged before the curve's next point
-    curve_step: Int32
+
+
+@compiled_in_place
+def may_change(own: Any, total: Any, purse: Any, bar: Any) -> bool:
+    """Say whether a worker's evidence calls for a trial or another status."""
+    wealth = max(purse.wealth, purse.floor_wealth)
+    if wealth >= bar.proof and not purse.proven:
+        return bool(
+            own.status != _BANNED and (total.scored >= purse.retrial_at or own.status <= _OK)
+        )
+    if own.status == _WATCH:
+        return not purse.proven and bool(own.held or wealth < sqrt(bar.suspicion))
+    enough = total.right + total.wrong >= _EVIDENCE_FOR_OK * (1.0 if own.status == _NEW else 0.5)
+    return bool(own.status <= _OK and (wealth >= bar.suspicion or enough == (own.status == _NEW)))
+
+
+@compiled
+def _may_change_each(standings: Records, totals: Records, wagers: Wagers, workers: Ints) -> Bools:
+    found = np.empty(len(workers), np.bool_)
+    for place, worker in enumerate(workers):
+        purse = wagers.purses[worker]
+        found[place] = may_change(standings[worker], totals[worker], purse, wagers.bar)
+    return found
 
 
 @lru_cache(maxsize=1)  # a worker's one view repeats their total
@@ -49,12 +69,11 @@ def posterior(right: float, wrong: float) -> tuple[float, float, float]:
 
 
 class Statuses:
-    """The only writer of statuses and curves."""
+    """The only writer of statuses."""
 
     def __init__(self, ledger: Ledger, beliefs: Beliefs, evidence: Evidence) -> None:
         self._ledger, self._beliefs, self._evidence = ledger, beliefs, evidence
         self.standings = Standings()
-        self.curves: list[list[Point]] = []  # by worker
 
     def of(self, worker: int) -> WorkerStatus:
         """Return a worker's status, as of the last look at them."""
@@ -62,14 +81,12 @@ class Statuses:
 
     def counts(self) -> dict[WorkerStatus, int]:
         """Return how many workers have each status."""
-        codes = whole(self.standings.status)[: len(self.curves)]
+        codes = whole(self.standings.status)[: len(self._ledger.workers)]
         return dict(zip(_STATUSES, np.bincount(codes, minlength=_ERASED).tolist(), strict=False))
 
     def update(self, worker: Worker) -> bool:
-        """Bring a worker's status and curve up to date. Say whether the status has changed."""
+        """Bring a worker's status up to date. Say whether the status has changed."""
         standings, totals, index = self.standings, self._beliefs.totals, worker.index
-        if totals.scored[index] >= standings.curve_at[index]:
-            self._extend_curve(index)
         before, risk = self.of(index), self._evidence.risk(index)
         weight = totals.right[index] + totals.wrong[index]
         status = self._status(worker, before, risk, weight)
@@ -78,21 +95,27 @@ class Statuses:
         standings.held[index] = worker.held is not None
         return status != before
 
-    def moved(self, workers: Ints) -> Bools:
-        """Say which workers a refit has changed by enough to be looked at again."""
+    def unsettled(self, workers: Ints) -> Ints:
+        """Return those of the workers who must be looked at, after a refit."""
+        tables = self.standings.rows, self._beliefs.totals.rows, self._evidence.arrays()
+        return workers[_may_change_each(*tables, workers)]
+
+    def take_moved(self, workers: Ints) -> Ints:
+        """Return those whose accuracy or risk has moved noticeably since they last counted so."""
         totals, standings = self._beliefs.totals, self.standings
         right, wrong = floats(totals.right, workers), floats(totals.wrong, workers)
         accuracy, risk = (right + 1) / (right + wrong + 2), self._evidence.risks(workers)
-        moved: Bools = np.abs(accuracy - floats(standings.accuracy, workers)) > _NOTICEABLE_ACCURACY
+        moved = np.abs(accuracy - floats(standings.accuracy, workers)) > _NOTICEABLE_ACCURACY
         moved |= np.abs(risk - floats(standings.risk, workers)) > _NOTICEABLE_RISK
-        moved |= (risk >= _WATCH_UNTIL) & (risk < 1)
-        is_new = whole(standings.status)[workers] == _NEW
-        return moved | (is_new & (right + wrong >= _EVIDENCE_FOR_OK))
+        whole(standings.accuracy)[workers[moved]] = accuracy[moved]
+        whole(standings.risk)[workers[moved]] = risk[moved]
+        found: Ints = workers[moved]
+        return found
 
     def erase(self, worker: int) -> None:
         """Forget a worker."""
         self.standings.clear(worker)
-        self.standings.status[worker], self.curves[worker] = _ERASED, []
+        self.standings.status[worker] = _ERASED
 
     def _status(
         self, worker: Worker, before: WorkerStatus, risk: float, weight: float
@@ -110,23 +133,3 @@ class Statuses:
         # Refits move the weights a little, so one who has left `new` needs less to stay out.
         needed = _EVIDENCE_FOR_OK if before == WorkerStatus.NEW else _EVIDENCE_FOR_OK / 2
         return WorkerStatus.OK if weight >= needed else WorkerStatus.NEW
-
-    def _extend_curve(self, worker: int) -> None:
-        judgements, standings = self._beliefs.judgements, self.standings
-        rows, labels = (
-            self._ledger.rows_by(worker, _CURVE_REACH),
-            self._ledger.voters.labels[worker],
-        )
-        rows = rows[whole(judgements.weight)[rows] > 0][-_CURVE_LABELS:]
-        weight = floats(judgements.weight, rows)
-        right, curve = float((weight * whole(judgements.right)[rows]).sum()), self.curves[worker]
-        while curve and curve[-1][0] >= labels:
-            curve.pop()
-        curve.append((labels, *posterior(right, float(weight.sum()) - right)))
-        if len(curve) > _CURVE_POINTS:
-            del curve[1::2]
-            standings.curve_step[worker] *= 2
-        scored = self._beliefs.totals.scored[worker]
-        standings.curve_at[worker] = scored + max(
-            standings.curve_step[worker], min(scored // 4, _CURVE_LABELS)
-        )

@@ -41,7 +41,8 @@ def report_speed(alerts: AlertBook, watch: Watch, worker: Worker) -> None:
     speeds, subject = watch.speeds, Subject(AlertKind.SPEEDING, worker.name)
     ratio, compared = exp(speeds.gap[worker.index]), speeds.compared[worker.index]
     if not speeds.active[worker.index]:
-        alerts.resolve(subject, f"Now takes {ratio:.0%} of the peers' time.")
+        if subject in alerts.open:
+            alerts.resolve(subject, f"Now takes {ratio:.0%} of the peers' time.")
     elif subject not in alerts.open and not worker.banned:
         reason = (
             f"Takes {ratio:.0%} of the time that peers take on the same items, over "

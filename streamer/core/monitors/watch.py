@@ -7,6 +7,7 @@ from streamer.core.compiled import compiled_in_place
 from streamer.core.ledger.table import Int32, Table
 from streamer.core.monitors import crowd_drift, drift, forecast
 from streamer.core.monitors.crowd_drift import CrowdDrift, Pasts
+from streamer.core.monitors.curve import Curves
 from streamer.core.monitors.drift import Drifts
 from streamer.core.monitors.forecast import Forecasts, Taught
 from streamer.core.monitors.speeding import Paces, Speeds
@@ -27,6 +28,7 @@ class Watched(NamedTuple):
     pasts: Records
     speeds: Records
     paces: Records
+    curves: Records
     taught: Any
     crowd: Any
 
@@ -37,13 +39,14 @@ class Watch:
     def __init__(self) -> None:
         self.tokens, self.paces = Tokens(), Paces()
         self.forecasts, self.drifts = Forecasts(), Drifts()
-        self.pasts, self.speeds = Pasts(), Speeds()
+        self.pasts, self.speeds, self.curves = Pasts(), Speeds(), Curves()
         self.taught, self.crowd = Taught(), CrowdDrift()
 
     def arrays(self) -> Watched:
         """Return the tables for compiled code. They are good until one grows."""
         tables = self.tokens, self.forecasts, self.drifts, self.pasts, self.speeds, self.paces
-        return Watched(*(table.rows for table in tables), self.taught.record, self.crowd.record)
+        rows = [table.rows for table in (*tables, self.curves)]
+        return Watched._make([*rows, self.taught.record, self.crowd.record])
 
     def enrol(self, worker: int) -> None:
         """Start a newcomer's rows."""
@@ -51,7 +54,7 @@ class Watch:
 
     def erase(self, worker: int) -> None:
         """Forget a worker."""
-        for table in (self.forecasts, self.drifts, self.pasts, self.speeds):
+        for table in (self.forecasts, self.drifts, self.pasts, self.speeds, self.curves):
             table.clear(worker)
 
     def forecast(self, worker: int) -> float:

@@ -47,7 +47,7 @@ def record_of(parts: Parts, worker: Worker) -> WorkerRecord:
         trusted=worker.trusted,
         views=views,
         history=tuple(worker.history),
-        curve=tuple(parts.statuses.curves[index]),
+        curve=parts.watch.curves.points(index),
         kind=kind,
         group=group,
         prior=worker.prior,

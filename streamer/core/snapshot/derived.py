@@ -14,7 +14,6 @@ from streamer.core.kinds.registry import KINDS
 from streamer.core.kinds.skill import Skill
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import Table
-from streamer.core.monitors.status import Point
 from streamer.core.parts import Parts
 from streamer.core.snapshot.pages import (
     LONG,
@@ -61,8 +60,7 @@ def dump(parts: Parts) -> dict[str, bytes]:
     for name, table, count, size in _tables(parts):
         pages |= table_pages(name, table, count, size)
     pages |= list_pages("derived/skills", beliefs.skills, SHORT)
-    pages |= list_pages("derived/gold", evidence.gold, SHORT)
-    return pages | list_pages("derived/curves", parts.statuses.curves, SHORT)
+    return pages | list_pages("derived/gold", evidence.gold, SHORT)
 
 
 def load(ledger: Ledger, pages: Mapping[str, bytes]) -> Parts:
@@ -82,7 +80,6 @@ def load(ledger: Ledger, pages: Mapping[str, bytes]) -> Parts:
         view.skills.append(skill)
         beliefs.eras[skill.worker].append(skill)
     evidence.gold = read_list(pages, "derived/gold", GoldRecord)
-    parts.statuses.curves = read_list(pages, "derived/curves", list[Point])
     parts.reserve()
     for name, table, count, _ in _tables(parts):
         read_table(pages, name, table, count)

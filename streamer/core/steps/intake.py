@@ -112,6 +112,7 @@ def take_inbox(parts: Parts, inbox: Records, labels: Sequence[Label] = ()) -> in
     ledger, views, place, changed = parts.ledger, parts.beliefs.views, 0, 0
     parts.reserve(len(inbox))
     parts.board.queue.reserve(len(inbox))
+    arrays, grown = arrays_of(parts), _growth(parts)
     view_of, worker_of, cell_of = (inbox[name].data for name in ("view", "worker", "cell"))
     while place < len(inbox):
         view, worker, events = views[view_of[place]], worker_of[place], ledger.tally.events
@@ -122,7 +123,11 @@ def take_inbox(parts: Parts, inbox: Records, labels: Sequence[Label] = ()) -> in
             )
             changed, stop = changed + (ledger.tally.events > events), place + 1
         else:
-            stop = _take_votes(parts, view, inbox, place)
+            if view.members.skill[worker] < 0:
+                parts.beliefs.add_skill(worker, view)
+            if grown != (grown := _growth(parts)):
+                arrays = arrays_of(parts)
+            stop = _take_votes(parts, arrays, view, inbox, place)
             ledger.name_votes([label.id for label in labels[place:stop]] or [None] * (stop - place))
             changed += stop - place
             _follow_up(parts, view, cell_of[stop - 1])
@@ -131,15 +136,16 @@ def take_inbox(parts: Parts, inbox: Records, labels: Sequence[Label] = ()) -> in
     return changed
 
 
-def _take_votes(parts: Parts, view: View, inbox: Records, place: int) -> int:
-    if view.members.skill[worker := int(inbox["worker"][place])] < 0:
-        parts.beliefs.add_skill(worker, view)
+def _growth(parts: Parts) -> int:
+    """Return a number that changes whenever a table may have moved in the middle of an inbox."""
+    return parts.beliefs.refits + len(parts.beliefs.skills)
+
+
+def _take_votes(parts: Parts, arrays: loop.Arrays, view: View, inbox: Records, place: int) -> int:
     if (tables := view.model.tables) is None:
-        take_vote(parts, view, inbox[place])
+        take_vote(parts, arrays, view, inbox[place])
         return place + 1
-    return loop.take_labels(
-        arrays_of(parts), view.row.record, view.members.rows, tables, inbox, place
-    )
+    return loop.take_labels(arrays, view.row.record, view.members.rows, tables, inbox, place)
 
 
 def _follow_up(parts: Parts, view: View, cell: int) -> None:

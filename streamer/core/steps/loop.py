@@ -27,8 +27,9 @@ from streamer.core.kinds.ballots import NEVER
 from streamer.core.kinds.classes import confusion_live
 from streamer.core.kinds.classes.confusion_live import Tables
 from streamer.core.ledger.votes import Facts, add_vote, find_vote
-from streamer.core.monitors import forecast
+from streamer.core.monitors import curve, forecast
 from streamer.core.monitors.speeding import time_vote
+from streamer.core.monitors.status import may_change
 from streamer.core.monitors.watch import Watched, follow
 
 ALL = 2**31  # of a cell's votes
@@ -155,8 +156,11 @@ def enter_judgements(arrays: Arrays, count: int, on_gold: bool) -> None:
             owed.notes[owed.queued.golds].gold = row
             owed.queued.golds += 1
         due |= score.followed >= min(score.review_at, score.lean_at)
-        due |= believed.totals[worker].scored >= arrays.standings[worker].curve_at
-        due |= ballot.counted and arrays.wagers.purses[worker].wealth >= arrays.wagers.bar.suspicion
+        total, wagers = believed.totals[worker], arrays.wagers
+        due |= may_change(arrays.standings[worker], total, wagers.purses[worker], wagers.bar)
+        if total.scored >= watched.curves[worker].due_at:
+            voter, votes = arrays.facts.voters[worker], arrays.facts.votes
+            curve.extend(watched.curves[worker], voter, votes, believed.judgements, total.scored)
         owed.notes[worker].changed = True
         if due:
             note_worker(owed, worker)

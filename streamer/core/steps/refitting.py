@@ -22,7 +22,8 @@ def refit(parts: Parts, view: View) -> None:
     parts.board.post_fit(view, gathered, fit)
     workers = np.unique([skill.worker for skill in gathered.window.skills])
     parts.evidence.rebet(gathered.rows[: gathered.window.own], fit.typical, weight, workers)
-    if len(workers) > _FEW_WORKERS:
-        unsent[:], workers = was_unsent, workers[parts.statuses.moved(workers)]
-    for worker in workers.tolist():
+    for worker in parts.statuses.unsettled(workers).tolist():
         parts.agenda.look_at(worker)
+    moved = parts.statuses.take_moved(workers) if len(workers) > _FEW_WORKERS else workers
+    unsent[:] = was_unsent
+    unsent[moved] = whole(parts.agenda.notes.changed)[moved] = True

@@ -48,7 +48,6 @@ def enrol(parts: Parts, worker: Worker) -> None:
     parts.beliefs.eras.append([])
     parts.evidence.gold.append(GoldRecord())
     parts.evidence.retest(worker.index)
-    parts.statuses.curves.append([])
     parts.watch.enrol(worker.index)
     parts.desk.enrol([worker])
     parts.beliefs.sources.declare(worker.index, *parts.ledger.role_of(worker))

@@ -22,9 +22,9 @@ def arrays_of(parts: Parts) -> Arrays:
     return Arrays(*tables)
 
 
-def take_vote(parts: Parts, view: View, label: Any) -> None:
+def take_vote(parts: Parts, arrays: Arrays, view: View, label: Any) -> None:
     """Do for one row of an inbox what `loop.take_labels` does, with the model in Python."""
-    arrays, cell = arrays_of(parts), int(label["cell"])
+    cell = int(label["cell"])
     skill = parts.beliefs.skills[view.members.skill[label["worker"]]]
     habit = view.model.habit(skill, Answer(int(label["code"]), float(label["number"])))
     loop.enter(arrays, view.row.record, label, skill.index, float(habit))
