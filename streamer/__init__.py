@@ -55,7 +55,7 @@ sys.meta_path.insert(0, OldNames())
 
 
 def __getattr__(name: str) -> Any:
-    # The engine imports river, which takes a second; `streamer --help` should not wait for it.
+    # The engine imports numba, which takes a second; `streamer --help` should not wait for it.
     if name == "Project":
         return import_module("streamer.routing.local").Project
     if name in ("ApiError", "Client"):

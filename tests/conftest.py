@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 import pytest
 from hypothesis import HealthCheck, settings
 
+from streamer.core.project import warm_up
 from tests.servers import (
     Alertmanager,
     KafkaBroker,
@@ -90,3 +91,8 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.line(cause, bold=True)
         for path, count in files.items():
             terminalreporter.line(f"  {count:4} in {path}")
+
+
+def pytest_sessionstart():
+    """Compile once, so that no test that waits for a process has to wait for that too."""
+    warm_up()

@@ -4,10 +4,24 @@ from random import Random
 
 from msgspec.structs import replace
 
-from streamer import DeleteProject, Erase, Gold, Label, Override, Refresh, Retract, SetPolicy
+from streamer import (
+    DeleteProject,
+    Erase,
+    Gold,
+    Item,
+    Label,
+    Override,
+    Prior,
+    Refresh,
+    Retract,
+    Ruling,
+    SetPolicy,
+)
+from streamer.core.api.events import DeclareView, Dropped
 from streamer.simulate.crowd import simulate
 
 METHODS = {"nominal": "dawid-skene", "ordinal": "itsc-td", "numeric": "median"}
+SCALES = (*METHODS, "tags", "spans", "boxes", "pair")
 
 
 def history(seed, scale, classes=3, items=120, oddities=0.06):
@@ -35,7 +49,7 @@ def history(seed, scale, classes=3, items=120, oddities=0.06):
 
 
 def _oddity(random, old, other, scale):
-    if random.random() < 0.005:
+    if random.random() < 0.004:
         return DeleteProject()
     later = old.time + random.choice([-5, 0, 1e5])
     choices = [
@@ -48,22 +62,36 @@ def _oddity(random, old, other, scale):
         Gold(old.item, old.label, old.view),
         Gold(old.item, other.label, old.view),
         Gold(old.item, None, old.view),
+        Ruling(old.item, random.choice([old.label, other.label, None]), old.view, "expert"),
+        Item(random.choice([old.item, "unlabelled"]), text="to be read"),
+        Prior(random.choice([old.worker, "newcomer"]), random.random(), 40),
+        replace(old, item=other.item, worker="prompt", worker_kind="model", id=None),
+        replace(old, worker_group="vendor"),
+        random.choice([DeclareView("declared", "numeric"), Dropped("no event could hold it")]),
         Retract(id=random.choice([old.id or "unknown", f"{old.id}-again"])),
         Retract(item=old.item, worker=old.worker),
         Retract(item=old.item, view=random.choice([None, old.view])),
-        Override(old.worker, random.choice(["ban", "unban", "trust"]), "reviewer", "checked"),
+        Override(
+            old.worker, random.choice(["ban", "unban", "trust", "untrust"]), "reviewer", "checked"
+        ),
         random.choice([Erase(old.worker), Refresh(), Refresh()]),
-        SetPolicy(_policy(random, scale)),
+        SetPolicy(_policy(random, scale, old, other)),
         {"item": old.item, "worker": old.worker, "label": {"not": "a class"}},
         {"item": "new", "worker": "new", "view": random.choice([old.view, "new"]), "label": "x"},
     ]
     return random.choice(choices)
 
 
-def _policy(random, scale):
+def _policy(random, scale, old, other):
+    merges = (
+        {"classes": {"a new class": "1"}},
+        {"workers": {old.worker: other.worker + "s"}},
+        {},
+        {},
+    )
     return {
         "scale": random.choice([scale, scale, scale, "nominal", "numeric"]),
-        "method": random.choice(["default", "default", "default", METHODS[scale]]),
+        "method": random.choice(["default", "default", "default", METHODS.get(scale, "default")]),
         "bans": {
             "shadow": random.random() < 0.3,
             "accuracy_floor": random.choice([None, 0.8]),
@@ -75,5 +103,7 @@ def _policy(random, scale):
             "confidence": random.choice([0.8, 0.95]),
             "max_labels": random.choice([4, 12]),
         },
+        "cost": {"overlap": 5, "budget_labels": random.choice([None, 300])},
+        "merge": random.choice(merges),
         "gold": {"schedule": random.choice(["adaptive", "periodic", "initial"])},
     }

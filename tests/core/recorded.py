@@ -19,9 +19,21 @@ def gist(output):
     """Leave out the last digits, which differ between processors."""
     match output:
         case Consensus():
-            return output.item, output.view, output.label, output.status, round(output.confidence, 2)
+            return (
+                output.item,
+                output.view,
+                output.label,
+                output.status,
+                round(output.confidence, 2),
+            )
         case WorkerRecord():
-            return output.worker, output.status, output.labels, round(output.accuracy, 2), output.held
+            return (
+                output.worker,
+                output.status,
+                output.labels,
+                round(output.accuracy, 2),
+                output.held,
+            )
         case Alert():
             return output.id, output.kind, output.state, output.worker, output.item, output.event
     return msgspec.structs.astuple(output)

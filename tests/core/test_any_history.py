@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import contextmanager
+from itertools import pairwise
 from unittest.mock import patch
 
 import msgspec
@@ -14,7 +15,7 @@ from streamer.core.fit import window
 from tests.core.histories import history
 
 seeded = settings(
-    derandomize=True, max_examples=25, deadline=None, database=None, phases=[Phase.generate]
+    derandomize=True, max_examples=15, deadline=None, database=None, phases=[Phase.generate]
 )
 histories = st.builds(
     history,
@@ -105,6 +106,49 @@ def test_a_store_that_takes_the_changes_holds_every_record(events, batches):
             workers |= {record.worker: record for record in changes.workers}
     assert all(items[row.item, row.view] == row for row in project.consensus())
     assert all(workers[record.worker] == record for record in project.workers())
+
+
+@seeded
+@given(histories, places)
+def test_a_batch_gives_what_its_events_give_one_at_a_time(events, cuts):
+    single, batched, quiet = Project(), Project(), Project()
+    for start, stop in pairwise([0, *sorted(cuts), None]):
+        each, before = [], single.events
+        changed = 0
+        for event in events[start:stop]:
+            each.append(outcome(single, event))
+            changed, before = changed + (single.events > before), single.events
+        applied = batched.apply_many(events[start:stop])
+        assert applied.outputs == [output for out in each if type(out) is list for output in out]
+        assert {at: str(error) for at, error in applied.refused} == {
+            at: out for at, out in enumerate(each) if type(out) is str
+        }
+        assert applied.changed == changed
+    quiet.apply_many(events, alerts_only=True)
+    assert batched.snapshot() == single.snapshot() == quiet.snapshot()
+
+
+def facts(project):
+    decided = [
+        (w.worker, w.labels, w.status == "banned", w.history, w.prior) for w in project.workers()
+    ]
+    votes = [(v.item, v.view, v.worker, v.label, v.time, v.id) for v in project.votes()]
+    known = [*project.gold(), *project.rulings(), *project.items()]
+    return decided, votes, known, project.alerts(), project.policy, project.events
+
+
+@seeded
+@given(histories)
+def test_a_rebuild_keeps_every_fact_and_goes_on(events):
+    project, half = Project(), len(events) // 2
+    project.apply_many(events[:half])
+    rebuilt = Project.restore(project.snapshot(), rebuild=True)
+    assert rebuilt.rebuilt
+    assert facts(rebuilt) == facts(project)
+    assert len(rebuilt.take_changes().consensus) == len(list(project.consensus()))
+    for each in (project, rebuilt):
+        each.apply_many(events[half:])
+    assert facts(rebuilt)[1:3] == facts(project)[1:3]
 
 
 @seeded

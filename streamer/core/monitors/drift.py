@@ -16,7 +16,7 @@ _MAX_BLOCKS = 128
 _MIN_BLOCKS = 3  # on each side of a change
 _MIN_CHANGE = 0.1
 _WORTH_TESTING = 0.42  # a change, times the root of its harmonic block count
-_DROP_DEVIANCE, _RISE_DEVIANCE = 18.5, 24.0
+_DROP_DEVIANCE, _RISE_DEVIANCE = 20.5, 26.0
 _RECOVERY_BLOCKS, _RECOVERED_WITHIN = 24, 0.03
 _PRIOR_BLOCKS = 24  # until this many show otherwise, scores are taken to vary as gold results do
 
