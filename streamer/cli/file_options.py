@@ -16,9 +16,6 @@ from streamer.core.api.policy import Policy, Scale, parse_policy
 from streamer.formats.policy_file import read_policy
 from streamer.formats.reading import BadFile, DateOrder, DecimalMark, Options, RowsAre
 
-File = Annotated[
-    str, typer.Argument(metavar="FILE", help="CSV, TSV, JSON or an export; - for standard input.")
-]
 Files = Annotated[
     list[str],
     typer.Argument(

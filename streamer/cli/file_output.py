@@ -78,3 +78,5 @@ def check_folder(folder: Path, written: Iterable[str], *inputs: str | Path | Non
     for path in filter(None, inputs):
         if Path(path).resolve() in targets:
             fail(f"the results would overwrite {path}; choose another folder with --out")
+        if folder.resolve().is_relative_to(Path(path).resolve()):
+            fail(f"results in {path} would be read as labels; choose another folder with --out")

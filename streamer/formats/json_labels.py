@@ -42,6 +42,14 @@ class Records(Reader):
         self._named: dict[str, str] = {}
         self._sides: list[str] = []
         self._keys = self._match_keys(own) if own else {}
+        self._renamed = [(role, key) for role, key in self._keys.items() if role != key]
+        self._optional = [role for role in OPTIONAL if role in self._keys or not self._keys]
+        # What every record is given, whatever it says.
+        unused = [role for role in OPTIONAL if getattr(options, role, None) == ""]
+        unused += ["id"] if self._keys.get("item") == "id" else []
+        self._fixed: Fields = dict.fromkeys(unused) | self._named
+        if tag != "label":
+            self._fixed["type"] = tag
         self._inputs = Inputs(self._columns) if tag == "label" else None
 
     def describe(self) -> list[str]:
@@ -55,7 +63,7 @@ class Records(Reader):
 
     def _pass(self) -> Iterator[Row]:
         self.unread.clear()
-        if inputs := self._inputs:
+        if inputs := self._inputs or None:
             inputs.seen.clear()
         for place, fields in self.source.records():
             self.unread.place = place
@@ -73,7 +81,8 @@ class Records(Reader):
                 yield place, error
 
     def _is_own(self, fields: Fields) -> bool:
-        tag = fields.get("type")
+        if (tag := fields.get("type")) is None:
+            return True
         # "item" and "view" are also what people write in a `type` of their own.
         return (
             tag == self._tag or tag not in _TAGS or (tag in ("item", "view") and "label" in fields)
@@ -139,25 +148,24 @@ class Records(Reader):
             if self._tag != "label":
                 raise BadEvent(f"only events of type {self._tag} belong in this file")
             return parse_event(record, self.project)
-        found = {role: record[key] for role, key in self._keys.items() if key in record}
         if self._tag == "item" and "type" not in record:
+            found = {role: record[key] for role, key in self._keys.items() if key in record}
             return item_of(found, self._keys.get("url", ""), self.project)
-        fields = record | found | self._named
-        if self._tag != "label" or record.get("type") in _TAGS:
-            fields["type"] = self._tag
-        if self._keys.get("item") == "id":
-            fields["id"] = None
-        for role in OPTIONAL:
-            value = fields.get(role)
-            # pandas writes a missing value as NaN.
-            if value != value or (role != "project" and getattr(self.options, role, None) == ""):
+        fields = record | self._fixed
+        for role, key in self._renamed:
+            if key in record:
+                fields[role] = record[key]
+        for role in self._optional:
+            if (value := fields.get(role)) != value:  # NaN, as pandas writes a missing value
                 fields[role] = None
+        if self._tag == "label" and record.get("type") in ("item", "view"):
+            fields["type"] = None
         if "label" in fields:
             fields["label"] = self._answer(fields, is_event="type" in record)
-        if fields.get("time") is not None:
-            fields["time"] = self._dates.read(fields["time"])
-        if fields.get("seconds") is not None:
-            fields["seconds"] = self._values.seconds(fields["seconds"])
+        if (time := fields.get("time")) is not None:
+            fields["time"] = self._dates.read(time)
+        if (seconds := fields.get("seconds")) is not None:
+            fields["seconds"] = self._values.seconds(seconds)
         return parse_event(fields, self.project)
 
     def _answer(self, fields: Fields, *, is_event: bool) -> str | None:

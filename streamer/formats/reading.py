@@ -19,7 +19,7 @@ RowsAre = Literal["items", "workers"]
 Row = tuple[int, Event | BadEvent]
 Block = tuple[Sequence[int], Sequence[Event | BadEvent]]  # the places and events of some rows
 
-BLOCK_ROWS = 2_048
+BLOCK_ROWS = 256  # a block is gone over many times, so it should stay in the processor's cache
 ALL_COLUMNS = 300  # a message that asks for a column lists this many
 _NAMES_LISTED = 12
 _NAME_CHARS_LISTED = 40

@@ -35,6 +35,7 @@ Key = tuple[str, str]  # item, view
 _Row = tuple[int, Gold | Ruling | Item]
 
 _LOOK_AHEAD = 2_000  # rows that show the project and the views
+_BATCH = 4_096  # events; the engine has a cost for each batch
 _HOPELESS = 2_000  # bad rows, with hardly a good one among them
 
 
@@ -133,39 +134,40 @@ class Feed:
 
     def _batches(self, file: EventFile, blocks: Iterator[Block]) -> Iterator[list[Event]]:
         self._begin(file)
-        for places, events in blocks:
-            for own_places, batch in self._checked(places, events):
-                self._places = own_places
+        for places, batch in self._checked(blocks):
+            if batch:
+                self._places = places
                 self._good += len(batch)
-                self._names.add(batch)
                 yield batch
         self._end()
 
-    def _checked(
-        self, places: Sequence[int], events: Sequence[Event | BadEvent]
-    ) -> Iterator[tuple[Sequence[int], list[Event]]]:
-        """Cut a block at its bad rows, so that they and the refused ones are listed in order."""
-        if events is self.file.declared:
-            return
-        if self._are_good_labels(events):
-            yield places, cast(list[Event], list(events))
-            return
-        own_places: list[int] = []
+    def _checked(self, blocks: Iterator[Block]) -> Iterator[tuple[list[int], list[Event]]]:
+        """Join blocks, and cut them at bad rows, so that refused rows are listed in order."""
+        kept: list[int] = []
         batch: list[Event] = []
-        for place, event in zip(places, events, strict=True):
-            try:
-                if not isinstance(event, BadEvent) and self._is_wanted(event):
-                    own_places.append(place)
-                    batch.append(event)
-            except BadEvent as error:
-                event = error
-            if batch and isinstance(event, BadEvent | SetPolicy):
-                yield own_places, batch
-                own_places, batch = [], []
-            if isinstance(event, BadEvent):
-                self._add_bad(place, event)
-        if batch:
-            yield own_places, batch
+        for places, events in blocks:
+            if self._are_good_labels(events):
+                self._names.add(events)
+                kept += places
+                batch += cast(Sequence[Label], events)
+            elif events is not self.file.declared:
+                self._names.add([e for e in events if getattr(e, "project", None) == self.project])
+                for place, event in zip(places, events, strict=True):
+                    try:
+                        if not isinstance(event, BadEvent) and self._is_wanted(event):
+                            kept.append(place)
+                            batch.append(event)
+                    except BadEvent as error:
+                        event = error
+                    if isinstance(event, BadEvent | SetPolicy):
+                        yield kept, batch
+                        kept, batch = [], []
+                    if isinstance(event, BadEvent):
+                        self._add_bad(place, event)
+            if len(batch) >= _BATCH:
+                yield kept, batch
+                kept, batch = [], []
+        yield kept, batch
 
     def _are_good_labels(self, events: Sequence[Event | BadEvent]) -> bool:
         if set(map(type, events)) != {Label}:

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from streamer.core.api.events import Event, Gold, Label, Ruling
+from streamer.core.api.events import Gold, Label, Ruling
 from streamer.core.api.fields import shown
 from streamer.core.api.policy import Policy
 from streamer.formats.reading import listed
@@ -22,7 +22,7 @@ class Names:
         self._items: set[str] = set()
         self._sample: list[Label] = []
 
-    def add(self, events: Sequence[Event]) -> None:
+    def add(self, events: Sequence[object]) -> None:
         """Note a batch."""
         labels = [event for event in events if type(event) is Label]
         self._sample += labels[: _SAMPLE_LABELS - len(self._sample)]

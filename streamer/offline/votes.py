@@ -19,15 +19,19 @@ class Votes:
     def __init__(self, only: Container[Key] | None = None) -> None:
         self.by_item: dict[Key, dict[str, str]] = {}
         self._only = only
+        self._ids: dict[tuple[Key, str], str] = {}
 
     def add(self, event: Event) -> None:
-        """Count a label, or take back the vote that a skip or a retraction names."""
+        """Count a label, or take back the vote that a retraction, or an edit to a skip, names."""
         if isinstance(event, Label):
             key = event.item, event.view
             if event.label is None:
-                self.by_item.get(key, {}).pop(event.worker, None)
+                if event.id and self._ids.get((key, event.worker)) == event.id:
+                    self.by_item[key].pop(event.worker, None)
             elif self._only is None or key in self._only:
                 self.by_item.setdefault(key, {})[intern(event.worker)] = intern(event.label)
+                if event.id:
+                    self._ids[key, event.worker] = event.id
         elif isinstance(event, Retract) and event.item and event.worker:
             self.by_item.get((event.item, event.view or ""), {}).pop(event.worker, None)
 

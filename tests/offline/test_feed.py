@@ -1,9 +1,10 @@
 import pytest
 
-from streamer import BadEvent, Policy
+from streamer import BadEvent, Label, Policy
 from streamer.core.api.policy import MergePolicy
 from streamer.formats.reading import Options
 from streamer.offline.feed import open_feed
+from streamer.offline.votes import Votes
 
 HEADER = "item,worker,label\n"
 
@@ -60,3 +61,16 @@ def test_bad_and_refused_rows_are_listed_in_order_with_their_files(desk):
                     feed.reject(BadEvent("no"), at)
         rows = [(row.file, row.place) for row in feed.bad_rows]
     assert rows == [("a.csv", 3), ("a.csv", 4), ("b.csv", 4)]
+
+
+def test_results_are_kept_out_of_a_folder_of_labels(desk):
+    desk.write("labels.csv", HEADER + "i,w,a\n")
+    assert "would be read as labels" in desk.run("replay . --out out", status=1)
+
+
+def test_the_baseline_keeps_a_vote_through_a_skip_that_is_no_edit_of_it():
+    votes = Votes()
+    for worker, skip_id in ("kept", None), ("edited", "x"):
+        votes.add(Label("i", worker, "a", id="x"))
+        votes.add(Label("i", worker, None, id=skip_id))
+    assert votes.by_item == {("i", ""): {"kept": "a"}}

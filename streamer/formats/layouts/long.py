@@ -19,10 +19,11 @@ from streamer.formats.inputs import Inputs
 from streamer.formats.layouts.base import Layout, text_at
 from streamer.formats.layouts.shape_columns import ShapeColumns
 from streamer.formats.pairs import PAIR_HINT, find_sides, pair_name, winner_of
-from streamer.formats.reading import BLOCK_ROWS, BadFile, Block, blocks_of
+from streamer.formats.reading import BadFile, Block, blocks_of
 from streamer.formats.table import Cells
 
 _SHARED = ("view", "topic", "project", "worker_kind", "worker_group")  # these have few values
+_REMEMBERED = 4_096  # labels that differ in their answer or in those
 _copy = cast(Any, Label).__copy__
 _NO_COLUMN: list[tuple[int | None, str]] = [(None, "")]  # spans and boxes need no class
 
@@ -100,7 +101,7 @@ class Long(Layout):
             yield from super().blocks()
             return
         self.start_pass()
-        self._like = lru_cache(BLOCK_ROWS)(self._label_like)
+        self._like = lru_cache(_REMEMBERED)(self._label_like)
         for lines, rows in self.table.blocks(self.needed):
             try:
                 is_whole = set(map(type, rows)) == {list}
@@ -118,7 +119,7 @@ class Long(Layout):
         def column(role: str) -> Iterable[str]:
             return map(itemgetter(self._at[role]), rows)
 
-        own: dict[str, list[Any]] = {}
+        own: dict[str, Sequence[Any]] = {}
         for role, limit in (("item", MAX_ITEM_CHARS), ("worker", MAX_NAME_CHARS)):
             own[role] = names = list(map(str.strip, column(role)))
             if not all(names) or max(map(len, names)) > limit:
