@@ -117,14 +117,14 @@ class _Consumer:
     def metrics(self) -> tuple[bytes, str]:
         from fastapi import HTTPException
 
-        deadline, rendered = time.monotonic() + _METRICS_S, (b"", "")
+        deadline = time.monotonic() + _METRICS_S
         if self._lock.acquire(timeout=_METRICS_S):
             try:
                 self._scrapes.send(deadline)
                 while self._scrapes.poll(max(0.0, deadline - time.monotonic())):
-                    asked, rendered = self._scrapes.recv()
+                    asked, (body, content_type) = self._scrapes.recv()
                     if asked == deadline:  # or it answers a scrape that gave up
-                        return rendered
+                        return body, content_type
             finally:
                 self._lock.release()
         raise HTTPException(503, "the consumer does not answer")

@@ -59,6 +59,13 @@ class Hosted:
         self._feed = Feed(engine, written=head is not None and not engine.rebuilt)
         self._start_write()
 
+    def _start_write(self) -> None:
+        self._write = ProjectWrite(project=self.engine.name, head=b"")
+        self._tail: list[bytes | None] = []
+        self._outputs: list[Output] = []
+        self._events: list[Event] = []
+        self._refused: list[Event] = []
+
     @classmethod
     def load(cls, name: str, saved: Saved, store: Store) -> Self:
         """Return a stored project. If another version fitted it, it has rows to write at once."""
@@ -143,13 +150,6 @@ class Hosted:
         """Return a write that folds the stored tail into the snapshot, so loading is quick."""
         pages, name = self._snapshot(), self.engine.name
         return ProjectWrite(project=name, head=msgspec.msgpack.encode(self.head), pages=pages)
-
-    def _start_write(self) -> None:
-        self._write = ProjectWrite(project=self.engine.name, head=b"")
-        self._tail: list[bytes | None] = []
-        self._outputs: list[Output] = []
-        self._events: list[Event] = []
-        self._refused: list[Event] = []
 
     def _take(self, outputs: list[Output]) -> None:
         self._outputs += outputs

@@ -29,7 +29,7 @@ class Tenants:
     def __init__(
         self, lease: Lease, store: Store, failures: dict[str, int], metrics: Metrics
     ) -> None:
-        self.running: dict[str, Runner] = {}  # least recently used first
+        self.running: dict[str, Runner] = {}
         self.holding = Holding(lease, store)
         self._lease = lease
         self._store = store
@@ -56,7 +56,8 @@ class Tenants:
             return self._reject(name, queue)
         outcome, marks = Outcome(), self._marks()
         try:
-            runner = self.running[name] = self.running.pop(name, None) or self._load(name)
+            runner = self.running.get(name) or self._load(name)
+            self.running[name] = runner
             runner.run(queue, marks, outcome, is_over, limit, faulty[:1] if faulty else ())
             runner.finish(marks, outcome)
         except (StoreError, UnusableStore):

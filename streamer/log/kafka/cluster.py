@@ -111,11 +111,12 @@ class Sender:
 
     def _discard(self, producer: KafkaProducer) -> None:
         with self._lock:
-            if self._producer is not producer:
-                return
-            self._producer = None
-        with suppress(KafkaError):
-            producer.close(1)
+            is_current = self._producer is producer
+            if is_current:
+                self._producer = None
+        if is_current:
+            with suppress(KafkaError):
+                producer.close(1)
 
 
 def describe(admin: KafkaAdminClient, topic: str) -> tuple[str, int]:
