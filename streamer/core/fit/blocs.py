@@ -1,0 +1,39 @@
+"""At a refit, look for blocs in the view's window, and tie their members together."""
+
+import numpy as np
+
+from streamer.core.fit.beliefs import Beliefs
+from streamer.core.fit.bloc_search import find_blocs
+from streamer.core.fit.view import View
+from streamer.core.fit.window import KEPT, Gathered
+from streamer.core.kinds.ballots import INDEPENDENT
+from streamer.core.ledger.table import floats
+
+_SCALES = ("nominal", "ordinal", "pair", "tags")  # on which honest workers often give equal labels
+_FIRST_SEARCH = 100  # labels
+_GROWTHS = (2_000, 0.15), (16_000, 0.4), (np.inf, 1.0)  # up to so many labels, between searches
+_GROWTH_WHEN_ASKED = 0.1
+_LONGEST_WAIT = 2 * KEPT  # labels
+
+
+def is_search_due(view: View) -> bool:
+    """Say whether the refit that is about to start should look for workers who share a source."""
+    arrived, last = view.row.arrived, view.findings.searched_at
+    growth = next(growth for labels, growth in _GROWTHS if last < labels)
+    if arrived < view.row.refit_at:  # something asked for this refit, perhaps the end of a file
+        return arrived >= _FIRST_SEARCH and arrived - last >= _GROWTH_WHEN_ASKED * min(last, KEPT)
+    return arrived >= _FIRST_SEARCH and arrived - last >= min(growth * last, _LONGEST_WAIT)
+
+
+def search(beliefs: Beliefs, view: View, gathered: Gathered) -> None:
+    """Find a view's blocs afresh. Models and declared groups are already tied, and are left out."""
+    sources, window = beliefs.sources, gathered.window
+    view.findings.searched_at = view.row.arrived
+    if view.book.scale not in _SCALES:
+        sources.tie(view.index, [])
+        return
+    free = np.isin(window.source, [INDEPENDENT, *sources.named.found])
+    ruling = floats(beliefs.truths.ruling, gathered.cells)
+    known = np.where(np.isnan(ruling), window.gold, ruling)
+    votes = window.cell[free], gathered.workers[free], window.code[free]
+    sources.tie(view.index, find_blocs(*votes, known, sources.found_in(view.index)))
