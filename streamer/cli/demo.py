@@ -39,9 +39,9 @@ def demo(
     ] = 12,
     seed: Annotated[int, typer.Option(metavar="N", help="Another number, another crowd.")] = 1,
 ) -> None:
-    """Watch a simulated crowd, with spammers in it, go through the service."""
+    """Watch a simulated crowd, with spammers and a ring in it, go through the service."""
     crowd = simulate(
-        seed, items=_ITEMS, gold_share=0.02, project=PROJECT, start=time.time(), rate=1_000
+        seed, items=_ITEMS, ring=0.2, gold_share=0.02, project=PROJECT, start=time.time(), rate=1_000
     )
     web = WebSettings(port=port if serve else 0)
     with (

@@ -8,7 +8,7 @@ from rich.text import Text
 from streamer.cli.terminal import plain
 from streamer.cli.verdict import verdict
 from streamer.core.api.events import Gold
-from streamer.core.api.outputs import Alert, WorkerStatus
+from streamer.core.api.outputs import Alert, AlertKind, WorkerStatus
 from streamer.core.api.policy import Policy
 from streamer.offline.score import fair_truth, score
 from streamer.offline.votes import Votes, single
@@ -21,6 +21,7 @@ _ALERTS_SHOWN = 6
 _REALLY: dict[Kind, str] = {
     "honest": "honest",
     "biased": "confuses two pets",
+    "ring": "copies one poor source",
     "random": "answers at random",
     "constant": "always gives one answer",
     "cycle": "cycles through the answers",
@@ -33,8 +34,8 @@ def opening(crowd: Crowd) -> RenderableType:
     biased = sum(kind == "biased" for kind in crowd.kinds.values())
     return plain(
         f"{len(crowd.kinds)} simulated workers label {len(crowd.truth):,} pet photos. "
-        f"{len(_spammers(crowd))} are spammers and {biased} are biased, "
-        "but streamer is not told who."
+        f"{len(_spammers(crowd))} are spammers, {biased} are biased and {len(_ring(crowd))} copy "
+        "one poor source, but streamer is not told who."
     )
 
 
@@ -56,6 +57,11 @@ def closing(store: Store, project: str, crowd: Crowd) -> RenderableType:
         verdict(each, f"(in truth: {_REALLY[crowd.kinds[each.worker]]})")
         for each in (*banned, *store.workers(project, WorkerStatus.BIASED))
     ]
+    verdicts += [
+        Text.assemble(plain("A bloc: ", "bold yellow"), plain(alert.reason))
+        for alert in store.open_alerts(project)
+        if alert.kind == AlertKind.BLOC
+    ]
     votes = Votes()
     for event in crowd.events:
         votes.add(event)
@@ -71,6 +77,12 @@ def closing(store: Store, project: str, crowd: Crowd) -> RenderableType:
         f"{caught} of {len(spammers)} spammers, "
         f"and {len(banned) - caught} of the {len(crowd.kinds) - len(spammers)} others",
     )
+    ring, tied = _ring(crowd), {each.worker for each in store.workers(project) if each.bloc}
+    facts.add_row(
+        "In a bloc",
+        f"{len(tied & ring)} of the {len(ring)} who copy, "
+        f"and {len(tied - ring)} of the {len(crowd.kinds) - len(ring)} others",
+    )
     facts.add_row("Accuracy", f"{own}, where majority vote on the same labels has {majority}")
     return Group("", *verdicts, "", facts, "")
 
@@ -85,6 +97,10 @@ def next_steps() -> RenderableType:
 
 def _spammers(crowd: Crowd) -> set[str]:
     return {name for name, kind in crowd.kinds.items() if kind in SPAMMERS}
+
+
+def _ring(crowd: Crowd) -> set[str]:
+    return {name for name, kind in crowd.kinds.items() if kind == "ring"}
 
 
 def _one_line(alert: Alert) -> RenderableType:

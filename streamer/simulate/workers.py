@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["honest", "biased", "random", "constant", "cycle", "sleeper"]
+Kind = Literal["honest", "biased", "ring", "random", "constant", "cycle", "sleeper"]
 SPAMMERS: tuple[Kind, ...] = ("random", "constant", "cycle", "sleeper")
 
 
 @dataclass
 class SimulatedWorker:
-    """A sleeper is honest for `turns_at` labels, then random. `favourite` is a class, from 0."""
+    """A sleeper is honest for `turns_at` labels, then random. `favourite` is a class, from 0.
+
+    A member of the ring mostly pastes its source's answer, and is otherwise honest.
+    """
 
     name: str
     kind: Kind
