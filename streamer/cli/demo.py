@@ -41,7 +41,13 @@ def demo(
 ) -> None:
     """Watch a simulated crowd, with spammers and a ring in it, go through the service."""
     crowd = simulate(
-        seed, items=_ITEMS, ring=0.2, gold_share=0.02, project=PROJECT, start=time.time(), rate=1_000
+        seed,
+        items=_ITEMS,
+        ring=0.2,
+        gold_share=0.02,
+        project=PROJECT,
+        start=time.time(),
+        rate=1_000,
     )
     web = WebSettings(port=port if serve else 0)
     with (

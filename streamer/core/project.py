@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from streamer.core import snapshot
+from streamer.core.api.blocs import Bloc, ModelReport
 from streamer.core.api.events import (
     DEFAULT_PROJECT,
     BaseEvent,
@@ -45,8 +46,10 @@ from streamer.core.dispatch.audit import audits_of, sample_of
 from streamer.core.dispatch.review import queue_of
 from streamer.core.dispatch.stopping import EMPTY, OPEN, STATUS_MASK
 from streamer.core.ledger.ledger import Ledger
+from streamer.core.monitors.blocs import blocs_of
 from streamer.core.parts import Parts
 from streamer.core.reports import changes, overall, votes
+from streamer.core.reports.models import model_reports
 from streamer.core.reports.summary import summary_of
 from streamer.core.reports.workers import record_of
 from streamer.core.snapshot import rebuild as rebuilding
@@ -356,6 +359,14 @@ class Project:
         return [
             Rank(name, each.name, *found) for each in views for name, *found in each.model.ranking()
         ]  # type: ignore[arg-type]
+
+    def blocs(self) -> list[Bloc]:
+        """Return the groups of workers who count as one source, found ones first."""
+        return blocs_of(self._parts.ledger, self._parts.beliefs)
+
+    def models(self) -> list[ModelReport]:
+        """Return how each model compares with people, in each view that it has labelled."""
+        return model_reports(self._parts)
 
     def alerts(self) -> list[Alert]:
         """Return the alerts that are open, oldest first."""

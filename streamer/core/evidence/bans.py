@@ -15,7 +15,7 @@ from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import whole
 
 ENGINE = "streamer"  # who made a decision, when no person did
-WAITING: tuple[Hold, ...] = ("shadow", "ban_limit", "model")  # proven, and waiting for a person
+WAITING: tuple[Hold, ...] = ("shadow", "ban_limit", "model", "bloc")  # proven, but not in force
 
 _LIMIT = Subject(AlertKind.BAN_LIMIT)
 _CHARGES = (AlertKind.SPAM, AlertKind.GOLD_FAILED)
@@ -46,7 +46,9 @@ class Bans:
             return
         purses, proof, index = self._evidence.purses, self._evidence.bar.proof, worker.index
         under_floor = purses.floor_wealth[index] >= proof
-        if worker.banned or worker.held in WAITING:
+        if worker.banned or (
+            worker.held in WAITING and not (under_floor and worker.held == "bloc")
+        ):
             if under_floor and Subject(AlertKind.GOLD_FAILED, worker.name) not in self._alerts.open:
                 self._alert(worker, self._court.try_worker(index, spam=False).charges, worker.held)
             return
@@ -67,7 +69,7 @@ class Bans:
         if not self._court.try_worker(worker.index).charges:
             self._lift(worker, ENGINE, f"The evidence no longer stands: {why}.")
 
-    def release(self) -> None:
+    def release(self, why: str = "The evidence does not meet the new policy.") -> None:
         """Act on the proven cases that were waiting, after the rules for bans have changed."""
         if not self._past_limit():
             self._alerts.resolve(_LIMIT, "The policy's ban limit is no longer passed.")
@@ -80,7 +82,24 @@ class Bans:
                 if charges := self._court.try_worker(worker.index).charges:
                     self._convict(worker, charges)
                 else:
-                    self._lift(worker, ENGINE, "The evidence does not meet the new policy.")
+                    self._lift(worker, ENGINE, why)
+
+    def follow_blocs(self) -> None:
+        """Look at every automatic ban and hold again, after the blocs or their findings have changed."""
+        for worker in self._ledger.worker_named.values():
+            if (
+                self._alerts.muted
+                or worker.by_person
+                or not (worker.banned or worker.held in WAITING)
+            ):
+                continue
+            if worker.banned and self._hold_for(worker) == "bloc":
+                self._lift(
+                    worker, ENGINE, "They are one of a bloc, which may be the one that is right."
+                )
+            else:
+                self._agenda.appeals[worker.index] = "workers who share a source now count as one"
+        self.release("The evidence no longer stands, now that the blocs have changed.")
 
     def override(self, worker: Worker, order: Override) -> None:
         """Carry out a person's decision. It stands until a person changes it."""
@@ -155,6 +174,9 @@ class Bans:
     def _hold_for(self, worker: Worker) -> Hold | None:
         if self._ledger.role_of(worker)[0] == "model":
             return "model"
+        under_floor = self._evidence.purses.floor_wealth[worker.index] >= self._evidence.bar.proof
+        if not under_floor and self._court.is_shielded(worker.index):
+            return "bloc"
         if self._ledger.policy.bans.shadow:
             return "shadow"
         return "ban_limit" if _LIMIT in self._alerts.open else None

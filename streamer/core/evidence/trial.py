@@ -16,6 +16,7 @@ from streamer.core.evidence import betting
 from streamer.core.evidence.charges import Charge, Charges, Exhibit
 from streamer.core.evidence.evidence import Evidence
 from streamer.core.fit.beliefs import MAX_PEERS, Beliefs, peers_of
+from streamer.core.kinds.ballots import INDEPENDENT, MODELS
 from streamer.core.kinds.base import OWN, Case, Explanation, Hearing
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.ledger.ledger import Ledger
@@ -24,6 +25,8 @@ from streamer.core.ledger.table import floats, ints, whole
 _MAX_CASES = 1_000
 _CARELESS, _ATTENTIONS = "careless", 13
 _LONGEST_RESPITE = 100  # judged labels between trials of a worker who had an explanation
+_MAX_SHIELD_CASES, _MAX_SHIELD_PEERS, _LEAST_SHIELD_PAIRS = 100, 16, 10
+_FOLLOWING = 0.1  # how much more often a member agrees with their group than with other people
 
 
 class Finding(Struct):
@@ -58,6 +61,33 @@ class Court:
         if spam and (charge := self._try_for_spam(worker, finding)):
             finding.charges.append(charge)
         return finding
+
+    def is_shielded(self, worker: int) -> bool:
+        """Say whether a worker follows a bloc that may yet be the one that is right."""
+        ledger, beliefs = self._ledger, self._beliefs
+        source, named = beliefs.sources.ties.source[worker], beliefs.sources.named
+        if source <= MODELS or named.findings.get(source) == "poor":
+            return False
+        if source in named.found:
+            return True
+        matches: tuple[list[bool], list[bool]] = [], []  # with other people, and with the group
+        for row in ledger.present(ledger.rows_by(worker, _MAX_SHIELD_CASES)).tolist():
+            model = beliefs.view_of(cell := ledger.votes.cell[row]).model
+            for other, ballot in beliefs.ballots_in(cell, _MAX_SHIELD_PEERS).items():
+                if other != row and ballot.source != MODELS:
+                    alike = model.matches(beliefs.value_of(row), beliefs.value_of(other))
+                    matches[ballot.source == source].append(alike)
+        if min(map(len, matches)) < _LEAST_SHIELD_PAIRS:
+            return True
+        return bool(np.mean(matches[1]) > np.mean(matches[0]) + _FOLLOWING)
+
+    def _witnesses(self, peers: list[Ballot]) -> list[Ballot]:
+        """Leave out the undecided blocs that were found, and a declared one that stands alone."""
+        named = self._beliefs.sources.named
+        peers = [p for p in peers if p.source not in named.found or p.source in named.findings]
+        sources = {peer.source for peer in peers}
+        alone = len(sources) == 1 and not sources & {INDEPENDENT, *named.findings}
+        return [] if alone else peers
 
     def _try_for_spam(self, worker: int, finding: Finding) -> Charge | None:
         evidence, scored = self._evidence, self._beliefs.totals.scored[worker]
@@ -117,7 +147,7 @@ class Court:
                     beliefs.sources.ties.source[worker],
                 )
                 ballots[row] = Ballot(*beliefs.answer_of(row), skill, source=source)
-            if (peers := peers_of(row, ballots)) or gold is not None:
+            if (peers := self._witnesses(peers_of(row, ballots))) or gold is not None:
                 cases[row] = Case(ballots[row], peers, gold)
                 staked.append(betting.staked_before(position + 1))
         return cases, staked

@@ -6,6 +6,7 @@ from math import fsum, log, nan
 import msgspec
 import numpy as np
 
+from streamer.arrays import Floats, Ints
 from streamer.core.api.fields import BadEvent, shown
 from streamer.core.api.limits import MAX_VIEWS
 from streamer.core.fit.agenda import Agenda
@@ -28,7 +29,7 @@ from streamer.core.kinds.registry import codebook_for
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.ledger.entries import Saying
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.ledger.table import whole
+from streamer.core.ledger.table import floats, whole
 
 MAX_PEERS = 2 * CROWDED  # the newest votes of a cell that judge one of them
 
@@ -97,6 +98,11 @@ class Beliefs:
     def value_of(self, row: int) -> float:
         """Return a vote as its model's value."""
         return self.view_of(self._ledger.votes.cell[row]).model.value_of(self.answer_of(row))
+
+    def values_of(self, view: View, rows: Ints) -> Floats:
+        """Return some of a view's votes as its model's values."""
+        by_number = view.model.value_of(Answer(0, 1.0)) == 1
+        return floats(self.judgements.number if by_number else self.judgements.code, rows)
 
     def label_of(self, row: int) -> str:
         """Return a vote's label, spelled as the consensus would be."""
@@ -294,7 +300,7 @@ class Beliefs:
             self.scores.slot[skill.index] = skill.slot
             self.views[skill.view].model.review([skill])
         self.totals.clear(worker)
-        self.sources.ties.clear(worker)
+        self.sources.erase(worker)
 
 
 def peers_of(row: int, ballots: dict[int, Ballot]) -> list[Ballot]:

@@ -7,11 +7,11 @@ unless known answers say otherwise. The rest are blocs.
 
 from collections.abc import Iterable, Sequence
 from math import sqrt
-from typing import NamedTuple
 
 import numpy as np
 
 from streamer.arrays import Bools, Floats, Ints
+from streamer.core.fit.sources import Group
 from streamer.core.fit.split import Split, Votes
 from streamer.core.fit.suspects import attentive, suspects
 
@@ -28,13 +28,6 @@ _ROUNDS = 6
 _LIKELY, _SURE = 0.7, 3.0  # log odds of membership
 _STAYING = 2.0  # added to those of a member
 _OVERTURNING = 10  # known answers
-
-
-class Group(NamedTuple):
-    """Workers who share a source."""
-
-    members: Ints
-    cohesion: float | None  # None if they are a former bloc that these votes cannot test
 
 
 def find_blocs(
@@ -117,7 +110,9 @@ def _prove(
         if not split.testable or split.excess.size < _HOPELESS:
             return None
         odds = np.minimum(split.log_odds(0.6), split.log_odds() - split.others_log_odds())
-        members = (odds if before is None else odds + _STAYING * before) > max(_LIKELY, split.rarity() / 2)
+        members = (odds if before is None else odds + _STAYING * before) > max(
+            _LIKELY, split.rarity() / 2
+        )
         if np.array_equal(members, split.members):
             break
         split = Split(votes, members)

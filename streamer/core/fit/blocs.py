@@ -26,14 +26,17 @@ def is_search_due(view: View) -> bool:
 
 
 def search(beliefs: Beliefs, view: View, gathered: Gathered) -> None:
-    """Find a view's blocs afresh. Models and declared groups are already tied, and are left out."""
+    """Find a view's blocs afresh, and share out the window's votes by them.
+
+    Models and declared groups are already tied, and are left out.
+    """
     sources, window = beliefs.sources, gathered.window
-    view.findings.searched_at = view.row.arrived
-    if view.book.scale not in _SCALES:
-        sources.tie(view.index, [])
-        return
     free = np.isin(window.source, [INDEPENDENT, *sources.named.found])
     ruling = floats(beliefs.truths.ruling, gathered.cells)
     known = np.where(np.isnan(ruling), window.gold, ruling)
     votes = window.cell[free], gathered.workers[free], window.code[free]
-    sources.tie(view.index, find_blocs(*votes, known, sources.found_in(view.index)))
+    had_some, former = bool(sources.named.found), sources.found_in(view.index)
+    sources.tie(view.index, find_blocs(*votes, known, former) if view.book.scale in _SCALES else [])
+    if had_some or sources.named.found:
+        shares = sources.shares(window.cell, gathered.workers, window.standing, window.cells)
+        gathered.shares, window.share, window.source = shares, shares.share, shares.source

@@ -4,9 +4,11 @@ import numpy as np
 
 from streamer.arrays import Floats
 from streamer.core.api.policy import DEFAULT_METHOD
+from streamer.core.fit import blocs
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.chosen_method import overrule
 from streamer.core.fit.rulings import heed_rulings
+from streamer.core.fit.sides import standings
 from streamer.core.fit.tables import FIRST_REFIT, MIN_WEIGHT, set_judgements
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT, Gathered, gather
@@ -31,7 +33,9 @@ def is_stale(view: View) -> bool:
     return view.findings.stale or new > _NEGLIGIBLE * min(view.row.arrived, KEPT)
 
 
-def fit_view(ledger: Ledger, beliefs: Beliefs, view: View) -> tuple[Gathered, Fit, Floats] | None:
+def fit_view(
+    ledger: Ledger, beliefs: Beliefs, view: View, searching: bool
+) -> tuple[Gathered, Fit, Floats] | None:
     """Refit a view that has votes. Return the window, the fit and the weight of each judgement."""
     row, findings, policy = view.row, view.findings, ledger.policy
     findings.stale, findings.fitted_at = False, row.arrived
@@ -40,6 +44,13 @@ def fit_view(ledger: Ledger, beliefs: Beliefs, view: View) -> tuple[Gathered, Fi
     if gathered is None:
         return None
     beliefs.refits += 1
+    findings.known_at_fit = len(ledger.register.gold) + len(ledger.register.rulings)
+    if searching:
+        findings.searched_at = row.arrived
+    if searching or beliefs.sources.found_in(view.index):
+        blocs.search(beliefs, view, gathered)
+    if beliefs.sources.in_use():
+        beliefs.sources.compare(view.index, standings(ledger, beliefs, view))
     window, own = gathered.window, gathered.window.own
     fit = view.model.refit(window)
     view.follow(policy)

@@ -10,7 +10,7 @@ from streamer.core.fit.candidates import fairness
 from streamer.core.fit.sources import Example, Standing
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT
-from streamer.core.kinds.ballots import MODELS
+from streamer.core.kinds.ballots import INDEPENDENT, MODELS
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, ints
 
@@ -38,20 +38,25 @@ def sides_in(ledger: Ledger, beliefs: Beliefs, view: View) -> Sides:
     rows = rows[-(_SLOW_VOTES if view.model.has_objects else KEPT) :]
     worker = ints(ledger.votes.worker, rows)
     source, banned = ints(beliefs.sources.ties.source, worker), ints(ledger.voters.banned, worker)
-    heard = (source > MODELS) | ((source != MODELS) & (banned == 0))
-    cell, source, value = ints(ledger.votes.cell, rows[heard]), source[heard], beliefs.values_of(view, rows[heard])
+    heard = (source != INDEPENDENT) | (banned == 0)
+    cell, source, value = (
+        ints(ledger.votes.cell, rows[heard]),
+        source[heard],
+        beliefs.values_of(view, rows[heard]),
+    )
     if not len(tied := np.flatnonzero(source)):
         none = np.zeros(0)
         return Sides(tied, tied, none, none, none > 0, tied, none, none)
     values, code = np.unique(value, return_inverse=True)
     size, sources = len(values), beliefs.sources.named.count
     keys, row = np.unique(cell[tied] * sources + source[tied], return_inverse=True)
-    own, everyone = _Counts(row, code[tied], size), _Counts(cell, code, size)
+    own, everyone = _Counts(row, code[tied], size), _Counts(cell, code, size, source != MODELS)
     cell, places = keys // sources, np.arange(len(keys))[:, None]
 
     answer, rivals = own.commonest(places, 1), everyone.commonest(cell[:, None], _RIVALS)
-    outside = everyone.of(cell[:, None], rivals) - own.of(places, rivals)
-    with_it = (everyone.of(cell[:, None], answer) - own.of(places, answer))[:, 0]
+    people = (keys % sources != MODELS)[:, None]
+    outside = everyone.of(cell[:, None], rivals) - own.of(places, rivals) * people
+    with_it = (everyone.of(cell[:, None], answer) - own.of(places, answer) * people)[:, 0]
     most, answers = outside.max(axis=1), values[answer[:, 0]]
     others = np.where(most > 0, values[rivals[places[:, 0], outside.argmax(axis=1)]], np.nan)
     divides = (most > with_it) & ~view.model.match_all(answers, others)
@@ -61,7 +66,9 @@ def sides_in(ledger: Ledger, beliefs: Beliefs, view: View) -> Sides:
     paired = np.flatnonzero(row[1:] == row[:-1])
     alike = sums(row[paired], view.model.match_all(said[paired], said[paired + 1]), len(keys))
     backing = np.minimum(most, own.of(places, answer)[:, 0])
-    return Sides(cell, keys % sources, answers, others, divides, backing, np.bincount(row) - 1.0, alike)
+    return Sides(
+        cell, keys % sources, answers, others, divides, backing, np.bincount(row) - 1.0, alike
+    )
 
 
 def dividing_cells(ledger: Ledger, beliefs: Beliefs, view: View) -> Ints:
@@ -75,16 +82,27 @@ def dividing_cells(ledger: Ledger, beliefs: Beliefs, view: View) -> Ints:
 def standings(ledger: Ledger, beliefs: Beliefs, view: View) -> dict[int, Standing]:
     """Return by source how each bloc compares with the others in a view."""
     sides, model, count = sides_in(ledger, beliefs, view), view.model, beliefs.sources.named.count
-    ruling, gold = (floats(each, sides.cell) for each in (beliefs.truths.ruling, beliefs.truths.gold))
+    ruling, gold = (
+        floats(each, sides.cell) for each in (beliefs.truths.ruling, beliefs.truths.gold)
+    )
     known, weight = np.where(np.isnan(ruling), gold, ruling), sides.divides * 1.0
     if len(ruled := np.flatnonzero(sides.divides & ~np.isnan(ruling) & np.isnan(gold))):
         before = [ledger.register.rulings[cell].before for cell in sides.cell[ruled].tolist()]
-        corrects = np.array([was != model.spell(now) for was, now in zip(before, ruling[ruled].tolist(), strict=True)])
-        weight[ruled] = fairness(np.unique(sides.cell[sides.divides]).searchsorted(sides.cell[ruled]), corrects)
+        corrects = np.array(
+            [
+                was != model.spell(now)
+                for was, now in zip(before, ruling[ruled].tolist(), strict=True)
+            ]
+        )
+        weight[ruled] = fairness(
+            np.unique(sides.cell[sides.divides]).searchsorted(sides.cell[ruled]), corrects
+        )
     right, wrong = (weight * model.match_all(each, known) for each in (sides.answer, sides.others))
     columns = sides.pairs, sides.alike, ~np.isnan(sides.others), sides.divides, right, wrong
     totals = np.rint([sums(sides.source, column, count) for column in columns]).astype(int).T
-    found = {source: Standing(*totals[source].tolist()) for source in np.unique(sides.source).tolist()}
+    found = {
+        source: Standing(*totals[source].tolist()) for source in np.unique(sides.source).tolist()
+    }
 
     shown = np.flatnonzero(sides.divides)
     shown = shown[np.lexsort((-sides.backing[shown], ~np.isnan(known[shown]), sides.source[shown]))]
@@ -98,9 +116,10 @@ def standings(ledger: Ledger, beliefs: Beliefs, view: View) -> dict[int, Standin
 class _Counts:
     """How often each code comes in each of many lots."""
 
-    def __init__(self, lot: Ints, code: Ints, size: int) -> None:
+    def __init__(self, lot: Ints, code: Ints, size: int, counted: Bools | None = None) -> None:
         self._size = size
-        self._keys, self._counts = np.unique(lot * size + code, return_counts=True)
+        self._keys, place = np.unique(lot * size + code, return_inverse=True)
+        self._counts = np.bincount(place, counted).astype(np.intp)
 
     def of(self, lot: Ints, code: Ints) -> Ints:
         """Return the counts of some codes in their lots."""

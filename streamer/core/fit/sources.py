@@ -5,18 +5,24 @@ share of weight / (1 + cohesion (n - 1)), the source is one voice, and its votes
 voices outside it. Models judge nobody.
 """
 
+from collections.abc import Sequence
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from streamer.arrays import Bools, Floats, Ints, Records
+from streamer.core.api.blocs import Finding
 from streamer.core.api.policy import WorkerKind
 from streamer.core.compiled import compiled_in_place
 from streamer.core.kinds.ballots import INDEPENDENT, MAX_GROUPS, MODELS
-from streamer.core.ledger.table import Float64, Int32, Table, floats, ints
+from streamer.core.ledger.table import Float64, Int32, Table, floats, ints, whole
 
 _ALL_MODELS_WEIGHT = 0.9  # of one person: models of different makers err alike too
+_MODELS_NAME = "models"
+_POOR, _SOUND = (5, 2.0), (10, 3.0)  # the lead in known answers: at least, and in standard errors
 
 
 class Ties(Table):
@@ -34,11 +40,58 @@ class Strengths(Table):
     cohesion: Float64  # 1 if its members always copy it, and 0 if they are independent
 
 
+class Group(NamedTuple):
+    """Workers whom a search found to share a source."""
+
+    members: Ints
+    cohesion: float | None  # None if they are a former bloc that the votes could not test
+
+
+class Example(NamedTuple):
+    """A cell on which a bloc and the other people differ."""
+
+    cell: int
+    label: str
+    others: str
+
+
+class Standing(Struct, array_like=True):
+    """How a bloc compares with the other people."""
+
+    pairs: int = 0  # of members, on one item
+    alike: int = 0
+    compared: int = 0  # items that others labelled too
+    divided: int = 0
+    known_for: int = 0  # of those
+    known_against: int = 0
+    examples: list[Example] = []
+
+    @property
+    def finding(self) -> Finding:
+        """Say who is right. People check the consensus's mistakes, which flatters a bloc."""
+        lead = self.known_for - self.known_against
+        least, errors = _SOUND if lead > 0 else _POOR
+        if abs(lead) < max(least, errors * sqrt(self.known_for + self.known_against)):
+            return "unknown"
+        return "sound" if lead > 0 else "poor"
+
+
+class Found(Struct):
+    """A bloc that nobody declared."""
+
+    name: str
+    members: dict[int, list[int]] = {}  # by each view that shows it
+
+
 class Named(Struct):
     """The sources beyond INDEPENDENT and MODELS."""
 
     groups: dict[str, int] = {}  # declared
     count: int = MODELS + 1
+    found: dict[int, Found] = {}  # by source
+    ever_found: int = 0
+    standings: dict[int, dict[int, Standing]] = {}  # by view, then source
+    findings: dict[int, Finding] = {}  # by source, where it is not unknown
 
 
 class Shares(NamedTuple):
@@ -62,13 +115,98 @@ class Sources:
     def declare(self, worker: int, kind: WorkerKind, group: str | None) -> bool:
         """Give a worker the source that their kind and group call for. Say whether it is new."""
         named, before = self.named, self.ties.source[worker]
-        source = before if before != MODELS and before not in named.groups.values() else INDEPENDENT
+        source = before if before in named.found else INDEPENDENT
         if kind == "model":
             source = MODELS
         elif group is not None:
             source = named.groups.get(group) or named.groups.setdefault(group, self.add())
         self.ties.source[worker] = source
+        if source != before and before in named.found:
+            self._untie(worker)
         return source != before
+
+    def erase(self, worker: int) -> None:
+        """Forget a worker."""
+        self.ties.clear(worker)
+        self._untie(worker)
+
+    def tie(self, view: int, groups: Sequence[Group]) -> None:
+        """Replace the blocs that a view shows. One that is mostly a known one keeps its name."""
+        found, ties = self.named.found, whole(self.ties.source)
+        for bloc in found.values():
+            bloc.members.pop(view, None)
+        for members, cohesion in groups:
+            shared = {
+                s: int((ties[members] == s).sum()) for s in found if view not in found[s].members
+            }
+            source = max(shared, key=shared.__getitem__, default=None)
+            if source is None or 2 * shared[source] < min(len(members), (ties == source).sum()) + 1:
+                found[source := self.add()] = Found(self._new_name())
+            found[source].members[view] = members.tolist()
+            if cohesion is not None:
+                self.strengths.cohesion[source] = round(cohesion, 2)
+        ties[np.isin(ties, list(found))] = INDEPENDENT
+        for source, bloc in list(found.items()):
+            members = np.array([each for seen in bloc.members.values() for each in seen], np.intp)
+            members = np.unique(members[ties[members] == INDEPENDENT])
+            if len(members) > 1:
+                ties[members] = source
+            else:
+                del found[source]
+
+    def found_in(self, view: int) -> list[Ints]:
+        """Return the members of each bloc that a view has shown."""
+        shown = (bloc.members.get(view) for bloc in self.named.found.values())
+        return [np.array(members, np.intp) for members in shown if members]
+
+    def compare(self, view: int, standings: dict[int, Standing]) -> None:
+        """Take how the blocs stand in a view."""
+        named = self.named
+        named.standings[view] = standings
+        findings = {source: self.standing_of(source).finding for source in self.in_use()}
+        named.findings = {source: each for source, each in findings.items() if each != "unknown"}
+
+    def standing_of(self, source: int) -> Standing:
+        """Return how a bloc stands in all views together."""
+        parts = [each[source] for each in self.named.standings.values() if source in each]
+        *counts, _ = zip(*map(astuple, [Standing(), *parts]), strict=True)
+        total = Standing(*map(sum, counts))
+        total.examples = [example for part in parts for example in part.examples]
+        return total
+
+    def in_use(self) -> list[int]:
+        """Return the sources that are blocs. All the models are one, once there are two."""
+        sizes = np.bincount(whole(self.ties.source), minlength=MODELS + 1)
+        sizes[INDEPENDENT], sizes[MODELS] = 0, sizes[MODELS] > 1
+        return list(np.flatnonzero(sizes).tolist())
+
+    def undecided(self) -> list[int]:
+        """Return the blocs of people that known answers have shown neither right nor wrong."""
+        if self.named.count == MODELS + 1:
+            return []
+        return [s for s in self.in_use() if s != MODELS and s not in self.named.findings]
+
+    def models(self) -> list[int]:
+        """Return the workers who are models."""
+        return list(np.flatnonzero(whole(self.ties.source) == MODELS).tolist())
+
+    def name_of(self, source: int) -> str | None:
+        """Return a source's name as a bloc."""
+        if source <= MODELS:
+            return _MODELS_NAME if source == MODELS and len(self.models()) > 1 else None
+        if found := self.named.found.get(source):
+            return found.name
+        return next(name for name, each in self.named.groups.items() if each == source)
+
+    def _new_name(self) -> str:
+        self.named.ever_found += 1
+        name = f"bloc-{self.named.ever_found}"
+        return self._new_name() if name in self.named.groups else name
+
+    def _untie(self, worker: int) -> None:
+        for bloc in self.named.found.values():
+            for members in bloc.members.values():
+                members[:] = [each for each in members if each != worker]
 
     def add(self) -> int:
         """Return a new source."""

@@ -18,6 +18,8 @@ class Findings(Struct):
     crowd: Crowd = field(default_factory=Crowd)
     frozen_before: int = 0  # the row before which its votes are in frozen totals
     fitted_at: int = 0  # how many votes had arrived at the last refit
+    searched_at: int = 0  # and at the last search for blocs
+    known_at_fit: int = 0  # how many gold answers and rulings the project had at the last refit
     stale: bool = False  # since then, something other than a new vote has changed
     agreement: Agreement | None = None
     agreed: bool = False  # the crowd is shown to agree, so peers may be evidence for a ban

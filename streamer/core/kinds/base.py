@@ -227,6 +227,18 @@ class Model(ABC):
         """Say whether a value counts as right."""
         return value == truth
 
+    def match_all(self, values: Floats, truths: Floats) -> Bools:
+        """Do `matches` for arrays, which are broadcast. NaN matches nothing."""
+        if not self.has_objects:
+            near: Bools = np.abs(values - truths) <= self.tolerance
+            return near
+        pairs = np.stack(np.broadcast_arrays(values, truths), axis=-1)
+        distinct, place = np.unique(
+            np.nan_to_num(pairs, nan=-1).reshape(-1, 2), axis=0, return_inverse=True
+        )
+        found = [min(pair) >= 0 and self.matches(*pair) for pair in distinct.tolist()]
+        return np.array(found, np.bool_)[place].reshape(pairs.shape[:-1])
+
     def blind_guess(self, window: Window) -> float:
         """Return how often the best answer that ignores the item would match a label."""
         return float(np.bincount(window.code).max() / len(window.code))

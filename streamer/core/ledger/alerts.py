@@ -19,6 +19,7 @@ class Subject(NamedTuple):
     worker: str | None = None
     view: str | None = None
     item: str | None = None
+    bloc: str | None = None  # an alert has it in its evidence
 
 
 class AlertBook:
@@ -34,7 +35,9 @@ class AlertBook:
 
     def reopen(self, alerts: Iterable[Alert]) -> None:
         """Take these as the open alerts."""
-        self.open = {Subject(a.kind, a.worker, a.view, a.item): a for a in alerts}
+        self.open = {
+            Subject(a.kind, a.worker, a.view, a.item, a.evidence.get("bloc")): a for a in alerts
+        }
 
     def fire(
         self, subject: Subject, reason: str, evidence: dict[str, Any], time: float | None = None
@@ -50,7 +53,10 @@ class AlertBook:
             time=self._ledger.clock if time is None else time,
             reason=reason,
             evidence=evidence,
-            **subject._asdict(),
+            kind=subject.kind,
+            worker=subject.worker,
+            view=subject.view,
+            item=subject.item,
         )
         self._out.append(alert)
 
@@ -74,6 +80,7 @@ class AlertBook:
             self._event, self._repeats = self._ledger.tally.events, Counter()
         self._repeats[subject] += 1
         parts = json.encode(
-            [self._ledger.name, *subject, self._event, self._repeats[subject], *self.epoch]
+            [self._ledger.name, *subject[:-1], self._event, self._repeats[subject], *self.epoch]
+            + ([subject.bloc] if subject.bloc else [])
         )
         return blake2b(parts, digest_size=12).hexdigest()

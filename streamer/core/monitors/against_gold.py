@@ -47,11 +47,18 @@ def report_conflict(
         if truth == truth and (cell in view.gold or cell not in register.rulings):
             doubts.append(max(1 - float(fit.confidence[place]), _LEAST_DOUBT))
             if not model.matches(value, truth):
-                failures.append(_Failure(ledger.items[cell], model.spell(truth), model.spell(value)))
+                failures.append(
+                    _Failure(ledger.items[cell], model.spell(truth), model.spell(value))
+                )
     failed, total = len(failures), len(doubts)
     share, luck = _KEPT if subject in alerts.open else _RAISED
-    if failed < max(_LEAST_FAILED, share * total) or bdtrc(failed - 1, total, np.mean(doubts)) > luck:
-        alerts.resolve(subject, f"The crowd's answer now matches {total - failed} of {total} gold items.")
+    if (
+        failed < max(_LEAST_FAILED, share * total)
+        or bdtrc(failed - 1, total, np.mean(doubts)) > luck
+    ):
+        alerts.resolve(
+            subject, f"The crowd's answer now matches {total - failed} of {total} gold items."
+        )
     elif subject not in alerts.open or failed >= 2 * alerts.open[subject].evidence["failed"]:
         items = [each.item for each in failures[:_LISTED]]
         evidence = {"failed": failed, "gold_items": total, "items": items}
@@ -61,7 +68,9 @@ def report_conflict(
 def _reason(failures: list[_Failure], total: int, view: str) -> str:
     items = ", ".join(shown(each.item) for each in failures[:_NAMED])
     (gold, crowd), times = Counter(each[1:] for each in failures).most_common(1)[0]
-    usual = f" On {times}, gold says {shown(gold)} and the crowd {shown(crowd)}." if times > 1 else ""
+    usual = (
+        f" On {times}, gold says {shown(gold)} and the crowd {shown(crowd)}." if times > 1 else ""
+    )
     return (
         f"The crowd's answer differs from gold on {len(failures)} of {total} items{in_view(view)}, "
         f"such as {items}.{usual} Check those answers, and whether the task shows the classes as "

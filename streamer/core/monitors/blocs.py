@@ -22,7 +22,7 @@ _CHANGED = 0.2  # of the members, for a new alert
 def blocs_of(ledger: Ledger, beliefs: Beliefs) -> list[Bloc]:
     """Return the blocs, found ones first. Their figures are as of the last refits."""
     ties, members = whole(beliefs.sources.ties.source), defaultdict[int, list[Worker]](list)
-    for index in np.flatnonzero(ties > MODELS).tolist():
+    for index in np.flatnonzero(np.isin(ties, beliefs.sources.in_use())).tolist():
         members[int(ties[index])].append(ledger.workers[index])
     blocs = [_bloc(ledger, beliefs, *each) for each in sorted(members.items())]
     return sorted(blocs, key=lambda bloc: bloc.origin != "found")
@@ -31,17 +31,29 @@ def blocs_of(ledger: Ledger, beliefs: Beliefs) -> list[Bloc]:
 def report_blocs(alerts: AlertBook, ledger: Ledger, beliefs: Beliefs) -> None:
     """Raise, renew or resolve `bloc`."""
     blocs = blocs_of(ledger, beliefs) if beliefs.sources.named.found else []
-    found = {Subject(AlertKind.BLOC, bloc=bloc.bloc): bloc for bloc in blocs if bloc.origin == "found"}
+    found = {
+        Subject(AlertKind.BLOC, bloc=bloc.bloc): bloc for bloc in blocs if bloc.origin == "found"
+    }
     for subject in [s for s in alerts.open if s.kind == AlertKind.BLOC and s not in found]:
-        alerts.resolve(subject, "They count as independent workers again: later labels or known answers bear them out.")
+        alerts.resolve(
+            subject,
+            "They count as independent workers again: later labels or known answers bear them out.",
+        )
     for subject, bloc in found.items():
         said = alerts.open[subject].evidence if subject in alerts.open else {}
         changed = {*said.get("members", ())} ^ {*bloc.members}
         if said.get("finding") != bloc.finding or len(changed) > _CHANGED * len(bloc.members):
             figures = "bloc", "alike", "differs", "finding", "known_for", "known_against"
-            evidence = {name: getattr(bloc, name) for name in figures} | {"members": [*bloc.members]}
+            evidence = {name: getattr(bloc, name) for name in figures} | {
+                "members": [*bloc.members]
+            }
             evidence["examples"] = [
-                {"item": each.item, "view": each.view, "label": each.bloc_label, "expected": each.others_label}
+                {
+                    "item": each.item,
+                    "view": each.view,
+                    "label": each.bloc_label,
+                    "expected": each.others_label,
+                }
                 for each in bloc.examples
             ]
             alerts.fire(subject, bloc.reason, evidence)
@@ -69,23 +81,29 @@ def _bloc(ledger: Ledger, beliefs: Beliefs, source: int, members: list[Worker]) 
         examples=tuple(examples[:_EXAMPLES]),
         reason="",
     )
-    return msgspec.structs.replace(bloc, reason=" ".join(filter(None, _sentences(bloc))))
+    return msgspec.structs.replace(
+        bloc, reason=" ".join(filter(None, _sentences(bloc, source == MODELS)))
+    )
 
 
-def _sentences(bloc: Bloc) -> list[str]:
+def _sentences(bloc: Bloc, of_models: bool) -> list[str]:
     *first, last = names = list(bloc.members)
     if len(names) > _NAMED:
         first, last = names[: _NAMED - 1], f"{len(names) - _NAMED + 1:,} more"
     who = f"{', '.join(first)} and {last}" if first else last
     opening = f"{who} often give the same answer where other workers do not, so they count as one source, {bloc.bloc}."
-    if bloc.origin == "declared":
+    if of_models:
+        opening = f"Models err alike, so all of them count as one source: {who}."
+    elif bloc.origin == "declared":
         opening = f"The declared group {shown(bloc.bloc)} counts as one source: {who}."
     alike = f"Two of them agree on {bloc.alike:.0%} of items." if bloc.alike is not None else ""
     items = ", ".join(shown(each.item) for each in bloc.examples[:_QUOTED])
     differs = ""
     if bloc.differs is not None:
         differs = f"They differ from the other workers on {bloc.differs:.0%}{f', such as {items}' if items else ''}."
-    cause = "They may share a tool, or one reading of the guidelines." if bloc.origin == "found" else ""
+    cause = (
+        "They may share a tool, or one reading of the guidelines." if bloc.origin == "found" else ""
+    )
     known = f"Where they differ, known answers bear them out {bloc.known_for:,} times and the others {bloc.known_against:,}"
     verdict = {
         "unknown": (f"{known}. A few more" if bloc.known_for + bloc.known_against else "A few")
@@ -93,4 +111,6 @@ def _sentences(bloc: Bloc) -> list[str]:
         "poor": f"{known}, so the usual tests apply to each of them.",
         "sound": f"{known}, so they are not banned for the difference.",
     }
+    if of_models:
+        return [opening, alike, differs, f"{known}." if bloc.known_for + bloc.known_against else ""]
     return [opening, alike, differs, cause, verdict[bloc.finding]]

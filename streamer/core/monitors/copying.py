@@ -38,7 +38,11 @@ def copiers(panel: Panel, model: Said, known: list[int]) -> list[Copying]:
     answers, seated = panel.others_answer[model.cell], panel.worker[model.cell] >= 0
     cell, seat = np.nonzero(seated & ~np.isnan(answers))
     names, person = np.unique(panel.worker[model.cell[cell], seat], return_inverse=True)
-    answer, said, value = answers[cell, seat], model.value[cell], panel.value[model.cell[cell], seat]
+    answer, said, value = (
+        answers[cell, seat],
+        model.value[cell],
+        panel.value[model.cell[cell], seat],
+    )
     wrong = ~panel.matches(said, answer)
     mistakes = sums(person, wrong, len(names))
     matched = sums(person, wrong & panel.matches(value, said), len(names))
@@ -60,7 +64,9 @@ def copiers(panel: Panel, model: Said, known: list[int]) -> list[Copying]:
         variance = max(usual * (1 - usual), 0.15) * (1 / mistakes[each] + 1 / seen)
         errors, bar = float(gap / np.sqrt(variance)), _KEPT if names[each] in known else 1.0
         if gap >= bar * _LEAST_GAP and errors >= bar * _ERRORS:
-            found.append(Copying(int(names[each]), int(mistakes[each]), int(matched[each]), usual, errors))
+            found.append(
+                Copying(int(names[each]), int(mistakes[each]), int(matched[each]), usual, errors)
+            )
     return found
 
 
@@ -84,7 +90,7 @@ def flagged(alerts: AlertBook, ledger: Ledger, view: View) -> list[int]:
 def report_copying(alerts: AlertBook, ledger: Ledger, beliefs: Beliefs, view: View) -> None:
     """Raise or resolve `copies_model`. A person's alert names the model that they match best."""
     known = flagged(alerts, ledger, view)
-    if not known and not beliefs.sources.has_models():
+    if not known and not beliefs.sources.models():
         return
     panel, best = Panel(ledger, beliefs, view), dict[int, tuple[Copying, str]]()
     for model in panel.models:

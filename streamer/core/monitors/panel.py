@@ -16,6 +16,7 @@ from streamer.core.ledger.table import floats, ints, whole
 
 SEATS = 8  # people on one item: the first to label it
 _MAX_CELLS = 20_000  # the latest that a model has labelled
+_SLOW_CELLS = 300  # where comparing two labels is costly
 
 Matcher = Callable[[Floats, Floats], Bools]
 
@@ -35,12 +36,16 @@ class Panel:
         rows = ledger.present(ledger.rows_of_view(view.index))[-4 * KEPT :]
         worker, cell = ints(ledger.votes.worker, rows), ints(ledger.votes.cell, rows)
         by_model = ints(beliefs.sources.ties.source, worker) == MODELS
-        cells = np.unique(cell[by_model])[-_MAX_CELLS:]
+        cells = np.unique(cell[by_model])[
+            -(_SLOW_CELLS if view.model.has_objects else _MAX_CELLS) :
+        ]
         kept = np.isin(cell, cells) & (by_model | ~whole(ledger.voters.banned)[worker])
         rows, worker, by_model = rows[kept], worker[kept], by_model[kept]
-        cell, value = np.searchsorted(cells, cell[kept]), view.values_of(beliefs.judgements, rows)
+        cell, value = np.searchsorted(cells, cell[kept]), beliefs.values_of(view, rows)
         self.matches: Matcher = view.model.match_all
-        ruling, gold = (floats(each, cells) for each in (beliefs.truths.ruling, beliefs.truths.gold))
+        ruling, gold = (
+            floats(each, cells) for each in (beliefs.truths.ruling, beliefs.truths.gold)
+        )
         self.known = np.where(np.isnan(ruling), gold, ruling)
         self.models = [
             Said(each, cell[worker == each], value[worker == each])
@@ -52,7 +57,11 @@ class Panel:
         seat = np.arange(len(people)) - np.searchsorted(cell[people], cell[people])
         people, seat = people[seat < SEATS], seat[seat < SEATS]
         at, shape = (cell[people], seat), (len(cells), int(seat.max(initial=0)) + 1)
-        self.worker, self.value, self.weight = np.full(shape, -1), np.full(shape, np.nan), np.zeros(shape)
+        self.worker, self.value, self.weight = (
+            np.full(shape, -1),
+            np.full(shape, np.nan),
+            np.zeros(shape),
+        )
         self.worker[at], self.value[at] = worker[people], value[people]
         everyone = np.ones(len(people), np.bool_)
         self.weight[at] = beliefs.sources.shares(at[0], worker[people], everyone, len(cells)).share
@@ -60,7 +69,9 @@ class Panel:
     @cached_property
     def backing(self) -> Floats:
         """Return (cell, seat, other seat): the other's weight if the two labels match, else 0."""
-        backing: Floats = self.matches(self.value[:, :, None], self.value[:, None, :]) * self.weight[:, None, :]
+        backing: Floats = (
+            self.matches(self.value[:, :, None], self.value[:, None, :]) * self.weight[:, None, :]
+        )
         return backing
 
     @cached_property
@@ -80,5 +91,7 @@ class Panel:
 
     def _most(self, support: Floats, total: Floats, least: float) -> Floats:
         best = np.arange(len(total)), support.argmax(axis=1)
-        led = np.where(support[best] > np.maximum(total / 2 + 1e-9, least), self.value[best], np.nan)
+        led = np.where(
+            support[best] > np.maximum(total / 2 + 1e-9, least), self.value[best], np.nan
+        )
         return np.where(np.isnan(self.known), led, self.known)

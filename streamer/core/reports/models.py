@@ -34,10 +34,12 @@ class _Contest(NamedTuple):
 
 def model_reports(parts: Parts) -> list[ModelReport]:
     """Return a report for each model in each view that it has labelled."""
-    if not parts.beliefs.sources.has_models():
+    if not parts.beliefs.sources.models():
         return []
     panels = ((view, Panel(parts.ledger, parts.beliefs, view)) for view in parts.beliefs.views)
-    reports = [_report(parts, view, panel, model) for view, panel in panels for model in panel.models]
+    reports = [
+        _report(parts, view, panel, model) for view, panel in panels for model in panel.models
+    ]
     return sorted(reports, key=lambda report: (report.worker, report.view))
 
 
@@ -50,7 +52,9 @@ def _report(parts: Parts, view: View, panel: Panel, model: Said) -> ModelReport:
     high = float(betaincinv(right + 1, compared - right, 0.975)) if right < compared else 1.0
     confusion: dict[str, dict[str, int]] = {}
     if 0 < len(view.book.classes()) <= _MAX_CLASSES and view.book.scale in ("nominal", "ordinal"):
-        for (truth, label), count in sorted(Counter(zip(answer.tolist(), said.tolist(), strict=True)).items()):
+        for (truth, label), count in sorted(
+            Counter(zip(answer.tolist(), said.tolist(), strict=True)).items()
+        ):
             confusion.setdefault(view.model.spell(truth), {})[view.model.spell(label)] = count
     contest = _contest(panel, model)
     copying = tuple(
@@ -104,7 +108,9 @@ def _contest(panel: Panel, model: Said) -> _Contest:
     if len(items) and 2 * max(matched, ahead) >= len(items):
         stand_in = "yes" if 2 * matched >= len(items) else "no"
     means = (round(float(each.mean()), 4) for each in (by_model, by_person))
-    return _Contest(int(seats.any(axis=1).sum()), next(means), next(means), len(items), matched, stand_in)
+    return _Contest(
+        int(seats.any(axis=1).sum()), next(means), next(means), len(items), matched, stand_in
+    )
 
 
 def _discoveries(chances: Floats) -> int:
@@ -129,4 +135,8 @@ def _standing(contest: _Contest) -> str:
     return (
         f"With one person left out, it agrees with the rest {contest.model_agreement:.0%} of the "
         f"time, and that person {contest.person_agreement:.0%}. "
-    ) + (tested if contest.people_tested else f"Nobody shares {_LEAST_ITEMS} items with it yet, so it is untested as a stand-in.")
+    ) + (
+        tested
+        if contest.people_tested
+        else f"Nobody shares {_LEAST_ITEMS} items with it yet, so it is untested as a stand-in."
+    )

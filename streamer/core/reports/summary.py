@@ -9,7 +9,6 @@ from streamer.core.dispatch.plan import plan_of
 from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import STATUS_MASK, STATUSES
 from streamer.core.fit.view import View
-from streamer.core.kinds.ballots import MODELS
 from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
 
@@ -43,7 +42,8 @@ def summary_of(parts: Parts) -> Summary:
         distinct_items=board.counts.items,
         rulings=len(ledger.register.rulings),
         suspect_gold=alerts[AlertKind.SUSPECT_GOLD],
-        models=int(np.count_nonzero(whole(parts.beliefs.sources.ties.source) == MODELS)),
+        blocs=len(parts.beliefs.sources.in_use()),
+        models=len(parts.beliefs.sources.models()),
         held=int(np.count_nonzero(whole(parts.statuses.standings.held))),
         registered=len(ledger.catalogue),
         tasks_left=max(affordable - tally.tasks, 0) if affordable else None,

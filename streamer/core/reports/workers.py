@@ -50,6 +50,7 @@ def record_of(parts: Parts, worker: Worker) -> WorkerRecord:
         curve=parts.watch.curves.points(index),
         kind=kind,
         group=group,
+        bloc=parts.beliefs.sources.name_of(parts.beliefs.sources.ties.source[worker.index]),
         prior=worker.prior,
         decisions=worker.decisions,
         message=worker.message,

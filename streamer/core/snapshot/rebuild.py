@@ -20,6 +20,8 @@ from streamer.core.ledger.entries import Saying
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import ints, whole
 from streamer.core.monitors.agreement import report_agreement
+from streamer.core.monitors.blocs import report_blocs
+from streamer.core.monitors.copying import report_copying
 from streamer.core.parts import Parts
 from streamer.core.snapshot.versions import MODEL
 from streamer.core.steps import loop, roster
@@ -113,6 +115,8 @@ def resume(parts: Parts) -> None:
         parts.out += parts.board.consensus(np.arange(len(parts.ledger.items)))
     for view in beliefs.views:
         report_agreement(alerts, view)
+        report_copying(alerts, parts.ledger, beliefs, view)
+    report_blocs(alerts, parts.ledger, beliefs)
     whole(beliefs.scores.lean_at)[: len(beliefs.skills)] = 0
     for worker in parts.ledger.worker_named.values():
         parts.agenda.look_at(worker.index, publish=True)

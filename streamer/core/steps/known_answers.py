@@ -11,7 +11,7 @@ from streamer.core.ledger.entries import GoldItem, Ruled, Saying
 from streamer.core.monitors.suspect_gold import turn_of
 from streamer.core.parts import Parts
 from streamer.core.steps import roster
-from streamer.core.steps.refitting import refit
+from streamer.core.steps.refitting import heed_known_answer, refit
 from streamer.core.steps.weighing import reweigh, take_back
 
 
@@ -39,6 +39,7 @@ def set_gold(parts: Parts, gold: Gold) -> None:
     ledger.register.gold[cell] = GoldItem(gold.label)
     parts.alerts.resolve(_subject(parts, cell), "The gold answer was corrected.")
     rejudge(parts, cell, "corrected")
+    heed_known_answer(parts, cell)
 
 
 def withdraw_gold(parts: Parts, cell: int) -> None:
@@ -77,6 +78,7 @@ def set_ruling(parts: Parts, ruling: Ruling) -> None:
     if not known and is_refit_due(len(ledger.register.rulings)):  # no label may ever bring one
         for index in sorted({ledger.cells.view[each] for each in ledger.register.rulings}):
             refit(parts, parts.beliefs.views[index])
+    heed_known_answer(parts, cell)
 
 
 def withdraw_ruling(parts: Parts, cell: int) -> None:

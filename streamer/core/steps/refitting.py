@@ -2,23 +2,33 @@
 
 import numpy as np
 
+from streamer.core.fit.blocs import is_search_due
 from streamer.core.fit.refit import fit_view
 from streamer.core.fit.view import View
-from streamer.core.ledger.table import whole
+from streamer.core.ledger.table import ints, whole
+from streamer.core.monitors.against_gold import report_conflict
 from streamer.core.monitors.agreement import report_agreement
+from streamer.core.monitors.blocs import report_blocs
+from streamer.core.monitors.copying import report_copying
 from streamer.core.parts import Parts
 
 _FEW_WORKERS = 250  # in a larger crowd, only those whom a refit moves noticeably are stored again
+_MORE_KNOWN = 1.1
 
 
 def refit(parts: Parts, view: View) -> None:
     """Refit one view. Its workers are looked at when the event ends."""
     unsent = whole(parts.beliefs.totals.unsent)
     was_unsent = unsent.copy()
-    if (found := fit_view(parts.ledger, parts.beliefs, view)) is None:
+    ledger, beliefs, searching = parts.ledger, parts.beliefs, is_search_due(view)
+    ties, findings = whole(beliefs.sources.ties.source).copy(), beliefs.sources.named.findings
+    if (found := fit_view(ledger, beliefs, view, searching)) is None:
         return
     gathered, fit, weight = found
     report_agreement(parts.alerts, view)
+    report_conflict(parts.alerts, ledger, beliefs, view, gathered, fit)
+    if searching:
+        report_copying(parts.alerts, ledger, beliefs, view)
     parts.board.post_fit(view, gathered, fit)
     workers = np.unique([skill.worker for skill in gathered.window.skills])
     parts.evidence.rebet(gathered.rows[: gathered.window.own], fit.typical, weight, workers)
@@ -27,3 +37,22 @@ def refit(parts: Parts, view: View) -> None:
     moved = parts.statuses.take_moved(workers) if len(workers) > _FEW_WORKERS else workers
     unsent[:] = was_unsent
     unsent[moved] = whole(parts.agenda.notes.changed)[moved] = True
+    retied = np.flatnonzero(ties != whole(beliefs.sources.ties.source)).tolist()
+    for worker in retied:
+        cells = ints(ledger.votes.cell, ledger.present(ledger.rows_by(worker)))
+        for cell in np.setdiff1d(cells, gathered.cells).tolist():
+            parts.agenda.weigh(cell)
+        parts.agenda.look_at(worker, publish=True)
+    if retied or findings != beliefs.sources.named.findings:
+        parts.bans.follow_blocs()
+    report_blocs(parts.alerts, ledger, beliefs)
+
+
+def heed_known_answer(parts: Parts, cell: int) -> None:
+    """Refit if a new gold answer or ruling may show whether a bloc is right. Many wait for more."""
+    ledger, view, sources = parts.ledger, parts.beliefs.view_of(cell), parts.beliefs.sources
+    known = len(ledger.register.gold) + len(ledger.register.rulings)
+    if known > _MORE_KNOWN * view.findings.known_at_fit and (undecided := sources.undecided()):
+        workers = ints(ledger.votes.worker, ledger.rows_in(cell))
+        if np.isin(ints(sources.ties.source, workers), undecided).any():
+            refit(parts, view)
