@@ -85,7 +85,7 @@ class Bans:
                     self._lift(worker, ENGINE, why)
 
     def follow_blocs(self) -> None:
-        """Look at every automatic ban and hold again, after the blocs or their findings have changed."""
+        """Look at every automatic ban and hold again, after a change to the blocs."""
         for worker in self._ledger.worker_named.values():
             if (
                 self._alerts.muted

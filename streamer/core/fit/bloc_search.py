@@ -137,7 +137,7 @@ def _is_real(split: Split, bar: float) -> bool:
 
 
 def _larger(votes: Votes, one: Bools, other: Bools) -> float:
-    """Return by how much one side outnumbers another. Near a tie, the more alike counts as fewer."""
+    """Return by how much one side outnumbers another. The more alike counts as somewhat fewer."""
     split = Split(votes.where((one | other)[votes.worker]), one)
     if not split.testable:
         return float(one.sum() - other.sum())
@@ -148,7 +148,7 @@ def _larger(votes: Votes, one: Bools, other: Bools) -> float:
 
 
 def _lead(cell: Ints, inside: Bools, code: Ints, known: Floats) -> int:
-    """Return 1 if known answers prove the inside right and the rest wrong, -1 for the reverse, or 0.
+    """Return 1 if known answers prove the inside right, -1 if they prove the rest right, or 0.
 
     People give answers where the consensus is wrong, which tells against whichever side it follows.
     So it takes many, and only those count that a side fails with two votes or more and no dissent.

@@ -40,3 +40,4 @@ def search(beliefs: Beliefs, view: View, gathered: Gathered) -> None:
     if had_some or sources.named.found:
         shares = sources.shares(window.cell, gathered.workers, window.standing, window.cells)
         gathered.shares, window.share, window.source = shares, shares.share, shares.source
+        window.peers, window.voices = shares.peers, shares.voices

@@ -20,7 +20,8 @@ from streamer.core.compiled import compiled_in_place
 from streamer.core.kinds.ballots import INDEPENDENT, MAX_GROUPS, MODELS
 from streamer.core.ledger.table import Float64, Int32, Table, floats, ints, whole
 
-_ALL_MODELS_WEIGHT = 0.9  # of one person: models of different makers err alike too
+_MODEL_WEIGHT = 0.9  # of a person who is as accurate
+_MODELS_COHESION = 0.6  # models of different makers err alike too
 _MODELS_NAME = "models"
 _POOR, _SOUND = (5, 2.0), (10, 3.0)  # the lead in known answers: at least, and in standard errors
 
@@ -110,7 +111,8 @@ class Sources:
     def __init__(self) -> None:
         self.ties, self.strengths, self.named = Ties(), Strengths(), Named()
         self.strengths.reserve(self.named.count)
-        self.strengths.weight[MODELS] = _ALL_MODELS_WEIGHT
+        self.strengths.weight[MODELS] = _MODEL_WEIGHT
+        self.strengths.cohesion[MODELS] = _MODELS_COHESION
 
     def declare(self, worker: int, kind: WorkerKind, group: str | None) -> bool:
         """Give a worker the source that their kind and group call for. Say whether it is new."""

@@ -3,9 +3,9 @@
 Skilled workers agree because each follows the truth. So all that a group's labels have in common
 can be predicted, linearly, from what the others' labels have in common, whatever anyone's skill or
 bias. With A, B and X the tables of pairs of labels on one item (two members, two others, and one of
-each), independence gives A = X inv(B) X'. The *excess* is the trace of the difference: how much more
-often two members agree than that. Only items that both sides labelled are used, so hard items and
-separate batches raise all three tables alike.
+each), independence gives A = X inv(B) X'. The *excess* is the trace of the difference: how much
+more often two members agree than that. Only items that both sides labelled are used, so hard items
+and separate batches raise all three tables alike.
 """
 
 from functools import cached_property
@@ -131,7 +131,7 @@ class _Side:
         return table / self.pairs
 
     def agreement(self, link: Floats) -> tuple[float, Floats]:
-        """Return the mean product of two workers' labels after `link`, and each cell's pull on it."""
+        """Return the mean product of two workers' labels after `link`, and each cell's pull."""
         linked = self.counts @ link.T
         products = np.einsum("ck,ck->c", linked, linked) - self.counts @ (link * link).sum(axis=0)
         products *= self._per_pair

@@ -1,8 +1,8 @@
 """Propose groups of workers who may share a source, from the pairs who give the same label.
 
 Count each pair's meetings that end so, less what the two workers' own rates explain. What is left
-shows a large group in its leading eigenvector, and a small one in its most surprising pairs. Sharing
-a label that loses is far the plainer sign, but it takes four votes an item, and a group that loses.
+shows a large group in its leading eigenvector, and a small one in its most surprising pairs.
+Sharing a label that loses is far the plainer sign, but it takes four votes an item.
 Each vote is paired with a few neighbours only, so the cost follows the votes.
 """
 
@@ -31,7 +31,7 @@ class _Pairs(NamedTuple):
 
 
 def attentive(votes: Votes) -> Bools:
-    """Return the workers whose labels follow those beside them. The rest would only blur a split."""
+    """Return the workers whose labels follow those beside them. The rest would blur a split."""
     cell, worker, code, workers, classes = votes
     counts, labels = votes.counts(), np.bincount(worker, None, workers)
     beside = (counts.take(cell * classes + code) - 1) / (np.bincount(cell)[cell] - 1)

@@ -50,6 +50,8 @@ def gather(ledger: Ledger, beliefs: Beliefs, view: View) -> Gathered | None:
         standing=standing,
         share=shares.share,
         source=shares.source,
+        peers=shares.peers,
+        voices=shares.voices,
         own=len(own),
         leaving=len(ledger.present(listed[:excess])),
         gold=floats(beliefs.truths.gold, cells),

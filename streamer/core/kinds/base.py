@@ -12,9 +12,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from msgspec import Struct
 
-from streamer.arrays import Bools, Floats, Ints
+from streamer.arrays import Bools, Floats, Ints, sums
 from streamer.core.api.policy import Scale
 from streamer.core.kinds.agreement import Agreement
+from streamer.core.kinds.ballots import MODELS
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.ledger.entries import Pair
 
@@ -79,6 +80,8 @@ class Window(Struct, kw_only=True):
     standing: Bools  # it counts: its worker is not banned
     share: Floats  # as in a Ballot
     source: Ints
+    peers: Ints  # the voices that may judge it
+    voices: Ints  # (cell,) independent votes that count, and sources
     own: int  # the first `own` votes are the window's; the rest are older ones in its cells
     leaving: int  # the first `leaving` votes go into the frozen totals
     gold: Floats  # (cell,) the model's value, or NaN
@@ -89,6 +92,33 @@ class Window(Struct, kw_only=True):
     def cells(self) -> int:
         """Return how many cells the votes are in."""
         return len(self.gold)
+
+    @property
+    def hushed(self) -> Bools:
+        """Return the votes that must teach a fit nothing: the models', if there are people."""
+        by_model: Bools = self.source == MODELS
+        return by_model & (not by_model.all())
+
+    @property
+    def left_out(self) -> Bools:
+        """Return the skills that are no guide to a typical worker: banned or hushed ones."""
+        left_out = self.banned.copy()
+        left_out[self.skill[self.hushed]] = True
+        return left_out
+
+    def barred(self, values: Floats, key: Ints | None = None) -> Floats:
+        """Return, for each vote, the sum of `values` over the votes that may not judge it.
+
+        Those are itself, its source's and the models', in its cell or with its `key`. `values` is
+        (vote,), and may stop short of the older votes.
+        """
+        source, key = self.source[: len(values)], (self.cell if key is None else key)[: len(values)]
+        if not len(tied := np.flatnonzero(source)):
+            return values
+        group = np.unique(key[tied] * (source.max() + 1) + source[tied], return_inverse=True)[1]
+        barred = values.copy()
+        barred[tied] = sums(group, values[tied])[group]
+        return barred + sums(key, values * (source == MODELS))[key] * (source != MODELS)
 
 
 class Fit(Struct, kw_only=True):

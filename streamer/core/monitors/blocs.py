@@ -1,11 +1,12 @@
 """Describe the blocs, and raise `bloc` for those that nobody declared."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import msgspec
 import numpy as np
 
-from streamer.core.api.blocs import Bloc, BlocExample
+from streamer.core.api.blocs import Bloc, BlocExample, Finding
 from streamer.core.api.fields import shown
 from streamer.core.api.outputs import AlertKind
 from streamer.core.fit.beliefs import Beliefs
@@ -17,6 +18,12 @@ from streamer.core.ledger.table import whole
 
 _NAMED, _EXAMPLES, _QUOTED = 6, 5, 3
 _CHANGED = 0.2  # of the members, for a new alert
+_ENDINGS: dict[Finding, str] = {
+    "unknown": "A few{more} gold answers or rulings on such items would show who is right. "
+    "Until then, nobody is banned for the difference.",
+    "poor": "So each of them now faces the usual tests.",
+    "sound": "So none of them is banned for the difference.",
+}
 
 
 def blocs_of(ledger: Ledger, beliefs: Beliefs) -> list[Bloc]:
@@ -37,7 +44,7 @@ def report_blocs(alerts: AlertBook, ledger: Ledger, beliefs: Beliefs) -> None:
     for subject in [s for s in alerts.open if s.kind == AlertKind.BLOC and s not in found]:
         alerts.resolve(
             subject,
-            "They count as independent workers again: later labels or known answers bear them out.",
+            "They count as independent workers again.",
         )
     for subject, bloc in found.items():
         said = alerts.open[subject].evidence if subject in alerts.open else {}
@@ -81,36 +88,32 @@ def _bloc(ledger: Ledger, beliefs: Beliefs, source: int, members: list[Worker]) 
         examples=tuple(examples[:_EXAMPLES]),
         reason="",
     )
-    return msgspec.structs.replace(
-        bloc, reason=" ".join(filter(None, _sentences(bloc, source == MODELS)))
-    )
+    return msgspec.structs.replace(bloc, reason=" ".join(_sentences(bloc, source == MODELS)))
 
 
-def _sentences(bloc: Bloc, of_models: bool) -> list[str]:
-    *first, last = names = list(bloc.members)
-    if len(names) > _NAMED:
-        first, last = names[: _NAMED - 1], f"{len(names) - _NAMED + 1:,} more"
+def _sentences(bloc: Bloc, of_models: bool) -> Iterator[str]:
+    *first, last = bloc.members
+    if len(bloc.members) > _NAMED:
+        first, last = first[: _NAMED - 1], f"{len(bloc.members) - _NAMED + 1:,} more"
     who = f"{', '.join(first)} and {last}" if first else last
-    opening = f"{who} often give the same answer where other workers do not, so they count as one source, {bloc.bloc}."
     if of_models:
-        opening = f"Models err alike, so all of them count as one source: {who}."
+        yield f"Models err alike, so all of them count as one source: {who}."
     elif bloc.origin == "declared":
-        opening = f"The declared group {shown(bloc.bloc)} counts as one source: {who}."
-    alike = f"Two of them agree on {bloc.alike:.0%} of items." if bloc.alike is not None else ""
-    items = ", ".join(shown(each.item) for each in bloc.examples[:_QUOTED])
-    differs = ""
+        yield f"The declared group {shown(bloc.bloc)} counts as one source: {who}."
+    else:
+        yield f"{who} often agree against the others, so they count as one source, {bloc.bloc}."
+    if bloc.alike is not None:
+        yield f"Any two of them give the same answer {bloc.alike:.0%} of the time."
     if bloc.differs is not None:
-        differs = f"They differ from the other workers on {bloc.differs:.0%}{f', such as {items}' if items else ''}."
-    cause = (
-        "They may share a tool, or one reading of the guidelines." if bloc.origin == "found" else ""
-    )
-    known = f"Where they differ, known answers bear them out {bloc.known_for:,} times and the others {bloc.known_against:,}"
-    verdict = {
-        "unknown": (f"{known}. A few more" if bloc.known_for + bloc.known_against else "A few")
-        + " gold answers or rulings on such items would show who is right; until then nobody is banned for the difference.",
-        "poor": f"{known}, so the usual tests apply to each of them.",
-        "sound": f"{known}, so they are not banned for the difference.",
-    }
-    if of_models:
-        return [opening, alike, differs, f"{known}." if bloc.known_for + bloc.known_against else ""]
-    return [opening, alike, differs, cause, verdict[bloc.finding]]
+        items = ", ".join(shown(each.item) for each in bloc.examples[:_QUOTED])
+        others, such = "people" if of_models else "other workers", items and f", such as {items}"
+        yield f"They differ from the {others} on {bloc.differs:.0%} of items{such}."
+    if bloc.origin == "found":
+        yield "They may share a tool, or one reading of the guidelines."
+    if known := bloc.known_for + bloc.known_against:
+        yield (
+            f"Known answers bear them out on {bloc.known_for:,} of those, "
+            f"and the others on {bloc.known_against:,}."
+        )
+    if not of_models:
+        yield _ENDINGS[bloc.finding].format(more=" more" if known else "")

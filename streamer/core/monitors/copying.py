@@ -71,7 +71,7 @@ def copiers(panel: Panel, model: Said, known: list[int]) -> list[Copying]:
 
 
 def _by_habit(person: Ints, answer: Floats, said: Floats, value: Floats, wrong: Bools) -> Floats:
-    """Return, for each mistake, how often its person wrongly gives that label when the model is right."""
+    """Return how often each mistake's person wrongly gives that label where the model is right."""
     values, codes = np.unique(np.stack([answer, said, value]), return_inverse=True)
     _, keys = np.unique(person * len(values) + codes.reshape(3, -1), return_inverse=True)
     truth, mistake, given = keys.reshape(3, -1)
@@ -106,8 +106,9 @@ def report_copying(alerts: AlertBook, ledger: Ledger, beliefs: Beliefs, view: Vi
             (_, mistakes, matched, usual, _), name = best[index]
             reason = (
                 f"{worker.name} gave the same label as {name} on {matched:,} of the {mistakes:,} "
-                f"items{in_view(view.name)} where that model differs from gold or the other people. "
-                f"Other people do on {usual:.0%}. They may be pasting from it; this alone bans nobody."
+                f"items{in_view(view.name)} where that model differs from gold or the other "
+                f"people. Other people do on {usual:.0%}. They may be pasting from it; this alone "
+                "bans nobody."
             )
             evidence = {"members": [name], "model": name, "mistakes": mistakes, "matched": matched}
             alerts.fire(subject, reason, evidence | {"usual": round(usual, 3)})

@@ -81,7 +81,7 @@ class Panel:
 
     @cached_property
     def others_answer(self) -> Floats:
-        """Return the same for each seat without its own label. It then takes more than one voice."""
+        """Return the same for each seat without its own label. That takes two voices."""
         support, total, found = self.backing.sum(axis=2), self.weight.sum(axis=1), []
         for seat in range(self.value.shape[1]):
             left = support - self.backing[:, :, seat]

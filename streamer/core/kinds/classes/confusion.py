@@ -13,7 +13,7 @@ from msgspec import Struct
 from streamer.arrays import Floats, Ints
 from streamer.core.kinds.accusation import accusation
 from streamer.core.kinds.agreement import class_agreement, ordered_agreement
-from streamer.core.kinds.ballots import MAX_GROUPS, Ballots
+from streamer.core.kinds.ballots import INDEPENDENT, MAX_GROUPS, MODELS, Ballots
 from streamer.core.kinds.base import (
     Accusation,
     Answer,
@@ -31,7 +31,12 @@ from streamer.core.kinds.base import (
 from streamer.core.kinds.classes import class_bias, confusion_live
 from streamer.core.kinds.classes.calibration import calibrate, cooling, gain_of, tempered
 from streamer.core.kinds.classes.codebook import ClassBook
-from streamer.core.kinds.classes.confusion_fit import fit_confusion, proven_slips, softmax
+from streamer.core.kinds.classes.confusion_fit import (
+    fit_confusion,
+    proven_slips,
+    softmax,
+    with_models,
+)
 from streamer.core.kinds.classes.confusion_hearing import hear
 from streamer.core.kinds.classes.confusion_live import Habits, Settings, Tables
 from streamer.core.kinds.classes.habits import NO_CLASS
@@ -150,11 +155,12 @@ class ConfusionModel(Model):
         fitted = fit_confusion(window, self._pattern, frozen[slots], self._matrices(window.skills))
         self.tables.counts[slots] = fitted.counts
         frozen[slots] += fitted.leaving
-        typical = self._pattern.typical(fitted.counts[~window.banned])
+        typical = self._pattern.typical(fitted.counts[~window.left_out])
 
-        standing = np.bincount(window.cell[window.standing], minlength=window.cells)
-        posterior, cells = softmax(fitted.evidence), np.arange(window.cells)
-        ranking = fitted.evidence * (standing > 0) - 1e-9 * self._pattern.rank[:, None]
+        standing = window.voices
+        evidence = with_models(window, fitted)
+        posterior, cells = softmax(evidence), np.arange(window.cells)
+        ranking = evidence * (standing > 0) - 1e-9 * self._pattern.rank[:, None]
         np.add.at(ranking, (window.code[~window.standing], window.cell[~window.standing]), 1e-6)
         ranking = ranking[: max(len(self.book.names), 1)]
         best = ranking.argmax(axis=0)
@@ -169,16 +175,18 @@ class ConfusionModel(Model):
         confidence = tempered(against, self.crowd.caution, standing)
 
         cell, code = window.cell[:own], window.code[:own]
-        peers = standing[cell] - window.standing[:own]
-        others = fitted.evidence.take(cell, axis=1) - fitted.messages
-        others = softmax(others * cooling(self.crowd.heat, peers))
-        right = posterior[code, cell]
+        others = fitted.evidence.take(cell, axis=1)
+        for row, messages in zip(others, fitted.messages, strict=True):
+            row -= window.barred(messages)
+        others = softmax(others * cooling(self.crowd.heat, window.peers[:own]))
+        right = (posterior if fitted.by_models is None else softmax(fitted.evidence))[code, cell]
         golden = np.flatnonzero(~np.isnan(window.gold[cell]))
         others[:, golden] = np.eye(size)[:, window.gold[cell[golden]].astype(np.intp)]
         right[golden] = others[code[golden], golden]
         by_label = typical[self.tables.reading[slots]].transpose(1, 0, 2).reshape(size, -1)
         chances = by_label.take(window.skill[:own] * size + code, axis=1)
-        votes = window.cell[window.standing], window.code[window.standing]
+        heard = window.standing & ~window.hushed
+        votes = window.cell[heard], window.code[heard]
         return Fit(
             value=best.astype(np.float64),
             confidence=confidence,
@@ -268,6 +276,7 @@ class ConfusionModel(Model):
         for place, ballot in enumerate(ballots):
             table.slot[place], table.code[place] = ballot.skill.slot, ballot.code
             table.share[place], table.counted[place] = ballot.share, ballot.counted
+            table.group[place] = MODELS if ballot.source == MODELS else INDEPENDENT
         confusion_live.believe(self.tables, table.rows, len(ballots), MAX_GROUPS)
         return table
 
@@ -310,6 +319,7 @@ class ConfusionModel(Model):
             evidence=np.zeros((MAX_GROUPS, self._size)),
             whole=np.zeros(self._size),
             posterior=np.zeros(self._size),
+            by_people=np.zeros(self._size),
             others=np.zeros(self._size),
         )
 

@@ -8,6 +8,8 @@ Each vote is weighed by what its worker did on other items, so that no one vouch
 
 While fitting, an item's prior is the mix of classes that its workers meet. With one prior for all,
 a team whose batch is mostly one class would be taken for a team that always gives that class.
+
+Models' votes join the evidence only at the end, so that people are never measured against them.
 """
 
 import numpy as np
@@ -34,6 +36,7 @@ class Fitted(Struct):
     base: Floats  # (truth, label)
     prior: Floats  # (class,)
     evidence: Floats  # (class, cell) log probability, up to a constant
+    by_models: Floats | None  # what their votes add to it
     messages: Floats  # (class, own vote) what each vote added to the evidence
     moments: Floats  # see `calibration.coincidence`
 
@@ -46,8 +49,17 @@ def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Float
         other = _fit(window, pattern, frozen, known, from_gold=True)
         if overturn.is_proven(window, stakes, fitted.evidence, other.evidence):
             fitted = other
-    _keep_to_votes(window, fitted)
+    _keep_to_votes(window, fitted.counts, fitted.evidence)
     return fitted
+
+
+def with_models(window: Window, fitted: Fitted) -> Floats:
+    """Return the evidence of all votes. Models choose among people's answers, and add none."""
+    if fitted.by_models is None:
+        return fitted.evidence
+    evidence = fitted.evidence + fitted.by_models
+    _keep_to_votes(window, fitted.counts, evidence)
+    return evidence
 
 
 def proven_slips(counts: Floats) -> Bools:
@@ -60,13 +72,13 @@ def proven_slips(counts: Floats) -> Bools:
     return proven
 
 
-def _keep_to_votes(window: Window, fitted: Fitted) -> None:
+def _keep_to_votes(window: Window, counts: Floats, evidence: Floats) -> None:
     """Put each class that no vote stands for just behind the best one that a vote does."""
-    evidence, standing = fitted.evidence, window.standing
+    standing = window.standing & ~window.hushed
     cell, skill, code = window.cell[standing], window.skill[standing], window.code[standing]
     backed = np.zeros(evidence.shape, dtype=np.bool_)
     backed[code, cell] = True
-    slips = proven_slips(fitted.counts)
+    slips = proven_slips(counts)
     biased = np.flatnonzero(slips.any(axis=1)[skill, code])
     vote, truth = np.nonzero(slips[skill[biased], :, code[biased]])
     backed[truth, cell[biased[vote]]] = True
@@ -79,12 +91,12 @@ def _fit(
 ) -> Fitted:
     size, skills, own, cells = pattern.size, len(window.skills), window.own, window.cells
     hints = np.array([(skill.edge_hint, skill.lean_hint) for skill in window.skills])
-    voters = np.bincount(window.cell[window.standing], minlength=cells)
-    voted = (voters > 0) * 1.0
+    heard, typical = window.standing & ~window.hushed, ~window.left_out
+    voted = (np.bincount(window.cell[heard], minlength=cells) > 0) * 1.0
     # A lone label says nothing of its worker: their items may just be unlike the others.
-    judged = (voters[window.cell] > window.standing) | ~np.isnan(window.gold[window.cell])
+    judged = (window.peers > 0) | ~np.isnan(window.gold[window.cell])
     indexes = np.array([window.cell, window.skill, window.skill * size + window.code], np.uint32)
-    columns = *indexes, window.standing * window.share, judged * 1.0
+    columns = *indexes, heard * window.share, judged * 1.0
     cast, older, leaving = (
         Cast(*(column[part] for column in columns))
         for part in (slice(own), slice(own, None), slice(window.leaving))
@@ -105,7 +117,7 @@ def _fit(
     posterior[:, golden] = gold * from_gold
     counts, chances = frozen + tally(cast), np.empty((size, own))
     for _ in range(ITERATIONS):
-        base = pattern.base(counts[~window.banned])
+        base = pattern.base(counts[typical])
         padded = pattern.padded(counts, base, hints)
         given = np.einsum("stl->ts", padded, order="C")
         chances_of(cast, _by_truth(padded), given, posterior, chances)
@@ -120,11 +132,15 @@ def _fit(
         local[:] = 1e-3 * prior[:, None]  # for cells with no standing vote
         add_up(local, cast.cell, mix / (ones @ mix), cast.skill, cast.share)
     messages = np.log(chances, out=chances)
+    evidence, each = fixed + np.log(prior)[:, None], np.arange(own, dtype=np.uint32)
+    by_models = None
+    if (late := window.standing * window.hushed * window.share).any():
+        by_models = add_up(np.zeros((size, cells)), cast.cell, messages, each, late[:own])
+        add_up(by_models, older.cell, np.log(_by_truth(known)), older.slot, late[own:])
     messages *= cast.share
-    evidence = fixed + np.log(prior)[:, None]
-    add_up(evidence, cast.cell, messages, np.arange(own, dtype=np.uint32), np.ones(own))
+    add_up(evidence, cast.cell, messages, each, np.ones(own))
     moments = surprises(cast, np.einsum("stt->ts", padded) / given, posterior)
-    return Fitted(counts, tally(leaving), base, prior, evidence, messages, moments)
+    return Fitted(counts, tally(leaving), base, prior, evidence, by_models, messages, moments)
 
 
 def _by_truth(matrices: Floats) -> Floats:

@@ -53,6 +53,7 @@ class Tables(NamedTuple):
     evidence: Floats  # scratch: (group, truth), log odds from each source
     whole: Floats  # (truth,) from all
     posterior: Floats
+    by_people: Floats  # the posterior without the models
     others: Floats
 
 
@@ -138,7 +139,9 @@ def decide(
 @compiled_in_place
 def _best(tables: Tables, ballots: Records, count: int, voices: int) -> int:
     """Return the likeliest class that a vote or a proven bias backs. Banned votes break ties."""
-    best, top, most_muted = 0, -inf, -1
+    best, top, most_muted, people = 0, -inf, -1, False
+    for place in range(count):
+        people |= ballots[place].counted and ballots[place].group != MODELS
     for truth in tables.order:
         odds = tables.whole[truth] if voices else 0.0
         if truth >= tables.settings.known or odds < top - _TIED:
@@ -146,9 +149,9 @@ def _best(tables: Tables, ballots: Records, count: int, voices: int) -> int:
         spoken, muted = not voices, 0
         for place in range(count):
             ballot = ballots[place]
-            if ballot.counted:
+            if ballot.counted and not (people and ballot.group == MODELS):
                 spoken |= ballot.code == truth or tables.slips[ballot.slot, ballot.code, truth]
-            else:
+            elif not ballot.counted:
                 muted += ballot.code == truth
         if spoken and (odds > top + _TIED or muted > most_muted):
             best, top, most_muted = truth, odds, muted
@@ -174,6 +177,11 @@ def judge(tables: Tables, ballot: Any, gold: float) -> None:
     if others[best] < ballot.sure:
         return
     posterior = others if on_gold else tables.posterior
+    if not on_gold and tables.evidence[MODELS, 0] != 0:
+        posterior = tables.by_people
+        for truth in range(size):
+            posterior[truth] = tables.whole[truth] - tables.evidence[MODELS, truth]
+        _to_chances(posterior, 1.0)
     alike = typical = 0.0
     for truth in range(size):
         alike += others[truth] * others[truth]

@@ -18,6 +18,7 @@ from msgspec import Struct, field
 
 from streamer.core.kinds.accusation import accusation
 from streamer.core.kinds.agreement import class_agreement
+from streamer.core.kinds.ballots import MODELS
 from streamer.core.kinds.base import (
     OWN,
     Accusation,
@@ -79,8 +80,9 @@ class OneCoinModel(Model):
         tally = Counter(ballot.code for ballot in ballots if not ballot.counted)
         lifts, votes = self._believe(ballots)
         chances = self._chances(lifts, 1)[0] or {code: self._share(code) for code in tally}
-        top = max(chances.values()) * (1 - 1e-9) if votes else 0.0
-        tied = [code for code, chance in chances.items() if chance >= top]
+        backed = {b.code for b in ballots if b.counted and b.source != MODELS} or set(chances)
+        top = max(chances[code] for code in backed) * (1 - 1e-9) if votes else 0.0
+        tied = [code for code in backed if chances[code] >= top]
         best = min(tied, key=lambda code: (-tally[code], self.book.names[code]))
         against = odds_against(chances[best])
         cooled = against ** (1 / (1 + self.crowd.caution * (votes + HIDDEN_VOTES)))
@@ -121,7 +123,8 @@ class OneCoinModel(Model):
 
     def refit(self, window: Window) -> Fit:
         fit = fit_one_coin(window, self.book.order(), self.crowd, self._spread)
-        fit.agreement = class_agreement(window.cell[window.standing], window.code[window.standing])
+        heard = window.standing & ~window.hushed
+        fit.agreement = class_agreement(window.cell[heard], window.code[heard])
         return fit
 
     def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:

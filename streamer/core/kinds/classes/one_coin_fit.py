@@ -47,7 +47,10 @@ class _Candidates:
         self.window, self.size = window, size
         keys, self.of_vote = np.unique(window.cell * size + window.code, return_inverse=True)
         self.cell, self.code = keys // size, keys % size
+        self.heard = window.standing & ~window.hushed
         self.votes = sums(self.of_vote, window.standing)
+        self._lone = self.heard & (window.share == 1)  # the votes whose errors may be compared
+        self._lone_votes = sums(self.of_vote, self._lone)
         self.alike = self._alike()
         plurality = self.votes / np.maximum(sums(self.cell, self.votes), 1)[self.cell]
         self.learn(plurality, np.zeros(len(window.code)))
@@ -55,7 +58,7 @@ class _Candidates:
     def learn(self, posterior: Floats, guessed: Floats) -> None:
         """Set how common each class is among the items, and among the guesses."""
         items = sums(self.code, posterior, self.size) + _CLASS_PRIOR
-        guesses = sums(self.window.code, guessed * self.window.standing, self.size) + _CLASS_PRIOR
+        guesses = sums(self.window.code, guessed * self.heard, self.size) + _CLASS_PRIOR
         self.shares: Floats = items / items.sum()
         self.guesses: Floats = guesses / guesses.sum()
         self.reach = np.maximum(self.guesses, self.alike)
@@ -76,22 +79,24 @@ class _Candidates:
         """Return each cell's best candidate. Withdrawn votes, then class order, break ties."""
         voted = sums(self.cell, self.votes)[self.cell] > 0
         ranking = np.where(voted, np.round(np.log(posterior + 1e-300), 9), 0)
+        backed = sums(self.of_vote, self.heard) > 0  # models choose among people's answers
+        ranking[~backed & (sums(self.cell, backed)[self.cell] > 0)] = -np.inf
         muted = sums(self.of_vote, ~self.window.standing)
         ranked = np.lexsort((np.argsort(order)[self.code], -muted, -ranking, self.cell))
         return ranked[np.searchsorted(self.cell[ranked], np.arange(self.window.cells))]
 
     def moments(self, posterior: Floats, accuracy: Floats) -> Floats:
         """Return the `coincidence` of votes that have this accuracy."""
-        cell, standing = self.window.cell, self.window.standing
+        cell, standing = self.window.cell, self._lone
         accuracy = accuracy * standing
         expected, squares = (sums(cell, each)[self.cell] for each in (accuracy, accuracy**2))
-        squares = squares + self.votes - 2 * sums(self.of_vote, accuracy)
+        squares = squares + self._lone_votes - 2 * sums(self.of_vote, accuracy)
         votes = np.bincount(cell[standing], minlength=self.window.cells)[self.cell]
-        return coincidence(self.votes - expected, squares, votes, posterior)
+        return coincidence(self._lone_votes - expected, squares, votes, posterior)
 
     def _alike(self) -> float:
         """Return how often two votes outside a cell's plurality are the same."""
-        votes, most = self.votes, np.zeros(self.window.cells)
+        votes, most = self._lone_votes, np.zeros(self.window.cells)
         np.maximum.at(most, self.cell, votes)
         others = sums(self.cell, votes) - most
         same = (votes * (votes - 1)).sum() - (most * (most - 1)).sum()
@@ -111,6 +116,7 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd, spread: Spread)
         parts = knew[:votes], np.ones(votes)
         return np.array([sums(window.skill[:votes], part, len(skills)) for part in parts])
 
+    typical = ~window.left_out
     counts, knew, accuracy = frozen, np.zeros(len(cell)), START_ACCURACY
     for turn in range(_ITERATIONS):
         if turn:
@@ -118,14 +124,14 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd, spread: Spread)
         guess = found.guesses[code]
         mine = np.array([knew, np.full(len(cell), turn > 0)]) * (np.arange(len(cell)) < own)
         odds = odds_of_knowing(counts[:, window.skill] - mine, accuracy, hints)
-        lift = np.log1p(odds / found.reach[code]) * window.standing
-        lifts = sums(pair, lift)
+        lift = np.log1p(odds / found.reach[code]) * window.share
+        lifts = sums(pair, lift * found.heard)
         top, total = found.chances(lifts, np.ones(window.cells))
         posterior = top / total[found.cell]
         right = np.where(golden, on_gold, posterior[pair])
         knew = right * odds / (odds + guess)
         counts = frozen + tally(knew, own)
-        known, given = counts[:, ~window.banned].sum(axis=1)
+        known, given = counts[:, typical].sum(axis=1)
         accuracy = float(known + CROWD_PRIOR * START_ACCURACY) / float(given + CROWD_PRIOR)
     leaving = frozen + tally(knew, window.leaving)
     for skill, now, kept in zip(skills, counts.T.tolist(), leaving.T.tolist(), strict=True):
@@ -135,7 +141,10 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd, spread: Spread)
     spread.shares, spread.guesses = found.shares.tolist(), found.guesses.tolist()
     spread.alike = found.alike
 
-    standing = np.bincount(cell[window.standing], minlength=window.cells)
+    standing, lift = window.voices, lift * window.standing
+    lifts, by_people = sums(pair, lift), lifts
+    top, total = found.chances(lifts, np.ones(window.cells))
+    posterior = top / total[found.cell]
     best = found.best(posterior, order)
     value, against = found.code[best], odds_against(posterior[best])
     tested = ~np.isnan(window.gold) & (standing > 0)
@@ -143,8 +152,8 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd, spread: Spread)
     calibrate(crowd, moments, against[tested], standing[tested], (value == window.gold)[tested])
 
     power = cooling(crowd.heat, standing)
-    top, total = found.chances(lifts, power)
-    without = found.weigh(lifts[pair] - lift, code, power[cell])
+    top, total = found.chances(by_people, power)
+    without = found.weigh(lifts[pair] - window.barred(lift, pair), code, power[cell])
     remaining = np.maximum(total[cell] - top[pair], 0) + without
     vouched = np.where(golden, on_gold, without / remaining)
     leader = np.where(pair == best[cell], without, top[best[cell]]) / remaining

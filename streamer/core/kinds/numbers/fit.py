@@ -50,7 +50,7 @@ def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> F
     hints = np.array([(each.edge_hint, each.lean_hint) for each in window.skills]).T
     gold = window.gold[cell]
     golden = ~np.isnan(gold)
-    judged = golden | (np.bincount(cell, standing)[cell] - standing > 0)
+    judged = golden | ((np.bincount(cell, standing)[cell] > standing) & (window.peers > 0))
     anchors = np.flatnonzero(golden & standing)
     anchored = len(np.unique(cell[anchors]))
 

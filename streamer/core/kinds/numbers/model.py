@@ -189,8 +189,8 @@ class NumberModel(Model):
 
         cell, skill, label = window.cell[:own], window.skill[:own], label[:own]
         mine = fitted.precision[skill] * window.standing[:own] * window.share[:own]
-        others = np.maximum(weight[cell] - mine, weight[cell] * 1e-9)
-        said = fitted.total[cell] - mine * (label - fitted.offset[skill])
+        others = np.maximum(weight[cell] - window.barred(mine), weight[cell] * 1e-9)
+        said = fitted.total[cell] - window.barred(mine * (label - fitted.offset[skill]))
         golden = ~np.isnan(window.gold[cell])
         doubt = np.where(golden, 0, np.minimum(1 / others, 1e6 * spread**2))
         gap = label - np.where(golden, window.gold[cell], said / others)
