@@ -11,6 +11,7 @@ from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import DISPUTED, EMPTY, OPEN, STATUS_MASK
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.candidates import NAMES, Candidates, contest_of
+from streamer.core.fit.sides import dividing_cells
 from streamer.core.fit.view import View
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import ints, whole
@@ -30,6 +31,8 @@ def queue_of(ledger: Ledger, beliefs: Beliefs, board: Board, limit: int | None) 
     for view in beliefs.views:
         cells, rivals, worth = _divided(ledger, beliefs, view, results)
         doubt[cells], turn[cells], rival[cells] = _PLACE[Doubt.MODELS], -worth, rivals
+        cells = dividing_cells(ledger, beliefs, view)
+        doubt[cells], turn[cells] = _PLACE[Doubt.BLOCS], cells
     doubt[whole(beliefs.truths.has_gold)[:count]] = _PLACE[Doubt.SUSPECT_GOLD]
     cells = np.flatnonzero((status != EMPTY) & ~results["gold"] & ~results["ruled"])
     cells = cells[np.lexsort((turn[cells], doubt[cells]))][:limit]

@@ -7,6 +7,7 @@ import numpy as np
 from streamer.arrays import Bools, Floats, Ints, sums
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.candidates import fairness
+from streamer.core.fit.rulings import corrections
 from streamer.core.fit.sources import Example, Standing
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT
@@ -87,13 +88,7 @@ def standings(ledger: Ledger, beliefs: Beliefs, view: View) -> dict[int, Standin
     )
     known, weight = np.where(np.isnan(ruling), gold, ruling), sides.divides * 1.0
     if len(ruled := np.flatnonzero(sides.divides & ~np.isnan(ruling) & np.isnan(gold))):
-        before = [ledger.register.rulings[cell].before for cell in sides.cell[ruled].tolist()]
-        corrects = np.array(
-            [
-                was != model.spell(now)
-                for was, now in zip(before, ruling[ruled].tolist(), strict=True)
-            ]
-        )
+        corrects = corrections(ledger, beliefs, sides.cell[ruled])
         weight[ruled] = fairness(
             np.unique(sides.cell[sides.divides]).searchsorted(sides.cell[ruled]), corrects
         )
