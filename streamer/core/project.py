@@ -355,7 +355,11 @@ class Project:
 
     def ranking(self, view: str | None = None) -> list[Rank]:
         """Return the members of pairs, best first, in one view or in each."""
-        views = (each for each in self._parts.beliefs.views if view in (None, each.name))
+        views = (
+            each
+            for each in self._parts.beliefs.views
+            if view in (None, each.name) and each.row.labels
+        )
         return [
             Rank(name, each.name, *found) for each in views for name, *found in each.model.ranking()
         ]  # type: ignore[arg-type]
@@ -398,6 +402,7 @@ def warm_up() -> None:
         [SetPolicy(Policy(scale="numeric")), DeleteProject(), SetPolicy(Policy(scale="numeric"))]
     )
     project.apply_many([Label("0", "0", "1"), Label("0", "0", "2"), Refresh()])
+    project.apply_many([DeleteProject(), SetPolicy(Policy(scale="tags")), Label("0", "0", "a")])
 
 
 def _new(name: str, policy: Policy, events: int) -> Parts:

@@ -51,7 +51,8 @@ class Charges:
             against[view] += self._evidence.bets.factor[each.row]
         main = max(against, key=against.__getitem__)
         exhibits = [each for each, view in zip(exhibits, views, strict=True) if view is main]
-        found = main.model.accuse([(float(beliefs.value_of(e.row)), e.expected) for e in exhibits])
+        outcomes = [(float(beliefs.value_of(each.row)), each.expected) for each in exhibits]
+        found = main.model.accuse(outcomes, [beliefs.answer_of(each.row) for each in exhibits])
         judged, agreed = len(exhibits), sum(each.agreed for each in exhibits)
         on_gold = sum(beliefs.judgements.on_gold[each.row] for each in exhibits)
         judges = "gold" if on_gold == judged else "gold or peers" if on_gold else "peers"

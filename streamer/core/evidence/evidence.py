@@ -10,6 +10,7 @@ from streamer.core.evidence import betting
 from streamer.core.evidence.betting import Bar, Bets, Purses, Wagers
 from streamer.core.evidence.floor import FloorTest
 from streamer.core.fit.beliefs import Beliefs
+from streamer.core.kinds.base import RIGHT
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, ints, whole
 
@@ -99,7 +100,7 @@ class Evidence:
 
     def add_gold_result(self, row: int) -> bool:
         """Count a vote that gold has just judged, and say whether it was right."""
-        worker, right = self._ledger.votes.worker[row], self._beliefs.judgements.right[row] > 0.5
+        worker, right = self._ledger.votes.worker[row], self._beliefs.judgements.right[row] >= RIGHT
         record = self.gold[worker]
         is_new, record.results[row] = row not in record.results, right
         self._count(record, right, 1)

@@ -20,6 +20,7 @@ from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.ledger.entries import Pair
 
 OWN = "own"  # the reading of a worker's labels that is in force
+RIGHT = 0.95  # a label is right from this score on gold: 0 or 1, or for a set its F1
 
 Outcome = tuple[float, float]  # a label's value, and what gold or peers expected
 
@@ -229,8 +230,8 @@ class Model(ABC):
         """Predict an accused worker's labels, with biases fitted to the cases from `since` on."""
 
     @abstractmethod
-    def accuse(self, outcomes: Sequence[Outcome]) -> Accusation:
-        """Describe labels that have been proven to ignore their items."""
+    def accuse(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> Accusation:
+        """Describe labels that have been proven to ignore their items, as values and as given."""
 
     def value_of(self, answer: Answer) -> float:
         """Return an answer as this model's value."""

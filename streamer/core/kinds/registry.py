@@ -10,6 +10,10 @@ from streamer.core.kinds.classes.confusion import MAX_MATRIX_CLASSES, ConfusionM
 from streamer.core.kinds.classes.one_coin import OneCoinModel
 from streamer.core.kinds.numbers.codebook import NumberBook
 from streamer.core.kinds.numbers.model import NumberModel
+from streamer.core.kinds.objects.codebook import ObjectBook
+from streamer.core.kinds.objects.model import ObjectModel
+from streamer.core.kinds.pairs.codebook import PairBook
+from streamer.core.kinds.pairs.model import PairModel
 from streamer.methods import find_method
 
 
@@ -32,6 +36,10 @@ KINDS: dict[Scale, Kind] = {
     "nominal": Kind(ClassBook, lambda book: ConfusionModel if _is_few(book) else OneCoinModel),
     "ordinal": Kind(ClassBook, lambda book: ConfusionModel if _is_few(book) else NumberModel),
     "numeric": Kind(NumberBook, lambda book: NumberModel),
+    "tags": Kind(ObjectBook, lambda book: ObjectModel),
+    "spans": Kind(ObjectBook, lambda book: ObjectModel),
+    "boxes": Kind(ObjectBook, lambda book: ObjectModel),
+    "pair": Kind(PairBook, lambda book: PairModel),
 }
 
 
@@ -41,4 +49,6 @@ def codebook_for(policy: Policy, view: str) -> Codebook:
     if policy.method != DEFAULT_METHOD and not policy.teaches_overall(view):
         find_method(policy.method, scale)
     book: Codebook = KINDS[scale].book.of(scale, policy.classes_of(view))
+    if isinstance(book, ObjectBook):  # its classes are inside a label, where only it can merge them
+        book.spellings = policy.merge.classes
     return book

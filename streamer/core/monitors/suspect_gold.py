@@ -1,6 +1,6 @@
 """Gold that good workers fail more often than a hard item explains."""
 
-from math import log
+from math import isnan, log
 from typing import Any, NamedTuple
 
 from streamer.core.api.fields import shown
@@ -27,6 +27,12 @@ def turn_of(ledger: Ledger, beliefs: Beliefs, statuses: Statuses, cell: int) -> 
     """Return why a gold item's `suspect` should change, if it should. A source is one voice."""
     gold, view = ledger.register.gold[cell], beliefs.view_of(cell)
     model, findings, truth = view.model, view.findings, beliefs.known_value(cell, gold.label)
+    if isnan(truth):  # it came before the item's pair was known
+        reason = (
+            f"Gold item {shown(ledger.items[cell])} is marked {shown(gold.label)}, which is not in "
+            f"its pair {shown(ledger.pair_of(cell))}. It judges nobody until it is corrected."
+        )
+        return None if gold.suspect else Turn(reason, {"gold": gold.label})
     ballots = [ballot for ballot in beliefs.ballots_in(cell, MAX_PEERS).values() if ballot.counted]
     trusted = [each for each in ballots if statuses.of(each.skill.worker) in _IN_GOOD_STANDING]
     passed = [model.matches(model.value_of(Answer(b.code, b.number)), truth) for b in trusted]
@@ -45,7 +51,7 @@ def turn_of(ledger: Ledger, beliefs: Beliefs, statuses: Statuses, cell: int) -> 
     reason = (
         f"Gold item {shown(ledger.items[cell])} is marked {shown(gold.label)}, but {failed} "
         f"of {len(trusted)} workers in good standing disagree, and the crowd says "
-        f"{shown(crowd)}. It counts against nobody until it is corrected."
+        f"{shown(crowd)}. It judges nobody until it is corrected."
     )
     return Turn(
         reason, {"gold": gold.label, "crowd": crowd, "failed": failed, "workers": len(trusted)}

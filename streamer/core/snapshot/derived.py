@@ -28,6 +28,8 @@ from streamer.core.steps.known_answers import index_truth
 
 Columns = dict[str, bytes]
 
+_TEXTS = 4_096  # in a page
+
 
 class _Head(Struct):
     refits: int
@@ -56,7 +58,11 @@ def dump(parts: Parts) -> dict[str, bytes]:
         pages[f"derived/view/{view.index}"] = encode(
             _View(view.findings, view.row.dump(), members, view.model.state())
         )
-        pages[f"derived/book/{view.index}"] = encode(view.book)
+        book: Any = view.book
+        if hasattr(book, "texts"):  # one for each distinct set of objects, so they may be millions
+            pages |= list_pages(f"derived/texts/{view.index}", book.texts, _TEXTS)
+            book = msgspec.structs.replace(book, texts=[])
+        pages[f"derived/book/{view.index}"] = encode(book)
     for name, table, count, size in _tables(parts):
         pages |= table_pages(name, table, count, size)
     pages |= list_pages("derived/skills", beliefs.skills, SHORT)
@@ -94,6 +100,8 @@ def _view(ledger: Ledger, pages: Mapping[str, bytes], index: int) -> View:
     book = msgpack.decode(
         pages[f"derived/book/{index}"], type=KINDS[ledger.policy.scale_of(name)].book
     )
+    if hasattr(book, "texts"):
+        book.texts = read_list(pages, f"derived/texts/{index}", str)
     view = View(index, name, book)
     view.findings = stored.findings
     view.build_model(ledger.policy, stored.model)

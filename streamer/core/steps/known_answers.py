@@ -6,6 +6,7 @@ from streamer.core.api.events import Gold, Ruling
 from streamer.core.api.fields import shown
 from streamer.core.api.outputs import AlertKind
 from streamer.core.fit.rulings import is_refit_due
+from streamer.core.kinds.base import RIGHT
 from streamer.core.ledger.alerts import Subject
 from streamer.core.ledger.entries import GoldItem, Ruled, Saying
 from streamer.core.monitors.suspect_gold import turn_of
@@ -117,7 +118,7 @@ def rejudge(parts: Parts, cell: int, change: str) -> None:
     if view.gold.get(cell) != before:
         parts.agenda.changed_gold = True
         for row in ledger.rows_in(cell).tolist():
-            if judgements.on_gold[row] and judgements.right[row] <= 0.5:
+            if judgements.on_gold[row] and judgements.right[row] < RIGHT:
                 parts.agenda.appeals[ledger.votes.worker[row]] = (
                     f"gold item {shown(ledger.items[cell])} is {change}"
                 )

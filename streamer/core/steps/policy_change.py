@@ -82,6 +82,8 @@ def _recoding(parts: Parts, view: View, policy: Policy) -> Recoding | None:
 
     said = whole(ledger.votes.said)[ledger.present(ledger.rows_of_view(view.index))].tolist()
     try:
+        if book.scale == "pair" and any(ledger.sayings[place].pair is None for place in said):
+            raise BadEvent("the scale is pair, so a label needs both left and right")
         answers = {place: answer_of(ledger.sayings[place]) for place in dict.fromkeys(said)}
         for cell, text in ledger.known_answers():
             if ledger.cells.view[cell] == view.index:

@@ -221,7 +221,7 @@ class ConfusionModel(Model):
         codes, reading = [case.ballot.code for case in cases], skill.reading or [*range(self._size)]
         return hear(likelihood, codes, reading, since, self._prior, self._typical, self._pattern)
 
-    def accuse(self, outcomes: Sequence[Outcome]) -> Accusation:
+    def accuse(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> Accusation:
         return accusation(self, outcomes, self._in_order(outcomes))
 
     def lean(self, skill: Skill) -> Lean | None:

@@ -151,7 +151,7 @@ class OneCoinModel(Model):
         flat = np.full(len(codes), 1 / len(self.book.names))
         return Hearing(explanations, flat, consensus, consensus == codes)
 
-    def accuse(self, outcomes: Sequence[Outcome]) -> Accusation:
+    def accuse(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> Accusation:
         return accusation(self, outcomes, outcomes)
 
     def relative(self, skill: Skill) -> tuple[float, float]:

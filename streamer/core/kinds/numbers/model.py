@@ -234,7 +234,7 @@ class NumberModel(Model):
         flat = _density(label - self._centre, self.spread**2 + variance)
         return Hearing(explanations, flat, truth, np.abs(gap) <= self.tolerance)
 
-    def accuse(self, outcomes: Sequence[Outcome]) -> Accusation:
+    def accuse(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> Accusation:
         return accusation(self, outcomes, outcomes)
 
     def lean(self, skill: Skill) -> Lean | None:

@@ -1,0 +1,212 @@
+"""Spans, boxes, tags and pairs, beside one worker, a vote, and crowd-kit's Bradley-Terry models.
+
+    python -m benchmarks.kinds DATA/spans/* DATA/boxes/* DATA/pairs/*
+
+Each folder has labels.jsonl and truth.jsonl (item, truth), and its parent is named after the kind.
+A simulated crowd of each kind follows. The engine runs live with the default policy. It never sees
+the truth that scores it: with --gold, that share of the items is given as gold and is not scored.
+"""
+
+import argparse
+import json
+import random
+from collections import Counter, defaultdict
+from pathlib import Path
+from time import process_time
+
+import numpy as np
+import pandas as pd
+from crowdkit.aggregation import BradleyTerry, NoisyBradleyTerry
+
+from streamer import Gold, Label, Policy, Project, Refresh
+from streamer.core.api.shapes import Box, Span, parse_objects
+from streamer.core.project import warm_up
+from streamer.simulate.crowd import simulate
+from streamer.simulate.workers import SPAMMERS
+
+SCALES = ("tags", "spans", "boxes", "pair")
+BARS = (0.5, 1 / 3)  # an object is kept if more than this share of the votes have it
+
+
+def overlap(one, other) -> float:
+    """Intersection over union of two tags, spans or boxes."""
+    if isinstance(one, str):
+        return float(one == other)
+    a, b = (Box(s.start, 0, s.end - s.start, 1) if isinstance(s, Span) else s for s in (one, other))
+    width = max(min(a.x + a.width, b.x + b.width) - max(a.x, b.x), 0)
+    both = width * max(min(a.y + a.height, b.y + b.height) - max(a.y, b.y), 0)
+    return both / (a.width * a.height + b.width * b.height - both)
+
+
+def hits(given: list, truth: list) -> list[bool]:
+    """Say which objects are right. A span with a class must be exact; others overlap by half."""
+    free, found = list(truth), []
+    for shape in given:
+        name = getattr(shape, "label", "")
+        alike = [each for each in free if getattr(each, "label", "") == name]
+        best = max(alike, key=lambda each: overlap(shape, each), default=None)
+        needed = 1 if isinstance(shape, Span) and name else 0.5
+        found.append(best is not None and overlap(shape, best) >= needed)
+        if found[-1]:
+            free.remove(best)
+    return found
+
+
+def f1(couples: list[tuple[list, list]]) -> float:
+    right = sum(sum(hits(given, truth)) for given, truth in couples)
+    return 2 * right / (sum(len(given) + len(truth) for given, truth in couples) or np.nan)
+
+
+def vote_on_tags(votes: list[list[str]], bar: float) -> list[str]:
+    counts = Counter(tag for vote in votes for tag in vote)
+    return [tag for tag, count in counts.items() if count > bar * len(votes)]
+
+
+def vote_on_tokens(votes: list[list[Span]], bar: float) -> list[Span]:
+    """Each token takes its commonest class, and a span starts where most of its voters' do."""
+    classes, starts, spans = defaultdict(Counter), Counter(), []
+    for span in (span for vote in votes for span in vote):
+        starts[span.start] += 1
+        for token in range(span.start, span.end):
+            classes[token][span.label] += 1
+    for token, counts in sorted(classes.items()):
+        if counts.total() > bar * len(votes):
+            name = counts.most_common(1)[0][0]
+            follows = spans and (spans[-1].end, spans[-1].label) == (token, name)
+            joins = follows and 2 * starts[token] <= counts.total()
+            spans.append(Span(spans.pop().start if joins else token, token + 1, name))
+    return spans
+
+
+def vote_on_boxes(votes: list[list[Box]], bar: float) -> list[Box]:
+    """Group boxes greedily, one from each vote, and give the median of each large group."""
+    groups: list[list[Box]] = []
+    for vote in votes:
+        free = list(groups)
+        for box in vote:
+            best = max(free, key=lambda group: overlap(box, group[0]), default=None)
+            if best and overlap(box, best[0]) >= 0.3:
+                free = [group for group in free if group is not best]
+                best.append(box)
+            else:
+                groups.append([box])
+    return [
+        Box(
+            *np.median([(box.x, box.y, box.width, box.height) for box in group], axis=0),
+            Counter(box.label for box in group).most_common(1)[0][0],
+        )
+        for group in groups
+        if len(group) > bar * len(votes)
+    ]
+
+
+VOTES = {"tags": vote_on_tags, "spans": vote_on_tokens, "boxes": vote_on_boxes}
+
+
+def calibration_error(chances: list[float], right: list[bool]) -> float:
+    bins = np.minimum((np.array(chances) * 10).astype(int), 9)
+    return np.abs(np.bincount(bins, np.array(chances) - right)).sum() / len(bins)
+
+
+def score_objects(scale: str, labels: list[Label], truth: dict, project: Project) -> dict:
+    truth = {item: parse_objects(scale, text) for item, text in truth.items()}
+    votes, found = defaultdict(list), {item: project.item(item) for item in truth}
+    for label in labels:
+        votes[label.item].append(parse_objects(scale, label.label))
+    ours = [(parse_objects(scale, found[item].label), true) for item, true in truth.items()]
+    row = {"one worker": f1([(vote, truth[item]) for item in truth for vote in votes[item]])}
+    for bar in BARS:
+        started = process_time()
+        voted = [(VOTES[scale](votes[item], bar), true) for item, true in truth.items()]
+        row["peer CPU"], row[f"vote over {bar:.0%}"] = process_time() - started, f1(voted)
+    return row | {
+        "streamer": f1(ours),
+        "error, objects": calibration_error(
+            [chance for each in found.values() for chance in each.object_confidences],
+            [hit for couple in ours for hit in hits(*couple)],
+        ),
+        "error, answers": calibration_error(
+            [each.confidence for each in found.values()],
+            [not f1([couple]) < 0.95 for couple in ours],  # NaN if both are empty
+        ),
+    }
+
+
+def score_pairs(labels: list[Label], truth: dict, project: Project) -> dict:
+    fields = ["item", "worker", "left", "right", "label"]
+    table = pd.DataFrame([[getattr(each, f) for f in fields] for each in labels], columns=fields)
+    scored = table[table["item"].isin(truth)]
+    right = scored["label"] == scored["item"].map(truth)
+    counts = scored.groupby(["item", "label"]).size()
+    top = counts[counts == counts.groupby("item").transform("max")].reset_index()
+    voted = (top["label"] == top["item"].map(truth)).groupby(top["item"]).mean().mean()
+    row, pairs = {"one worker": right.mean(), "vote": voted}, scored.drop_duplicates("item")
+    for peer in (BradleyTerry(n_iter=100), NoisyBradleyTerry()):
+        started = process_time()
+        scores = peer.fit_predict(table[table["label"] != "tie"])  # they take no ties
+        left_wins = pairs["left"].map(scores) >= pairs["right"].map(scores)
+        winner = pairs["left"].where(left_wins, pairs["right"])
+        row[type(peer).__name__] = (winner == pairs["item"].map(truth)).mean()
+        row["peer CPU"] = process_time() - started
+    found = [project.item(item) for item in truth]
+    right = [each.label == truth[each.item] for each in found]
+    error = calibration_error([each.confidence for each in found], right)
+    return row | {"streamer": np.mean(right), "error, answers": error}
+
+
+def measure(scale: str, labels: list[Label], truth: dict, gold: float) -> tuple[dict, Project]:
+    known = random.Random(1).sample(sorted(truth), round(gold * len(truth)))
+    project, started = Project(policy=Policy(scale=scale)), process_time()
+    project.apply_many([*(Gold(item, truth[item]) for item in known), *labels, Refresh()])
+    spent = process_time() - started
+    truth = {item: text for item, text in truth.items() if item not in known and project.item(item)}
+    if scale == "pair":
+        row = score_pairs(labels, truth, project)
+    else:
+        row = score_objects(scale, labels, truth, project)
+    return row | {"CPU / peer": spent / row.pop("peer CPU")}, project
+
+
+def public(folder: Path, gold: float) -> dict:
+    labels, truths = (
+        map(json.loads, (folder / name).read_text().splitlines())
+        for name in ("labels.jsonl", "truth.jsonl")
+    )
+    truth = {row["item"]: Gold(row["item"], row["truth"]).label for row in truths}
+    scale = folder.parent.name.replace("pairs", "pair")
+    return measure(scale, [Label(**row) for row in labels], truth, gold)[0]
+
+
+def simulated(scale: str, seed: int, gold: float) -> dict:
+    crowd = simulate(seed, scale=scale)
+    labels = [event for event in crowd.events if isinstance(event, Label)]
+    truth = {item: text for (item, _), text in crowd.truth.items()}
+    row, project = measure(scale, labels, truth, gold)
+    for title, wanted in (("spammers banned", True), ("others banned", False)):
+        names = [name for name, kind in crowd.kinds.items() if (kind in SPAMMERS) == wanted]
+        banned = sum(project.worker(name).banned_at is not None for name in names)
+        row[title] = f"{banned} of {len(names)}"
+    return row
+
+
+def show(name: str, row: dict) -> None:
+    row.pop("peer CPU", None)
+    cells = (f"{key} {x if isinstance(x, str) else format(x, '.3f')}" for key, x in row.items())
+    print(f"{name}: {'; '.join(cells)}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--gold", type=float, default=0.0)
+    parser.add_argument("--seed", type=int, default=1)
+    args = parser.parse_args()
+    warm_up()
+    for folder in args.folders:
+        show(f"{folder.parent.name}/{folder.name}", public(folder, args.gold))
+    for scale in SCALES:
+        show(f"simulated {scale}", simulated(scale, args.seed, args.gold))
+
+
+if __name__ == "__main__":
+    main()

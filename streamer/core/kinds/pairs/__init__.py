@@ -1,0 +1,1 @@
+"""Labels that name the better of two things."""

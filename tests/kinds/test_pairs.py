@@ -1,0 +1,132 @@
+from itertools import combinations
+from math import exp
+from random import Random
+from statistics import fmean
+
+import pytest
+
+from streamer import BadEvent, Gold, Label, Refresh, Retract, SetPolicy
+from tests.kinds.jobs import finished, named, project_of
+
+
+def votes_on(random, winners_first, accuracy=0.9, overlap=3):
+    labels = []
+    for item, pair in enumerate(winners_first):
+        for worker in random.sample(range(10), overlap):
+            left, right = random.sample(pair, 2)
+            label = pair[random.random() > accuracy]
+            labels.append(Label(item, worker, label, left=left, right=right))
+    return labels
+
+
+def accuracy(project, winners_first):
+    return fmean(project.item(n).label == pair[0] for n, pair in enumerate(winners_first))
+
+
+def test_other_pairs_outweigh_one_vote_where_a_ranking_explains_them():
+    pairs = list(combinations("abcdefghijklmn", 2))
+    project = project_of("pair", votes_on(Random(1), pairs))
+    project.apply(Label("new", 1, "m", left="m", right="b"))
+    assert project.item("new").label == "b" and project.item("new").runner_up == "m"
+    assert [rank.name for rank in project.ranking()][::13] == ["a", "n"]
+
+
+@pytest.mark.parametrize("shape", ["no ranking", "no shared member", "always the same two"])
+def test_each_pair_gets_its_own_answer(shape):
+    random = Random(2)
+    pairs = {
+        "no ranking": list(combinations("abcdefghijklmnopq", 2)),
+        "no shared member": [(f"a{n}", f"b{n}") for n in range(136)],
+        "always the same two": [("a", "b")] * 136,
+    }[shape]
+    pairs = [random.sample(pair, 2) for pair in pairs]
+    assert accuracy(project_of("pair", votes_on(random, pairs)), pairs) > 0.93
+
+
+def test_a_tie_is_an_answer_in_any_case():
+    votes = [Label(1, n, tie, left="a", right="b") for n, tie in enumerate(["tie", "Tie", "TIE"])]
+    project = project_of("pair", votes)
+    assert project.item(1).label == "tie"
+    assert sum(project.chances(1).values()) == pytest.approx(1, abs=1e-3)
+    assert [rank.score for rank in project.ranking()] == [0, 0]
+
+
+@pytest.mark.parametrize("votes_go_together", [False, True])
+def test_the_rankings_intervals_hold_the_true_scores(votes_go_together):
+    random, labels = Random(3), []
+    worth = [random.gauss(0, 1) for _ in range(40)]
+    for item in range(400):
+        (a, b), luck = random.sample(range(40), 2), random.random()
+        for worker in random.sample(range(12), 4):
+            luck = luck if votes_go_together else random.random()
+            winner = a if luck < 1 / (1 + exp(worth[b] - worth[a])) else b
+            labels.append(Label(item, worker, winner, left=a, right=b))
+    ranks = project_of("pair", labels).ranking()
+    assert sum(r.low <= worth[int(r.name)] - fmean(worth) <= r.high for r in ranks) >= 35
+    assert fmean(r.high - r.low for r in ranks) < (2.2 if votes_go_together else 1.3)
+    assert sum(r.comparisons for r in ranks) == 2 * len(labels)
+
+
+def test_a_member_whose_votes_are_retracted_leaves_the_ranking():
+    project = project_of("pair", votes_on(Random(1), ["ab", "bc"]))
+    project.apply_many([Retract(item="1"), Refresh()])
+    assert {rank.name for rank in project.ranking()} == {"a", "b"}
+    project.apply_many([Retract(item="0"), Refresh()])
+    assert project.ranking() == []
+
+
+def test_a_spammer_and_a_lean_are_described_by_side():
+    project = finished("pair")
+    (constant,), (biased,) = named("pair", "constant"), named("pair", "biased")
+    assert (
+        " one " in project.worker(constant).reason
+        and "chose the" in project.worker(constant).reason
+    )
+    record = project.worker(biased).views[""]
+    assert "favours the left" in record.bias and record.offset_low > 0
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"label": "c", "left": "a", "right": "b"}, "'c' is not in the pair"),
+        ({"label": "a", "left": "a", "right": "c"}, "compares 'a' with 'b'"),
+        ({"item": 2, "label": "a", "left": "a", "right": "a"}, "must differ"),
+        ({"item": 2, "label": "a", "left": "a", "right": "tie"}, "must differ"),
+        ({"label": "a", "left": "a"}, "left and right"),
+        ({"label": "a"}, "left and right"),
+    ],
+)
+def test_a_bad_pair_is_refused_with_its_cause(fields, cause):
+    project = project_of("pair", [Label(1, "ann", "a", left="a", right="b")])
+    before = project.snapshot()
+    with pytest.raises(BadEvent, match=cause):
+        project.apply({"item": 1, "worker": "bob", **fields})
+    assert project.snapshot() == before
+    project.apply(Label(1, "bob", "a", left="b", right="a"))
+    assert project.item(1).labels == 2
+
+
+def test_early_gold_that_is_not_in_the_pair_marks_nobody_wrong():
+    project = project_of("pair", [Gold(1, "z")])
+    project.apply(Label(1, "ann", "a", left="a", right="b"))
+    (alert,) = project.alerts()
+    assert alert.kind == "suspect_gold" and "not in its pair" in alert.reason
+    assert (project.item(1).label, project.worker("ann").gold_wrong) == ("a", 0)
+    project.apply(Gold(1, "b"))
+    assert (project.alerts(), project.worker("ann").gold_wrong) == ([], 1)
+
+
+def test_labels_without_pairs_cannot_be_put_on_the_pair_scale():
+    with pytest.raises(BadEvent, match="left and right"):
+        project_of("nominal", [Label(1, "ann", "a")]).apply(SetPolicy({"scale": "pair"}))
+
+
+def test_nobody_is_banned_because_the_better_one_is_mostly_on_the_left():
+    random, labels = Random(4), []
+    for item in range(600):
+        pair, better = (f"a{item}", f"b{item}"), random.random() > 0.9
+        for worker in random.sample(range(6), 3):
+            label = pair[better ^ (random.random() > 0.88)]
+            labels.append(Label(item, worker, label, left=pair[0], right=pair[1]))
+    assert not any(each.banned_at or each.held for each in project_of("pair", labels).workers())
