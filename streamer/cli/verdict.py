@@ -6,7 +6,7 @@ from rich.text import Text
 
 from streamer.cli.terminal import plain
 from streamer.core.api.outputs import WorkerRecord, WorkerStatus
-from streamer.web.wording import examples
+from streamer.web.wording import counted, examples
 
 
 def verdict(record: WorkerRecord, note: str = "") -> RenderableType:
@@ -14,7 +14,7 @@ def verdict(record: WorkerRecord, note: str = "") -> RenderableType:
     why = plain(record.reason)
     if record.status is WorkerStatus.BANNED:
         ban = next(each for each in reversed(record.history) if each.action == "ban")
-        status = plain(f"banned at label {ban.labels:,} of {record.labels:,}", "red")
+        status = plain(f"banned after {counted(ban.labels, 'label')}", "red")
         if shown := examples(ban.evidence):
             why += plain(f" For example, {shown[-1]}.", "dim")
     else:

@@ -1,22 +1,25 @@
 """The templates that the live page and the report share, and their helpers."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-from streamer.core.api.outputs import WorkerRecord, WorkerStatus
-from streamer.web import wording
+from streamer.core.api.outputs import Decision, Summary, WorkerRecord, WorkerStatus
+from streamer.web import drawings, needs, wording
 
 MAX_GRID_CLASSES = 12
 SHORTLIST = 8
+LATEST_ALERTS = 5
 
-# Control characters, and those that reverse the text after them.
-_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Control characters, those without width, and those that reverse the text after them.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Grid(NamedTuple):
@@ -25,6 +28,26 @@ class Grid(NamedTuple):
     classes: list[str]
     rows: list[tuple[str, float, list[float]]]  # truth, its count, the share given each class
     left_out: int
+
+
+def pair_views(summary: Summary) -> list[str]:
+    """Return the views that have a ranking."""
+    return [name for name, view in summary.views.items() if view.scale == "pair"]
+
+
+def tabs_of(summary: Summary) -> list[tuple[str, str]]:
+    """Return the page and title of each of a project's tabs, leaving out those with nothing."""
+    tabs = {
+        "project": "Overview",
+        "review": "Review",
+        "audit": "Audit",
+        "items": "Items",
+        "ranking": "Ranking" if pair_views(summary) else "",
+        "workers": "Workers",
+        "blocs": "Blocs and models" if summary.models else "Blocs" if summary.blocs else "",
+        "alerts": "Alerts",
+    }
+    return [tab for tab in tabs.items() if tab[1]]
 
 
 def grid_of(confusion: Mapping[str, Mapping[str, float]], order: Sequence[str]) -> Grid:
@@ -43,6 +66,39 @@ def grid_of(confusion: Mapping[str, Mapping[str, float]], order: Sequence[str]) 
         if (total := sum(given.values())) > 0.5:  # soft counts leave a trace in every row
             rows.append((truth, total, [given.get(label, 0) / total for label in classes]))
     return Grid(classes, rows, len(weight) - len(classes))
+
+
+def mix_ups(confusion: Mapping[str, Mapping[str, float]]) -> list[tuple[str, str, float]]:
+    """Return each truth, a wrong answer to it and that answer's share, the commonest first."""
+    found = [
+        (truth, label, count / total)
+        for truth, given in confusion.items()
+        if (total := sum(given.values()))
+        for label, count in given.items()
+        if label != truth
+    ]
+    return sorted(found, key=lambda each: -each[2])
+
+
+def misspellings(record: WorkerRecord) -> list[tuple[str, str]]:
+    """Return each class with another spelling of it that the worker mostly gives instead."""
+    return [
+        (truth, label)
+        for view in record.views.values()
+        for truth, label, share in mix_ups(view.confusion)
+        if share > 0.5 and _essence(truth) == _essence(label)
+    ]
+
+
+def _essence(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).split()).casefold()
+
+
+def by_person(record: WorkerRecord) -> Decision | None:
+    """Return the ban in force, if a person made it. The worker's risk then says nothing of it."""
+    bans = [each for each in record.history if each.action == "ban"]
+    in_force = bans and record.status is WorkerStatus.BANNED
+    return bans[-1] if in_force and bans[-1].by != "streamer" else None
 
 
 def shortlist(riskiest: Callable[[WorkerStatus], Sequence[WorkerRecord]]) -> list[WorkerRecord]:
@@ -67,6 +123,12 @@ def _visible(value: Any) -> Any:
     return value
 
 
+def _lines(text: str) -> Markup:
+    """Keep the line breaks of what a person wrote. In a name they are spelled out instead."""
+    lines = _LINE_END.split(text.replace("\t", " "))
+    return Markup("<br>").join(escape(_visible(line)) for line in lines)
+
+
 templates = Environment(
     loader=PackageLoader("streamer.web"),
     autoescape=True,
@@ -78,7 +140,11 @@ templates = Environment(
 )
 templates.filters.update(
     alpha=wording.alpha,
+    answer=wording.answer,
     confidence=wording.confidence,
+    lines=_lines,
+    money=wording.money,
+    name=wording.name,
     moment=wording.moment,
     number=wording.number,
     percent=wording.percent,
@@ -86,11 +152,21 @@ templates.filters.update(
 templates.globals.update(
     axis_step=axis_step,
     between=wording.between,
+    by_person=by_person,
     counted=wording.counted,
     diagnostics=wording.diagnostics,
-    examples=wording.examples,
     facts=wording.facts,
     grid_of=grid_of,
+    mix_ups=mix_ups,
+    misspellings=misspellings,
+    needs_of=needs.needs_of,
+    source_of=drawings.source_of,
+    spans_of=drawings.spans_of,
+    boxes_of=drawings.boxes_of,
+    ACTIONS=wording.ACTIONS,
+    DOUBTS=wording.DOUBTS,
     HOLDS=wording.HOLDS,
+    INTERVAL=wording.INTERVAL,
+    MAX_DRAWN=drawings.MAX_WORKERS,
     KINDS=wording.KINDS,
 )

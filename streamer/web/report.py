@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path, PurePath
 
-from streamer.core.api.outputs import Alert
+from streamer.core.api.outputs import Alert, Vote, WorkerRecord
 from streamer.core.project import Project
 from streamer.offline.digest import MAX_ROWS, Digest
-from streamer.web.render import shortlist, templates
+from streamer.web.render import pair_views, shortlist, tabs_of, templates
 
 MAX_WORKER_PAGES = 300
+MAX_ITEM_PAGES = 100
 MAX_ALERTS = 500
+MAX_VOTES = 30  # on one page
 
 Figure = tuple[str, str, str]  # title, value, note
 
@@ -63,8 +66,15 @@ def write_report(
     detailed = list(by_name.values())[:MAX_WORKER_PAGES]
     anchors = {record.worker: f"#worker-{index}" for index, record in enumerate(detailed)}
 
-    def link(page: str, **query: str) -> str | None:
-        return anchors.get(query["worker"]) if page == "worker" else f"#{page}"
+    engine = digest.project
+    queue = engine.review()[:MAX_ITEM_PAGES]
+    items = [detail for row in queue if (detail := engine.detail(row.item, row.view))]
+    item_anchors = {(each.item, each.view): f"#item-{index}" for index, each in enumerate(items)}
+
+    def link(page: str, **query: str | None) -> str | None:
+        if page == "item":
+            return item_anchors.get((query["item"] or "", query["view"] or ""))
+        return anchors.get(query["worker"] or "") if page == "worker" else f"#{page}"
 
     own_alerts: dict[str | None, list[Alert]] = {}
     for alert in open_alerts:
@@ -74,16 +84,34 @@ def write_report(
         link=link,
         style=(static / "page.css").read_text("utf-8"),
         source=PurePath(source).name,
+        tabs=tabs_of(summary),
         summary=summary,
         notable=notable,
         workers=workers,
         detailed=detailed,
+        differences=_differences(engine, detailed),
         own_alerts=own_alerts,
         alerts=history[-MAX_ALERTS:][::-1],
         alert_count=len(history),
         disputed=digest.disputed(),
+        queue=queue,
+        items=items,
+        audits=engine.audit() if summary.rulings else [],
+        blocs=engine.blocs(),
+        models=engine.models(),
+        rankings={view: engine.ranking(view) for view in pair_views(summary)},
         figures=figures,
         sections=sections,
         warnings=warnings,
         max_rows=MAX_ROWS,
+        max_votes=MAX_VOTES,
     ).dump(str(path), "utf-8")
+
+
+def _differences(engine: Project, records: Sequence[WorkerRecord]) -> dict[str, list[Vote]]:
+    """Return some labels against the consensus, for each worker who may appeal."""
+    accused = (record.worker for record in records if record.status == "banned" or record.held)
+    return {
+        name: list(islice((v for v in engine.votes(worker=name) if not v.agrees), MAX_VOTES))
+        for name in accused
+    }

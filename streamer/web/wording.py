@@ -1,14 +1,28 @@
 """How figures and codes are spelled for people, on the page and in the terminal."""
 
 import math
+import re
 import time
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import ViewRecord, WorkerRecord
+from streamer.core.api.shapes import OBJECT_SCALES, parse_objects
 
 NOTHING = "\N{EN DASH}"
 _SHARES = ("accuracy", "floor", "before", "after")  # how their names end, in evidence
+_MAX_DECIMALS = 12
+_LISTED = 6
+# Spaces that a browser would drop or merge, and those that only look like a space.
+_HIDDEN_SPACE = re.compile(r"^ +| +$| {2,}")
+_ODD_SPACE = re.compile("[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
+
+INTERVAL = (
+    "In brackets is a 95% interval for the true value. It allows for the workers' own errors, and "
+    "for an error that they all share only as far as gold has measured one."
+)
 
 KINDS = {
     "spam": "Spam",
@@ -19,6 +33,29 @@ KINDS = {
     "suspect_gold": "Suspect gold",
     "no_agreement": "No agreement",
     "ban_limit": "Ban limit",
+    "bloc": "Bloc",
+    "copies_model": "Copies a model",
+    "crowd_against_gold": "Crowd against gold",
+    "budget": "Budget",
+    "decision": "Ban by a person",
+}
+
+ACTIONS = {
+    "ban": "Ban",
+    "hold": "Ban held",
+    "unban": "Unban",
+    "trust": "Trust",
+    "untrust": "Trust removed",
+}
+
+DOUBTS = {
+    "blocs": "Blocs differ",
+    "suspect_gold": "Suspect gold",
+    "models": "Methods differ",
+    "disputed": "Disputed",
+    "unsure": "Unsure",
+    "settled": "Settled",
+    "audit": "Audit",
 }
 
 HOLDS = {
@@ -26,6 +63,8 @@ HOLDS = {
     "ban_limit": "too many workers were banned at once, so it waits for a person",
     "no_agreement": "the crowd does not agree enough to judge anyone",
     "crowd_drift": "the whole crowd's accuracy has dropped",
+    "bloc": "no known answer shows yet which bloc is right",
+    "model": "only a person may ban a model",
 }
 
 
@@ -38,10 +77,46 @@ def number(value: object) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+        return _three_digits(value)
     if isinstance(value, list | tuple):
         return ", ".join(map(number, value))
     return str(value)
+
+
+def _three_digits(value: float) -> str:
+    size = math.floor(math.log10(abs(value))) if value and math.isfinite(value) else 0
+    text = f"{value:z,.{min(max(2 - size, 0), _MAX_DECIMALS)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def money(amount: float) -> str:
+    """Spell an amount in the policy's own currency, which streamer does not know."""
+    return number(amount) if 0 < amount < 0.1 else f"{amount:,.2f}"
+
+
+def name(text: str) -> str:
+    """Spell a name so that two which differ only in their spaces do not look the same."""
+    marked = _HIDDEN_SPACE.sub(lambda found: "\N{OPEN BOX}" * len(found[0]), text)
+    return _ODD_SPACE.sub("\N{SHOULDERED OPEN BOX}", marked)
+
+
+def answer(label: str, scale: str) -> str:
+    """Spell a label briefly. Tags, spans and boxes are stored as JSON, which is hard to read."""
+    if scale not in OBJECT_SCALES:
+        return name(label)
+    try:
+        shapes = parse_objects(scale, label)
+    except BadEvent:
+        return label
+    if scale == "tags":
+        parts = shapes
+    elif scale == "spans":
+        parts = [f"{span.label} {span.start}{NOTHING}{span.end}".strip() for span in shapes]
+    else:
+        classes = Counter(box.label or "box" for box in shapes)
+        parts = [f"{kind} \N{MULTIPLICATION SIGN}{count}" for kind, count in classes.items()]
+    more = f" and {len(parts) - _LISTED:,} more" if len(parts) > _LISTED else ""
+    return ", ".join(parts[:_LISTED]) + more or "nothing"
 
 
 def percent(share: float | None) -> str:
@@ -71,7 +146,7 @@ def between(low: float, high: float) -> str:
 
 def tally(counts: Mapping[Any, int]) -> str:
     """Spell counts by name, leaving out those of zero."""
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    return ", ".join(f"{count:,} {noun}" for noun, count in counts.items() if count)
 
 
 def counted(count: int, noun: str) -> str:
@@ -83,13 +158,11 @@ def facts(evidence: Mapping[str, Any]) -> list[tuple[str, str]]:
     """Spell the name and value of each count in an alert's or a decision's evidence."""
     return [
         (
-            name.replace("_", " "),
-            percent(value)
-            if isinstance(value, float) and name.endswith(_SHARES)
-            else number(value),
+            key.replace("_", " "),
+            percent(value) if isinstance(value, float) and key.endswith(_SHARES) else number(value),
         )
-        for name, value in evidence.items()
-        if name != "examples" and value != ""
+        for key, value in evidence.items()
+        if key != "examples" and value != ""
     ]
 
 
@@ -116,12 +189,19 @@ def with_interval(record: ViewRecord | WorkerRecord) -> str:
 def diagnostics(view: ViewRecord, is_numeric: bool = False) -> list[tuple[str, str, str]]:
     """Return the title, value and meaning of each measure that fits the view's scale."""
     right = "answers within the tolerance, " if is_numeric else ""
-    rows = [
-        ("Accuracy", with_interval(view), f"{right}with its 95% interval"),
-        ("Bias", view.bias or "none found", "a steady lean, which the consensus corrects"),
-    ]
-    if view.offset is not None and view.offset_low is not None and view.offset_high is not None:
-        offset = f"{view.offset:+.3g} ({between(view.offset_low, view.offset_high)})"
+    rows = [("Accuracy", with_interval(view), f"{right}with its 95% interval")]
+    if view.precision is not None and view.recall is not None:
+        rows.append(("Precision", percent(view.precision), "how much of what they mark is real"))
+        rows.append(("Recall", percent(view.recall), "how much of what is real they mark"))
+    lean = "a steady lean, which the consensus corrects"
+    if view.offset is None or view.offset_low is None or view.offset_high is None:
+        rows.append(("Bias", view.bias or "none found", lean))
+    else:
+        sure = view.offset_low > 0 or view.offset_high < 0
+        unreported = "an offset, too slight to alert on" if sure else "the offset may be chance"
+        sign = "+" if view.offset > 0 else ""
+        offset = f"{sign}{number(view.offset)} ({between(view.offset_low, view.offset_high)})"
+        rows.append(("Bias", view.bias or unreported, lean))
         rows.append(("Offset", offset, "answer minus truth, with its 95% interval"))
     if view.too_high and view.too_low:
         high = percent(view.too_high / (view.too_high + view.too_low))

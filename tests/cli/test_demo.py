@@ -20,7 +20,7 @@ def test_the_demo_ends_with_who_was_banned_and_why_and_beats_majority_vote(tmp_p
     assert result.exit_code == 0
     caught, wronged = re.search(r"(\d+) of 8 spammers, and (\d+) of the 32 others", said).groups()
     assert (int(caught) >= 6, wronged) == (True, "0")
-    assert said.count("banned at label") == int(caught)
+    assert said.count("banned after") == int(caught)
     assert len(re.findall(r"item-\d+: answered \w+, expected \w+", said)) == int(caught)
     own, majority = re.search(
         r"Accuracy ([\d.]+)%, where majority vote \D+([\d.]+)%", said

@@ -1,6 +1,5 @@
 """TLS, SASL and access lists, against a broker and a Redis that demand them."""
 
-import subprocess
 from contextlib import closing, suppress
 from dataclasses import replace
 from uuid import uuid4
@@ -22,7 +21,8 @@ from streamer.runtime.settings import Settings
 from streamer.runtime.wiring import open_log
 from tests.runtime.crowds import crowd, cut
 from tests.runtime.deployment import Deployment
-from tests.servers import KafkaBroker, RedisServer, free_port, program, wait_until
+from tests.servers import KafkaBroker, RedisServer, free_port, wait_until
+from tests.servers.balancer import self_signed
 
 PASSWORD = "correct-horse"
 _LOGIN = f'org.apache.kafka.common.security.plain.PlainLoginModule required user_ann="{PASSWORD}";'
@@ -32,11 +32,7 @@ _SCRAM = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
 @pytest.fixture(scope="module")
 def pem(tmp_path_factory):
     """One self-signed certificate with its key: the broker's, the client's and the authority."""
-    path = tmp_path_factory.mktemp("tls") / "both.pem"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    command = [program("openssl"), *request.split(), "-keyout", "/dev/stdout"]
-    path.write_bytes(subprocess.run(command, capture_output=True, check=True).stdout)
-    return path
+    return self_signed(tmp_path_factory.mktemp("tls"))
 
 
 @pytest.fixture(scope="module")

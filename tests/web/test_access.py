@@ -1,5 +1,4 @@
 import time
-from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -37,7 +36,10 @@ def test_each_route_opens_to_its_own_token_and_the_admin_only(guarded_url, http)
     roles = {"Read": "read", "Alerts": "read", "Operate": "read", "Send": "send"}
     roles |= {"Tasks": "send", "Review": "read", "Blocs and models": "read", "Download": "read"}
     routes = [("get", path, "read") for path in ("/", "/project", "/workers", "/worker")]
-    routes += [("get", path, "read") for path in ("/items", "/alerts", "/problems")]
+    routes += [("get", path, "read") for path in ("/items", "/alerts", "/problems", "/item")]
+    routes += [("get", path, "read") for path in ("/review", "/audit", "/blocs", "/ranking")]
+    routes += [("get", path, "read") for path in ("/headline", "/worker/labels")]
+    routes += [("post", "/review/cards", "admin")]
     for path, methods in http.get(f"{guarded_url}/openapi.json").json()["paths"].items():
         if not path.startswith("/health/"):
             routes += [(m, path, roles.get(op["tags"][0], "admin")) for m, op in methods.items()]
@@ -81,15 +83,25 @@ def test_health_checks_need_no_token(guarded_url, http):
 def test_a_session_keeps_its_role_hides_the_token_and_expires(guarded_url, monkeypatch):
     with httpx.Client(base_url=guarded_url, trust_env=False) as browser:
         assert browser.post("/session", headers=bearer("send")).status_code == 403
-        cookie = browser.post("/session", headers=bearer("read")).headers["set-cookie"]
+        given = browser.post("/session", headers=bearer("read")).headers
+        cookie, key = given["set-cookie"], {access.KEY_HEADER: given[access.KEY_HEADER]}
         assert "HttpOnly" in cookie and TOKENS["read"] not in cookie
         assert browser.get("/v1/projects").status_code == 200
-        assert browser.post("/v1/events", json=BAN).status_code == 403
-        assert browser.post("/session").status_code == 401
+        assert browser.post("/v1/events", json=BAN, headers=key).status_code == 403
+        assert browser.post("/session", headers=key).status_code == 401
+        monkeypatch.setattr(access, "SESSION_S", 0.001)
+        cookie = browser.post("/session", headers=bearer("read")).headers["set-cookie"]
         session = {"Cookie": cookie.partition(";")[0]}
-        later = time.time() + access.SESSION_S + 1
-        monkeypatch.setattr(access, "time", SimpleNamespace(time=lambda: later))
+        time.sleep(0.01)
         assert browser.get("/v1/projects", headers=session).status_code == 401
+
+
+def test_a_cookie_decides_nothing_without_the_key_that_only_its_origin_has(guarded_url):
+    with httpx.Client(base_url=guarded_url, trust_env=False) as browser:
+        key = browser.post("/session", headers=bearer("admin")).headers[access.KEY_HEADER]
+        assert browser.post("/v1/events", json=BAN).status_code == 401
+        keyed = {access.KEY_HEADER: key}
+        assert browser.post("/v1/events", json=BAN, headers=keyed).status_code == 202
 
 
 @pytest.mark.parametrize(

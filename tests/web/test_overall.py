@@ -42,7 +42,7 @@ def test_the_export_gives_the_grades_that_a_replay_gives(api, overall):
     exported = {row["item"]: float(row["grade"]) for row in csv.DictReader(io.StringIO(text))}
     assert len(exported) == 20
     assert exported == pytest.approx({row.item: row.grade for row in project.overall()})
-    assert "Overall grades as CSV" in api.request("GET", "/items").text
+    assert "overall.csv" in api.request("GET", "/items").text
 
 
 def test_a_project_without_graded_views_says_why_it_has_no_grades(api):
@@ -50,4 +50,4 @@ def test_a_project_without_graded_views_says_why_it_has_no_grades(api):
     answer = api.request("GET", "/v1/overall.csv")
     assert answer.status_code == 404
     assert "two or more ordinal or numeric views" in answer.json()["error"]
-    assert "Overall grades" not in api.request("GET", "/items").text
+    assert "overall.csv" not in api.request("GET", "/items").text

@@ -1,61 +1,8 @@
-// Keeps the parts marked data-live current, and sends the forms. The server renders all HTML.
+// The entry of every page: signing in and out, and what live.js and decide.js add.
 
-const REFRESH_MS = 2000;
-const parts = (root) => [...root.querySelectorAll("[data-live]")];
-const rendered = new Map(parts(document).map((part) => [part.id, part.innerHTML]));
-const pulse = document.querySelector(".pulse");
-let pressing = false;
-
-function showPulse(live) {
-  pulse.textContent = live ? "Live" : "Not connected";
-  pulse.className = `pulse ${live ? "ok" : "banned"}`;
-}
-
-// Replace a part, keeping what the reader has opened, scrolled and focused.
-function replace(part, fresh) {
-  for (const details of fresh.querySelectorAll("details")) {
-    const old = part.querySelector(`[data-key="${CSS.escape(details.dataset.key)}"]`);
-    if (old) details.open = old.open;
-  }
-  const all = (selector) => [...part.querySelectorAll(selector)];
-  const scrolls = all(".scroll, .fills > div").map((box) => [box.scrollLeft, box.scrollTop]);
-  const focused = all("a, button, summary").indexOf(document.activeElement);
-  part.replaceChildren(...fresh.childNodes);
-  all(".scroll, .fills > div").forEach((box, index) => box.scrollTo(...(scrolls[index] ?? [0, 0])));
-  all("a, button, summary")[focused]?.focus({ preventScroll: true });
-}
-
-async function refresh() {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(10_000) });
-  if ([401, 404].includes(response.status)) return location.reload();
-  showPulse(response.ok);
-  if (!response.ok) return;
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (pressing || !getSelection().isCollapsed) return;
-  for (const fresh of parts(page)) {
-    if (rendered.get(fresh.id) === fresh.innerHTML) continue;
-    rendered.set(fresh.id, fresh.innerHTML);
-    replace(document.getElementById(fresh.id), fresh);
-  }
-}
-
-async function keepFresh() {
-  if (!document.hidden) await refresh().catch(() => showPulse(false));
-  setTimeout(keepFresh, REFRESH_MS);
-}
-
-// Send a form's request; on failure, show why inside the form.
-async function send(form, url, request) {
-  const problem = form.querySelector(".problem");
-  try {
-    const response = await fetch(url, { method: "POST", ...request });
-    problem.textContent = response.ok ? "" : (await response.json()).error;
-    return response.ok;
-  } catch {
-    problem.textContent = "The service did not answer.";
-    return false;
-  }
-}
+import { call, keepKey } from "./call.js";
+import "./decide.js";
+import "./live.js";
 
 const forms = {
   try(form) {
@@ -63,16 +10,14 @@ const forms = {
     open(`${form.getAttribute("action")}?${new URLSearchParams(given)}`);
   },
   async "sign-in"(form) {
-    const headers = { Authorization: `Bearer ${form.elements.token.value.trim()}` };
-    if (await send(form, "/session", { headers })) location.reload();
-  },
-  async decide(form) {
-    const decision = Object.fromEntries(new FormData(form));
-    const headers = { "Content-Type": "application/json" };
-    if (!(await send(form, form.dataset.url, { headers, body: JSON.stringify(decision) }))) return;
-    localStorage.setItem("streamer.by", decision.by);
-    form.closest("dialog").close();
-    setTimeout(refresh, 300);
+    const token = form.elements.token.value.trim();
+    try {
+      if (!/^[!-~]+$/.test(token)) throw new Error("A token has only ASCII characters, and no spaces.");
+      keepKey(await call("POST", "/session", undefined, { Authorization: `Bearer ${token}` }));
+      location.reload();
+    } catch (error) {
+      form.querySelector(".problem").textContent = error.message;
+    }
   },
 };
 
@@ -83,25 +28,24 @@ addEventListener("submit", (event) => {
   handle(event.target);
 });
 
-addEventListener("click", async ({ target }) => {
-  if (target.matches("[data-close]")) target.closest("dialog").close();
-  if (target.matches("[data-open]")) {
-    const dialog = document.getElementById(target.dataset.open);
-    const form = dialog.querySelector("form");
-    form.reset();
-    form.elements.by.value = localStorage.getItem("streamer.by") ?? "";
-    dialog.showModal();
-  }
-  if (target.matches("[data-sign-out]")) {
-    await fetch("/session", { method: "DELETE" });
+document.querySelector("[data-sign-out]")?.addEventListener("click", async () => {
+  try {
+    await call("DELETE", "/session");
     location.reload();
+  } catch (error) {
+    const failure = document.getElementById("failure");
+    failure.textContent = `You are still signed in. ${error.message}`;
+    failure.hidden = false;
   }
 });
 
-// A link that is replaced between press and release would lose the click.
-addEventListener("pointerdown", () => (pressing = true));
-for (const end of ["pointerup", "pointercancel", "contextmenu"]) {
-  addEventListener(end, () => (pressing = false));
+// Boxes in pixels take their frame from the picture, and a link that is no picture shows nothing.
+function settle(image) {
+  if (!image.naturalWidth) return image.remove();
+  if (!image.matches("[data-measure]")) return;
+  image.nextElementSibling.setAttribute("viewBox", `0 0 ${image.naturalWidth} ${image.naturalHeight}`);
 }
-
-if (pulse) setTimeout(keepFresh, REFRESH_MS);
+for (const end of ["load", "error"]) {
+  document.addEventListener(end, ({ target }) => target.matches?.("img") && settle(target), true);
+}
+for (const image of [...document.images]) if (image.complete) settle(image);

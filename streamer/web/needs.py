@@ -1,0 +1,47 @@
+"""What in a project waits for a person, the most pressing first."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from streamer.core.api.outputs import AlertKind, ItemStatus, Summary, WorkerStatus
+from streamer.web.wording import counted
+
+_CROWD_WIDE = {
+    AlertKind.BUDGET: "The budget is spent, so no task is handed out",
+    AlertKind.NO_AGREEMENT: "The crowd does not agree: check the task and its instructions",
+    AlertKind.CROWD_AGAINST_GOLD: "The crowd and the gold conflict: check both",
+    AlertKind.BAN_LIMIT: "The ban limit is reached, so further bans wait for you",
+}
+
+
+class Need(NamedTuple):
+    """A line on the first screen, and the page on which to deal with it."""
+
+    tone: str
+    text: str
+    page: str
+    status: str | None = None
+
+
+def needs_of(summary: Summary, problems: int = 0) -> Iterator[Need]:
+    """Yield what waits for a person. `problems` counts the events that were rejected."""
+    alerts = summary.open_alerts
+    for kind, text in _CROWD_WIDE.items():
+        if alerts.get(kind):
+            yield Need("banned", text, "alerts")
+    if count := summary.held:
+        yield Need("held", f"Confirm or clear {counted(count, 'held ban')}", "workers", "held")
+    if count := alerts.get(AlertKind.BLOC):
+        yield Need("bloc", f"Look at {counted(count, 'bloc')} of workers who err alike", "blocs")
+    if count := alerts.get(AlertKind.COPIES_MODEL):
+        yield Need("bloc", f"Look at {counted(count, 'worker')} who may copy a model", "blocs")
+    if count := summary.suspect_gold:
+        yield Need("gold", f"Check {counted(count, 'suspect gold answer')}", "review")
+    if count := summary.items.get(ItemStatus.DISPUTED):
+        yield Need("disputed", f"Rule on {counted(count, 'disputed item')}", "review")
+    if (count := summary.workers.get(WorkerStatus.WATCH, 0) - summary.held) > 0:
+        yield Need("watch", f"Keep an eye on {counted(count, 'worker')}", "workers", "watch")
+    if summary.items.get(ItemStatus.SETTLED) and not summary.rulings:
+        yield Need("new", "Audit a random sample before you deliver", "audit")
+    if problems:
+        yield Need("wrong", f"See why {counted(problems, 'event')} changed nothing", "problems")

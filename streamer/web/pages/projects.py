@@ -1,0 +1,74 @@
+"""The list of projects, and one project's overview, alerts and problems."""
+
+from fastapi import APIRouter, Request
+from starlette.responses import HTMLResponse
+
+from streamer.core.api.events import DEFAULT_PROJECT
+from streamer.core.project import Project
+from streamer.store.base import KEPT_REJECTED
+from streamer.web.lookup import Copies, Cursor, ProjectName, Service, summaries, summary_of
+from streamer.web.pages.frame import ROWS, Rows, Viewer, page
+from streamer.web.paging import ranked_page
+from streamer.web.problems import problems_of
+from streamer.web.render import LATEST_ALERTS, SHORTLIST, shortlist
+
+router = APIRouter()
+
+
+@router.get("/")
+def projects(screen: Viewer) -> HTMLResponse:
+    """Every project."""
+    address = str(screen.request.base_url)
+    return screen.show("projects.html", None, summaries=summaries(screen.store), address=address)
+
+
+@router.get("/project")
+def overview(screen: Viewer, project: ProjectName = DEFAULT_PROJECT) -> HTMLResponse:
+    """How good the labels are, what finishing will cost, and what waits for a person."""
+    store = screen.store
+    return screen.show(
+        "project.html",
+        summary_of(store, project),
+        workers=shortlist(lambda status: store.workers(project, status, limit=SHORTLIST)),
+        alerts=store.latest_alerts(project, limit=LATEST_ALERTS),
+    )
+
+
+@router.get("/headline")
+def headline(
+    request: Request, service: Service, copies: Copies, project: ProjectName = DEFAULT_PROJECT
+) -> HTMLResponse:
+    """The one figure of the overview that needs a copy of the project, and so may come later."""
+    audits = copies.read(project, Project.audit)
+    summary = summary_of(service.store, project)
+    return page(request, "headline.html", project, summary, audits=audits)
+
+
+@router.get("/alerts")
+def alerts(
+    screen: Viewer, project: ProjectName = DEFAULT_PROJECT, after: Cursor = None
+) -> HTMLResponse:
+    """The alert feed, newest first."""
+    rows = screen.store.latest_alerts(project, after, ROWS + 1)
+    return screen.show(
+        "alerts.html",
+        summary_of(screen.store, project),
+        alerts=rows[:ROWS],
+        after=after,
+        next=rows[ROWS - 1].id if len(rows) > ROWS else None,
+    )
+
+
+@router.get("/problems")
+def problems(screen: Viewer, window: Rows, project: ProjectName | None = None) -> HTMLResponse:
+    """Rejected events by cause, and refused deliveries."""
+    found = problems_of(screen.store, project, KEPT_REJECTED)
+    return screen.show(
+        "problems.html",
+        screen.store.summary(project) if project else None,
+        project,
+        total=found.total,
+        causes=found.causes,
+        rejected=ranked_page(found.rejected, window),
+        refused=found.refused[:ROWS],
+    )

@@ -1,0 +1,24 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.web.conftest import api, guarded_url, http, url
+
+__all__ = ["api", "guarded_url", "http", "url"]
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab in which no script may throw."""
+    with browser.new_context() as context:
+        page, errors = context.new_page(), []
+        context.on("weberror", lambda fault: errors.append(fault.error))
+        yield page
+    assert errors == []

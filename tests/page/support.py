@@ -1,0 +1,102 @@
+"""Crowds for each screen, and the steps that several browser tests take."""
+
+import random
+
+from tests.web.support import CLASSES, MARKUP, crowd
+
+WHY = "The instructions were unclear."
+SENTENCE = "Ada Lovelace met Charles Babbage in London."
+
+
+def open_dialog(page, button, by="review team", why=WHY):
+    page.get_by_role("button", name=button, exact=True).click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Your name").fill(by)
+    dialog.get_by_label("Why").fill(why)
+    return dialog
+
+
+def submit(dialog):
+    dialog.locator("button.primary").click()
+
+
+def decide(page, button, **typed):
+    submit(open_dialog(page, button, **typed))
+
+
+def sign_in(page, token):
+    page.get_by_label("Token").fill(token)
+    page.get_by_role("button", name="Sign in").click()
+
+
+def policy(**settings):
+    return {"type": "policy", "policy": settings}
+
+
+def ties(count):
+    """A sound crowd, and then items on which it splits evenly up to the label limit."""
+    events = [policy(classes=CLASSES, stopping={"max_labels": 4})]
+    events += [event for event in crowd(items=60) if event["worker"] != "spammer"]
+    for number in range(count):
+        events.append({"type": "item", "item": f"tie-{number}", "text": f"Pet number {number}"})
+        for place in range(4):
+            worker, label = f"w{(number + place) % 5}", CLASSES[place % 2]
+            events.append({"item": f"tie-{number}", "worker": worker, "label": label})
+    return [*events, {"type": "refresh"}]
+
+
+def hostile_crowd():
+    """Every kind of name, and every item's text, is markup."""
+    labels = [
+        event | {"item": MARKUP + event["item"], "label": MARKUP + event["label"], "view": MARKUP}
+        for event in crowd(MARKUP)
+    ]
+    about = {"type": "item", "views": [MARKUP], "text": MARKUP, "url": f"https://x.test/{MARKUP}"}
+    return [*(about | {"item": event["item"]} for event in labels[::4]), *labels]
+
+
+def assert_no_markup_took_effect(page):
+    assert page.locator("img, b:text-is('bold')").count() == 0
+    assert page.title() != "hacked"
+
+
+def with_sources(items=300):
+    """Ten people, a declared group of four who copy one poor source, and a model."""
+    chance, events = random.Random(1), []
+
+    def answer(truth, accuracy):
+        return truth if chance.random() < accuracy else chance.choice(CLASSES)
+
+    for number in range(items):
+        item, truth = {"item": f"img-{number}"}, chance.choice(CLASSES)
+        for worker in chance.sample(range(10), 3):
+            events.append(item | {"worker": f"w{worker}", "label": answer(truth, 0.9)})
+        copied = item | {"label": answer(truth, 0.7), "worker_group": "vendor"}
+        events += [copied | {"worker": f"v{worker}"} for worker in chance.sample(range(4), 2)]
+        events.append(item | {"worker": "bot", "label": answer(truth, 0.8), "worker_kind": "model"})
+    return [*events, {"type": "refresh"}]
+
+
+def one_item(scale, labels, **about):
+    votes = [{"item": "it", "worker": f"w{n}", "label": label} for n, label in enumerate(labels)]
+    return [policy(scale=scale), {"type": "item", "item": "it", **about}, *votes]
+
+
+def spans():
+    ada, london = {"start": 0, "end": 12, "label": "PER"}, {"start": 36, "end": 42, "label": "LOC"}
+    labels = [[ada, london], [ada, london], [ada | {"end": 3}, london], []]
+    return one_item("spans", labels, text=SENTENCE)
+
+
+def boxes(**about):
+    cat = {"x": 10, "y": 20, "width": 100, "height": 60, "label": "cat"}
+    return one_item("boxes", [[cat], [cat | {"x": 12}], [cat, cat | {"y": 90}]], **about)
+
+
+def pairs():
+    """Four answers, of which the earlier letter always wins."""
+    return [policy(scale="pair")] + [
+        {"item": left + right, "worker": f"w{n}", "left": left, "right": right, "label": left}
+        for left, right in ("ab", "ac", "ad", "bc", "bd", "cd")
+        for n in range(3)
+    ]
