@@ -185,7 +185,7 @@ def test_problems_are_counted_grouped_and_paged(api, page):
 
 def test_a_held_project_says_so_on_its_pages_and_in_the_list(tmp_path, http, page, monkeypatch):
     held = HeldProject(
-        project="pets", reason="It cannot be read.", time=0, events=7, first_offset=1, last_offset=7
+        project="pets", reason="It cannot be read.", time=0, events=7, first_offset=1
     )
     with backend_in(tmp_path) as backend, serving(backend, OPEN) as url:
         api = Api(url, "pets", http)
