@@ -52,3 +52,20 @@ def test_lines_on_an_open_pipe_reach_the_running_service():
                 sender.stdin.write(f'{{"item": "{item}", "worker": "w", "label": 1}}\n'.encode())
                 wait_until(lambda i=item: service.get("/v1/item", item=i).is_success, "the label")
         assert sender.returncode == 0
+
+
+def test_items_and_rulings_are_sent_alone_and_bad_rows_become_problems(desk):
+    desk.write("items.csv", "item,text,priority\na,A cat?,1\nb,A dog?,2\nc,A fox?,high\n")
+    desk.write("rulings.csv", "item,truth\na,cat\n")
+    desk.run("send --items items.csv --db s.db")
+    desk.run("send --rulings rulings.csv --db s.db")
+    assert "--items" in desk.run("send --db s.db", status=1)
+    settings = Settings(db=Path("s.db"))
+    with closing(open_log(settings)) as log, closing(open_store(settings, create=True)) as store:
+        with closing(Pipeline(log, store, destinations={}, refresh_after_s=0)) as pipeline:
+            pipeline.drain()
+        summary = store.summary("default")
+        assert (summary.registered, summary.rulings) == (2, 1)
+        assert store.desk("default").about("b").text == "A dog?"
+        [rejected] = store.rejected("default")
+        assert rejected.reason.startswith("items.csv line 4: priority")

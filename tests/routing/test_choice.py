@@ -164,3 +164,10 @@ def test_twenty_at_once_buy_about_what_they_buy_in_turn():
         return job.bought()
 
     assert fmean(bought(s, 20) for s in range(4)) < 1.15 * fmean(bought(s, 1) for s in range(4))
+
+
+def test_deleting_an_item_takes_its_parts_out_of_the_queue():
+    project = project_of("a#1", "ab", Item("a#2", text="A cat?"))
+    project.next_task("u")
+    project.apply(Retract(item="a"))
+    assert drain(project, "w") == ["ab"]

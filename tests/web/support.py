@@ -9,7 +9,9 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import httpx
+from typer.testing import CliRunner
 
+from streamer.cli.main import app
 from streamer.runtime.metrics import Metrics
 from streamer.runtime.pipeline import Pipeline
 from streamer.runtime.settings import Settings
@@ -54,6 +56,14 @@ def crowd(spammer="spammer", items=90, first=0):
 
 def bearer(role):
     return {"Authorization": f"Bearer {TOKENS[role]}"}
+
+
+def command(url, *words, project=None, status=0, answer=None):
+    """Run a `streamer` command against a service, and return what it prints."""
+    env = {"STREAMER_URL": url, "STREAMER_PROJECT": project}
+    result = CliRunner().invoke(app, words, env=env, input=answer, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
 
 
 @dataclass

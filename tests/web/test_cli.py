@@ -5,27 +5,18 @@ import tomllib
 from contextlib import ExitStack
 
 import pytest
-from typer.testing import CliRunner
 
-from streamer.cli.main import app
 from streamer.core.api.policy import parse_policy
 from streamer.web.server import serving
 from streamer.web.settings import WebSettings
 from tests.servers import free_port
-from tests.web.support import TOKENS, Api, backend_in, crowd, service_in
-
-
-def run(url, *words, project=None, status=0, answer=None):
-    env = {"STREAMER_URL": url, "STREAMER_PROJECT": project}
-    result = CliRunner().invoke(app, words, env=env, input=answer, catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
+from tests.web.support import TOKENS, Api, backend_in, command, crowd, service_in
 
 
 @pytest.fixture
 def streamer(api):
     api.send([*crowd(), {"type": "refresh"}])
-    return lambda *words, **options: run(api.url, *words, project=api.project, **options)
+    return lambda *words, **options: command(api.url, *words, project=api.project, **options)
 
 
 def test_tables_are_for_people(streamer):
@@ -105,7 +96,7 @@ def test_names_do_not_act_on_the_terminal(api):
     name = "\x1b[2J\x9b[red]x"
     api.send(crowd(name))
     for words in (["workers"], ["worker", name], ["alerts"], ["workers", "--json"]):
-        printed = run(api.url, *words, project=api.project)
+        printed = command(api.url, *words, project=api.project)
         assert "[red]x" in printed
         assert not {"\x1b", "\x9b"} & set(printed)
 
@@ -113,26 +104,26 @@ def test_names_do_not_act_on_the_terminal(api):
 def test_the_project_need_only_be_named_among_several(tmp_path, http):
     with service_in(tmp_path) as url:
         Api(url, "pets", http).send(crowd(items=1))
-        assert "spammer" in run(url, "workers")
+        assert "spammer" in command(url, "workers")
         Api(url, "cars", http).send(crowd(items=1))
-        assert "(cars, pets); name one with --project" in run(url, "workers", status=1)
+        assert "(cars, pets); name one with --project" in command(url, "workers", status=1)
 
 
 def test_failures_say_what_to_do(guarded_url):
-    assert "start `streamer run`" in run(f"127.0.0.1:{free_port()}", "projects", status=1)
-    assert "STREAMER_TOKEN" in run(guarded_url, "projects", status=1)
-    assert "read token" in run(guarded_url, "projects", "--token", TOKENS["send"], status=1)
-    assert run(guarded_url, "projects", "--json", "--token", TOKENS["read"]) == "[]\n"
+    assert "start `streamer run`" in command(f"127.0.0.1:{free_port()}", "projects", status=1)
+    assert "STREAMER_TOKEN" in command(guarded_url, "projects", status=1)
+    assert "read token" in command(guarded_url, "projects", "--token", TOKENS["send"], status=1)
+    assert command(guarded_url, "projects", "--json", "--token", TOKENS["read"]) == "[]\n"
 
 
 def test_follow_outlives_a_restart_and_prints_each_alert_once(tmp_path, http):
     settings = WebSettings(port=free_port())
     api = Api(f"http://127.0.0.1:{settings.port}", "default", http)
-    command = [sys.executable, "-m", "streamer", "alerts", "--follow", "--json", "--url", api.url]
+    words = [sys.executable, "-m", "streamer", "alerts", "--follow", "--json", "--url", api.url]
     with backend_in(tmp_path) as backend, ExitStack() as stack:
         with serving(backend, settings):
             api.send(crowd("first"))
-            follower = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+            follower = stack.enter_context(subprocess.Popen(words, stdout=subprocess.PIPE))
             stack.callback(follower.kill)
             printed = [json.loads(follower.stdout.readline())]
         with serving(backend, settings):

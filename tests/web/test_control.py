@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.web.support import crowd
@@ -65,3 +67,25 @@ def test_a_deleted_project_is_gone_and_must_be_named(api):
     assert api.request("DELETE", "/v1/project", project=None).status_code == 422
     api.request("DELETE", "/v1/project").raise_for_status()
     assert api.project not in [summary["project"] for summary in api.get("projects")]
+
+
+def test_of_decisions_made_on_the_same_record_only_one_is_kept(api):
+    api.send(crowd())
+    seen = api.get("worker", worker="spammer")["decisions"]
+
+    def decide(action):
+        body = {"action": action, "by": "review team", "reason": "An appeal.", "expect": seen}
+        return api.request("POST", "/v1/overrides", json=body, worker="spammer")
+
+    with ThreadPoolExecutor(3) as pool:
+        assert sorted(a.status_code for a in pool.map(decide, ["trust"] * 3)) == [202, 409, 409]
+    assert "has changed since you opened it" in decide("unban").json()["error"]
+    record = api.get("worker", worker="spammer")
+    assert (record["trusted"], record["decisions"]) == (True, seen + 1)
+
+
+def test_held_bans_are_listed(api):
+    api.send([{"type": "policy", "policy": {"bans": {"shadow": True}}}, *crowd()])
+    assert [row["worker"] for row in api.all_rows("workers", held=True)] == ["spammer"]
+    api.decide("spammer", "ban")
+    assert api.all_rows("workers", held=True) == []

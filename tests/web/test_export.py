@@ -7,8 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from streamer.formats.exports import FILES
-from tests.web.support import crowd
-from tests.web.test_cli import run
+from tests.web.support import command, crowd
 
 FORMULA = "=Zoë\t1"
 BOX = {"x": 10, "y": 20, "width": 30, "height": 40, "label": "cat"}
@@ -21,7 +20,7 @@ def export(api, tmp_path):
 
     def to(name, *flags, status=0):
         words = "export", *flags, "--out", str(tmp_path / name)
-        said = run(api.url, *words, project=api.project, status=status)
+        said = command(api.url, *words, project=api.project, status=status)
         return said if status else tmp_path / name
 
     return to

@@ -1,0 +1,141 @@
+"""What handing out tasks through streamer buys, and how long a request takes.
+
+    python -m benchmarks.routing labels [--items 2000] [--seeds 5]
+    python -m benchmarks.routing latency [--items 10000 1000000] [--store redis]
+
+`labels` runs simulated jobs to their end with `Project.next_task`. It compares twenty workers at
+once with one at a time, and the labels and accuracy with majority vote on five labels an item from
+the same crowd. `latency` starts `streamer run`, registers the items, and times /v1/next while forty
+workers take tasks and answer them, beside /health/live in the same run.
+"""
+
+import argparse
+import random
+import tempfile
+import time
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import fmean
+
+import httpx
+import numpy as np
+
+from streamer import Client
+from tests.routing.jobs import Job
+from tests.servers import RedisCluster, RedisServer, wait_until
+from tests.web.support import streamer_run
+
+OVERLAP = 5
+WORKERS = 20
+CROWDS = {  # the lowest and highest accuracy, the share who answer at random, and the classes
+    "85% to 95%, 4 classes": (0.85, 0.95, 0.0, 4),
+    "60% to 95%, 4 classes": (0.6, 0.95, 0.0, 4),
+    "70% to 95%, a fifth random, 4 classes": (0.7, 0.95, 0.2, 4),
+    "70% to 95%, a fifth random, 2 classes": (0.7, 0.95, 0.2, 2),
+    "70% to 95%, 2 classes": (0.7, 0.95, 0.0, 2),
+}
+CONFIDENCES = (0.8, 0.85, 0.9, 0.92, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999)
+
+
+def job_of(seed: int, items: int, low: float, high: float, spam: float, classes: int) -> Job:
+    spammers = round(spam * WORKERS)
+    accuracies = np.linspace(low, high, WORKERS - spammers).tolist() + [1 / classes] * spammers
+    return Job(seed, items, accuracies, classes)
+
+
+def majority_accuracy(job: Job) -> float:
+    chance, right = random.Random(job.seed), 0.0
+    for item, truth in job.truth.items():
+        votes = Counter(job.answer(w, item) for w in chance.sample(list(job.workers), OVERLAP))
+        leaders = [label for label, count in votes.items() if count == max(votes.values())]
+        right += (truth in leaders) / len(leaders)
+    return right / job.items
+
+
+def routed(jobs: list[Job], at_once: int, policy: object = None) -> tuple[float, float]:
+    """Return the mean labels an item, and the mean accuracy."""
+    accuracy = fmean(job.accuracy(job.run(at_once, policy)) for job in jobs)
+    return fmean(job.bought() / job.items for job in jobs), accuracy
+
+
+def labels(items: int, seeds: int) -> None:
+    print("| Crowd | At once / in turn, 60 items | Majority of 5 | Default policy | To match |")
+    print("|---|---|---|---|---|")
+    for name, crowd in CROWDS.items():
+
+        def jobs(
+            size: int, count: int, crowd: tuple[float, float, float, int] = crowd
+        ) -> list[Job]:
+            return [job_of(seed, size, *crowd) for seed in range(count)]
+
+        ratio = routed(jobs(60, 20), WORKERS)[0] / routed(jobs(60, 20), 1)[0]
+        target = fmean(map(majority_accuracy, jobs(items, seeds)))
+        bought, accuracy = routed(jobs(items, seeds), WORKERS)
+        match = "never"
+        for confidence in CONFIDENCES:
+            policy = {"stopping": {"confidence": confidence}}
+            cost, reached = routed(jobs(items, seeds), WORKERS, policy)
+            if reached >= target:
+                match = f"{reached:.3f} for {cost / OVERLAP:.0%}, at {confidence}"
+                break
+        default = f"{accuracy:.3f} for {bought / OVERLAP:.0%}"
+        print(f"| {name} | {ratio:.2f} | {target:.3f} | {default} | {match} |", flush=True)
+
+
+def latency(sizes: list[int], store: str, calls: int) -> None:
+    print("| Items | next p50 | next p99 | live p50 | live p99 | p50 ratio |")
+    print("|---|---|---|---|---|---|")
+    for size in sizes:
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            server = {"redis": RedisServer, "cluster": RedisCluster}.get(store)
+            flags = ["--redis", stack.enter_context(server()).url] if server else []
+            url = stack.enter_context(streamer_run(folder, *flags))
+            client = stack.enter_context(Client(url))
+            client.send({"type": "item", "item": f"i{n:07}"} for n in range(size))
+            client.send([{"type": "refresh"}], wait=True)
+            wait_until(lambda c=client, n=size: c.summary().registered == n, "the items", 1_800)
+            bare = stack.enter_context(httpx.Client(base_url=url))
+            taken = np.percentile(timed(client, bare, calls), [50, 99], axis=0).T
+        cells = " | ".join(f"{ms:.1f} ms" for ms in taken.flat)
+        print(f"| {size:,} | {cells} | {taken[0, 0] / taken[1, 0]:.1f} |", flush=True)
+
+
+def timed(client: Client, bare: httpx.Client, calls: int) -> list[tuple[float, float]]:
+    """Return the milliseconds of each request for a task, and of a call that does no work."""
+    chance, held, taken = random.Random(0), {}, []
+    for _ in range(calls):
+        worker = f"w{chance.randrange(2 * WORKERS)}"
+        if item := held.get(worker):
+            truth = random.Random(item).randrange(4)
+            client.submit(worker, item, truth if chance.random() < 0.85 else chance.randrange(4))
+        began = time.perf_counter()
+        held[worker] = client.next_task(worker).item
+        between = time.perf_counter()
+        bare.get("/health/live")
+        taken.append((1000 * (between - began), 1000 * (time.perf_counter() - between)))
+        if held[worker] is None:
+            raise RuntimeError(f"{worker} got no task; register more items")
+    return taken
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parts = parser.add_subparsers(dest="part", required=True)
+    first = parts.add_parser("labels")
+    first.add_argument("--items", type=int, default=2_000)
+    first.add_argument("--seeds", type=int, default=5)
+    second = parts.add_parser("latency")
+    second.add_argument("--items", type=int, nargs="+", default=[10_000, 1_000_000])
+    second.add_argument("--store", choices=["sqlite", "redis", "cluster"], default="sqlite")
+    second.add_argument("--calls", type=int, default=3_000)
+    given = parser.parse_args()
+    if given.part == "labels":
+        labels(given.items, given.seeds)
+    else:
+        latency(given.items, given.store, given.calls)
+
+
+if __name__ == "__main__":
+    main()
