@@ -221,6 +221,7 @@ class ViewSummary(Struct, frozen=True, kw_only=True):
     best_workers: tuple[str, ...]
     confusion: dict[str, dict[str, float]] = {}  # a typical worker's chances: truth, then label
     confidence: float | None = None  # the mean over its items: the share expected to be right
+    tolerance: float | None = None  # on numbers, how near an answer must be to count as right
 
 
 class Summary(Struct, frozen=True, kw_only=True):

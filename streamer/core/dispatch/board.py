@@ -87,7 +87,7 @@ class Board:
             self.arrays(), view.row.record, cells, verdicts, shares.voices, shares.models_only
         )
         self.publish()
-        self._note_progress(view)
+        self._note_progress()
 
     def clear(self, cell: int) -> None:
         """Take down the consensus of a cell that has no labels left."""
@@ -153,13 +153,14 @@ class Board:
             )
         return found
 
-    def _note_progress(self, view: View) -> None:
-        labels, agreement = self._ledger.tally.labels, view.findings.agreement
+    def _note_progress(self) -> None:
+        labels = self._ledger.tally.labels
+        found = [each for view in self._beliefs.views if (each := view.findings.agreement)]
+        items = sum(each.items for each in found)
+        alpha = round(sum(each.alpha * each.items for each in found) / items, 4) if items else None
         finished = int(self.stages[SETTLED] + self.stages[DISPUTED])
         while self.progress and self.progress[-1][0] >= labels:
             self.progress.pop()
-        self.progress.append(
-            (labels, int(self.stages.sum()), finished, agreement and round(agreement.alpha, 4))
-        )
+        self.progress.append((labels, int(self.stages.sum()), finished, alpha))
         if len(self.progress) > _PROGRESS_POINTS:
             del self.progress[1::2]

@@ -78,4 +78,5 @@ def _view_summary(parts: Parts, view: View) -> ViewSummary:
         best_workers=tuple(worker.name for worker in best if worker.name and not worker.banned),
         confusion=view.model.confusion(),
         confidence=round(sureness / cells / STEPS, 4) if cells else None,
+        tolerance=float(f"{view.model.tolerance:.3g}") or None,
     )
