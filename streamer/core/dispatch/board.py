@@ -1,5 +1,6 @@
 """The only writer of the published consensus."""
 
+from collections.abc import Iterator
 from math import nan
 from typing import Any
 
@@ -119,17 +120,13 @@ class Board:
     def _described(self, rows: Records) -> list[Consensus]:
         name, items, views = self._ledger.name, self._ledger.items, self._beliefs.views
         view_of, found = self._ledger.cells.view, []
+        objects = {v: self._objects(v, rows) for v in views if v.model.has_objects}
         columns: list[list[Any]] = [rows[field].tolist() for field in _SHOWN + _SHOWN_TOO]
         for cell, value, sure, labels, stage, margin, gold, second, also, ruled, models in zip(
             *columns, strict=True
         ):
             view = views[view_of[cell]]
             model, has_second = view.model, second == second
-            objects: tuple[float, ...] = ()
-            if model.has_objects and not (gold or ruled):
-                objects = model.object_confidences(
-                    value, [*self._beliefs.ballots_in(cell).values()]
-                )
             low, high = model.interval(value, margin)
             found.append(
                 Consensus(
@@ -148,10 +145,17 @@ class Board:
                     also / STEPS if has_second else None,
                     ruled,
                     models,
-                    objects,
+                    next(objects[view]) if view in objects and not (gold or ruled) else (),
                 )
             )
         return found
+
+    def _objects(self, view: View, rows: Records) -> Iterator[tuple[float, ...]]:
+        """Yield the objects' confidences in those of a view's rows that the crowd has decided."""
+        is_own = whole(self._ledger.cells.view)[rows["cell"]] == view.index
+        rows = rows[is_own & ~rows["gold"] & ~rows["ruled"]]
+        cells = [[*self._beliefs.ballots_in(cell).values()] for cell in rows["cell"].tolist()]
+        yield from view.model.object_confidences(rows["value"].tolist(), cells)
 
     def _note_progress(self) -> None:
         labels = self._ledger.tally.labels

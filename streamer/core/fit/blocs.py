@@ -9,7 +9,6 @@ from streamer.core.fit.window import KEPT, Gathered
 from streamer.core.kinds.ballots import INDEPENDENT
 from streamer.core.ledger.table import floats
 
-_SCALES = ("nominal", "ordinal", "pair", "tags")  # on which honest workers often give equal labels
 _FIRST_SEARCH = 100  # labels
 _GROWTHS = (2_000, 0.15), (16_000, 0.4), (np.inf, 1.0)  # up to so many labels, between searches
 _GROWTH_WHEN_ASKED = 0.1
@@ -34,9 +33,11 @@ def search(beliefs: Beliefs, view: View, gathered: Gathered) -> None:
     free = np.isin(window.source, [INDEPENDENT, *sources.named.found])
     ruling = floats(beliefs.truths.ruling, gathered.cells)
     known = np.where(np.isnan(ruling), window.gold, ruling)
-    votes = window.cell[free], gathered.workers[free], window.code[free]
-    had_some, former = bool(sources.named.found), sources.found_in(view.index)
-    sources.tie(view.index, find_blocs(*votes, known, former) if view.book.scale in _SCALES else [])
+    had_some, former, groups = bool(sources.named.found), sources.found_in(view.index), []
+    if classes := view.model.as_classes(window, known):
+        votes = window.cell[free], gathered.workers[free], classes[0][free]
+        groups = find_blocs(*votes, classes[1], former)
+    sources.tie(view.index, groups)
     if had_some or sources.named.found:
         shares = sources.shares(window.cell, gathered.workers, window.standing, window.cells)
         gathered.shares, window.share, window.source = shares, shares.share, shares.source

@@ -11,7 +11,7 @@ _Z95 = 1.96
 def overrule(fit: Fit, window: Window, model: Model, method: str) -> None:
     """Replace the values of the cells that have a standing vote."""
     book, standing = model.book, window.standing
-    numeric = book.scale == "numeric"
+    numeric = not book.classes()
     order = np.array([] if numeric else book.order(), dtype=np.intp)
     # Methods see classes by rank; `values` leads from a rank back to the model's value.
     values = np.array([model.value_of(book.answers[book.names[code]]) for code in order])

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from msgspec import Struct
 
-from streamer.arrays import Bools, Floats, Ints, sums
+from streamer.arrays import Bools, Floats, Ints
 from streamer.core.api.policy import Scale
 from streamer.core.kinds.agreement import Agreement
 from streamer.core.kinds.ballots import MODELS
+from streamer.core.kinds.barring import Barring
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.ledger.entries import Pair
 
@@ -114,12 +115,7 @@ class Window(Struct, kw_only=True):
         (vote,), and may stop short of the older votes.
         """
         source, key = self.source[: len(values)], (self.cell if key is None else key)[: len(values)]
-        if not len(tied := np.flatnonzero(source)):
-            return values
-        group = np.unique(key[tied] * (source.max() + 1) + source[tied], return_inverse=True)[1]
-        barred = values.copy()
-        barred[tied] = sums(group, values[tied])[group]
-        return barred + sums(key, values * (source == MODELS))[key] * (source != MODELS)
+        return Barring(source, key).sums(values)
 
 
 class Fit(Struct, kw_only=True):
@@ -138,11 +134,22 @@ class Fit(Struct, kw_only=True):
 
 
 class Case(NamedTuple):
-    """One of an accused worker's votes, with what can judge it."""
+    """A vote, with what can judge it."""
 
     ballot: Ballot
     peers: list[Ballot]
     gold: float | None
+
+
+class Ask(NamedTuple):
+    """A case to judge now. `sure` and `learn` are as for `Model.judge`."""
+
+    case: Case
+    sure: float
+    learn: bool
+
+
+Weighed = tuple[Verdict | None, list[Judgement | None]]
 
 
 class Explanation(Struct, frozen=True):
@@ -195,7 +202,6 @@ class Model(ABC):
     crowd: Crowd
     book: Any
     tolerance = 0.0  # how near a value must be to count as right
-    ordered = False  # its answers' numbers may be added up across views
     has_objects = False  # a label is a list, and each object has its own confidence
     tables: Any = None  # set by the one model that compiled code weighs by itself
 
@@ -215,11 +221,16 @@ class Model(ABC):
     def decide(self, ballots: Sequence[Ballot]) -> Verdict:
         """Return what a cell's votes say. Those that are not counted only break ties."""
 
-    @abstractmethod
     def judge(
         self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
     ) -> Judgement | None:
         """Judge a vote by gold, or by peers who are at least `sure`. With `learn`, count it."""
+        raise NotImplementedError("a kind supplies either `judge` or `weigh`")
+
+    def weigh(self, ballots: Sequence[Ballot], asked: Sequence[Ask]) -> Weighed:
+        """Do `decide` if there are ballots, and `judge` for each case. One pass may be faster."""
+        verdict = self.decide(ballots) if ballots else None
+        return verdict, [self.judge(*case, sure, learn) for case, sure, learn in asked]
 
     @abstractmethod
     def refit(self, window: Window) -> Fit:
@@ -260,15 +271,15 @@ class Model(ABC):
 
     def match_all(self, values: Floats, truths: Floats) -> Bools:
         """Do `matches` for arrays, which are broadcast. NaN matches nothing."""
-        if not self.has_objects:
-            near: Bools = np.abs(values - truths) <= self.tolerance
-            return near
-        pairs = np.stack(np.broadcast_arrays(values, truths), axis=-1)
-        distinct, place = np.unique(
-            np.nan_to_num(pairs, nan=-1).reshape(-1, 2), axis=0, return_inverse=True
-        )
-        found = [min(pair) >= 0 and self.matches(*pair) for pair in distinct.tolist()]
-        return np.array(found, np.bool_)[place].reshape(pairs.shape[:-1])
+        near: Bools = np.abs(values - truths) <= self.tolerance
+        return near
+
+    def as_classes(self, window: Window, known: Floats) -> tuple[Ints, Floats] | None:
+        """Return the votes, and the cells' known values, as classes in which to look for blocs.
+
+        None if honest workers seldom give equal labels.
+        """
+        return (window.code, known) if self.book.classes() else None
 
     def blind_guess(self, window: Window) -> float:
         """Return how often the best answer that ignores the item would match a label."""
@@ -306,9 +317,11 @@ class Model(ABC):
         """Return the chance of each class, tag or object in a cell."""
         return {}
 
-    def object_confidences(self, value: float, ballots: Sequence[Ballot]) -> tuple[float, ...]:
-        """Return the confidence in each object of a value that is a list."""
-        return ()
+    def object_confidences(
+        self, values: Sequence[float], cells: Sequence[Sequence[Ballot]]
+    ) -> list[tuple[float, ...]]:
+        """Return the confidence in each object of each cell's value, if that is a list."""
+        return [()] * len(values)
 
     def confusion(self) -> dict[str, dict[str, float]]:
         """Return a typical worker's chances, by truth and then label."""

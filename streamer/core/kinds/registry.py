@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from streamer.core.api.fields import BadEvent
 from streamer.core.api.policy import DEFAULT_METHOD, Policy, Scale
-from streamer.core.kinds.base import Codebook, Crowd, Model
+from streamer.core.kinds.base import Answer, Codebook, Crowd, Model
 from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.confusion import MAX_MATRIX_CLASSES, ConfusionModel
 from streamer.core.kinds.classes.one_coin import OneCoinModel
@@ -14,6 +15,7 @@ from streamer.core.kinds.objects.codebook import ObjectBook
 from streamer.core.kinds.objects.model import ObjectModel
 from streamer.core.kinds.pairs.codebook import PairBook
 from streamer.core.kinds.pairs.model import PairModel
+from streamer.core.ledger.entries import Pair
 from streamer.methods import find_method
 
 
@@ -26,6 +28,7 @@ class Kind(NamedTuple):
 
     book: Any
     model: Callable[[Any], Callable[[Any, Crowd, float | None, Any], Model]]
+    graded: bool = False  # its answers' numbers may be added up across views
 
 
 def _is_few(book: ClassBook) -> bool:
@@ -34,8 +37,8 @@ def _is_few(book: ClassBook) -> bool:
 
 KINDS: dict[Scale, Kind] = {
     "nominal": Kind(ClassBook, lambda book: ConfusionModel if _is_few(book) else OneCoinModel),
-    "ordinal": Kind(ClassBook, lambda book: ConfusionModel if _is_few(book) else NumberModel),
-    "numeric": Kind(NumberBook, lambda book: NumberModel),
+    "ordinal": Kind(ClassBook, lambda book: ConfusionModel if _is_few(book) else NumberModel, True),
+    "numeric": Kind(NumberBook, lambda book: NumberModel, True),
     "tags": Kind(ObjectBook, lambda book: ObjectModel),
     "spans": Kind(ObjectBook, lambda book: ObjectModel),
     "boxes": Kind(ObjectBook, lambda book: ObjectModel),
@@ -52,3 +55,17 @@ def codebook_for(policy: Policy, view: str) -> Codebook:
     if isinstance(book, ObjectBook):  # its classes are inside a label, where only it can merge them
         book.spellings = policy.merge.classes
     return book
+
+
+def pair_in(policy: Policy, view: str, left: str | None, right: str | None) -> Pair | None:
+    """Return what a label compares, if its view is of pairs. Raise BadEvent if it does not say."""
+    if policy.scale_of(view) != "pair":
+        return None
+    if left is None or right is None:
+        raise BadEvent("the scale is pair, so a label needs both left and right")
+    return left, right
+
+
+def answer_anyway(book: Codebook) -> Answer | None:
+    """Return the answer for a stored label that today's rules refuse, if the kind can keep it."""
+    return Answer(len(book.classes()), 0.0) if book.scale == "nominal" else None

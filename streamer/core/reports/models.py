@@ -51,7 +51,7 @@ def _report(parts: Parts, view: View, panel: Panel, model: Said) -> ModelReport:
     low = float(betaincinv(right, compared - right + 1, 0.025)) if right else 0.0
     high = float(betaincinv(right + 1, compared - right, 0.975)) if right < compared else 1.0
     confusion: dict[str, dict[str, int]] = {}
-    if 0 < len(view.book.classes()) <= _MAX_CLASSES and view.book.scale in ("nominal", "ordinal"):
+    if 0 < len(view.book.classes()) <= _MAX_CLASSES and not view.model.has_objects:
         for (truth, label), count in sorted(
             Counter(zip(answer.tolist(), said.tolist(), strict=True)).items()
         ):

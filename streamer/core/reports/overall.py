@@ -7,6 +7,7 @@ import numpy as np
 
 from streamer.core.api.outputs import Consensus, Grade, Summary
 from streamer.core.kinds.classes.codebook import ClassBook
+from streamer.core.kinds.registry import KINDS
 from streamer.methods.overall import overall_grades
 
 
@@ -15,7 +16,7 @@ def graded_views(summary: Summary) -> list[str]:
     views = [
         name
         for name, view in summary.views.items()
-        if view.scale in ("ordinal", "numeric") and name != summary.policy.overall_view
+        if KINDS[view.scale].graded and name != summary.policy.overall_view
     ]
     return views if len(views) > 1 else []
 

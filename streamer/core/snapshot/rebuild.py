@@ -15,6 +15,7 @@ from streamer.core.api.outputs import Alert, AlertKind, WorkerRecord, WorkerStat
 from streamer.core.evidence.bans import ENGINE, REMOVED
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
+from streamer.core.kinds.registry import answer_anyway
 from streamer.core.ledger.alerts import Subject
 from streamer.core.ledger.entries import Saying
 from streamer.core.ledger.ledger import Ledger
@@ -168,9 +169,7 @@ def _read(parts: Parts, view: View, saying: Saying) -> Answer:
     answer = None
     with suppress(BadEvent):
         answer = parts.beliefs.read(view.name, saying)
-    if answer is None and view.book.scale == "nominal":
-        answer = Answer(len(view.book.classes()), 0.0)
-    if answer is None:
+    if (answer := answer or answer_anyway(view.book)) is None:
         return Answer(0, 0.0)
     view.book.add(parts.beliefs.merged(saying.text), answer, saying.pair)
     return answer

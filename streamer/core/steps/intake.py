@@ -12,6 +12,7 @@ from streamer.core.api.events import Label
 from streamer.core.api.fields import BadEvent, shown
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
+from streamer.core.kinds.registry import pair_in
 from streamer.core.ledger.entries import Saying
 from streamer.core.parts import Parts
 from streamer.core.steps import loop, revisions, roster
@@ -165,11 +166,11 @@ def _is_barred(parts: Parts, label: Label) -> bool:
 
 def _pair_of(parts: Parts, label: Label, cell: int | None) -> tuple[str, str] | None:
     """Return the pair that a label was shown, or raise BadEvent if its item has another."""
-    if parts.ledger.policy.scale_of(label.view) != "pair" or label.label is None:
+    if label.label is None:
         return None
-    if label.left is None or label.right is None:
-        raise BadEvent("the scale is pair, so a label needs both left and right")
-    pair, known = (label.left, label.right), parts.ledger.pair_of(cell)
+    if (pair := pair_in(parts.ledger.policy, label.view, label.left, label.right)) is None:
+        return None
+    known = parts.ledger.pair_of(cell)
     if known and set(known) != set(pair):
         raise BadEvent(
             f"item {shown(label.item)} compares {shown(known[0])} with {shown(known[1])}, "

@@ -10,7 +10,7 @@ from streamer.core.api.policy import Policy
 from streamer.core.dispatch.budget import report_budget
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer, Codebook
-from streamer.core.kinds.registry import codebook_for
+from streamer.core.kinds.registry import codebook_for, pair_in
 from streamer.core.ledger.entries import Saying, Worker
 from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
@@ -82,8 +82,8 @@ def _recoding(parts: Parts, view: View, policy: Policy) -> Recoding | None:
 
     said = whole(ledger.votes.said)[ledger.present(ledger.rows_of_view(view.index))].tolist()
     try:
-        if book.scale == "pair" and any(ledger.sayings[place].pair is None for place in said):
-            raise BadEvent("the scale is pair, so a label needs both left and right")
+        for place in dict.fromkeys(said):
+            pair_in(policy, name, *ledger.sayings[place].pair or (None, None))
         answers = {place: answer_of(ledger.sayings[place]) for place in dict.fromkeys(said)}
         for cell, text in ledger.known_answers():
             if ledger.cells.view[cell] == view.index:

@@ -8,7 +8,7 @@ from streamer.core.fit.beliefs import peers_of
 from streamer.core.fit.tables import gather_ballots
 from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import NEVER
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.base import Answer, Ask, Case
 from streamer.core.parts import Parts
 from streamer.core.steps import loop
 from streamer.core.steps.loop import ALL, Arrays
@@ -79,15 +79,23 @@ def _weigh(parts: Parts, arrays: Arrays, view: View, cell: int, at_most: int) ->
         arrays.facts, arrays.believed, cell, at_most, view.row.peers_wanted
     )
     ballots = parts.beliefs.gathered(count)
-    if at_most == ALL:
+    asked = {
+        place: Ask(
+            Case(ballot, peers_of(row, ballots) if gold is None else [], gold),
+            table.sure[place],
+            table.learn[place],
+        )
+        for place, (row, ballot) in enumerate(ballots.items())
+        if table.sure[place] < NEVER
+    }
+    verdict, judged = model.weigh([*ballots.values()] if at_most == ALL else [], [*asked.values()])
+    if verdict is not None:
         parts.beliefs.truths.unweighed[cell] = 0
-        verdict = tuple(map(float, model.decide([*ballots.values()])))
-        results.post(arrays.posts, view.row.record, cell, verdict, voices, models_only)
-    for place, (row, ballot) in enumerate(ballots.items()):
-        if (sure := table.sure[place]) < NEVER:
-            peers = peers_of(row, ballots) if gold is None else []
-            if found := model.judge(ballot, peers, gold, sure, table.learn[place]):
-                table.judged[place], table.right[place], table.vouched[place] = True, *found[:2]
-                table.certainty[place], table.expected[place] = found.certainty, found.expected
-                table.typical[place], table.consensus[place] = found.typical, found.consensus
+        posted = tuple(map(float, verdict))
+        results.post(arrays.posts, view.row.record, cell, posted, voices, models_only)
+    for place, found in zip(asked, judged, strict=True):
+        if found:
+            table.judged[place], table.right[place], table.vouched[place] = True, *found[:2]
+            table.certainty[place], table.expected[place] = found.certainty, found.expected
+            table.typical[place], table.consensus[place] = found.typical, found.consensus
     loop.enter_judgements(arrays, count, gold is not None)

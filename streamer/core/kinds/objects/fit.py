@@ -26,7 +26,7 @@ def fit_objects(book: ObjectBook, last: Memory, crowd: Crowd, window: Window) ->
     layout, place, first_panel = _lay_out(book, window)
     slots, memory = presence.slots_of(layout), Memory()
     judged = presence.judged(layout)
-    trusted = ~window.banned * 1.0
+    trusted = ~window.left_out * 1.0
     frozen = [skill.learned.frozen for skill in window.skills]
     before = counts_of(frozen, Tally(), slots)
     old_crowd = _pooled([each for each, kept in zip(frozen, trusted, strict=True) if kept])
@@ -62,7 +62,8 @@ def fit_objects(book: ObjectBook, last: Memory, crowd: Crowd, window: Window) ->
     for skill, now, kept in zip(window.skills, counts, left, strict=True):
         skill.learned.counts, skill.learned.frozen = now, kept
     memory.counts = _pooled([each for each, kept in zip(counts, trusted, strict=True) if kept])
-    agreement = _learn_crowd(reading, judged & (layout.weight > 0), memory, crowd)
+    heard = (layout.weight > 0) & ~window.left_out[layout.skill]
+    agreement = _learn_crowd(reading, heard, judged & heard, memory, crowd)
     if layout.has_gold.any():
         memory.calibration = calibrate(layout, reading.chosen, _right_by_gold(reading))
         reading = Reading(book, memory, layout, slots, rates)
@@ -93,7 +94,7 @@ def _steady_boxes(book: ObjectBook, reading: Reading, last: Memory, memory: Memo
     layout, values = reading.layout, []
     votes = np.bincount(layout.cell)
     longest = np.lexsort((layout.size, layout.cell))[votes.cumsum() - 1]
-    for vote, boxes in zip(longest.tolist(), reading.answers(), strict=True):
+    for vote, boxes in zip(longest.tolist(), reading.answers, strict=True):
         key = layout.labels[vote].code
         value = last.merged.get(key)
         if value is None or not _are_alike(book.marks(value).shapes, sorted(boxes)):
@@ -128,7 +129,8 @@ def _lay_out(book: ObjectBook, window: Window) -> tuple[Layout, Ints, Ints]:
     codes = np.concatenate([window.code, gold[golden].astype(np.intp)])[order]
     skill = np.concatenate([window.skill, np.full(len(golden), GOLD)])[order]
     weight = np.concatenate([window.share * window.standing, np.zeros(len(golden))])[order]
-    layout = Layout([book.marks(code) for code in codes.tolist()], panel[order], skill, weight)
+    source = np.concatenate([window.source, np.zeros_like(golden)])[order]
+    layout = Layout([*map(book.marks, codes.tolist())], panel[order], skill, weight, source)
     return layout, np.argsort(order)[:votes], first_panel
 
 
@@ -156,10 +158,11 @@ def _right_by_gold(reading: Reading) -> Bools:
     return right
 
 
-def _learn_crowd(reading: Reading, votes: Bools, memory: Memory, crowd: Crowd) -> Agreement | None:
-    """Set what is known of the crowd from these votes, and return their agreement."""
+def _learn_crowd(
+    reading: Reading, counted: Bools, votes: Bools, memory: Memory, crowd: Crowd
+) -> Agreement | None:
+    """Set what is known of the crowd, and return its agreement. `votes` are the judged ones."""
     layout, judging, scores = reading.layout, reading.judging, reading.scores
-    counted = layout.weight > 0
     memory.size = float((layout.size[counted].sum() + 2) / (counted.sum() + 1))
     seen = (reading.presence.chance / np.maximum(1 - reading.presence.unseen_real, 0.1)).sum()
     memory.density = float((seen + 2) / ((layout.voters > 0).sum() + 1))

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamer.arrays import Bools, Floats, Ints, sums
+from streamer.core.kinds.barring import Barring
 from streamer.core.kinds.objects.matching import match, overlaps
 
 RIGHT_OVERLAP = 0.5  # intersection over union
@@ -32,10 +33,19 @@ class Layout:
     """Votes in order of their cells, which are numbered from 0 without a gap.
 
     A cell's gold comes first, and then the votes that count. `weight` is 0 for gold, for a banned
-    worker, and for a vote that is only there to be judged.
+    worker, and for a vote that is only there to be judged. `source` is for votes that have not
+    been picked as each other's peers already.
     """
 
-    def __init__(self, labels: Sequence[Marks], cell: Ints, skill: Ints, weight: Floats) -> None:
+    def __init__(
+        self,
+        labels: Sequence[Marks],
+        cell: Ints,
+        skill: Ints,
+        weight: Floats,
+        source: Ints | None = None,
+    ) -> None:
+        self.source = np.zeros_like(cell) if source is None else source
         self.labels, self.cell, self.skill, self.weight = labels, cell, skill, weight  # (vote,)
         self.size = np.array([len(label.shapes) for label in labels], dtype=np.intp)
         self.cells, self.is_gold = int(cell[-1]) + 1, skill == GOLD
@@ -52,6 +62,18 @@ class Layout:
         self.by_cluster = np.argsort(self.cluster, kind="stable")  # marks
         self.founder = self.by_cluster[self.members.cumsum() - self.members]  # (cluster,) a mark
         self.home = cell[self.vote[self.founder]]  # its cell
+
+    @cached_property
+    def last_votes(self) -> Ints:
+        """Return each cell's last vote."""
+        return np.bincount(self.cell).cumsum() - 1
+
+    @cached_property
+    def peers(self) -> Floats:
+        """Return, by vote, the weight of the votes that may judge it."""
+        barred = Barring(self.source, self.cell).sums(self.weight)
+        found: Floats = (sums(self.cell, self.weight)[self.cell] - barred).round(9)
+        return found
 
     @cached_property
     def looks(self) -> tuple[Ints, Ints, Ints]:

@@ -5,19 +5,21 @@ workers find real objects and mark false ones (`presence`). A real one's marks a
 (`outlines`). A value is the code of a set of objects.
 """
 
-from collections.abc import Sequence
-from math import exp, log
+from collections.abc import Iterator, Sequence
+from math import exp, log, nan
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from streamer.arrays import Bools, Floats, Ints
 from streamer.core.api.shapes import spell_objects
 from streamer.core.kinds.base import (
     OWN,
     RIGHT,
     Accusation,
     Answer,
+    Ask,
     Case,
     Crowd,
     Explanation,
@@ -28,13 +30,13 @@ from streamer.core.kinds.base import (
     Model,
     Outcome,
     Verdict,
+    Weighed,
     Window,
 )
 from streamer.core.kinds.objects import faults
 from streamer.core.kinds.objects.codebook import ObjectBook
 from streamer.core.kinds.objects.fit import PANEL, fit_objects
 from streamer.core.kinds.objects.layout import GOLD, Layout, compare
-from streamer.core.kinds.objects.matching import match
 from streamer.core.kinds.objects.memory import Learned, Memory
 from streamer.core.kinds.objects.presence import slots_of
 from streamer.core.kinds.objects.rates import FOOLED, FOUND, REAL, Rates
@@ -44,6 +46,7 @@ from streamer.core.kinds.skill import Ballot, Skill
 _EAGER = 4.0  # times the usual number of extra marks
 _SPARING = 0.4  # of the usual recall
 _FEW_OBJECTS = 10.0  # the weight of the crowd's F1 in a worker's
+_MARKS_AT_ONCE = 20_000
 
 Cell = tuple[Sequence[Ballot], float | None]  # with its gold
 
@@ -70,27 +73,44 @@ class ObjectModel(Model):
         return learned.habits.see(size, float(self._memory.chance_of_size(size)))
 
     def decide(self, ballots: Sequence[Ballot]) -> Verdict:
-        if not (panel := _panel(ballots)):
-            return Verdict(ballots[0].code, 0.0)
-        reading = self._read([(panel, None)])
-        return Verdict(reading.values()[0], float(reading.chosen.confidence[0]))
+        return self.weigh(ballots, ())[0] or Verdict(nan, 0.0)
 
-    def judge(
-        self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
-    ) -> Judgement | None:
-        reading = self._read([([*_panel(peers), ballot], gold)])
-        right, vouched, certainty = (float(each[-1]) for each in reading.scores)
-        if gold is None and certainty < sure:
-            return None
-        layout, slots = reading.layout, reading.slots
-        if learn:
-            by_skill, by_slot = reading.counted(np.arange(len(layout.cell)) == len(layout.cell) - 1)
-            mine, learned = slots.skill == layout.skill[-1], ballot.skill.learned
-            total = by_skill[layout.skill[-1]]
-            learned.counts = learned.counts.plus(total, slots.of_class[mine], by_slot[mine])
-        consensus = reading.values()[0] if gold is None else gold
-        typical = float(reading.typical()[-1])
-        return Judgement(right, vouched, certainty, self.crowd.accuracy, typical, consensus)
+    def weigh(self, ballots: Sequence[Ballot], asked: Sequence[Ask]) -> Weighed:
+        cells: list[Cell] = [([*_panel(peers), own], gold) for (own, peers, gold), *_ in asked]
+        verdict, judged = Verdict(ballots[0].code, 0.0) if ballots else None, []
+        if panel := _panel(ballots):
+            cells.append((panel, None))
+        for part, reading in self._readings(cells):
+            judged += self._judged(reading, asked[part])
+            if part.stop > len(asked):
+                verdict = Verdict(reading.value(-1), float(reading.chosen.confidence[-1]))
+        return verdict, judged
+
+    def _judged(self, reading: Reading, asked: Sequence[Ask]) -> list[Judgement | None]:
+        """Judge the last vote in each of a reading's first cells."""
+        layout, slots, found = reading.layout, reading.slots, list[Judgement | None]()
+        votes = layout.last_votes[: len(asked)]
+        heard = [
+            case.gold is not None or reading.judging.certainty[vote] >= sure
+            for vote, (case, sure, _) in zip(votes, asked, strict=True)
+        ]
+        if not any(heard):
+            return [None] * len(asked)
+        learning = np.zeros(len(layout.cell), np.bool_)
+        learning[votes] = np.logical_and(heard, [each.learn for each in asked])
+        (by_skill, by_slot), typical = reading.counted(learning), reading.typical()
+        for cell, (vote, ((own, _, gold), *_)) in enumerate(zip(votes, asked, strict=True)):
+            if learning[vote]:
+                mine, learned = slots.skill == layout.skill[vote], own.skill.learned
+                total = by_skill[layout.skill[vote]]
+                learned.counts = learned.counts.plus(total, slots.of_class[mine], by_slot[mine])
+            found.append(None)
+            if heard[cell]:
+                right, vouched, certainty = (float(each[vote]) for each in reading.scores)
+                truth = reading.value(cell) if gold is None else gold
+                usual = self.crowd.accuracy, float(typical[vote])
+                found[-1] = Judgement(right, vouched, certainty, *usual, truth)
+        return found
 
     def refit(self, window: Window) -> Fit:
         self._memory, fit = fit_objects(self.book, self._memory, self.crowd, window)
@@ -100,19 +120,18 @@ class ObjectModel(Model):
         cells = [
             ([*_panel(peers), own._replace(counted=False)], gold) for own, peers, gold in cases
         ]
-        reading = self._read(cells)
-        accused = np.bincount(reading.layout.cell).cumsum() - 1
-        accounts = {
-            OWN: reading.typical(),
-            "eager": reading.typical(more_extra=_EAGER),
-            "sparing": reading.typical(recall=_SPARING * reading.rates.typical_recall),
-        }
-        found = zip(reading.values(), cases, strict=True)
+        chances, truths = [], []
+        for _, reading in self._readings(cells):
+            eager = reading.typical(more_extra=_EAGER)
+            sparing = reading.typical(recall=_SPARING * reading.rates.typical_recall)
+            chances += [np.array([reading.typical(), eager, sparing])[:, reading.layout.last_votes]]
+            truths += reading.values()
+        found = zip(truths, cases, strict=True)
         truths = [code if case.gold is None else int(case.gold) for code, case in found]
         given = [self.book.marks(case.ballot.code) for case in cases]
         return Hearing(
-            {name: Explanation(chances[accused]) for name, chances in accounts.items()},
-            self._memory.chance_of_size(reading.layout.size[accused] * 1.0),
+            dict(zip((OWN, "eager", "sparing"), map(Explanation, np.hstack(chances)), strict=True)),
+            self._memory.chance_of_size(np.array([len(each.shapes) for each in given]) * 1.0),
             np.array(truths, dtype=np.float64),
             compare(given, [self.book.marks(code) for code in truths]).f1 >= RIGHT,
         )
@@ -121,10 +140,20 @@ class ObjectModel(Model):
         return faults.accusation(self.book, outcomes, self.crowd.accuracy)
 
     def matches(self, value: float, truth: float) -> bool:
-        if value == truth:
-            return True
-        one, other = self.book.marks(int(value)), self.book.marks(int(truth))
-        return bool(compare([one], [other]).f1[0] >= RIGHT)
+        return value == truth or bool(self.match_all(np.array([value]), np.array([truth]))[0])
+
+    def match_all(self, values: Floats, truths: Floats) -> Bools:
+        values, truths = np.broadcast_arrays(values, truths)
+        found: Bools = values == truths
+        unlike = ~(found | np.isnan(values + truths))
+        if unlike.any():
+            couples, place = np.unique([values[unlike], truths[unlike]], False, True, axis=1)
+            ones, others = ([*map(self.book.marks, each)] for each in couples.astype(int).tolist())
+            found[unlike] = (compare(ones, others).f1 >= RIGHT)[place.ravel()]
+        return found
+
+    def as_classes(self, window: Window, known: Floats) -> tuple[Ints, Floats] | None:
+        return (window.code, known) if self.book.scale == "tags" else None
 
     def lean(self, skill: Skill) -> Lean | None:
         return faults.bias_of(
@@ -163,23 +192,25 @@ class ObjectModel(Model):
             )
         return found
 
-    def object_confidences(self, value: float, ballots: Sequence[Ballot]) -> tuple[float, ...]:
-        posted, panel = self.book.marks(int(value)), _panel(ballots)
-        if not (panel and posted.shapes):
-            return (0.0,) * len(posted.shapes)
-        # The weights may have moved an outline since the value was found, so it is matched anew.
-        reading = self._read([(panel, None)])
-        found, count = reading.outlines, reading.layout.clusters
-        cluster = match(
-            np.concatenate([found.edges, posted.edges]),
-            np.concatenate([found.classes, posted.classes]),
-            np.array([count, count + len(posted.shapes)]),
-            np.zeros(2, np.intp),
-            np.zeros(2, np.bool_),
-            posted.least_overlap,
-        )
-        chances = np.append(reading.chosen.chance, 0.0)[np.minimum(cluster[count:], count)]
-        return tuple(chances.round(4).tolist())
+    def object_confidences(
+        self, values: Sequence[float], cells: Sequence[Sequence[Ballot]]
+    ) -> list[tuple[float, ...]]:
+        posted, panels = [self.book.marks(int(each)) for each in values], [*map(_panel, cells)]
+        found = [(0.0,) * len(marks.shapes) for marks in posted]
+        places = [at for at, panel in enumerate(panels) if panel and found[at]]
+        for part, reading in self._readings([(panels[at], None) for at in places]):
+            for cell, at in enumerate(places[part]):
+                found[at] = tuple(reading.chances_of(cell, posted[at]).round(4).tolist())
+        return found
+
+    def _readings(self, cells: Sequence[Cell]) -> Iterator[tuple[slice, Reading]]:
+        """Weigh cells as many at a time as keeps the memory small."""
+        start = marks = 0
+        for stop, (ballots, _) in enumerate(cells, 1):
+            marks += sum(1 + len(self.book.marks(ballot.code).shapes) for ballot in ballots)
+            if marks > _MARKS_AT_ONCE or stop == len(cells):
+                yield slice(start, stop), self._read(cells[start:stop])
+                start, marks = stop, 0
 
     def _read(self, cells: Sequence[Cell]) -> Reading:
         places: dict[int, int] = {}

@@ -54,9 +54,10 @@ def merge(layout: Layout, rates: Rates, scale: str) -> Outlines:
         backing = (weight * _log_odds(habits[:, column.SAME_CLASS]))[other]
         same = layout.classes[mark] == layout.classes[other]
         best, sure = _elect(layout, weight, sums(mark, backing * same), same, _WAYS_TO_ERR - 1)
-        classes = layout.classes[best]
+        classes, named = layout.classes[best], sums(layout.cluster, layout.classes) > 0
         # What misleads one worker on the class often misleads the next, however well they agree.
         sure = sure * np.maximum(1 - 2 * rates.confused / np.maximum(layout.finders, 2), 0.5)
+        sure[~named] = 1
     hit = layout.hits(edges, classes)
     backing = weight * _log_odds(habits[:, column.HIT])
     against = sums(layout.cluster, np.exp(backing) * ~hit * (weight > 0)) + _WAYS_TO_ERR

@@ -83,8 +83,7 @@ def truth_of(layout: Layout, presence: Presence) -> Floats:
 
 def judged(layout: Layout) -> Bools:
     """Return, by vote, whether there is gold or a peer to judge it by."""
-    peers = layout.voters[layout.cell] - (layout.weight > 0)
-    found: Bools = ((peers > 0) | layout.has_gold[layout.cell]) & ~layout.is_gold
+    found: Bools = ((layout.peers > 0) | layout.has_gold[layout.cell]) & ~layout.is_gold
     return found
 
 

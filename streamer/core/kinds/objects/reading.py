@@ -10,7 +10,8 @@ from streamer.arrays import Bools, Floats, sums
 from streamer.core.kinds.objects import outlines, presence
 from streamer.core.kinds.objects.codebook import ObjectBook
 from streamer.core.kinds.objects.consensus import Chosen, choose, unseen_objects
-from streamer.core.kinds.objects.layout import Layout
+from streamer.core.kinds.objects.layout import Layout, Marks
+from streamer.core.kinds.objects.matching import match
 from streamer.core.kinds.objects.memory import Memory, Tally
 from streamer.core.kinds.objects.presence import Slots
 from streamer.core.kinds.objects.rates import BY_CLASS, FOOLED, FOUND, Counts, Rates
@@ -107,6 +108,7 @@ class Reading:
             for same, by, at, edges, of_class in zip(*(c.tolist() for c in columns), strict=True)
         ]
 
+    @cached_property
     def answers(self) -> list[list[Any]]:
         """Return the objects of each cell's consensus."""
         kept = self.chosen.kept
@@ -114,6 +116,25 @@ class Reading:
         ends = np.bincount(self.layout.home[kept], None, self.layout.cells).cumsum().tolist()
         return [shapes[a:b] for a, b in zip([0, *ends], ends, strict=False)]
 
+    def value(self, cell: int) -> int:
+        """Return the code of a cell's consensus."""
+        return self._book.code_of(self.answers[cell])
+
     def values(self) -> list[int]:
         """Return the code of each cell's consensus."""
-        return [self._book.code_of(shapes) for shapes in self.answers()]
+        return [self.value(cell) for cell in range(self.layout.cells)]
+
+    def chances_of(self, cell: int, posted: Marks) -> Floats:
+        """Return the chance of each object in an earlier consensus, whose outlines may be off."""
+        own = slice(*np.searchsorted(self.layout.home, (cell, cell + 1)))
+        found, count = self.outlines, own.stop - own.start
+        cluster = match(
+            np.concatenate([found.edges[own], posted.edges]),
+            np.concatenate([found.classes[own], posted.classes]),
+            np.array([count, count + len(posted.shapes)]),
+            np.zeros(2, np.intp),
+            np.zeros(2, np.bool_),
+            posted.least_overlap,
+        )
+        chances: Floats = np.append(self.chosen.chance[own], 0.0)
+        return chances[np.minimum(cluster[count:], count)]

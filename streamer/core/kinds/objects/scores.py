@@ -11,10 +11,11 @@ import numpy as np
 from scipy.special import expit, gammaln, logit
 
 from streamer.arrays import Bools, Floats, sums
+from streamer.core.kinds.barring import Barring
 from streamer.core.kinds.objects import outlines as outlining
 from streamer.core.kinds.objects.layout import Layout
 from streamer.core.kinds.objects.outlines import Outlines
-from streamer.core.kinds.objects.presence import Presence, Slots, truth_of
+from streamer.core.kinds.objects.presence import Presence, Slots
 from streamer.core.kinds.objects.rates import Rates
 
 # A worker is more thorough on some items than on others: shifts of the log odds of finding an
@@ -36,28 +37,29 @@ class Judging:
     """What the others say of each look, with the vote that it belongs to left out."""
 
     def __init__(self, layout: Layout, slots: Slots, rates: Rates, presence: Presence) -> None:
-        self._layout, self._slots, self._rates, self._presence = layout, slots, rates, presence
+        self._layout, self._slots, self._rates = layout, slots, rates
         cluster, vote, _ = layout.looks
         on_gold = layout.has_gold[layout.cell]
-        finders = layout.finders[cluster] - (layout.found & (layout.weight[vote] > 0))
+        barred = Barring(layout.source[vote], cluster).sums
+        finders = layout.finders[cluster] - barred(layout.found * (layout.weight[vote] > 0) * 1.0)
         self._known = np.where(on_gold[vote], layout.in_gold[cluster], finders > 0)  # (look,)
-        by_peers = expit(presence.log_odds[cluster] - presence.said)
-        self._real = np.where(on_gold[vote], 1.0, by_peers) * self._known
-        peers = sums(layout.cell, layout.weight)[layout.cell] - layout.weight
-        self.blind = (1 - rates.crowd_recall) ** peers * ~on_gold  # (vote,)
+        by_peers = presence.log_odds[cluster] - barred(presence.said)
+        self._real = np.where(on_gold[vote], 1.0, expit(by_peers)) * self._known
+        seen = self._known | (layout.found & (layout.weight[vote] > 0))
+        self._truth = np.where(on_gold[vote], self._real, expit(by_peers + presence.said) * seen)
+        self.blind = (1 - rates.crowd_recall) ** layout.peers * ~on_gold  # (vote,)
         self.expected = self._by_vote(self._real)  # objects that the others see
         self.extra = self._by_vote(layout.found & ~self._known)  # marks that they lack
+        doubt = self._by_vote(2 * self._real * (1 - self._real)) / (1 + self.expected)
+        self.certainty = (1 - self.blind) * np.maximum(1 - doubt, 0.1)
 
     def scores(self, outlines: Outlines) -> Scores:
         """Return how good each vote is."""
-        layout, real = self._layout, self._real
+        layout = self._layout
         cluster, _, mark_look = layout.looks
         truth, hit = outlining.with_gold(layout, outlines), np.zeros(len(cluster))
         hit[mark_look] = layout.hits(truth.edges, truth.classes)
-        doubt = self._by_vote(2 * real * (1 - real)) / (1 + self.expected)
-        certainty = (1 - self.blind) * np.maximum(1 - doubt, 0.1)
-        right = self._f1(truth_of(layout, self._presence)[cluster], hit)
-        return Scores(right, self._f1(real, hit), certainty)
+        return Scores(self._f1(self._truth, hit), self._f1(self._real, hit), self.certainty)
 
     def typical(self, luck: Floats, extra: Floats, recall: Floats | None = None) -> Floats:
         """Return each vote's chance from a worker who attends, over that from the reference.

@@ -1,14 +1,15 @@
 """Fit the model of pairs to a window of votes, afresh each time."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
-from scipy.special import logsumexp
 
 from streamer.arrays import Bools, Floats, Ints, sums
 from streamer.core.kinds.agreement import class_agreement
+from streamer.core.kinds.barring import Barring
 from streamer.core.kinds.base import Crowd, Fit, Window
 from streamer.core.kinds.pairs import strengths
 from streamer.core.kinds.pairs.codebook import MAX_MEMBERS, TIE_CODE
@@ -72,18 +73,20 @@ def fit_pairs(before: Memory, crowd: Crowd, window: Window) -> tuple[Memory, Fit
     choices, cell, skill = Choices.of(window.code, window.number), window.cell, window.skill
     members = np.zeros((2, window.cells), dtype=np.intp)
     members[:, cell] = choices.members
-    votes = Votes(choices, cell, window.share * window.standing, outcome_of(window.gold, members))
+    weight, gold = window.share * window.standing, outcome_of(window.gold, members)
+    barring = Barring(window.source, cell) if window.source.any() else None
+    votes = Votes(choices, cell, weight * ~window.hushed, gold, barring)
     named, places = np.unique(members.ravel(), return_inverse=True)
     places, known = places.reshape(2, -1), rows_of(before.frozen_strengths, named, 2).T
     frozen = np.array([each.learned.frozen for each in window.skills])
     hints = np.array([each.edge_hint for each in window.skills])[skill]
     own = np.arange(len(cell)) < window.own
-    judged, allowed = votes.judged() & own, votes.allowed()
+    judged, allowed = ((window.peers > 0) | (gold[cell] >= 0)) & own, votes.allowed()
 
     sight, messages = Sight(), np.zeros((2, *members.shape))
     counts, added = frozen, np.zeros((len(cell), COLUMNS))
     for done in range(_ROUNDS):
-        pooled = counts[~window.banned].sum(axis=0)
+        pooled = counts[~window.left_out].sum(axis=0)
         manner = Manner.of(counts[skill] - added, pooled, choices.side, hints)
         others = (known + strengths.totals(places, messages, len(named)))[:, places] - messages
         if done % _SIGHT_EVERY == _SIGHT_EVERY - 1:
@@ -101,6 +104,9 @@ def fit_pairs(before: Memory, crowd: Crowd, window: Window) -> tuple[Memory, Fit
     kept = frozen + _summed(skill[leaving], added[leaving], len(frozen))
     for each, now, old in zip(window.skills, counts.tolist(), kept.tolist(), strict=True):
         each.learned.counts, each.learned.frozen = now, old
+    if window.hushed.any():
+        votes = votes._replace(weight=weight)
+        weighing = Weighing(votes, sight, manner, prior)
     games = _games(votes, manner, counts[skill], pooled)
     keys, gone = key_of(members), sums(cell, leaving, window.cells) / np.bincount(cell)
     by_member, repeats = messages.reshape(2, -1).T, np.unique(keys, return_inverse=True)[1]
@@ -114,13 +120,15 @@ def fit_pairs(before: Memory, crowd: Crowd, window: Window) -> tuple[Memory, Fit
         _plus(before.frozen_strengths, members.ravel(), by_member * left[:, None], left > 0),
         _plus(before.frozen_games, keys[cell], games, leaving),
     )
-    return memory, _fit_of(weighing, members, crowd, pooled, window)
+    return memory, _fit_of(weighing, members, crowd, pooled, window, judged)
 
 
-def _fit_of(weighing: Weighing, members: Ints, crowd: Crowd, pooled: Floats, window: Window) -> Fit:
-    votes, own, standing = weighing.votes, window.own, window.standing
+def _fit_of(
+    weighing: Weighing, members: Ints, crowd: Crowd, pooled: Floats, window: Window, judged: Bools
+) -> Fit:
+    votes, own, standing = weighing.votes, window.own, window.standing & ~window.hushed
     right, _, certainty = weighing.scores()
-    sure = certainty * votes.judged() * standing
+    sure = certainty * judged * standing
     crowd.accuracy = float((sure @ right + 1.6) / (sure.sum() + 2))
     crowd.chance = min(0.5, crowd.accuracy)
     edge = np.clip(crowd.accuracy, 0.55, 0.99)
@@ -167,10 +175,20 @@ def _better_sight(sight: Sight, votes: Votes, manner: Manner, gap: Floats, doubt
     votes = Votes(choices, votes.cell[used] // step, votes.weight[used], votes.gold[::step])
     manner, allowed = Manner(*(each[used] for each in manner)), votes.allowed()
 
-    def likelihood(sight: Sight) -> float:
-        logs = votes.evidence(votes.chances(sight, manner)) + allowed
-        prior = np.log(sight.prior(gap[::step], doubt[::step]) + 1e-300)
-        return float(logsumexp(logs + prior, axis=0).sum())
+    @cache
+    def evidence(noise: float, band: float) -> tuple[Floats, float]:
+        chances = votes.chances(Sight(noise=noise, band=band), manner)
+        logs = votes.evidence(chances) + allowed
+        return np.exp(logs - logs.max(axis=0)), float(logs.max(axis=0).sum())
+
+    @cache
+    def prior(ranked: float, upsets: float) -> Floats:
+        return replace(sight, ranked=ranked, upsets=upsets).prior(gap[::step], doubt[::step])
+
+    def likelihood(tried: Sight) -> float:
+        scaled, scale = evidence(tried.noise, tried.band)
+        joint = scaled * prior(tried.ranked, tried.upsets)
+        return scale + float(np.log(joint.sum(axis=0) + 1e-300).sum())
 
     best = likelihood(sight)
     for name in _SIGHTS:

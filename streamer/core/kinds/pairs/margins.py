@@ -5,6 +5,7 @@ answers by habit. Some pairs are plain ties. The margins are cut into bins, so e
 one of a few *states*: a bin, or last of all a plain tie.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +34,7 @@ class Sight(Struct, frozen=True):
 
     def answers(self) -> Floats:
         """Return (state, outcome): the chance of each answer from a worker who attends."""
-        first, second = (ndtr((sign * _MIDDLES - self.band) / self.noise) for sign in (1, -1))
-        return np.vstack([np.stack([first, second, 1 - first - second], axis=1), [0, 0, 1]])
+        return _answers(self.noise, self.band)
 
     def cuts(self, gap: Floats, doubt: Floats) -> tuple[Floats, Floats]:
         """Return (cut, pair) standard scores, and what a unit of `gap` takes off them.
@@ -52,6 +52,12 @@ class Sight(Struct, frozen=True):
         prior[0], prior[1:-2], prior[-2] = below[0], below[1:] - below[:-1], 1 - below[-1]
         prior[-1] = self.ties / (1 - self.ties)
         return prior * (1 - self.ties)
+
+
+@cache
+def _answers(noise: float, band: float) -> Floats:
+    first, second = (ndtr((sign * _MIDDLES - band) / noise) for sign in (1, -1))
+    return np.vstack([np.stack([first, second, 1 - first - second], axis=1), [0, 0, 1]])
 
 
 class Choices(NamedTuple):

@@ -5,18 +5,19 @@ view. Its own votes then decide (`margins`, `weighing`).
 """
 
 from collections.abc import Sequence
-from math import log, sqrt
+from math import log, nan, sqrt
 from typing import Any
 
 import msgspec
 import numpy as np
 from msgspec import Struct, field
 
-from streamer.arrays import Ints
+from streamer.arrays import Floats, Ints
 from streamer.core.kinds.base import (
     OWN,
     Accusation,
     Answer,
+    Ask,
     Case,
     Crowd,
     Explanation,
@@ -27,6 +28,7 @@ from streamer.core.kinds.base import (
     Model,
     Outcome,
     Verdict,
+    Weighed,
     Window,
 )
 from streamer.core.kinds.classes.habits import SparseHabits
@@ -76,34 +78,44 @@ class PairModel(Model):
         return float(learned.habits.see(pair.index(answer.code) if answer.code else TIE, 3))
 
     def decide(self, ballots: Sequence[Ballot]) -> Verdict:
-        values, chances = (
-            each[:, 0].tolist() for each in best_first(*self._weigh([(ballots, None)]))
-        )
-        return Verdict(values[0], chances[0], 0.0, values[1], chances[1])
+        return self.weigh(ballots, ())[0] or Verdict(nan, 0.0)
 
-    def judge(
-        self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
-    ) -> Judgement | None:
-        weighing, members = self._weigh([([*peers, ballot._replace(counted=False)], gold)])
-        right, vouched, certainty = (float(each[-1]) for each in weighing.scores())
-        if gold is None and (1 + certainty) / 2 < sure:
-            return None
-        if gold is not None:  # it may name neither member
-            right = vouched = float(ballot.code == gold)
-        if learn:
-            learned = ballot.skill.learned
-            learned.counts = (weighing.counts()[-1] + learned.counts).tolist()
-        typical = float(weighing.predicted(self._typical(weighing.votes.choices.side))[-1])
-        consensus = float(best_first(weighing, members)[0][0, 0]) if gold is None else gold
-        return Judgement(right, vouched, certainty, self.crowd.accuracy, typical, consensus)
+    def weigh(self, ballots: Sequence[Ballot], asked: Sequence[Ask]) -> Weighed:
+        cells = [_cell_of(each.case) for each in asked] + [(ballots, None)] * bool(ballots)
+        if not cells:
+            return None, []
+        weighing, members = self._weigh(cells)
+        values, chances = (each.T.tolist() for each in best_first(weighing, members))
+        verdict = Verdict(values[-1][0], chances[-1][0], 0.0, values[-1][1], chances[-1][1])
+        judged = self._judged(weighing, values, asked) if asked else []
+        return verdict if ballots else None, judged
+
+    def _judged(
+        self, weighing: Weighing, values: list[list[float]], asked: Sequence[Ask]
+    ) -> list[Judgement | None]:
+        """Judge the last vote in each of a weighing's first cells."""
+        votes, found = np.bincount(weighing.votes.cell).cumsum() - 1, list[Judgement | None]()
+        typical = weighing.predicted(self._typical(weighing.votes.choices.side))
+        scores, counts = np.array([*weighing.scores(), typical]).T.tolist(), weighing.counts()
+        for vote, (best, *_), (case, sure, learn) in zip(votes, values, asked, strict=False):
+            (own, _, gold), (right, vouched, certainty, usual) = case, scores[vote]
+            if gold is None and (1 + certainty) / 2 < sure:
+                found.append(None)
+                continue
+            if gold is not None:  # it may name neither member
+                right = vouched = float(own.code == gold)
+            if learn:
+                own.skill.learned.counts = (counts[vote] + own.skill.learned.counts).tolist()
+            truth = best if gold is None else gold
+            found.append(Judgement(right, vouched, certainty, self.crowd.accuracy, usual, truth))
+        return found
 
     def refit(self, window: Window) -> Fit:
         self._memory, fit = fit_pairs(self._memory, self.crowd, window)
         return fit
 
     def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:
-        cells = [([*peers, own._replace(counted=False)], gold) for own, peers, gold in cases]
-        weighing, members = self._weigh(cells)
+        weighing, members = self._weigh([*map(_cell_of, cases)])
         accused, side = np.bincount(weighing.votes.cell).cumsum() - 1, weighing.votes.choices.side
         typical = self._typical(side)
         found = zip(best_first(weighing, members)[0][0].tolist(), cases, strict=True)
@@ -137,6 +149,11 @@ class PairModel(Model):
             f"{sum(label == truth for label, truth in outcomes):,} answers match gold or peers."
         )
         return Accusation("uniform", sentence, blind, contrast)
+
+    def as_classes(self, window: Window, known: Floats) -> tuple[Ints, Floats]:
+        choices, members = Choices.of(window.code, window.number), np.zeros((2, len(known)), int)
+        members[:, window.cell] = choices.members
+        return choices.outcome, np.where(np.isnan(known), nan, outcome_of(known, members))
 
     def blind_guess(self, window: Window) -> float:
         side = Choices.of(window.code, window.number).side
@@ -223,3 +240,7 @@ class PairModel(Model):
         manner = Manner.of(counts, np.array(memory.counts), choices.side, hints)
         prior = memory.sight.prior(*gap_of(memory.others(members)))
         return Weighing(votes, memory.sight, manner, prior), members
+
+
+def _cell_of(case: Case) -> Cell:
+    return [*case.peers, case.ballot._replace(counted=False)], case.gold

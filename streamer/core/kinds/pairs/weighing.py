@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.arrays import Bools, Floats, Ints, sums
+from streamer.arrays import Floats, Ints, sums
+from streamer.core.kinds.barring import Barring
 from streamer.core.kinds.pairs.margins import FIRST, OUTCOMES, SECOND, TIE, WINNER, Choices, Sight
 
 # A worker's soft counts: votes that followed the pair, and votes by habit for each side. Then, of
@@ -48,6 +49,7 @@ class Votes(NamedTuple):
     cell: Ints
     weight: Floats  # 0 for a banned worker, or a vote that is only there to be judged
     gold: Ints  # (cell,) an outcome, or -1
+    barring: Barring | None = None  # unless the votes have been picked as each other's peers
 
     def chances(self, sight: Sight, manner: Manner) -> Floats:
         """Return (state, vote): each vote's chance."""
@@ -57,19 +59,14 @@ class Votes(NamedTuple):
 
     def evidence(self, chances: Floats) -> Floats:
         """Return (state, cell): the log chance of each cell's votes."""
+        states, cells = len(chances), len(self.gold)
+        places = np.arange(states)[:, None] * cells + self.cell
         logs = np.log(chances) * self.weight
-        return np.array([sums(self.cell, row, len(self.gold)) for row in logs])
+        return sums(places.ravel(), logs.ravel(), states * cells).reshape(states, cells)
 
     def allowed(self) -> Floats:
         """Return (state, cell): 0 where gold permits the state, and far below that elsewhere."""
         return np.where((self.gold < 0) | (WINNER[:, None] == self.gold), 0.0, -1e9)
-
-    def judged(self) -> Bools:
-        """Return, by vote, whether there is gold or a peer to judge it by."""
-        counts = self.weight > 0
-        peers = sums(self.cell, counts, len(self.gold))[self.cell] - counts
-        found: Bools = (peers > 0) | (self.gold[self.cell] >= 0)
-        return found
 
 
 class Weighing:
@@ -87,9 +84,11 @@ class Weighing:
 
     @cached_property
     def by_others(self) -> Floats:
-        """Return (state, vote): the chances from all but the vote itself."""
+        """Return (state, vote): the chances from the votes that may judge it."""
         logs = (self.evidence + self._prior + self.votes.allowed())[:, self.votes.cell]
-        return normalised(logs - np.log(self._chances) * self.votes.weight)
+        own = np.log(self._chances) * self.votes.weight
+        barring = self.votes.barring
+        return normalised(logs - (np.array([*map(barring.sums, own)]) if barring else own))
 
     def scores(self) -> tuple[Floats, Floats, Floats]:
         """Return each vote's chance of being right, with and without itself, and the certainty."""
