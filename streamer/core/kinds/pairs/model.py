@@ -43,7 +43,7 @@ from streamer.core.kinds.skill import Ballot, Skill
 
 _Z95, _Z_BIAS, _Z_TO_STAY = 1.96, 3.5, 2.0
 _LARGE_LEAN = 0.1  # of the votes, beyond those due to that side
-_ATTENDS = 0.35  # with less attention than this, a lean is no bias but spam
+_ALWAYS = 0.97  # one side this often is no bias, but spam
 _MOSTLY = 0.85
 _SIDES = ("the left one", "the right one", "'tie'")
 
@@ -164,9 +164,7 @@ class PairModel(Model):
         decided, left, due = counts[column.DECIDED :]
         z, size = (_Z_TO_STAY, 0.7) if skill.bias else (_Z_BIAS, 1.0)
         least = max(size * _LARGE_LEAN * decided, z * sqrt(decided * 0.16), 4)
-        if abs(left - due) < least or counts[0] < _ATTENDS * sum(counts[: column.GUESSED.stop]):
-            return None
-        if max(left, decided - left) > 0.97 * decided:
+        if abs(left - due) < least or max(left, decided - left) > _ALWAYS * decided:
             return None
         side = "left" if left > due else "right"
         chosen, due = (left, due) if left > due else (decided - left, decided - due)
