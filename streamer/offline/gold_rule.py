@@ -7,8 +7,11 @@ from msgspec import Struct
 
 from streamer.core.api.events import Event, Label, SetPolicy
 from streamer.core.api.policy import Policy
+from streamer.core.api.shapes import OBJECT_SCALES
+from streamer.core.kinds.base import RIGHT
 from streamer.formats.reading import BadFile
 from streamer.offline.feed import Key
+from streamer.offline.score import compared
 from streamer.offline.votes import Votes, class_of
 
 GOLD_AFTER = 5
@@ -86,7 +89,9 @@ class GoldRule:
             self.bans[worker] = Ban(worker, self._labels[worker], label.time, reason)
 
     def _is_right(self, label: str, true: str, view: str) -> bool:
-        if (scale := self._policy.scale_of(view)) != "numeric":
+        if (scale := self._policy.scale_of(view)) in OBJECT_SCALES:
+            return bool(compared(scale, [(label, true)]).f1[0] >= RIGHT)
+        if scale != "numeric":
             return class_of(label, scale) == class_of(true, scale)
         tolerance = self._policy.tolerance_of(view)
         if tolerance is None:

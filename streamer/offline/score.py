@@ -7,8 +7,12 @@ from statistics import StatisticsError, correlation, fmean
 
 from msgspec import Struct
 
-from streamer.core.api.fields import shown
+from streamer.core.api.fields import NOTHING, BadEvent, shown
 from streamer.core.api.policy import Policy, Scale
+from streamer.core.api.shapes import OBJECT_SCALES
+from streamer.core.kinds.base import RIGHT
+from streamer.core.kinds.objects import plain
+from streamer.core.kinds.objects.layout import Comparison
 from streamer.formats.reading import BadFile
 from streamer.offline.feed import Key
 from streamer.offline.votes import Answers, Votes, class_of
@@ -17,14 +21,16 @@ KAPPA_LABELS = 20  # fewer say too little about a worker
 
 
 class Score(Struct, frozen=True):
-    """Accuracy on classes, with ties split, and root mean square error on numbers."""
+    """Accuracy on classes, with ties split, root mean square error on numbers, F1 on objects."""
 
     items: int
     accuracy: float | None
     rmse: float | None
+    f1: float | None = None
 
     def __str__(self) -> str:
         parts = [] if self.accuracy is None else [f"{self.accuracy:.1%}"]
+        parts += [] if self.f1 is None else [f"F1 {self.f1:.3f}"]
         return ", ".join(parts if self.rmse is None else [*parts, f"RMSE {self.rmse:.3g}"]) or "-"
 
 
@@ -35,16 +41,30 @@ def fair_truth(truth: Mapping[Key, str], votes: Votes, given: Container[Key]) ->
 
 def score(answers: Answers, truth: Mapping[Key, str], policy: Policy) -> Score:
     """Score the items in `truth`. One that has no answer is wrong, or on numbers left out."""
-    right, errors = [], []
+    right, errors, sets = [], [], dict[Scale, list[tuple[str, str]]]()
     for key, true in truth.items():
         given, scale = answers.get(key, ()), policy.scale_of(key[1])
-        if scale != "numeric":
+        if scale in OBJECT_SCALES:
+            sets.setdefault(scale, []).append((given[0] if given else NOTHING, true))
+        elif scale != "numeric":
             is_among = any(class_of(each, scale) == class_of(true, scale) for each in given)
             right.append(is_among / max(len(given), 1))
         elif given:
             errors.append(float(given[0]) - _number_of(true))
     rmse = math.hypot(*errors) / math.sqrt(len(errors)) if errors else None
-    return Score(len(truth), fmean(right) if right else None, rmse)
+    found = [compared(scale, couples) for scale, couples in sets.items()]
+    right += [bool(f1 >= RIGHT) for each in found for f1 in each.f1]
+    marks = sum(each.marks for each in found)
+    f1 = sum(each.right for each in found) / marks if marks else None
+    return Score(len(truth), fmean(right) if right else None, rmse, f1)
+
+
+def compared(scale: Scale, couples: list[tuple[str, str]]) -> Comparison:
+    """Compare labels that are sets of objects, each with its truth."""
+    try:
+        return plain.compared(scale, *zip(*couples, strict=True))
+    except BadEvent as error:
+        raise BadFile(f"the truth cannot be read: {error}") from None
 
 
 def kappas(
@@ -76,9 +96,13 @@ def _agreement(pairs: list[tuple[str, str]], scale: Scale) -> float:
             return correlation([*map(float, given)], [*map(_number_of, true)])
         except StatisticsError:  # a constant answer
             return 0.0
-    truths = Counter(true)
-    chance = sum(truths[label] for label in given) / len(pairs) ** 2
-    return (fmean(a == b for a, b in pairs) - chance) / (1 - chance) if chance < 1 else 0.0
+    if scale in OBJECT_SCALES:  # by F1, and for chance, against the next item's truth
+        strangers = list(zip(given, true[1:] + true[:1], strict=True))
+        agreed, chance = (fmean(compared(scale, each).f1) for each in (pairs, strangers))
+    else:
+        truths, agreed = Counter(true), fmean(a == b for a, b in pairs)
+        chance = sum(truths[label] for label in given) / len(pairs) ** 2
+    return (agreed - chance) / (1 - chance) if chance < 1 else 0.0
 
 
 def _number_of(true: str) -> float:

@@ -8,6 +8,8 @@ from sys import intern
 from streamer.core.api.events import Event, Label, Retract
 from streamer.core.api.fields import number_text
 from streamer.core.api.policy import Policy, Scale
+from streamer.core.api.shapes import OBJECT_SCALES
+from streamer.core.kinds.objects import plain
 from streamer.offline.feed import Key
 
 Answers = dict[Key, tuple[str, ...]]  # several where they tie
@@ -36,7 +38,7 @@ class Votes:
             self.by_item.get((event.item, event.view or ""), {}).pop(event.worker, None)
 
     def majority(self, policy: Policy, without: Container[str] = ()) -> Answers:
-        """Return the commonest answers, or on numbers the mean.
+        """Return the commonest answers, on numbers the mean, and of objects those that most have.
 
         The workers in `without` count only where nobody else has answered.
         """
@@ -48,6 +50,8 @@ class Votes:
             scale = policy.scale_of(key[1])
             if labels and scale == "numeric":
                 answers[key] = (f"{fmean(map(float, labels)):.6g}",)
+            elif labels and scale in OBJECT_SCALES:
+                answers[key] = (plain.majority(scale, labels),)
             elif labels:
                 answers[key] = tuple(sorted(multimode(class_of(each, scale) for each in labels)))
         return answers

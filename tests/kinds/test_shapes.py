@@ -1,9 +1,7 @@
-import json
-
 import pytest
 
 from streamer.core.api.fields import BadEvent
-from streamer.core.api.shapes import MAX_OBJECTS, Box, Span, parse_objects, spell_objects
+from streamer.core.api.shapes import Box, Span, parse_objects, spell_objects
 
 
 @pytest.mark.parametrize(
@@ -44,7 +42,6 @@ def test_equal_sets_have_one_spelling():
         ("tags", '[{"start": 0, "end": 1}]', "must be text"),
         ("tags", "['cat']", "not a JSON list"),
         pytest.param("tags", "[" * 100_000, "not a JSON list", id="deep"),
-        pytest.param("tags", json.dumps(list(range(MAX_OBJECTS + 1))), "limit is", id="many"),
     ],
 )
 def test_a_bad_label_is_refused_with_its_cause(scale, text, cause):

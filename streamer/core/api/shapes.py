@@ -6,6 +6,7 @@
 '["cat","sofa"]'
 """
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -39,6 +40,7 @@ class Box(Struct, frozen=True, order=True, omit_defaults=True, gc=False):
 
 Shape = str | Span | Box  # a tag is its name
 
+_LIST = re.compile(r'\s*\[\s*([]["{\'\d-]|$|(true|false|null|NaN)\b)')  # and not the tag [MASK]
 _EXAMPLES = {
     "tags": '["cat", "sofa"]',
     "spans": '[{"start": 0, "end": 5, "label": "PER"}]',
@@ -51,7 +53,7 @@ def parse_objects(scale: str, text: str) -> list[Any]:
 
     The text is a JSON array. Tags may also be joined by `|`. Other keys of an object are ignored.
     """
-    if scale == "tags" and not text.lstrip().startswith("["):
+    if scale == "tags" and not _LIST.match(text):
         values: Any = [tag.strip() for tag in text.split(CHOICE_SEPARATOR) if tag.strip()]
     else:
         try:
@@ -63,8 +65,6 @@ def parse_objects(scale: str, text: str) -> list[Any]:
                 f"the scale is {scale}, but {shown(text)} is not a JSON list with finite "
                 f"numbers, such as {_EXAMPLES[scale]}"
             )
-    if len(values) > MAX_OBJECTS:
-        raise BadEvent(f"the label has {len(values):,} {scale}; the limit is {MAX_OBJECTS:,}")
     read = _READERS[scale]
     found: set[Any] = set()
     for place, value in enumerate(values, 1):

@@ -100,12 +100,12 @@ class Charges:
     def _example(self, exhibit: Exhibit) -> dict[str, str]:
         cell = self._ledger.votes.cell[exhibit.row]
         (item, view), model = self._ledger.place_of(cell), self._beliefs.view_of(cell).model
-        expected = model.book.spell(model.answer_of(exhibit.expected))
+        label = model.brief(self._beliefs.value_of(exhibit.row))
         return {
             "item": item,
             "view": view,
-            "label": self._beliefs.label_of(exhibit.row),
-            "expected": expected,
+            "label": label,
+            "expected": model.brief(exhibit.expected),
         }
 
 

@@ -103,7 +103,7 @@ def standings(ledger: Ledger, beliefs: Beliefs, view: View) -> dict[int, Standin
     shown = shown[np.lexsort((-sides.backing[shown], ~np.isnan(known[shown]), sides.source[shown]))]
     nth = np.arange(len(shown)) - sides.source[shown].searchsorted(sides.source[shown])
     for row in shown[nth < _EXAMPLES].tolist():
-        labels = (model.spell(float(each[row])) for each in (sides.answer, sides.others))
+        labels = (model.brief(float(each[row])) for each in (sides.answer, sides.others))
         found[int(sides.source[row])].examples.append(Example(int(sides.cell[row]), *labels))
     return found
 

@@ -257,6 +257,10 @@ class Model(ABC):
         label: str = self.book.spell(self.answer_of(value))
         return label
 
+    def brief(self, value: float) -> str:
+        """Return a value as an example in an alert, which must stay short."""
+        return self.spell(value)
+
     def interval(self, value: float, margin: float) -> tuple[float, float] | tuple[None, None]:
         """Return the bounds to publish beside a value."""
         return None, None

@@ -47,12 +47,13 @@ def turn_of(ledger: Ledger, beliefs: Beliefs, statuses: Statuses, cell: int) -> 
     # A crowd that leans one way fails sound gold too, but then the model has corrected for it.
     if odds < _SUSPECT_AT or model.matches(value := model.decide(ballots).value, truth):
         return None
-    failed, crowd = passed.count(False), model.spell(value)
+    failed, crowd = passed.count(False), model.brief(value)
     reason = (
         f"Gold item {shown(ledger.items[cell])} is marked {shown(gold.label)}, but {failed} "
         f"of {len(trusted)} workers in good standing disagree, and the crowd says "
         f"{shown(crowd)}. It judges nobody until it is corrected."
     )
     return Turn(
-        reason, {"gold": gold.label, "crowd": crowd, "failed": failed, "workers": len(trusted)}
+        reason,
+        {"gold": model.brief(truth), "crowd": crowd, "failed": failed, "workers": len(trusted)},
     )

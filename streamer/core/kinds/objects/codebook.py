@@ -11,7 +11,14 @@ from msgspec.structs import replace
 from streamer.core.api.fields import BadEvent, shown
 from streamer.core.api.limits import MAX_CLASSES
 from streamer.core.api.policy import Scale
-from streamer.core.api.shapes import Box, Span, load_objects, parse_objects, spell_objects
+from streamer.core.api.shapes import (
+    MAX_OBJECTS,
+    Box,
+    Span,
+    load_objects,
+    parse_objects,
+    spell_objects,
+)
 from streamer.core.kinds.base import Answer
 from streamer.core.kinds.objects.layout import Marks
 from streamer.core.kinds.objects.matching import SAME_OBJECT
@@ -50,11 +57,7 @@ class ObjectBook(Struct, dict=True):
 
     def add(self, text: str, answer: Answer, pair: Pair | None = None) -> bool:
         if answer.code == len(self.texts):
-            shapes = self._parse(text)
-            for name in map(class_of, shapes):
-                if self._class_codes.setdefault(name, len(self.names)) == len(self.names):
-                    self.names.append(name)
-            self.code_of(shapes)
+            self.code_of(self._parse(text))
         return False
 
     def spell(self, answer: Answer) -> str:
@@ -64,11 +67,14 @@ class ObjectBook(Struct, dict=True):
         return self.names[1:] if self.declared else sorted(self.names[1:])
 
     def code_of(self, shapes: Sequence[Any]) -> int:
-        """Return the code of a set of objects whose classes are known, which may be a new code."""
+        """Return the code of a set of objects, which may be a new code."""
         text = spell_objects(set(shapes))
         code = self._codes.setdefault(text, len(self.texts))
         if code == len(self.texts):
             self.texts.append(text)
+            for name in map(class_of, shapes):
+                if self._class_codes.setdefault(name, len(self.names)) == len(self.names):
+                    self.names.append(name)
         return code
 
     def shape_of(self, edges: Sequence[float], of_class: int) -> Any:
@@ -88,6 +94,10 @@ class ObjectBook(Struct, dict=True):
 
     def _parse(self, text: str) -> list[Any]:
         shapes, names = parse_objects(self.scale, text), self.spellings
+        if len(shapes) > MAX_OBJECTS:
+            raise BadEvent(
+                f"the label has {len(shapes):,} {self.scale}; the limit is {MAX_OBJECTS:,}"
+            )
         if not names:
             return shapes
         if self.scale == "tags":

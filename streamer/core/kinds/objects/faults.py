@@ -9,7 +9,7 @@ import numpy as np
 from streamer.core.api.fields import shown
 from streamer.core.kinds.base import Accusation, Lean, Outcome
 from streamer.core.kinds.objects import rates as column
-from streamer.core.kinds.objects.codebook import ObjectBook
+from streamer.core.kinds.objects.codebook import ObjectBook, class_of
 from streamer.core.kinds.objects.layout import compare
 from streamer.core.kinds.objects.memory import Tally
 
@@ -18,6 +18,7 @@ _FEWEST = 12  # objects
 _LARGE_SHIFT = 0.1  # of a box's size
 _OFTEN = 0.25  # more of their spans than the crowd's
 _MOSTLY = 0.8
+_BRIEF, _NAMED = 80, 3  # characters, and classes
 _BOX_FAULTS = (
     ((-1, 0, 1, 0), "too wide", "too narrow"),
     ((0, -1, 0, 1), "too tall", "too short"),
@@ -103,6 +104,16 @@ def _span_bias(own: Tally, crowd: Tally, z: float, size: float) -> Lean | None:
     return worst
 
 
+def in_brief(book: ObjectBook, code: int) -> str:
+    """Return a set as it is spelled, or if that is long, its size and its commonest classes."""
+    text, shapes = book.texts[code], book.marks(code).shapes
+    if len(text) <= _BRIEF or len(shapes) == 1:
+        return text
+    names = [name for name, _ in Counter(map(class_of, shapes)).most_common(_NAMED + 1) if name]
+    named = ", ".join([*names[:_NAMED], "..."][: len(names)])
+    return f"{len(shapes):,} {book.scale}" + f" ({named})" * bool(named)
+
+
 def accusation(book: ObjectBook, outcomes: Sequence[Outcome], typical_f1: float) -> Accusation:
     """Describe labels that ignore their items."""
     given, expected = (
@@ -122,9 +133,7 @@ def accusation(book: ObjectBook, outcomes: Sequence[Outcome], typical_f1: float)
         )
     elif repeats >= _MOSTLY * len(given) and book.marks(code).shapes:
         kind = "uniform"
-        sentence = (
-            f"gave {shown(book.texts[code])} on {repeats:,} of the last {len(given):,} items."
-        )
+        sentence = f"gave the same {book.scale} on {repeats:,} of the last {len(given):,} items."
     else:
         kind = (
             "sloppy" if actual.matched > 2 * blind.matched + 0.2 * max(marks, objects) else "random"

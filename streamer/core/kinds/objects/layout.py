@@ -151,6 +151,8 @@ class Comparison(NamedTuple):
     """Labels set against each other two by two."""
 
     f1: Floats  # (pair,) 1 if both are empty
+    right: int  # marks that are right by the other label
+    marks: int  # in all the labels
     matched: int  # marks that met one in the other label
     chances: int  # couples of marks that could have met
 
@@ -164,4 +166,5 @@ def compare(ones: Sequence[Marks], others: Sequence[Marks]) -> Comparison:
     right = sums(cell[both.vote], hit, both.cells) - np.bincount(both.home, None, both.cells)
     marks = both.size[::2] + both.size[1::2]
     f1 = np.where(marks > 0, 2 * right / np.maximum(marks, 1), 1.0)
-    return Comparison(f1, len(both.vote) - both.clusters, int(both.size[::2] @ both.size[1::2]))
+    total, chances = len(both.vote), int(both.size[::2] @ both.size[1::2])
+    return Comparison(f1, 2 * int(right.sum()), total, total - both.clusters, chances)

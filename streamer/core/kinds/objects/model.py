@@ -139,6 +139,9 @@ class ObjectModel(Model):
     def accuse(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> Accusation:
         return faults.accusation(self.book, outcomes, self.crowd.accuracy)
 
+    def brief(self, value: float) -> str:
+        return faults.in_brief(self.book, int(value))
+
     def matches(self, value: float, truth: float) -> bool:
         return value == truth or bool(self.match_all(np.array([value]), np.array([truth]))[0])
 
