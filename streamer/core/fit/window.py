@@ -55,6 +55,7 @@ def gather(ledger: Ledger, beliefs: Beliefs, view: View) -> Gathered | None:
         own=len(own),
         leaving=len(ledger.present(listed[:excess])),
         gold=floats(beliefs.truths.gold, cells),
+        ruling=floats(beliefs.truths.ruling, cells),
         skills=skills,
         banned=banned,
     )

@@ -87,6 +87,7 @@ class Window(Struct, kw_only=True):
     own: int  # the first `own` votes are the window's; the rest are older ones in its cells
     leaving: int  # the first `leaving` votes go into the frozen totals
     gold: Floats  # (cell,) the model's value, or NaN
+    ruling: Floats  # the same
     skills: list[Skill]
     banned: Bools  # (skill,)
 

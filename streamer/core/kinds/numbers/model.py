@@ -14,7 +14,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 from scipy import special
 
-from streamer.arrays import Floats
+from streamer.arrays import Floats, sums
 from streamer.core.api.fields import number_text, rounded
 from streamer.core.kinds.accusation import accusation
 from streamer.core.kinds.agreement import ordered_agreement
@@ -36,16 +36,15 @@ from streamer.core.kinds.base import (
 )
 from streamer.core.kinds.numbers.fit import estimates, fit_numbers
 from streamer.core.kinds.numbers.habits import NumberHabits
+from streamer.core.kinds.numbers.interval import Z95, Doubt, ends_of, shared_error, unevenness
 from streamer.core.kinds.numbers.outliers import REACH, scatter_of, tamed
 from streamer.core.kinds.numbers.slips import without_slips
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.methods.diagnostics import random_sep, uniform_sep
 
 _TOLERANCE = 1 / 3  # of the items' standard deviation, unless the policy gives one
-_Z95, _Z_BIAS = 1.96, 3.5
+_Z_BIAS = 3.5
 _LINEAR = 0.7  # of a typical correlation with peers: it shows attention, whatever the scale used
-
-_SHARED_PRIOR = 2.0  # gold items that say the crowd shares no error
 _STEADY = 0.02  # of the tolerance: a number that a refit moves by less is not published again
 
 
@@ -67,8 +66,7 @@ class Measures(Struct):
     spread: float = 1.0  # of the items
     noise: float = 1.0  # of a typical worker
     reach: float = inf  # see `slips`
-    shared: float = 0.0  # variance of the error that the whole crowd makes, as gold shows it
-    least: float = -inf  # 0 if no label is negative
+    doubt: Doubt = field(default_factory=Doubt)
 
 
 class NumberModel(Model):
@@ -101,9 +99,9 @@ class NumberModel(Model):
         return super().spell(value) if self._graded else number_text(value)
 
     def interval(self, value: float, margin: float) -> tuple[float, float]:
-        margin = float(f"{margin:.3g}")
-        low, high = max(value - margin, self._measures.least), value + margin
-        return float(f"{min(low, value):.14g}"), float(f"{high:.14g}")
+        margin, (least, most) = float(f"{margin:.3g}"), self._ends(value, value)
+        low, high = max(value - margin, least), min(value + margin, most)
+        return float(f"{low:.14g}"), float(f"{high:.14g}")
 
     def steadied(self, found: Floats, posted: Floats) -> Floats:
         found = np.where(np.abs(found - posted) < _STEADY * self.tolerance, posted, found)
@@ -123,13 +121,18 @@ class NumberModel(Model):
         return rater.habits.see(number, self._centre, self.spread, self._noise)
 
     def decide(self, ballots: Sequence[Ballot]) -> Verdict:
-        weight, total = self._pool(ballots)
-        if weight:
-            value, error = total / weight, sqrt(1 / weight + self._measures.shared)
+        doubt, said = self._measures.doubt, [ballot.number for ballot in ballots]
+        if counted := self._corrected(ballots):
+            weight = sum(precision for precision, _ in counted)
+            value = sum(precision * number for precision, number in counted) / weight
+            scatter = sum(precision * (number - value) ** 2 for precision, number in counted)
+            own = float(doubt.own(weight, scatter, len(counted)))
         else:
-            value, error = median(ballot.number for ballot in ballots), self.spread
-        confidence = erf(self.tolerance / error / sqrt(2))
-        return Verdict(self.answer_of(value).number, confidence, _Z95 * error)
+            value, own = median(said), self.spread**2
+        least, most = self._ends(min(said), max(said))
+        confidence = erf(self.tolerance / sqrt(2 * (own + doubt.shared)))
+        value = self.answer_of(min(max(value, least), most)).number
+        return Verdict(value, confidence, doubt.margin(own))
 
     def judge(
         self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
@@ -155,10 +158,9 @@ class NumberModel(Model):
             skill.learned.offset, skill.learned.precision = estimate
 
     def refit(self, window: Window) -> Fit:
-        votes, least = (
-            (window.cell[window.standing], window.number[window.standing]),
-            window.number.min(),
-        )
+        votes = window.cell[window.standing], window.number[window.standing]
+        known = np.where(np.isnan(window.ruling), window.gold, window.ruling)
+        least, most = ends_of(window.cell, window.number, known)
         scatter = max(scatter_of(window.number), 1e-100)
         reach, centre = REACH * scatter, float(np.median(window.number))
         if np.ptp(window.number) > reach:
@@ -173,19 +175,20 @@ class NumberModel(Model):
 
         voted, weight = fitted.weight > 0, np.maximum(fitted.weight, 1e-300)
         plain = np.bincount(window.cell, label) / np.bincount(window.cell)
-        value = np.where(voted, fitted.total / weight, plain)
+        value = np.where(voted, fitted.total / weight, plain).clip(least, most)
         blur = float((1 / weight[voted]).mean()) if voted.any() else 0.0
         usual = tamed(value)
         spread = sqrt(max(usual.var() - blur, usual.var() / 4, fitted.noise**2 / 4))
         spread = max(spread, scatter / 10)  # so that labels which are all alike settle
-        tested = voted & ~np.isnan(window.gold)
-        missed = (value - window.gold)[tested].clip(-reach, reach) ** 2 - 1 / weight[tested]
-        shared = max(float(missed.sum()) / (len(missed) + _SHARED_PRIOR), 0.0)
-        floor = 0.0 if least >= 0 else -inf
-        self._measure(
-            Measures(True, float(usual.mean()), spread, fitted.noise, reach, shared, floor)
-        )
-        error = np.where(voted, np.sqrt(1 / weight + shared), spread)
+        gap = label - fitted.offset[window.skill] - value[window.cell]
+        counts = fitted.precision[window.skill] * window.standing * window.share
+        gaps = sums(window.cell, counts * gap**2), np.bincount(window.cell, counts > 0)
+        errors = Doubt(unevenness(*gaps), least=least, most=most)
+        variance = np.where(voted, errors.own(weight, *gaps), spread**2)
+        tested = voted & ~np.isnan(known)
+        excess = ((value - known).clip(-reach, reach) ** 2 - variance)[tested]
+        errors.shared, errors.beyond = shared_error(excess, ~np.isnan(window.gold[tested]))
+        self._measure(Measures(True, float(usual.mean()), spread, fitted.noise, reach, errors))
 
         cell, skill, label = window.cell[:own], window.skill[:own], label[:own]
         mine = fitted.precision[skill] * window.standing[:own] * window.share[:own]
@@ -200,8 +203,8 @@ class NumberModel(Model):
         within += special.erf((self.tolerance + gap) / width)
         return Fit(
             value=value,
-            confidence=special.erf(self.tolerance / error / sqrt(2)),
-            margin=_Z95 * error,
+            confidence=special.erf(self.tolerance / np.sqrt(2 * (variance + errors.shared))),
+            margin=errors.margin(variance),
             right=within / 2,
             certainty=spread**2 / (spread**2 + doubt),
             typical=_density(gap - fitted.offset[skill], fitted.noise**2 + doubt),
@@ -242,7 +245,7 @@ class NumberModel(Model):
         if labels < 8 or not self._fitted:
             return None
         found = self.describe([skill], ())
-        offset, error = found["offset"], (found["offset_high"] - found["offset"]) / _Z95
+        offset, error = found["offset"], (found["offset_high"] - found["offset"]) / Z95
         size, z = (0.6, 0.0) if skill.bias else (1.0, _Z_BIAS)
         if abs(offset) < max(size * self.tolerance, size * self._noise / 2, z * error):
             return None
@@ -266,7 +269,7 @@ class NumberModel(Model):
             return fields
         offset = errors / labels
         scatter = max(squares - errors * offset, 0) + 2 / eras[-1].learned.precision
-        margin = _Z95 * sqrt(scatter / (labels + 1) / labels)
+        margin = Z95 * sqrt(scatter / (labels + 1) / labels)
         return fields | {
             "offset": offset,
             "offset_low": offset - margin,
@@ -278,18 +281,31 @@ class NumberModel(Model):
 
     def _pool(self, ballots: Sequence[Ballot]) -> tuple[float, float]:
         """Return the summed precision of the counted labels, and of each times its label."""
+        weight = total = 0.0
+        for precision, number in self._corrected(ballots):
+            weight, total = weight + precision, total + precision * number
+        return weight, total
+
+    def _ends(self, low: float, high: float) -> tuple[float, float]:
+        """Return the ends of the scale, but for one that these numbers have since passed."""
+        if self._graded:
+            return min(self.book.numbers), max(self.book.numbers)
+        least, most = self._measures.doubt.least, self._measures.doubt.most
+        return least if low >= least else -inf, most if high <= most else inf
+
+    def _corrected(self, ballots: Sequence[Ballot]) -> list[tuple[float, float]]:
+        """Return the precision of each counted label, and the label less its worker's offset."""
         ballots = [ballot for ballot in ballots if ballot.counted]
         said = [ballot.number for ballot in ballots]
         if said and max(said) - min(said) > self._reach:
             cell, counted = np.zeros(len(said), np.intp), np.ones(len(said), np.bool_)
             kept = without_slips(cell, np.array(said), counted, self._centre, self._reach)[1]
             ballots = [ballot for ballot, is_kept in zip(ballots, kept, strict=True) if is_kept]
-        weight = total = 0.0
-        for ballot in ballots:
-            rater: Rater = ballot.skill.learned
-            weight += ballot.share * rater.precision
-            total += ballot.share * rater.precision * (ballot.number - rater.offset)
-        return weight, total
+        return [
+            (each.share * each.skill.learned.precision, each.number - each.skill.learned.offset)
+            for each in ballots
+            if each.share
+        ]
 
     def _judgement(self, rater: Rater, label: float, truth: float, doubt: float) -> Judgement:
         gap, tolerance, variance = label - truth, self.tolerance, self._noise**2 + doubt

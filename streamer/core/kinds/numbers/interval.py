@@ -1,0 +1,68 @@
+"""How far the truth may lie from a weighted mean of labels.
+
+The workers' own noise shrinks with more labels. Two things widen it: an item whose labels scatter
+more than its workers' usually do, and an error that the whole crowd shares, which only known
+answers show.
+"""
+
+from math import inf
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from scipy import special
+
+from streamer.arrays import Bools, Floats, Ints
+
+Z95 = 1.96
+
+_NO_ERROR = 2.0  # known answers that say the crowd shares no error
+_LEVEL_ERROR = 1.57  # the variance of a median, over that of a mean
+_PILE = 3  # items with a label at the highest number, which is then the top of the scale
+
+
+class Doubt(Struct):
+    """What a refit found of a view's errors. Each method takes numbers or arrays."""
+
+    uneven: float = 0.0  # how much items differ in their scatter; 0 if not at all
+    shared: float = 0.0  # variance of the whole crowd's error, as gold shows it
+    beyond: float = 0.0  # half of that error's 95% interval, from gold and rulings
+    least: float = -inf  # the ends of the scale, where the labels show any
+    most: float = inf
+
+    def own(self, weight: Any, scatter: Any, labels: Any) -> Any:
+        """Return a mean's variance, from its labels' precision and their weighted squared gaps."""
+        harder = (1 + self.uneven * scatter) / (1 + self.uneven * (labels - 1))
+        return np.maximum(harder, 1) / weight
+
+    def margin(self, own: Any) -> Any:
+        """Return half of the 95% interval."""
+        return np.sqrt(Z95**2 * own + self.beyond**2)
+
+
+def unevenness(scatter: Floats, labels: Floats) -> float:
+    """Return how much more the items' scatters vary than chi-squares do, as `Doubt.uneven`."""
+    scatter, freedom = scatter[labels > 1], labels[labels > 1] - 1
+    if not scatter.any():
+        return 0.0
+    scatter = scatter * freedom.sum() / scatter.sum()
+    return max(float((scatter**2).sum() / (freedom * (freedom + 2)).sum() - 1) / 2, 0.0)
+
+
+def shared_error(excess: Floats, gold: Bools) -> tuple[float, float]:
+    """Return `shared` and `beyond`, from each known answer's squared gap less its own variance.
+
+    Experts may send only their corrections, so rulings widen the interval and do no more.
+    """
+    known, spent = max(len(excess), 1), int(gold.any())  # gold has already set the crowd's level
+    variance = max(excess.sum(), 0) / max(known - spent, 1) * (1 + spent * _LEVEL_ERROR / known)
+    wider = special.stdtrit(known + _NO_ERROR, 0.975)  # a few answers may have been lucky
+    shared = max(excess[gold].sum(), 0) / (gold.sum() + _NO_ERROR)
+    return float(shared), float(wider * variance**0.5)
+
+
+def ends_of(cell: Ints, number: Floats, known: Floats) -> tuple[float, float]:
+    """Return the ends of the scale: 0 if nothing is negative, and a top where labels pile up."""
+    top, both = float(number.max()), np.concatenate([number, known[~np.isnan(known)]])
+    piled = len(np.unique(cell[number == top])) >= _PILE and both.max() == top
+    return 0.0 if both.min() >= 0 else -inf, top if piled else inf
