@@ -43,22 +43,15 @@ class Parts:
     def reserve(self, more_votes: int = 0) -> None:
         """Make room in every table for the ledger's cells and workers, and for further votes."""
         ledger = self.ledger
-        votes, cells, workers = (
-            ledger.tally.votes + more_votes,
-            len(ledger.items),
-            len(ledger.workers),
-        )
-        if votes > len(self.by_vote[0].rows):
-            ledger.reserve(votes)
-            for table in self.by_vote:
-                table.reserve(votes)
-        if cells > len(self.by_cell[0].rows):
-            for table in (*self.by_cell, self.board.marks):
-                table.reserve(cells)
-        if workers > len(self.by_worker[0].rows):
+        # Compiled code checks no bounds, so the first table of a group sets the size of the rest.
+        if self.by_vote[0].reserve(ledger.tally.votes + more_votes):
+            ledger.reserve(len(self.by_vote[0].rows))
+            _match(*self.by_vote)
+        if self.by_cell[0].reserve(len(ledger.items)):
+            _match(*self.by_cell, self.board.marks)
+        if self.by_worker[0].reserve(len(ledger.workers)):
             members = (view.members for view in self.beliefs.views)
-            for table in (*self.by_worker, *members, self.agenda.notes, self.beliefs.ballots):
-                table.reserve(workers)
+            _match(*self.by_worker, *members, self.agenda.notes, self.beliefs.ballots)
 
     def nbytes(self) -> int:
         """Return roughly how much memory the project takes."""
@@ -75,3 +68,8 @@ class Parts:
             + 150 * objects
             + 3_000 * len(self.beliefs.skills)
         )
+
+
+def _match(first: Table, *others: Table) -> None:
+    for table in others:
+        table.reserve(len(first.rows))

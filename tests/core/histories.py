@@ -26,8 +26,10 @@ SCALES = (*METHODS, "tags", "spans", "boxes", "pair")
 
 def history(seed, scale, classes=3, items=120, oddities=0.06):
     random = Random(seed)
+    items = items if scale in METHODS else items // 3  # the other kinds are slower
+    oddities *= 1 if scale in METHODS else 2
     crowd = simulate(
-        seed,
+        random.randrange(10**6),
         items=items,
         workers=random.choice([8, 14, 45]),
         overlap=random.choice([3, 5, 5, 40]),
@@ -35,6 +37,7 @@ def history(seed, scale, classes=3, items=120, oddities=0.06):
         classes=classes,
         views=random.choice([1, 1, 2]),
         spammers=0.3,
+        ring=random.choice([0, 0, 0.25]),
         gold_share=random.choice([0, 0.2]),
     )
     events, labels = [], []
@@ -67,7 +70,8 @@ def _oddity(random, old, other, scale):
         Prior(random.choice([old.worker, "newcomer"]), random.random(), 40),
         replace(old, item=other.item, worker="prompt", worker_kind="model", id=None),
         replace(old, worker_group="vendor"),
-        random.choice([DeclareView("declared", "numeric"), Dropped("no event could hold it")]),
+        DeclareView("declared", "numeric"),
+        Dropped("no event could hold it"),
         Retract(id=random.choice([old.id or "unknown", f"{old.id}-again"])),
         Retract(item=old.item, worker=old.worker),
         Retract(item=old.item, view=random.choice([None, old.view])),

@@ -1,4 +1,4 @@
-"""Stored snapshots, one for each released format. `python -m tests.core.stored N` writes format N's.
+"""A snapshot of each released format. `python -m tests.core.stored N` writes that of format N.
 
 Write one just before its format is released, and never again. This module uses only what the first
 release had, unless the format is later.

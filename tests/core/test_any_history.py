@@ -1,36 +1,42 @@
 """Laws that hold whatever events come, and wherever batches and restarts fall."""
 
+import os
 from collections import Counter
-from contextlib import contextmanager
 from itertools import pairwise
+from random import Random
 from unittest.mock import patch
 
 import msgspec
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
+import pytest
 
 from streamer import Alert, BadEvent, Consensus, Project, WorkerRecord
 from streamer.core.api.outputs import ItemRemoved, ProjectDeleted, WorkerErased
 from streamer.core.fit import window
-from tests.core.histories import history
+from tests.core.histories import SCALES, history
 
-seeded = settings(
-    derandomize=True, max_examples=15, deadline=None, database=None, phases=[Phase.generate]
+CASES = [(scale, 4) for scale in SCALES] + [("nominal", 2), ("nominal", 24), ("ordinal", 24)]
+ROUNDS = int(os.environ.get("HISTORY_ROUNDS", 1))  # raise it for a longer search
+
+
+@pytest.fixture(
+    params=list(enumerate(CASES * ROUNDS)), ids=lambda case: "{} {} {}".format(case[0], *case[1])
 )
-histories = st.builds(
-    history,
-    st.integers(0, 10**6),
-    st.sampled_from(["nominal", "ordinal", "numeric"]),
-    st.sampled_from([2, 4, 4, 24]),
-)
-places = st.sets(st.integers(0, 1_000), max_size=12)
-windows = st.sampled_from([window.KEPT, 200])  # a small one freezes old votes
+def events(request):
+    """Give each law its own histories. In every other one, a small window freezes old votes."""
+    number, case = request.param
+    with patch.object(window, "KEPT", 200 if number % 2 else window.KEPT):
+        yield history(f"{request.node.originalname} {number}", *case)
 
 
-@contextmanager
-def keeping(votes):
-    with patch.object(window, "KEPT", votes):
-        yield
+def places(events, count=10):
+    return set(Random(len(events) + count).sample(range(len(events)), count))
+
+
+def pages_that_differ(*projects):
+    first, *others = (project.snapshot() for project in projects)
+    return {
+        name for other in others for name in first | other if first.get(name) != other.get(name)
+    }
 
 
 def outcome(project, event):
@@ -40,27 +46,21 @@ def outcome(project, event):
         return str(error)
 
 
-@seeded
-@given(histories, places, places, windows)
-def test_outputs_are_the_same_wherever_batches_and_restarts_fall(events, batches, restarts, kept):
-    steady, disturbed = Project(), Project()
-    with keeping(kept):
-        for place, event in enumerate(events):
-            if place in batches:
-                disturbed.take_changes()
-                disturbed.summary()
-            if place in restarts:
-                disturbed = Project.restore(disturbed.snapshot())
-            assert outcome(disturbed, event) == outcome(steady, event)
-    assert disturbed.snapshot() == steady.snapshot()
+def test_outputs_are_the_same_wherever_batches_and_restarts_fall(events):
+    steady, disturbed, batches, restarts = Project(), Project(), places(events), places(events, 8)
+    for place, event in enumerate(events):
+        if place in batches:
+            disturbed.take_changes()
+            disturbed.summary()
+        if place in restarts:
+            disturbed = Project.restore(disturbed.snapshot())
+        assert outcome(disturbed, event) == outcome(steady, event)
+    assert not pages_that_differ(disturbed, steady)
 
 
-@seeded
-@given(histories, windows)
-def test_what_is_published_adds_up_to_what_is_read(events, kept):
+def test_what_is_published_adds_up_to_what_is_read(events):
     project, items, workers, alerts, ids = Project(), {}, {}, {}, Counter()
-    with keeping(kept):
-        outputs = [o for e in events if type(out := outcome(project, e)) is list for o in out]
+    outputs = [o for e in events if type(out := outcome(project, e)) is list for o in out]
     for output in outputs:
         assert b"null" not in msgspec.json.encode(getattr(output, "confidence", 0))
         match output:
@@ -94,10 +94,8 @@ def test_what_is_published_adds_up_to_what_is_read(events, kept):
     assert summary.gold_labels == sum(w.gold_right + w.gold_wrong for w in project.workers())
 
 
-@seeded
-@given(histories, places)
-def test_a_store_that_takes_the_changes_holds_every_record(events, batches):
-    project, items, workers = Project(), {}, {}
+def test_a_store_that_takes_the_changes_holds_every_record(events):
+    project, items, workers, batches = Project(), {}, {}, places(events)
     for place, event in enumerate(events, 1):
         outcome(project, event)
         if place in batches or place == len(events):
@@ -108,11 +106,9 @@ def test_a_store_that_takes_the_changes_holds_every_record(events, batches):
     assert all(workers[record.worker] == record for record in project.workers())
 
 
-@seeded
-@given(histories, places)
-def test_a_batch_gives_what_its_events_give_one_at_a_time(events, cuts):
+def test_a_batch_gives_what_its_events_give_one_at_a_time(events):
     single, batched, quiet = Project(), Project(), Project()
-    for start, stop in pairwise([0, *sorted(cuts), None]):
+    for start, stop in pairwise([0, *sorted(places(events)), None]):
         each, before = [], single.events
         changed = 0
         for event in events[start:stop]:
@@ -125,7 +121,7 @@ def test_a_batch_gives_what_its_events_give_one_at_a_time(events, cuts):
         }
         assert applied.changed == changed
     quiet.apply_many(events, alerts_only=True)
-    assert batched.snapshot() == single.snapshot() == quiet.snapshot()
+    assert not pages_that_differ(batched, single, quiet)
 
 
 def facts(project):
@@ -137,8 +133,6 @@ def facts(project):
     return decided, votes, known, project.alerts(), project.policy, project.events
 
 
-@seeded
-@given(histories)
 def test_a_rebuild_keeps_every_fact_and_goes_on(events):
     project, half = Project(), len(events) // 2
     project.apply_many(events[:half])
@@ -151,11 +145,9 @@ def test_a_rebuild_keeps_every_fact_and_goes_on(events):
     assert facts(rebuilt)[1:3] == facts(project)[1:3]
 
 
-@seeded
-@given(histories)
 def test_a_bad_event_leaves_no_trace(events):
     tried, spared = Project(), Project()
     for event in events:
         if type(outputs := outcome(tried, event)) is list:
             assert spared.apply(event) == outputs
-    assert tried.snapshot() == spared.snapshot()
+    assert not pages_that_differ(tried, spared)

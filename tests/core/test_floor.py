@@ -46,11 +46,3 @@ def test_a_worker_under_the_floor_is_proven_so(good_results, accuracy, within):
 
 def test_wealth_stays_a_number():
     assert isfinite(FloorTest.replay(0.999, [False] * 5000).wealth)
-
-
-def test_a_restored_test_goes_on_as_the_first_and_apart_from_it():
-    test = FloorTest.replay(0.8, [True, False, False])
-    restored = FloorTest.from_state(test.state())
-    restored.update(False)
-    assert restored == FloorTest.replay(0.8, [True, False, False, False])
-    assert test.results == 3

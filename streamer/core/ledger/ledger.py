@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import nan
+from sys import intern
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Ledger:
     """What people said and decided. Views, cells, workers and votes are numbered from 0."""
 
     def __init__(self, name: str, policy: Policy) -> None:
-        self.name, self.policy = name, policy
+        self.name, self.policy = intern(name), policy  # or a stored default would not be left out
         self.tally, self.register = Tally(), Register()
         self.votes, self.cells, self.voters = Votes(), Cells(), Voters()
         self.views: list[str] = []
