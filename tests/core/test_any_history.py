@@ -128,7 +128,7 @@ def facts(project):
     decided = [
         (w.worker, w.labels, w.status == "banned", w.history, w.prior) for w in project.workers()
     ]
-    votes = [(v.item, v.view, v.worker, v.label, v.time, v.id) for v in project.votes()]
+    votes = {(v.item, v.view, v.worker, v.label, v.time, v.id) for v in project.votes()}
     known = [*project.gold(), *project.rulings(), *project.items()]
     return decided, votes, known, project.alerts(), project.policy, project.events
 

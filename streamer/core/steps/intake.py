@@ -81,6 +81,7 @@ def take_label(parts: Parts, label: Label) -> None:
         return
     if revisions.was_skipped_later(ledger, label):
         return
+    time, topic = nan if label.time is None else label.time, ledger.add_topic(label.topic)
     if (row := ledger.any_row_of(cell, name)) is not None:
         revisions.revise(parts, row, label, saying, answer)
         roster.set_role(parts, ledger.worker_named[name], label.worker_kind, label.worker_group)
@@ -94,7 +95,6 @@ def take_label(parts: Parts, label: Label) -> None:
     if saying.pair is None:
         view.known[saying.text] = known
     place = view.index, roster.cell_for(parts, view, label.item), worker.index
-    time, topic = nan if label.time is None else label.time, ledger.add_topic(label.topic)
     take_inbox(
         parts, inbox_of([(*place, *known, time, label.seconds or 0.0, topic, False)]), [label]
     )
