@@ -15,7 +15,7 @@ from streamer.core.kinds.objects.presence import Presence
 # Tags are judged one by one. Outlines are judged by F1, which an object raises if its chance is
 # over half of that F1.
 _KEPT_FROM = {"tags": 0.5, "spans": 0.4, "boxes": 0.4}
-_HEAT = {"tags": 0.03, "spans": 0.1, "boxes": 0.1}  # how far each further vote repeats the others
+HEAT = {"tags": 0.03, "spans": 0.1, "boxes": 0.1}  # how far each further vote repeats the others
 _DENSITY_PRIOR = 2.0  # objects
 _GOLD_PRIOR = np.array([4.0, 20.0])  # precision of the prior on a calibration's shift and slope
 
@@ -49,7 +49,7 @@ def choose(
 ) -> Chosen:
     """Return the consensus. `least` is from `borderline`, and `unseen` from `unseen_objects`."""
     home, cells, marked = layout.home, layout.cells, layout.finders > 0
-    cooled = presence.log_odds / (1 + _HEAT[scale] * np.maximum(layout.voters - 1, 0))[home]
+    cooled = presence.log_odds / (1 + HEAT[scale] * np.maximum(layout.voters - 1, 0))[home]
     real = np.maximum(expit(cooled), least) * marked
     raw = logit(np.clip(real * outlines.chance, 1e-6, 1 - 1e-6))
     chance = expit(calibration.shift + calibration.slope * raw) * marked

@@ -8,7 +8,7 @@ from streamer.core.kinds.agreement import Agreement
 from streamer.core.kinds.base import Crowd, Fit, Window
 from streamer.core.kinds.objects import presence
 from streamer.core.kinds.objects.codebook import ObjectBook
-from streamer.core.kinds.objects.consensus import calibrate
+from streamer.core.kinds.objects.consensus import HEAT, calibrate
 from streamer.core.kinds.objects.layout import GOLD, Layout, compare
 from streamer.core.kinds.objects.memory import Memory, Tally
 from streamer.core.kinds.objects.presence import Slots
@@ -18,6 +18,7 @@ from streamer.core.kinds.objects.reading import Reading, counts_of
 PANEL = 40  # votes that are weighed together; a more crowded cell is dealt into several panels
 _PRESENCE_ROUNDS, _OUTLINE_ROUNDS = 8, 4
 _UNSEEN_MOVE = 0.02  # of a box's size
+_LEAST_CHANCE = 0.05
 _COMPARED = 4_000  # couples of votes, for the agreement
 
 
@@ -63,6 +64,7 @@ def fit_objects(book: ObjectBook, last: Memory, crowd: Crowd, window: Window) ->
         skill.learned.counts, skill.learned.frozen = now, kept
     memory.counts = _pooled([each for each, kept in zip(counts, trusted, strict=True) if kept])
     heard = (layout.weight > 0) & ~window.left_out[layout.skill]
+    crowd.caution = HEAT[book.scale]
     agreement = _learn_crowd(reading, heard, judged & heard, memory, crowd)
     if layout.has_gold.any():
         memory.calibration = calibrate(layout, reading.chosen, _right_by_gold(reading))
@@ -171,8 +173,8 @@ def _learn_crowd(
     )
     sure = scores.certainty * votes
     crowd.accuracy = float(((sure * scores.vouched).sum() + 1.5) / (sure.sum() + 2))
-    recall = reading.rates.crowd_recall
-    crowd.gain = float(np.clip(-np.log1p(-recall) / 2, 0.2, 2))
+    # The slowest doubts to fade are those that votes remove by leaving an object out.
+    crowd.gain = float(-np.log1p(-reading.rates.crowd_recall))
 
     # Each vote meets the next in its cell, and for chance, a vote that is half a window away.
     rows = np.flatnonzero(counted)
@@ -188,7 +190,7 @@ def _learn_crowd(
     )
     blind = compare(ones, others)
     memory.luck = (blind.matched + 1) / (blind.chances + 50)
-    crowd.chance = min(float(blind.f1.mean()), crowd.accuracy)
+    crowd.chance = min(max(float(blind.f1.mean()), _LEAST_CHANCE), crowd.accuracy)
     return _alpha(cell, 1 - compare(ones, peers).f1, 1 - blind.f1)
 
 

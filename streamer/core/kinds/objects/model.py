@@ -39,13 +39,14 @@ from streamer.core.kinds.objects.fit import PANEL, fit_objects
 from streamer.core.kinds.objects.layout import GOLD, Layout, compare
 from streamer.core.kinds.objects.memory import Learned, Memory
 from streamer.core.kinds.objects.presence import slots_of
-from streamer.core.kinds.objects.rates import FOOLED, FOUND, REAL, Rates
+from streamer.core.kinds.objects.rates import FOOLED, FOUND, HIT, OUTLINED, REAL, Rates
 from streamer.core.kinds.objects.reading import Reading, counts_of
 from streamer.core.kinds.skill import Ballot, Skill
 
 _EAGER = 4.0  # times the usual number of extra marks
 _SPARING = 0.4  # of the usual recall
 _FEW_OBJECTS = 10.0  # the weight of the crowd's F1 in a worker's
+_FEWEST_LABELS = 10  # that show a bias: the objects of one item are often drawn alike
 _MARKS_AT_ONCE = 20_000
 
 Cell = tuple[Sequence[Ballot], float | None]  # with its gold
@@ -159,6 +160,8 @@ class ObjectModel(Model):
         return (window.code, known) if self.book.scale == "tags" else None
 
     def lean(self, skill: Skill) -> Lean | None:
+        if skill.labels < _FEWEST_LABELS:
+            return None
         return faults.bias_of(
             self.book, skill.learned.counts, self._memory.counts, bool(skill.bias)
         )
@@ -169,12 +172,12 @@ class ObjectModel(Model):
         return log(own / (1 - own)) - log(usual / (1 - usual)), 0.0
 
     def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
-        real, found, fooled = (
-            sum(era.learned.counts.total[at] for era in eras) for at in (REAL, FOUND, FOOLED)
-        )
+        total = np.sum([era.learned.counts.total for era in eras], axis=0).tolist()
+        marks, real = total[FOUND] + total[FOOLED], total[REAL]
+        right = total[FOUND] * (total[HIT] + 1) / (total[OUTLINED] + 1)  # in outline and class too
         return {
-            "precision": found / (found + fooled) if found + fooled >= 1 else None,
-            "recall": min(found / real, 1.0) if real >= 1 else None,
+            "precision": right / marks if marks >= 1 else None,
+            "recall": min(right / real, 1.0) if real >= 1 else None,
         }
 
     def weight(self, ballot: Ballot) -> float:

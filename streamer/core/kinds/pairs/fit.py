@@ -35,6 +35,7 @@ _SIGHTS = {
     "band": (0.0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45),
     "upsets": (0.01, 0.03, 0.1, 0.3),
 }
+_CAUTION = 0.03  # a pair that stays doubtful is a close one, so each vote adds a little less
 _SIGHT_STEP = 0.5  # what a step must gain, in log likelihood
 
 
@@ -131,9 +132,8 @@ def _fit_of(
     sure = certainty * judged * standing
     crowd.accuracy = float((sure @ right + 1.6) / (sure.sum() + 2))
     crowd.chance = min(0.5, crowd.accuracy)
-    edge = np.clip(crowd.accuracy, 0.55, 0.99)
-    crowd.gain = float(max((2 * edge - 1) * np.log(edge / (1 - edge)), 0.05))
     attention, habits = typical_of(pooled)
+    crowd.gain, crowd.caution = weighing.gain(attention), _CAUTION
     typical = weighing.predicted(Manner(np.array(attention), habits[votes.choices.side]))
     values, chances = best_first(weighing, members)
     return Fit(

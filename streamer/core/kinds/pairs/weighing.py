@@ -82,6 +82,16 @@ class Weighing:
         found: Floats = OUTCOMES @ normalised(self.evidence + self._prior)
         return found
 
+    def gain(self, attention: float) -> float:
+        """Return the log odds that a vote adds to a doubtful pair, which is often a close one."""
+        states = normalised(self.evidence + self._prior) + 1e-12
+        follows = attention * self._sight.answers() + (1 - attention) / 3
+        given = [OUTCOMES[each, :, None] * states for each in (FIRST, SECOND)]
+        first, second = (follows.T @ each / each.sum(axis=0) for each in given)
+        drift = ((first - second) * np.log(first / second)).sum(axis=0) / 2
+        doubt = given[0].sum(axis=0) * given[1].sum(axis=0)
+        return float(drift @ doubt / doubt.sum())
+
     @cached_property
     def by_others(self) -> Floats:
         """Return (state, vote): the chances from the votes that may judge it."""
