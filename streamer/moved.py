@@ -13,7 +13,7 @@ MOVED = {
     "streamer.core.outputs": "streamer.core.api.outputs",
     "streamer.core.policy": "streamer.core.api.policy",
     "streamer.core.methods": "streamer.methods",
-    "streamer.core.timeline.jung_lease": "streamer.methods.temporal.jung_lease",
+    "streamer.core.timeline": "streamer.methods.temporal",
 }
 
 

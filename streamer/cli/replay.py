@@ -52,29 +52,27 @@ def replay(
     obey: Annotated[
         bool, typer.Option("--obey", help="Use only the labels that a live job would have bought.")
     ] = False,
+    batch: Annotated[
+        bool,
+        typer.Option("--batch", help="Fit once, for just the consensus and the workers. No bans."),
+    ] = False,
 ) -> None:
     """Run a file of labels, and write the consensus, the workers, the alerts and a report."""
     from streamer.offline.feed import open_feed
     from streamer.offline.replay import Replay
     from streamer.offline.results import BACKTEST_FILES, FILES, write_results
-    from streamer.web.report import write_report
 
+    if batch and obey:
+        terminal.fail("--obey follows a job label by label, so it cannot go with --batch")
     check_folder(out, (*FILES, *BACKTEST_FILES, REPORT), *files, gold, truth, items, rulings)
     with (
         rare_collections(),
         progress_bar("Replaying") as progress,
         open_feed(files, options, gold, items=items, rulings=rulings) as feed,
     ):
-        run = Replay(feed, obey=obey, truth=truth, progress=progress)
+        run = Replay(feed, obey=obey, batch=batch, truth=truth, progress=progress)
         write_results(run, out)
-        write_report(
-            run.digest,
-            out / REPORT,
-            alerts=run.alerts,
-            source=feed.name,
-            figures=figures_of(run),
-            warnings=run.warnings,
-        )
+        _report(run, out / REPORT)
     show_reading(feed)
     show_doubts(feed, run.warnings, out / "rejected.csv")
     terminal.out.print()
@@ -87,7 +85,24 @@ def replay(
         if count > _BANS_SHOWN:
             terminal.out.print(f"and {count - _BANS_SHOWN:,} more banned", style="dim")
     terminal.out.print()
-    terminal.out.print(terminal.plain(f"Results are in {out}; open {out / REPORT}"), soft_wrap=True)
+    report = "" if batch else f"; open {out / REPORT}"
+    terminal.out.print(terminal.plain(f"Results are in {out}{report}"), soft_wrap=True)
+
+
+def _report(run: "Replay", path: Path) -> None:
+    if run.batch:
+        path.unlink(missing_ok=True)  # it would be of another run
+        return
+    from streamer.web.report import write_report
+
+    write_report(
+        run.digest,
+        path,
+        alerts=run.alerts,
+        source=run.feed.name,
+        figures=figures_of(run),
+        warnings=run.warnings,
+    )
 
 
 @contextmanager
@@ -138,11 +153,11 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
     if len(summary.views) > 1:
         yield "Views", listed(summary.views)
     raised = Counter(alert.kind for alert in run.alerts if alert.state == "firing")
-    yield "Alerts", tally(raised) or "none"
+    yield "Alerts", "not looked for, with --batch" if run.batch else tally(raised) or "none"
     for alert in run.project.alerts():
         if alert.worker is None and alert.item is None:
             yield "", alert.reason
-    if (plan := summary.plan).items:
+    if (plan := summary.plan).items and not run.batch:
         hire = f" and {counted(plan.new_workers, 'new worker')}" if plan.new_workers else ""
         labels = f"{counted(plan.labels, 'more label')} ({span(run.to_come.labels)})"
         yield "To finish", f"about {labels}{hire}; see plan.csv"

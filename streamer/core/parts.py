@@ -22,6 +22,7 @@ class Parts:
 
     def __init__(self, ledger: Ledger) -> None:
         self.out: list[Output] = []  # what the present events publish
+        self.is_batch = False  # votes are only recorded: weighing, fits and the agenda wait
         self.ledger, self.agenda = ledger, Agenda()
         self.alerts = AlertBook(ledger, self.out)
         self.beliefs = beliefs = Beliefs(ledger, self.agenda)

@@ -54,7 +54,7 @@ from streamer.core.reports.summary import summary_of
 from streamer.core.reports.workers import record_of
 from streamer.core.snapshot import rebuild as rebuilding
 from streamer.core.steps import (
-    intake,
+    columns,
     known_answers,
     orders,
     origins,
@@ -114,13 +114,13 @@ class Project:
         With `alerts_only`, no Consensus or WorkerRecord is built.
         """
         self._begin(alerts_only)
-        refused, changed = self._take_all(events if isinstance(events, list) else list(events))
+        refused, changed = self._take_all(events if isinstance(events, Sequence) else list(events))
         return Applied(self._published(), refused, changed)
 
     def _take_all(self, events: Sequence[AnyEvent]) -> tuple[list[tuple[int, BadEvent]], int]:
         refused, changed, place = [], 0, 0
         while place < len(events):
-            stop, taken = intake.take_plain_labels(self._parts, events, place)
+            stop, taken = columns.take_labels(self._parts, events, place)
             if stop == place:
                 before = self.events
                 try:

@@ -8,6 +8,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+import msgspec
+
 from streamer.core.api.events import Item
 from streamer.core.api.review import ReviewItem
 from streamer.formats.sheets import CONSENSUS, OVERALL, REVIEW, WORKERS, Sheet
@@ -15,6 +17,7 @@ from streamer.formats.sheets import CONSENSUS, OVERALL, REVIEW, WORKERS, Sheet
 _ROWS_PER_CHUNK = 2_000
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _SUSPECT = re.compile(r'[,\n]"?[\s=+\-@\uff1d\uff0b\uff0d\uff20]')  # may be the start of one
+_NOT_PLAIN = ("\\", "{", ",true", ",false", "[true", "[false")
 _HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
 
 
@@ -27,7 +30,7 @@ def csv_chunks(
         # One search of the text costs far less than a look at each cell, and seldom finds anything.
         text = _written(batch, delimiter)
         is_suspect = delimiter != "," or _SUSPECT.search(f",{text}")
-        yield _written(map(_as_text, batch), delimiter) if is_suspect else text
+        yield _written([*map(_as_text, batch)], delimiter) if is_suspect else text
 
 
 def for_excel(chunks: Iterable[str]) -> Iterator[str]:
@@ -52,10 +55,25 @@ def review_csv(
     return sheet_csv(REVIEW, ((row, about(row.item) if about else None) for row in rows))
 
 
-def _written(rows: Iterable[Sequence[object]], delimiter: str) -> str:
+def _written(rows: Sequence[Sequence[object]], delimiter: str) -> str:
+    if delimiter == "," and (plain := _plain(rows)):
+        return plain
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows(rows)
     return text.getvalue()
+
+
+def _plain(rows: Sequence[Sequence[object]]) -> str | None:
+    """Return rows in which nothing needs quotes, or else None. JSON spells them much faster."""
+    try:
+        text = msgspec.json.encode(rows).decode()
+    except (TypeError, ValueError, OverflowError):
+        return None
+    is_flat = text.count("[") == len(rows) + 1 and text.count(",") == sum(map(len, rows)) - 1
+    if not is_flat or min(map(len, rows)) < 2 or any(mark in text for mark in _NOT_PLAIN):
+        return None
+    text = text.replace(",null", ",").replace("[null", "[").replace("],[", "\r\n")
+    return text[2:-2].replace('"', "") + "\r\n"
 
 
 def _as_text(row: Sequence[object]) -> list[object]:

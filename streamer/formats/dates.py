@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from dateutil import parser
 
+from streamer.arrays import Floats
 from streamer.core.api.fields import BadEvent, shown, time_of
 from streamer.formats.cells import UNKNOWN
 from streamer.formats.decimals import numbers_within
@@ -138,6 +139,11 @@ class Dates:
             else f"the date {example} could have the day or the month first"
         )
         raise BadFile(f"{self._file}: {doubt}; say which with --dates dmy or --dates mdy")
+
+
+def epochs(numbers: Floats | None) -> Floats | None:
+    """Return numbers if they can only be epoch seconds."""
+    return numbers if numbers is not None and ((numbers >= 1e9) & (numbers < 1e10)).all() else None
 
 
 def _epoch(moment: datetime) -> float:

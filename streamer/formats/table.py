@@ -2,14 +2,15 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
-from operator import itemgetter
+from itertools import compress, islice
 from statistics import median_low
 from typing import NamedTuple, TextIO
 
 from streamer.core.api.fields import BadEvent
+from streamer.formats.grid import Grid
 from streamer.formats.reading import BLOCK_ROWS, BadFile
 from streamer.formats.source import Source
 
@@ -18,6 +19,7 @@ MAX_COLUMNS = 20_000
 MAX_TITLE_ROWS = 50
 MAX_OPEN_QUOTES = 100  # each costs another pass over the lines before it
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
+_FIRST_CHARS, _MOST_CHARS = 1 << 15, 1 << 21  # of a block; a look at the first rows stays cheap
 _JSON = re.compile(r'\s*(\[\{|\{\s*")')
 _RULE = re.compile(r'[\s,;|":]*[-=][-=\s,;|":]*')  # a line that underlines the header
 
@@ -88,26 +90,41 @@ class Table:
         return [*split, below] if header.rows_above else split
 
     def blocks(self, needed: int) -> Iterator[tuple[Sequence[int], Sequence[Cells | BadEvent]]]:
-        """Yield what `rows` does, many at a time. Until a row is odd, this is much faster."""
-        line, header = self._rows_after, self._header
+        """Yield what `rows` does, many at a time. Where no row is odd, a block is a Grid."""
+        line, size = self._rows_after, _FIRST_CHARS
         if not self._is_padded:
-            with self.source.text() as text, suppress(csv.Error):
-                reader = csv.reader(islice(text, line, None), delimiter=self.separator, strict=True)
-                while some := list(islice(reader, BLOCK_ROWS)):
-                    if (
-                        self._rows_after + reader.line_num != line + len(some)
-                        or set(map(len, some)) != {len(self.names)}
-                        or header.cells[1] in map(itemgetter(1), some)
-                        or not all(map(str.strip, map(itemgetter(0), some)))
-                    ):
+            with self.source.text() as text:
+                deque(islice(text, line), maxlen=0)
+                while lines := text.readlines(size):
+                    places = range(line + 1, line + 1 + len(lines))
+                    if grid := self._grid_of(lines):
+                        yield places, grid
+                    elif (rows := self._split(lines)) is None:
                         break
-                    yield range(line + 1, line + 1 + len(some)), some
-                    line += len(some)
+                    else:
+                        fitted = [self._fit(cells, needed) for cells in rows]
+                        yield list(compress(places, fitted)), list(filter(None, fitted))
+                    line, size = line + len(lines), min(2 * size, _MOST_CHARS)
                 else:
                     return
         rest = self.rows(needed, line)
-        while rows := list(islice(rest, BLOCK_ROWS)):
-            yield [line for line, _ in rows], [cells for _, cells in rows]
+        while some := list(islice(rest, BLOCK_ROWS)):
+            yield [line for line, _ in some], [cells for _, cells in some]
+
+    def _grid_of(self, lines: list[str]) -> Grid | None:
+        """Return lines that need no `_fit`: none is blank, too long or the header again."""
+        fits = max(map(len, lines)) <= MAX_CELL_CHARS
+        grid = Grid.of(lines, self.separator, len(self.names)) if fits else None
+        if grid is None or self._header.cells[1] in grid.column(1).values:
+            return None
+        return grid if all(map(str.strip, grid.column(1).values)) else None
+
+    def _split(self, lines: list[str]) -> list[Cells] | None:
+        """Return a row for each line, or None if quotes are open at the end of any."""
+        with suppress(csv.Error):
+            rows = list(csv.reader(lines, delimiter=self.separator, strict=True))
+            return rows if len(rows) == len(lines) else None
+        return None
 
     def rows(self, needed: int = 0, after: int = 0) -> Iterator[tuple[int, Cells | BadEvent]]:
         """Yield each row's first line and cells, as wide as the header. Empty rows are left out.

@@ -10,11 +10,11 @@ from streamer.core.api.events import Event, Label
 from streamer.core.api.policy import Policy
 from streamer.formats.files import FilePath
 from streamer.formats.reading import BadFile
-from streamer.offline.feed import Feed, Key
+from streamer.offline.feed import Feed
 from streamer.offline.gold_rule import Ban, GoldRule, Rule
 from streamer.offline.replay import Replay
 from streamer.offline.score import Score, fair_truth, kappas, score
-from streamer.offline.votes import Answers, Votes, class_of
+from streamer.offline.votes import Answers, Key, Votes, class_of
 
 GOOD_KAPPA = 0.4  # from here up, a ban was wrong
 _CHANGE_IN_SPREADS = 0.25  # how far a number must move to count as changed, with no tolerance set

@@ -22,6 +22,7 @@ class Digest:
         self.project = project
         self._workers: dict[WorkerStatus, list[WorkerRecord]] | None = None
         self._disputed: list[Consensus] | None = None
+        self._open: list[Consensus] = []
 
     def all_workers(self) -> Iterator[WorkerRecord]:
         """Yield every worker, as the project does."""
@@ -35,8 +36,11 @@ class Digest:
     def all_items(self) -> Iterator[Consensus]:
         """Yield every consensus, as the project does."""
         kept: list[Consensus] = []
+        self._open = []
         for row in self.project.consensus():
-            if row.status is ItemStatus.DISPUTED:
+            if row.status is ItemStatus.OPEN:
+                self._open.append(row)
+            elif row.status is ItemStatus.DISPUTED:
                 insort(kept, row, key=lambda each: each.confidence)
                 del kept[MAX_ROWS:]
             yield row
@@ -56,6 +60,11 @@ class Digest:
         if self._disputed is None:
             deque(self.all_items(), 0)
         return self._disputed or []
+
+    def open_items(self) -> list[Consensus]:
+        """Return all the items that need more labels."""
+        self.disputed()
+        return self._open
 
 
 def _place(record: WorkerRecord) -> tuple[float, str]:

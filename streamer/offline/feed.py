@@ -12,6 +12,7 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
+from streamer.core.api.columns import Labels
 from streamer.core.api.events import (
     DEFAULT_PROJECT,
     DeclareView,
@@ -25,13 +26,21 @@ from streamer.core.api.events import (
 )
 from streamer.core.api.fields import BadEvent, shown
 from streamer.formats import files
+from streamer.formats.coded import distinct
 from streamer.formats.files import EventFile, FilePath, Opening, Paths
-from streamer.formats.reading import BadFile, Block, Options, blocks_of, listed
+from streamer.formats.reading import (
+    BLOCK_ROWS,
+    BadFile,
+    Block,
+    Options,
+    blocks_of,
+    listed,
+)
 from streamer.offline.bad_rows import BadRows, printable
 from streamer.offline.classes import Classes
 from streamer.offline.names import Names
+from streamer.offline.votes import Key
 
-Key = tuple[str, str]  # item, view
 _Row = tuple[int, Gold | Ruling | Item]
 
 _LOOK_AHEAD = 2_000  # rows that show the project and the views
@@ -99,7 +108,7 @@ class Feed:
             for self._at, event in enumerate(batch):
                 yield event
 
-    def batches(self) -> Iterator[list[Event]]:
+    def batches(self) -> Iterator[Sequence[Event]]:
         """Yield the same events, many at a time. A change of policy ends its batch."""
         if self.options.policy is not None:
             yield [SetPolicy(self.options.policy, project=self.project)]
@@ -132,7 +141,7 @@ class Feed:
         found = *self.file.warnings(), *self._doubts, *names, *self.classes.warnings()
         return list(map(printable, found))
 
-    def _batches(self, file: EventFile, blocks: Iterator[Block]) -> Iterator[list[Event]]:
+    def _batches(self, file: EventFile, blocks: Iterator[Block]) -> Iterator[Sequence[Event]]:
         self._begin(file)
         for places, batch in self._checked(blocks):
             if batch:
@@ -141,13 +150,17 @@ class Feed:
                 yield batch
         self._end()
 
-    def _checked(self, blocks: Iterator[Block]) -> Iterator[tuple[list[int], list[Event]]]:
+    def _checked(self, blocks: Iterator[Block]) -> Iterator[tuple[Sequence[int], Sequence[Event]]]:
         """Join blocks, and cut them at bad rows, so that refused rows are listed in order."""
         kept: list[int] = []
         batch: list[Event] = []
         for places, events in blocks:
             if self._are_good_labels(events):
                 self._names.add(events)
+                if isinstance(events, Labels) and len(events) >= BLOCK_ROWS:
+                    yield from ((kept, batch), (places, events))
+                    kept, batch = [], []
+                    continue
                 kept += places
                 batch += cast(Sequence[Label], events)
             elif events is not self.file.declared:
@@ -170,13 +183,13 @@ class Feed:
         yield kept, batch
 
     def _are_good_labels(self, events: Sequence[Event | BadEvent]) -> bool:
-        if set(map(type, events)) != {Label}:
+        if not isinstance(events, Labels) and set(map(type, events)) != {Label}:
             return False
         labels = cast(Sequence[Label], events)
-        if {label.project for label in labels} != {self.project}:
+        if set(distinct(labels, "project")) != {self.project}:
             return False
         try:
-            for view, answer in {(label.view, label.label): None for label in labels}:
+            for view, answer in distinct(labels, "view", "label"):
                 self.classes.add(view, answer)
         except BadEvent:
             return False

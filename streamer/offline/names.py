@@ -4,9 +4,11 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from streamer.core.api.columns import Labels
 from streamer.core.api.events import Gold, Label, Ruling
 from streamer.core.api.fields import shown
 from streamer.core.api.policy import Policy
+from streamer.formats.coded import distinct
 from streamer.formats.reading import listed
 
 _REMEMBERED = 2_000_000  # names
@@ -24,13 +26,13 @@ class Names:
 
     def add(self, events: Sequence[object]) -> None:
         """Note a batch."""
-        labels = [event for event in events if type(event) is Label]
+        labels = events if isinstance(events, Labels) else [e for e in events if type(e) is Label]
         self._sample += labels[: _SAMPLE_LABELS - len(self._sample)]
         if len(labels) < len(events):
             self._items.update(event.item for event in events if isinstance(event, Gold | Ruling))
         if len(self._workers) + len(self._items) < _REMEMBERED:
-            self._workers.update([label.worker for label in labels])
-            self._items.update([label.item for label in labels])
+            self._workers.update(distinct(labels, "worker"))
+            self._items.update(distinct(labels, "item"))
 
     def warnings(self, policy: Policy) -> Iterator[str]:
         """Yield a sentence for each doubt."""

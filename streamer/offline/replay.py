@@ -1,26 +1,27 @@
 """Run the engine over a file."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from itertools import groupby
-from operator import attrgetter
 
+from streamer.core.api.columns import Labels
 from streamer.core.api.events import Event, Label, Refresh
 from streamer.core.api.fields import BadEvent, shown
 from streamer.core.api.outputs import Alert, Output
+from streamer.core.batch import Batch
 from streamer.core.project import Project
+from streamer.formats.coded import column_of, distinct
 from streamer.formats.files import FilePath
 from streamer.formats.reading import BadFile
 from streamer.offline.bad_rows import printable
 from streamer.offline.buyer import Buyer, Counts
-from streamer.offline.cost import to_come
+from streamer.offline.cost import ToCome, to_come
 from streamer.offline.digest import Digest
-from streamer.offline.feed import Feed, Key
+from streamer.offline.feed import Feed
 from streamer.offline.score import Score, fair_truth, score
-from streamer.offline.votes import Votes, single
+from streamer.offline.votes import Key, Votes, single
 
 Refusals = dict[int, BadEvent]  # by place in a batch
-
-_project_of = attrgetter("project")
 
 
 class Replay:
@@ -28,7 +29,7 @@ class Replay:
 
     With `obey`, only the labels that a live job would have bought are used. `truth` names a file
     that only scores the result. `watch` is shown each event that is not refused, bought or not.
-    `progress` is told the share done.
+    `progress` is told the share done. With `batch`, the labels are only fitted once, at the end.
     """
 
     def __init__(
@@ -36,12 +37,13 @@ class Replay:
         feed: Feed,
         *,
         obey: bool = False,
+        batch: bool = False,
         truth: FilePath | None = None,
         watch: Callable[[Event], object] | None = None,
         progress: Callable[[float], object] = lambda share: None,
     ) -> None:
-        self.feed, self.obey = feed, obey
-        self.project = Project(feed.project)
+        self.feed, self.obey, self.batch = feed, obey, batch
+        self.project = Batch(feed.project) if batch else Project(feed.project)
         self.alerts: list[Alert] = []
         self.counts = Counts()
         self.truth: dict[Key, str] = {} if truth is None else feed.read_truth(truth)
@@ -50,7 +52,6 @@ class Replay:
         self.buyer = Buyer(self.project, self.counts, self._publish) if obey else None
         self._run(watch, progress)
         self.summary = self.project.summary()
-        self.to_come = to_come(self.summary.plan, self.project.consensus())
         self.audits = self.project.audit()
         self.digest = Digest(self.project)
         self.warnings = feed.warnings()
@@ -67,13 +68,18 @@ class Replay:
         if truth is not None:
             self._score()
 
+    @cached_property
+    def to_come(self) -> ToCome:
+        """What the open items still need."""
+        return to_come(self.summary.plan, self.digest.open_items())
+
     def _run(
         self, watch: Callable[[Event], object] | None, progress: Callable[[float], object]
     ) -> None:
         feed, project, counts = self.feed, self.project, self.counts
         take = self._buy if self.buyer else self._take
         for batch in feed.batches():
-            if others := set(map(_project_of, batch)) - {feed.project}:
+            if others := set(distinct(batch, "project")) - {feed.project}:
                 both = f"{shown(feed.project)} and {shown(min(others))}"
                 raise BadFile(f"{feed.file.name} has the projects {both}; pick one with --project")
             refused = take(batch)
@@ -95,10 +101,14 @@ class Replay:
         else:
             self._take([Refresh(project=feed.project)])
 
-    def _take(self, batch: list[Event]) -> Refusals:
+    def _take(self, batch: Sequence[Event]) -> Refusals:
         """Apply answers apart from other events, to learn how many of them changed anything."""
         counts, start, refused = self.counts, 0, {}
-        for is_answer, run in groupby([type(e) is Label and e.label is not None for e in batch]):
+        if isinstance(batch, Labels):
+            answers = column_of(batch, "label")
+        else:
+            answers = [event.label if type(event) is Label else None for event in batch]
+        for is_answer, run in groupby(answers, bool):
             events = batch[start : start + len(list(run))]
             applied = self.project.apply_many(events, alerts_only=True)
             self._publish(applied.outputs)
@@ -116,7 +126,7 @@ class Replay:
             start += len(events)
         return refused
 
-    def _buy(self, batch: list[Event]) -> Refusals:
+    def _buy(self, batch: Sequence[Event]) -> Refusals:
         assert self.buyer is not None
         refused = {}
         for at, event in enumerate(batch):

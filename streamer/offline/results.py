@@ -1,11 +1,9 @@
 """Write a run's files."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
-from streamer.core.api.outputs import Consensus, ItemStatus
 from streamer.formats import exports
 from streamer.formats.csv_out import consensus_csv, csv_chunks, overall_csv, workers_csv
 from streamer.formats.exports import write_text
@@ -31,25 +29,22 @@ def write_results(run: Replay, folder: Path) -> None:
     if (folder / "backtest.json").is_file():  # without it, a bans.csv is the user's own
         for name in BACKTEST_FILES:
             (folder / name).unlink(missing_ok=True)
-    plan = []
-
-    def noting_plan() -> Iterable[Consensus]:
-        for row in run.digest.all_items():
-            if row.status is ItemStatus.OPEN:
-                plan.append((row.item, row.view, row.labels, row.needs))
-            yield row
-
-    write_text(folder / "consensus.csv", consensus_csv(noting_plan()))
-    write_text(folder / "plan.csv", csv_chunks(("item", "view", "labels", "needs"), plan))
+    write_text(folder / "consensus.csv", consensus_csv(run.digest.all_items()))
     write_text(folder / "workers.csv", workers_csv(run.digest.all_workers()))
     bad_rows = ((row.file, row.place, row.reason) for row in run.feed.bad_rows)
     write_text(folder / "rejected.csv", csv_chunks(("file", "line", "reason"), bad_rows))
-    (folder / "alerts.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(run.alerts))
     if grades := run.project.overall():
         write_text(folder / "overall.csv", overall_csv(grades))
     else:
         (folder / "overall.csv").unlink(missing_ok=True)
-    run.warnings += exports.write_files(run.project, folder)
+    if run.batch:
+        for name in ("alerts.jsonl", "plan.csv", *exports.FILES):
+            (folder / name).unlink(missing_ok=True)
+    else:
+        plan = ((row.item, row.view, row.labels, row.needs) for row in run.digest.open_items())
+        write_text(folder / "plan.csv", csv_chunks(("item", "view", "labels", "needs"), plan))
+        (folder / "alerts.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(run.alerts))
+        run.warnings += exports.write_files(run.project, folder)
     write_json(folder / "summary.json", _summary_of(run))
 
 
@@ -66,6 +61,7 @@ def _summary_of(run: Replay) -> dict[str, object]:
         **msgspec.structs.asdict(run.counts),
         "rejected": len(run.feed.bad_rows),
         "obey": run.obey,
+        "batch": run.batch,
         "to_come": run.to_come,
         "warnings": run.warnings,
         "audits": run.audits,

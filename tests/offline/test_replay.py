@@ -138,6 +138,7 @@ def test_a_truth_that_the_scale_rules_out_is_a_bad_row(desk):
         "items": 2,
         "accuracy": None,
         "rmse": 0,
+        "f1": None,
     }
 
 

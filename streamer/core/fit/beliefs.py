@@ -148,7 +148,7 @@ class Beliefs:
         self.views.append(view)
         return view
 
-    def add_skill(self, worker: int, view: View) -> Skill:
+    def add_skill(self, worker: int, view: View, review: bool = True) -> Skill:
         """Start a worker's first era in a view, or a later one."""
         skill = Skill(len(self.skills), worker, view.index, len(view.skills))
         for skills in (self.skills, view.skills, self.eras[worker]):
@@ -156,7 +156,7 @@ class Beliefs:
         self.scores.reserve(len(self.skills))
         self.scores.slot[skill.index], view.members.skill[worker] = skill.slot, skill.index
         view.model.forget(skill)
-        self.review(view, [skill])
+        self.review(view, [skill] * review)
         return skill
 
     def review(self, view: View, skills: list[Skill]) -> None:

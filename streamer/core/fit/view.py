@@ -33,6 +33,7 @@ class View:
     """What is believed of one view."""
 
     model: Model
+    keeps_all = False  # its window never moves on
 
     def __init__(self, index: int, name: str, book: Codebook) -> None:
         self.index, self.name, self.book = index, name, book

@@ -29,7 +29,7 @@ def gather(ledger: Ledger, beliefs: Beliefs, view: View) -> Gathered | None:
     """Return a view's window, and drop the votes that leave it. None if it has no votes."""
     votes, judgements = ledger.votes, beliefs.judgements
     listed = ledger.rows_of_view(view.index, view.findings.frozen_before)
-    if excess := max(len(listed) - KEPT, 0):
+    if excess := 0 if view.keeps_all else max(len(listed) - KEPT, 0):
         view.findings.frozen_before = int(listed[excess])
     own = ledger.present(listed)
     if not len(own):

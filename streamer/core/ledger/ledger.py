@@ -1,6 +1,7 @@
 """The only writer of a project's votes, cells and workers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from math import nan
 from sys import intern
 
@@ -171,6 +172,21 @@ class Ledger:
         self.cell_named[view][item] = cell
         return cell
 
+    def add_cells(self, view: int, items: Sequence[str]) -> list[int]:
+        """Return the cells of many items, adding those that the view lacks."""
+        named, start = self.cell_named[view], len(self.items)
+        new = list(filterfalse(named.__contains__, dict.fromkeys(items)))
+        if len(self.views) > 1:
+            for item in new:
+                self.add_cell(view, item)
+        else:
+            stop = start + len(new)
+            self.cells.reserve(stop)
+            whole(self.cells.sibling)[start:stop] = np.arange(start, stop)
+            self.items += new
+            named.update(zip(new, range(start, stop), strict=True))
+        return list(map(named.__getitem__, items))
+
     def add_worker(self, name: str) -> Worker:
         """Add a worker."""
         return self.seat(Worker(len(self.workers), name))
@@ -240,6 +256,10 @@ class Ledger:
     def set_banned(self, worker: Worker, banned: bool) -> None:
         """Withdraw or restore a worker's votes."""
         worker.banned = self.voters.banned[worker.index] = banned
+
+    def set_aside(self, workers: list[int]) -> None:
+        """Withdraw workers' votes without a ban. Only a batch does, and it is never stored."""
+        whole(self.voters.banned)[workers] = True
 
     def erase(self, worker: Worker) -> None:
         """Forget a worker whose votes are gone. The rows stay, since others are chained to them."""

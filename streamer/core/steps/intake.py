@@ -16,6 +16,7 @@ from streamer.core.kinds.registry import pair_in
 from streamer.core.ledger.entries import Saying
 from streamer.core.parts import Parts
 from streamer.core.steps import loop, revisions, roster
+from streamer.core.steps.recording import record_labels
 from streamer.core.steps.refitting import refit
 from streamer.core.steps.settling import settle
 from streamer.core.steps.weighing import arrays_of, collect, take_vote
@@ -108,7 +109,7 @@ def inbox_of(rows: list[tuple[Any, ...]]) -> Records:
 def take_inbox(parts: Parts, inbox: Records, labels: Sequence[Label] = ()) -> int:
     """Apply an inbox, and return how many of its rows changed the project.
 
-    `labels` are its events. They may be left out if each row is a new vote.
+    `labels` are its events. They may be left out if each row is a new vote. Only a list has ids.
     """
     ledger, views, place, changed = parts.ledger, parts.beliefs.views, 0, 0
     parts.reserve(len(inbox))
@@ -125,11 +126,12 @@ def take_inbox(parts: Parts, inbox: Records, labels: Sequence[Label] = ()) -> in
             changed, stop = changed + (ledger.tally.events > events), place + 1
         else:
             if view.members.skill[worker] < 0:
-                parts.beliefs.add_skill(worker, view)
+                parts.beliefs.add_skill(worker, view, review=not parts.is_batch)
             if grown != (grown := _growth(parts)):
                 arrays = arrays_of(parts)
             stop = _take_votes(parts, arrays, view, inbox, place)
-            ledger.name_votes([label.id for label in labels[place:stop]] or [None] * (stop - place))
+            named = labels[place:stop] if isinstance(labels, list) else ()
+            ledger.name_votes([label.id for label in named] or [None] * (stop - place))
             changed += stop - place
             _follow_up(parts, view, cell_of[stop - 1])
         settle(parts)
@@ -143,6 +145,9 @@ def _growth(parts: Parts) -> int:
 
 
 def _take_votes(parts: Parts, arrays: loop.Arrays, view: View, inbox: Records, place: int) -> int:
+    if parts.is_batch:
+        tables = arrays.facts, arrays.believed, arrays.wagers
+        return record_labels(*tables, view.row.record, view.members.rows, inbox, place)
     if (tables := view.model.tables) is None:
         take_vote(parts, arrays, view, inbox[place])
         return place + 1

@@ -18,6 +18,8 @@ _MORE_KNOWN = 1.1
 
 def refit(parts: Parts, view: View) -> None:
     """Refit one view. Its workers are looked at when the event ends."""
+    if parts.is_batch:
+        return
     unsent = whole(parts.beliefs.totals.unsent)
     was_unsent = unsent.copy()
     ledger, beliefs, searching = parts.ledger, parts.beliefs, is_search_due(view)

@@ -25,7 +25,7 @@ _MAX_ERAS = 16  # in one view
 def settle(parts: Parts) -> None:
     """Work off the agenda, until nothing more follows."""
     agenda, workers = parts.agenda, parts.ledger.workers
-    while True:
+    while not parts.is_batch:
         if agenda.cells:
             cells, agenda.cells = agenda.cells, {}
             reweigh(parts, cells)

@@ -36,6 +36,9 @@ def take_vote(parts: Parts, arrays: Arrays, view: View, label: Any) -> None:
 
 def reweigh(parts: Parts, cells: dict[int, bool]) -> None:
     """Weigh cells whose votes have changed. A crowded one waits for more changes, unless True."""
+    if parts.is_batch:
+        parts.agenda.cells |= cells
+        return
     ledger, beliefs, arrays = parts.ledger, parts.beliefs, arrays_of(parts)
     for cell, now in cells.items():
         view = beliefs.view_of(cell)

@@ -1,30 +1,30 @@
 """One row a label: item, worker, label and whatever else is known."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import repeat
 from operator import itemgetter
 from typing import Any, cast
 
-from msgspec.structs import force_setattr
+import numpy as np
 
+from streamer.core.api.columns import Coded, Labels
 from streamer.core.api.events import Event, Label
 from streamer.core.api.fields import BadEvent
-from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
+from streamer.formats.coded import checked_names, column_of, together
 from streamer.formats.columns import OPTIONAL
+from streamer.formats.dates import epochs
 from streamer.formats.from_name import role_in_name
 from streamer.formats.gather import has_objects
+from streamer.formats.grid import Grid
 from streamer.formats.inputs import Inputs
 from streamer.formats.layouts.base import Layout, text_at
 from streamer.formats.layouts.shape_columns import ShapeColumns
 from streamer.formats.pairs import PAIR_HINT, find_sides, pair_name, winner_of
-from streamer.formats.reading import BadFile, Block, blocks_of
+from streamer.formats.reading import BLOCK_ROWS, BadFile, Block, blocks_of
 from streamer.formats.table import Cells
 
 _SHARED = ("view", "topic", "project", "worker_kind", "worker_group")  # these have few values
 _REMEMBERED = 4_096  # labels that differ in their answer or in those
-_copy = cast(Any, Label).__copy__
 _NO_COLUMN: list[tuple[int | None, str]] = [(None, "")]  # spans and boxes need no class
 
 
@@ -103,44 +103,54 @@ class Long(Layout):
         self.start_pass()
         self._like = lru_cache(_REMEMBERED)(self._label_like)
         for lines, rows in self.table.blocks(self.needed):
-            try:
-                is_whole = set(map(type, rows)) == {list}
-                labels = self._labels(cast(Sequence[Cells], rows)) if is_whole else None
-            except (BadEvent, UnicodeEncodeError):
-                labels = None
-            if labels:
-                yield lines, labels
-            else:
-                yield from blocks_of(self.rows_of(zip(lines, rows, strict=True)))
+            yield from self._blocks_in(lines, rows)
 
-    def _labels(self, rows: Sequence[Cells]) -> list[Label] | None:
-        """Return what `events` would. Building a Label checks it, so most are copies of one."""
+    def _blocks_in(self, lines: Sequence[int], rows: Sequence[Any]) -> Iterator[Block]:
+        """Yield rows as Labels. Around an odd one, try again with fewer."""
+        try:
+            is_whole = isinstance(rows, Grid) or set(map(type, rows)) == {list}
+            labels = self._labels(rows) if is_whole else None
+        except BadEvent:
+            labels = None
+        if labels:
+            yield lines, labels
+        elif len(rows) <= BLOCK_ROWS:
+            yield from blocks_of(self.rows_of(zip(lines, rows, strict=True)))
+        else:
+            for start in range(0, len(rows), step := max(len(rows) // 16, BLOCK_ROWS)):
+                yield from self._blocks_in(lines[start : start + step], rows[start : start + step])
 
-        def column(role: str) -> Iterable[str]:
-            return map(itemgetter(self._at[role]), rows)
+    def _labels(self, rows: Sequence[Any]) -> Labels:
+        """Return what `events` would. Building a Label checks it, so few are built."""
+        grid, at, own = rows if isinstance(rows, Grid) else None, self._at, {}
 
-        own: dict[str, Sequence[Any]] = {}
-        for role, limit in (("item", MAX_ITEM_CHARS), ("worker", MAX_NAME_CHARS)):
-            own[role] = names = list(map(str.strip, column(role)))
-            if not all(names) or max(map(len, names)) > limit:
-                return None
-            "".join(names).encode()
-        if "time" in self._at:
-            own["time"] = self.dates.of_column(list(column("time")))
-        if "seconds" in self._at:
-            own["seconds"] = self.values.seconds_in_column(list(column("seconds")))
-        answers = map(itemgetter(self._answers[0][0]), rows)
-        shared = (column(role) for role in _SHARED if role in self._at)
-        labels = list(map(_copy, map(self._like, answers, *shared)))
-        for field, values in own.items():
-            deque(map(force_setattr, labels, repeat(field), values), maxlen=0)
-        return labels
+        def column(place: int) -> Coded:
+            return grid.column(place) if grid else Coded.of(map(itemgetter(place), rows))
 
-    def _label_like(self, cell: str, *shared: str) -> Label:
+        for role in ("item", "worker"):
+            names, codes = column(at[role])
+            own[role] = Coded(checked_names(role, list(map(str.strip, names))), codes)
+        if grid and "time" in at and (times := epochs(grid.numbers(at["time"]))) is not None:
+            own["time"] = Coded(times, np.arange(len(rows)))
+        readers = {"time": self.dates.of_column, "seconds": self.values.seconds_in_column}
+        for role in readers.keys() & at.keys() - own.keys():
+            cells, codes = column(at[role])
+            own[role] = Coded(np.array(readers[role](cells), np.float64), codes)
+        shared = [role for role in _SHARED if role in at]
+        cells, codes = together(
+            [column(self._answers[0][0] or 0), *(column(at[r]) for r in shared)]
+        )
+        likes = list(map(self._like, cells))
+        for field in ("label", *shared):
+            if len(set(values := column_of(likes, field))) > 1 or field == "label":
+                own[field] = Coded(values, codes)
+        return Labels(likes[0], own)
+
+    def _label_like(self, cells: tuple[str, ...]) -> Label:
         roles = (role for role in _SHARED if role in self._at)
-        fields: dict[str, Any] = dict(zip(roles, map(str.strip, shared), strict=True))
+        fields: dict[str, Any] = dict(zip(roles, map(str.strip, cells[1:]), strict=True))
         fields["project"] = fields.get("project") or self.project
-        return Label("-", "-", self.values.answer(cell, fields.get("view", "")), **fields)
+        return Label("-", "-", self.values.answer(cells[0], fields.get("view", "")), **fields)
 
     def _keys(self) -> Iterator[tuple[str, ...]]:
         """Start a pass over what tells one vote from another."""

@@ -4,7 +4,6 @@ from math import fsum, log, perm, sqrt
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from streamer.arrays import Floats
 from streamer.core.api.fields import shown
@@ -26,6 +25,8 @@ def readings(counts: Floats, pattern: Pattern) -> dict[str, list[int]]:
     order, rank, top = np.argsort(pattern.rank), pattern.rank, pattern.size - 1
     found = {"plain": list(range(pattern.size))}
     if not pattern.ordinal:
+        from scipy.optimize import linear_sum_assignment  # slow to load, and seldom needed
+
         return found | {"swapped": linear_sum_assignment(counts, maximize=True)[1].tolist()}
     for shift in range(-(top // 2), top // 2 + 1):
         if shift:

@@ -1,0 +1,43 @@
+"""A finished job's final consensus and records, without the cost of following it label by label."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from streamer.core.api.events import Refresh
+from streamer.core.api.outputs import WorkerRecord
+from streamer.core.project import AnyEvent, Project
+from streamer.core.steps.catching_up import catch_up
+
+_SET_ASIDE = (
+    "Left out of the consensus: their habits predict their labels better than the items do."
+)
+
+
+class Batch(Project):
+    """A project that only records its labels, until a Refresh fits them all together.
+
+    Events mean what they do in a Project, and the fits are the same. The order of time plays no
+    part, so there are no drifts, speeds or forecasts. Nobody is tried and no alert is raised,
+    unless `verdicts` is set: then a Refresh ends with the trials that its evidence calls for.
+    """
+
+    verdicts = False
+
+    def workers(self) -> Iterator[WorkerRecord]:
+        ledger = self._parts.ledger
+        for record in super().workers():
+            is_aside = ledger.voters.banned[ledger.worker_named[record.worker].index]
+            reason = record.reason or _SET_ASIDE * is_aside
+            yield replace(record, forecast=record.accuracy, reason=reason)
+
+    def _begin(self, alerts_only: bool) -> None:
+        parts = self._parts
+        parts.board.quiet, parts.alerts.muted, parts.is_batch = alerts_only, not self.verdicts, True
+
+    def _take(self, event: AnyEvent) -> None:
+        if isinstance(event, Refresh):
+            catch_up(self._parts)
+        else:
+            super()._take(event)
+        self._parts.is_batch = True

@@ -1,0 +1,82 @@
+"""Fit a batch's votes, which were only recorded, and do for them what the live loop would have."""
+
+import numpy as np
+
+from streamer.arrays import Floats, Ints
+from streamer.core.fit.view import View
+from streamer.core.kinds.base import Answer
+from streamer.core.ledger.entries import Worker
+from streamer.core.ledger.table import floats, ints, whole
+from streamer.core.parts import Parts
+from streamer.core.steps.known_answers import index_truth
+from streamer.core.steps.recording import find_habits
+from streamer.core.steps.refitting import refit
+from streamer.core.steps.settling import settle
+
+_ROUNDS = 4
+_WORTH_A_FIT = 0.002  # of the votes
+
+
+def catch_up(parts: Parts) -> None:
+    """Fit each view, and again without the workers who seem to ignore the items."""
+    ledger, beliefs, habits = parts.ledger, parts.beliefs, whole(parts.evidence.bets.habit)
+    parts.is_batch = False
+    ledger.tally.events += 1
+    for cell, _ in ledger.known_answers():
+        index_truth(parts, cell)  # a pair's members were not known when it came
+        parts.agenda.weigh(cell, now=True)
+    for view in beliefs.views:
+        rows, view.keeps_all = ledger.present(ledger.rows_of_view(view.index)), True
+        new = rows[np.isnan(habits[rows])]
+        habits[new] = _habits(parts, view, new)
+        beliefs.review(view, view.skills)
+        refit(parts, view)
+        _note_judged(parts, rows)
+    for _ in range(_ROUNDS):
+        doubted = [each.index for each in ledger.worker_named.values() if _is_doubted(parts, each)]
+        if whole(ledger.voters.labels)[doubted].sum() <= _WORTH_A_FIT * ledger.tally.labels:
+            break
+        ledger.set_aside(doubted)
+        for view in beliefs.views:
+            refit(parts, view)
+    whole(beliefs.scores.lean_at)[:] = 0
+    for worker in ledger.worker_named.values():
+        parts.agenda.look_at(worker.index)
+    settle(parts)
+
+
+def _is_doubted(parts: Parts, worker: Worker) -> bool:
+    """Say whether a live job would try a worker, and no bias or shared source explains them."""
+    ledger, beliefs, evidence, index = parts.ledger, parts.beliefs, parts.evidence, worker.index
+    if evidence.purses.wealth[index] < evidence.bar.proof or ledger.voters.banned[index]:
+        return False
+    if worker.trusted or ledger.policy.bans.shadow or beliefs.sources.ties.source[index]:
+        return False
+    return not any(
+        not beliefs.views[skill.view].findings.agreed or beliefs.look_for_lean(skill)
+        for skill in beliefs.present_skills(index)
+    )
+
+
+def _habits(parts: Parts, view: View, rows: Ints) -> Floats:
+    """Return each vote's log chance under its worker's habits, as they were when it came."""
+    beliefs, model, habits = parts.beliefs, view.model, np.zeros(len(rows))
+    skills, codes = ints(beliefs.judgements.skill, rows), ints(beliefs.judgements.code, rows)
+    if model.tables is not None:
+        find_habits(model.tables, ints(beliefs.scores.slot, skills), codes, habits)
+        return habits
+    answers = map(Answer, codes.tolist(), floats(beliefs.judgements.number, rows).tolist())
+    own = map(beliefs.skills.__getitem__, skills.tolist())
+    return np.fromiter(map(model.habit, own, answers), float)
+
+
+def _note_judged(parts: Parts, rows: Ints) -> None:
+    """Note the votes that a fit has judged."""
+    judgements, scores = parts.beliefs.judgements, parts.beliefs.scores
+    rows = rows[(whole(judgements.weight)[rows] > 0) & ~whole(judgements.followed)[rows]]
+    whole(judgements.followed)[rows] = True
+    cells = ints(parts.ledger.votes.cell, rows)
+    whole(judgements.consensus)[rows] = whole(parts.board.results.crowd)[cells]
+    followed = np.bincount(ints(judgements.skill, rows), minlength=len(scores.rows))
+    whole(scores.followed)[:] += followed.astype(np.int32)
+    whole(scores.review_at)[:] += followed.astype(np.int32)

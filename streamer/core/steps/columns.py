@@ -1,0 +1,53 @@
+"""Take in labels that are held by column."""
+
+from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
+
+import numpy as np
+
+from streamer.core.api.columns import Labels
+from streamer.core.api.events import Label
+from streamer.core.fit.view import View
+from streamer.core.parts import Parts
+from streamer.core.steps import loop
+from streamer.core.steps.intake import take_inbox, take_plain_labels
+
+_FIELDS = {"item", "worker", "label", "time", "seconds"}
+_others = attrgetter(*(set(Label.__struct_fields__) - _FIELDS - {"project", "view"}))
+_UNKNOWN = -1, 0, 0.0
+_FIRST_RUN = 128  # labels; a new name ends a run, and what was looked up beyond it is wasted
+
+
+def take_labels(parts: Parts, events: Sequence[object], start: int) -> tuple[int, int]:
+    """Do what `take_plain_labels` does; for Labels, a column at a time."""
+    if not isinstance(events, Labels):
+        return take_plain_labels(parts, events, start)
+    register, view = parts.ledger.register, parts.beliefs.view_named(events.like.view)
+    is_barred, size, changed = register.removed or register.skip_ids, _FIRST_RUN, 0
+    if view is None or is_barred or events.columns.keys() - _FIELDS or any(_others(events.like)):
+        taken, changed = take_plain_labels(parts, list(events[start : start + size]), 0)
+        return start + taken, changed
+    while start < len(events):
+        taken, more = _take_run(parts, view, events[start : start + size])
+        start, changed = start + taken, changed + more
+        if taken < size:
+            break
+        size *= 4
+    return start, changed
+
+
+def _take_run(parts: Parts, view: View, labels: Labels) -> tuple[int, int]:
+    named, columns = parts.ledger.worker_named, labels.columns
+    workers = columns["worker"].mapped(lambda x: [w.index if w else -1 for w in map(named.get, x)])
+    known = columns["label"].mapped(lambda x: [view.known.get(text, _UNKNOWN) for text in x])
+    if not (count := int(np.append((workers >= 0) & (known[:, 0] >= 0), False).argmin())):
+        return 0, 0
+    inbox, columns = np.zeros(count, loop.INBOX), labels[:count].columns
+    inbox["view"], inbox["worker"], inbox["time"] = view.index, workers[:count], np.nan
+    inbox["cell"] = columns["item"].mapped(partial(parts.ledger.add_cells, view.index))
+    inbox["said"], inbox["code"], inbox["number"] = known[:count].T
+    for name in columns.keys() & ("time", "seconds"):
+        inbox[name] = columns[name].values[columns[name].codes]
+    np.nan_to_num(inbox["seconds"], copy=False)
+    return count, take_inbox(parts, inbox, labels)

@@ -1,0 +1,44 @@
+"""The way of a new vote in a batch, which records it and weighs nothing until the end."""
+
+from math import nan
+from typing import Any
+
+from streamer.arrays import Floats, Ints, Records
+from streamer.core.compiled import compiled_in_place
+from streamer.core.evidence import betting
+from streamer.core.evidence.betting import Wagers
+from streamer.core.fit.tables import Believed, enter_vote
+from streamer.core.kinds.classes import confusion_live
+from streamer.core.kinds.classes.confusion_live import Tables
+from streamer.core.ledger.votes import Facts, add_vote, find_vote
+
+
+@compiled_in_place
+def record_labels(
+    facts: Facts,
+    believed: Believed,
+    wagers: Wagers,
+    view: Any,
+    members: Records,
+    inbox: Records,
+    start: int,
+) -> int:
+    """Record new votes in one view, by workers who have a skill. Return the first place left."""
+    for place in range(start, len(inbox)):
+        label = inbox[place]
+        worker, skill = label.worker, members[label.worker].skill
+        if label["view"] != view.index or skill < 0:
+            return place
+        if find_vote(facts.votes, facts.index, label.cell, worker) >= 0:
+            return place
+        row = add_vote(facts, label, False)
+        enter_vote(believed, view, row, worker, skill, label)
+        betting.stake(wagers, row, worker, facts.voters[worker].arrived - 1, nan)
+    return len(inbox)
+
+
+@compiled_in_place
+def find_habits(tables: Tables, slots: Ints, codes: Ints, habits: Floats) -> None:
+    """Do for many votes in turn what the confusion model's `habit` does for one."""
+    for place in range(len(habits)):
+        habits[place] = confusion_live.habit(tables, slots[place], codes[place])

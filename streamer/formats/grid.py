@@ -1,0 +1,106 @@
+"""Cut many plain lines of a table into columns, with no Python object for each cell."""
+
+import csv
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamer.arrays import Floats, Ints
+from streamer.core.api.columns import Coded
+from streamer.formats.coded import in_order
+
+_MAX_WORDS = 16  # of eight bytes in a cell; a column with a longer one goes cell by cell
+_MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], "<u8")
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_QUOTE, _RETURN = b'"\r'
+
+
+class Grid(Sequence[list[str]]):
+    """Lines that are each one full row. `starts` and `stops` bound each cell's bytes."""
+
+    def __init__(self, lines: list[str], mark: str, data: bytes, starts: Ints, stops: Ints) -> None:
+        self._lines, self._mark, self._data = lines, mark, data
+        self._starts, self._stops = starts, stops
+        self._columns: dict[int, Coded] = {}
+
+    @classmethod
+    def of(cls, lines: list[str], mark: str, width: int) -> "Grid | None":
+        """Return None unless each line has `width` cells, with quotes only round whole cells."""
+        data = "".join(lines).encode(errors="surrogatepass")
+        if data[-1:] not in b"\r\n" or b"\0" in data:
+            return None
+        text = np.frombuffer(data, np.uint8)
+        ends = np.flatnonzero((text == ord(mark)) | (text == data[-1]))
+        if len(ends) != len(lines) * width or (text[ends[width - 1 :: width]] != data[-1]).any():
+            return None
+        starts, stops = np.append(0, ends[:-1] + 1).reshape(-1, width), ends.reshape(-1, width)
+        returns = text[stops[:, -1] - 1] == _RETURN
+        stops[:, -1] -= returns
+        if data.count(b"\r") + data.count(b"\n") != len(lines) + returns.sum():
+            return None
+        if quotes := data.count(b'"'):
+            quoted = (text[starts] == _QUOTE) & (text[stops - 1] == _QUOTE) & (stops > starts + 1)
+            if quotes != 2 * quoted.sum():
+                return None
+            starts, stops = starts + quoted, stops - quoted
+        return cls(lines, mark, data + bytes(8 * _MAX_WORDS + 8), starts, stops)
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __getitem__(self, at: Any) -> Any:
+        """Return a row's cells, or for a slice a Grid."""
+        if isinstance(at, slice):
+            return Grid(self._lines[at], self._mark, self._data, self._starts[at], self._stops[at])
+        return next(csv.reader([self._lines[at]], delimiter=self._mark))
+
+    def column(self, at: int) -> Coded:
+        """Return a column's text."""
+        if at not in self._columns:
+            found = None if (words := self._words(at)) is None else _distinct(words)
+            self._columns[at] = found or Coded.of(self._texts(at))
+        return self._columns[at]
+
+    def numbers(self, at: int) -> Floats | None:
+        """Return a column's numbers, or None unless Python's `float` reads every cell."""
+        with suppress(ValueError):
+            if (words := self._words(at)) is not None:
+                return np.fromiter(map(float, _cells_of(words)), float, len(words))
+        return None
+
+    def _texts(self, at: int) -> list[str]:
+        bounds = map(slice, self._starts[:, at].tolist(), self._stops[:, at].tolist())
+        return _decoded(list(map(self._data.__getitem__, bounds)))
+
+    def _words(self, at: int) -> NDArray[np.uint64] | None:
+        """Return each cell's bytes, eight at a time and filled up with zeros."""
+        starts = self._starts[:, at, None]
+        sizes = self._stops[:, at, None] - starts
+        if sizes.max() > 8 * _MAX_WORDS:
+            return None
+        steps = np.arange(0, max(sizes.max(), 1), 8)
+        anywhere: Any = np.ndarray(len(self._data) - 7, "<u8", self._data, strides=(1,))
+        words: NDArray[np.uint64] = anywhere[starts + steps] & _MASKS[np.clip(sizes - steps, 0, 8)]
+        return words
+
+
+def _distinct(words: NDArray[np.uint64]) -> Coded | None:
+    """Group equal cells by a hash; return None if that joins two that differ."""
+    keys = words[:, 0]
+    for more in words.T[1:]:
+        keys = (keys ^ keys >> np.uint64(29)) * _MIXER + more
+    firsts, codes = in_order(np.unique(keys, return_inverse=True)[1])
+    examples = words[firsts]
+    return Coded(_decoded(_cells_of(examples)), codes) if (examples[codes] == words).all() else None
+
+
+def _cells_of(words: NDArray[np.uint64]) -> list[bytes]:
+    cells: list[bytes] = words.view(f"S{8 * words.shape[1]}").ravel().tolist()
+    return cells
+
+
+def _decoded(cells: list[bytes]) -> list[str]:
+    return b"\0".join(cells).decode(errors="surrogatepass").split("\0")
