@@ -140,6 +140,8 @@ class Court:
             finding.unheard |= findings.at_chance
             if findings.at_chance or (gold is None and not findings.agreed):
                 continue
+            if gold is not None and cell in findings.set_aside:
+                continue
             ballots = beliefs.ballots_in(cell, MAX_PEERS) if gold is None else {}
             if row not in ballots:
                 skill, source = (

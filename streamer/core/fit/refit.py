@@ -38,7 +38,7 @@ def fit_view(
 ) -> tuple[Gathered, Fit, Floats] | None:
     """Refit a view that has votes. Return the window, the fit and the weight of each judgement."""
     row, findings, policy = view.row, view.findings, ledger.policy
-    findings.stale, findings.fitted_at = False, row.arrived
+    findings.stale, findings.fitted_at, findings.missed_since_fit = False, row.arrived, 0
     row.refit_at = row.arrived + min(max(int(row.arrived * _GROWTH), FIRST_REFIT), _LONGEST_WAIT)
     gathered = gather(ledger, beliefs, view)
     if gathered is None:
@@ -54,6 +54,8 @@ def fit_view(
     window, own = gathered.window, gathered.window.own
     fit = view.model.refit(window)
     view.follow(policy)
+    aside = np.zeros(window.cells, np.bool_) if fit.set_aside is None else fit.set_aside
+    findings.set_aside = gathered.cells[aside].tolist()
     _weigh_agreement(view, fit.agreement, window)
     people = gathered.shares.voices - np.minimum(
         np.bincount(window.cell, window.standing & (window.source == MODELS)), 1
@@ -65,7 +67,7 @@ def fit_view(
     set_judgements(beliefs.arrays(), ledger.votes.rows, gathered.rows[:own], right, weight)
     beliefs.review(view, window.skills)
     if policy.method != DEFAULT_METHOD and not policy.teaches_overall(view.name):
-        overrule(fit, window, view.model, policy.method)
+        overrule(fit, window.without_gold(aside), view.model, policy.method)
     heed_rulings(ledger, beliefs, view, gathered, fit)
     findings.best_workers = _best_workers(ledger, beliefs, view, window.skills)
     return gathered, fit, weight

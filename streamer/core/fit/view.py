@@ -20,6 +20,8 @@ class Findings(Struct):
     fitted_at: int = 0  # how many votes had arrived at the last refit
     searched_at: int = 0  # and at the last search for blocs
     known_at_fit: int = 0  # how many gold answers and rulings the project had at the last refit
+    missed_since_fit: int = 0  # gold that has come since, and that the crowd's answer differs from
+    set_aside: list[int] = []  # gold cells that are no evidence against anyone: see `Fit`
     stale: bool = False  # since then, something other than a new vote has changed
     agreement: Agreement | None = None
     agreed: bool = False  # the crowd is shown to agree, so peers may be evidence for a ban

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from streamer.arrays import Bools, Floats, Ints
 from streamer.core.api.policy import Scale
@@ -109,6 +110,10 @@ class Window(Struct, kw_only=True):
         left_out[self.skill[self.hushed]] = True
         return left_out
 
+    def without_gold(self, cells: Bools) -> "Window":
+        """Return the window with these cells as ordinary ones."""
+        return replace(self, gold=np.where(cells, nan, self.gold))
+
     def barred(self, values: Floats, key: Ints | None = None) -> Floats:
         """Return, for each vote, the sum of `values` over the votes that may not judge it.
 
@@ -132,6 +137,7 @@ class Fit(Struct, kw_only=True):
     runner_up: Floats | None = None  # (cell,)
     runner_up_confidence: Floats | None = None
     chances: Floats | None = None  # (code, cell), where the answers are few
+    set_aside: Bools | None = None  # (cell,) gold that says more of its item than of the workers
 
 
 class Case(NamedTuple):
@@ -195,6 +201,7 @@ class Crowd(Struct):
     gain: float = 1.0  # what one more label adds to an item's log-odds
     heat: float = 0.075  # see `classes.calibration`
     caution: float = 0.2
+    learns_gold: bool = True  # False while some is set aside: it then waits for the next refit
 
 
 class Model(ABC):

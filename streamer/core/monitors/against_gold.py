@@ -1,7 +1,7 @@
 """A crowd that fails its gold far more often than its confidence allows.
 
-The gold may be the hardest items, or wrong, or the crowd may be. Until `classes.overturn` can tell
-which, the consensus of the other items stays as it is, and a person should look.
+The gold may be the hardest items, or wrong, or the crowd may be. Until the model can tell which,
+the consensus of the other items stays as it is, and a person should look.
 """
 
 from collections import Counter
@@ -45,7 +45,9 @@ def report_conflict(
         cell, value = int(gathered.cells[place]), float(fit.value[place])
         truth = beliefs.known_value(cell, register.gold[cell].label)
         if truth == truth and (cell in view.gold or cell not in register.rulings):
-            doubts.append(max(1 - float(fit.confidence[place]), _LEAST_DOUBT))
+            aside = fit.set_aside is not None and bool(fit.set_aside[place])
+            doubt = 0.0 if aside else 1 - float(fit.confidence[place])  # such gold has raised it
+            doubts.append(max(doubt, _LEAST_DOUBT))
             if not model.matches(value, truth):
                 failures.append(
                     _Failure(ledger.items[cell], model.spell(truth), model.spell(value))

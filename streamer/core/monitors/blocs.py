@@ -42,10 +42,7 @@ def report_blocs(alerts: AlertBook, ledger: Ledger, beliefs: Beliefs) -> None:
         Subject(AlertKind.BLOC, bloc=bloc.bloc): bloc for bloc in blocs if bloc.origin == "found"
     }
     for subject in [s for s in alerts.open if s.kind == AlertKind.BLOC and s not in found]:
-        alerts.resolve(
-            subject,
-            "They count as independent workers again.",
-        )
+        alerts.resolve(subject, "They count as independent workers again.")
     for subject, bloc in found.items():
         said = alerts.open[subject].evidence if subject in alerts.open else {}
         changed = {*said.get("members", ())} ^ {*bloc.members}

@@ -1,12 +1,15 @@
 """Gold that good workers fail more often than a hard item explains."""
 
+from collections import Counter
 from math import isnan, log
 from typing import Any, NamedTuple
 
 from streamer.core.api.fields import shown
 from streamer.core.api.outputs import WorkerStatus
 from streamer.core.fit.beliefs import MAX_PEERS, Beliefs
+from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
+from streamer.core.kinds.skill import Ballot
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.monitors.status import Statuses
 
@@ -42,6 +45,8 @@ def turn_of(ledger: Ledger, beliefs: Beliefs, statuses: Statuses, cell: int) -> 
     wrong, odds = max(_WRONG_ITEM, (1 + hard) / 2), 0.0
     for ballot, right in zip(trusted, passed, strict=True):
         odds += ballot.share * log((1 - wrong) / (1 - hard) if right else wrong / hard)
+    if _has_a_bloc_behind_it(beliefs, view, ballots, truth):
+        return Turn("A bloc gives the gold answer, and may be right.", {}) if gold.suspect else None
     if gold.suspect:
         return Turn("Later labels bear the gold answer out.", {}) if odds < 0 else None
     # A crowd that leans one way fails sound gold too, but then the model has corrected for it.
@@ -57,3 +62,13 @@ def turn_of(ledger: Ledger, beliefs: Beliefs, statuses: Statuses, cell: int) -> 
         reason,
         {"gold": model.brief(truth), "crowd": crowd, "failed": failed, "workers": len(trusted)},
     )
+
+
+def _has_a_bloc_behind_it(beliefs: Beliefs, view: View, ballots: list[Ballot], gold: float) -> bool:
+    """Say whether a bloc gives the answer. It is then what shows who is right."""
+    named, model, lead = beliefs.sources.named, view.model, Counter[int]()
+    for each in ballots:
+        if each.source in named.found and named.findings.get(each.source) != "poor":
+            right = model.matches(model.value_of(Answer(each.code, each.number)), gold)
+            lead[each.source] += 1 if right else -1
+    return max(lead.values(), default=0) > 0

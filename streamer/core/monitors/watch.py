@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from streamer.arrays import Records
 from streamer.core.compiled import compiled_in_place
-from streamer.core.ledger.table import Int32, Table
+from streamer.core.ledger.table import Int32, Table, whole
 from streamer.core.monitors import crowd_drift, drift, forecast
 from streamer.core.monitors.crowd_drift import CrowdDrift, Pasts
 from streamer.core.monitors.curve import Curves
@@ -56,6 +56,13 @@ class Watch:
         """Forget a worker."""
         for table in (self.forecasts, self.drifts, self.pasts, self.speeds, self.curves):
             table.clear(worker)
+
+    def restart(self, workers: list[int], everyone: bool) -> None:
+        """Look for drift afresh in some workers or in all, since other peers now judge them."""
+        whole(self.drifts.blocks)[slice(None) if everyone else workers] = 0
+        whole(self.pasts.blocks)[workers] = 0
+        if everyone and not self.crowd.dropped:
+            whole(self.pasts.blocks)[:], self.crowd.blocks, self.crowd.due = 0, 0, False
 
     def forecast(self, worker: int) -> float:
         """Return the chance that a worker's next label is right."""

@@ -12,7 +12,7 @@ from streamer.core.ledger.entries import GoldItem, Ruled, Saying
 from streamer.core.monitors.suspect_gold import turn_of
 from streamer.core.parts import Parts
 from streamer.core.steps import roster
-from streamer.core.steps.refitting import heed_known_answer, refit
+from streamer.core.steps.refitting import heed_known_answer, heed_new_gold, refit
 from streamer.core.steps.weighing import reweigh, take_back
 
 
@@ -40,6 +40,8 @@ def set_gold(parts: Parts, gold: Gold) -> None:
     ledger.register.gold[cell] = GoldItem(gold.label)
     parts.alerts.resolve(_subject(parts, cell), "The gold answer was corrected.")
     rejudge(parts, cell, "corrected")
+    if not known:
+        heed_new_gold(parts, cell)
     heed_known_answer(parts, cell)
 
 

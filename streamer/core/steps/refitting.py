@@ -14,6 +14,8 @@ from streamer.core.parts import Parts
 
 _FEW_WORKERS = 250  # in a larger crowd, only those whom a refit moves noticeably are stored again
 _MORE_KNOWN = 1.1
+_MISSED, _MISSED_SHARE = 3, 0.2  # new gold that the crowd has wrong: at least, and of all known
+_NEW_YARDSTICK = 0.03  # of a window's votes
 
 
 def refit(parts: Parts, view: View) -> None:
@@ -45,9 +47,24 @@ def refit(parts: Parts, view: View) -> None:
         for cell in np.setdiff1d(cells, gathered.cells).tolist():
             parts.agenda.weigh(cell)
         parts.agenda.look_at(worker, publish=True)
+    if retied:
+        parts.watch.restart(retied, np.isin(gathered.workers, retied).mean() > _NEW_YARDSTICK)
     if retied or findings != beliefs.sources.named.findings:
         parts.bans.follow_blocs()
+        parts.agenda.doubted |= {
+            c: None for c, gold in ledger.register.gold.items() if gold.suspect
+        }
     report_blocs(parts.alerts, ledger, beliefs)
+
+
+def heed_new_gold(parts: Parts, cell: int) -> None:
+    """Refit once enough gold contradicts the crowd, since no more labels may come to do so."""
+    view, crowd = parts.beliefs.view_of(cell), parts.board.results.crowd[cell]
+    findings, gold = view.findings, view.gold.get(cell)
+    if gold is not None and parts.ledger.cells.labels[cell] and crowd == crowd:
+        findings.missed_since_fit += not view.model.matches(crowd, gold)
+        if findings.missed_since_fit >= max(_MISSED, _MISSED_SHARE * findings.known_at_fit):
+            refit(parts, view)
 
 
 def heed_known_answer(parts: Parts, cell: int) -> None:

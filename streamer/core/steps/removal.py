@@ -6,11 +6,13 @@ from math import nan
 from streamer.core.api.events import Retract
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import ProjectDeleted, WorkerErased
+from streamer.core.kinds.ballots import INDEPENDENT
 from streamer.core.ledger.entries import Saying
 from streamer.core.parts import Parts
 from streamer.core.steps import revisions
 from streamer.core.steps.known_answers import withdraw_gold, withdraw_ruling
-from streamer.core.steps.roster import admit
+from streamer.core.steps.refitting import refit
+from streamer.core.steps.roster import admit, show_models
 from streamer.core.steps.weighing import reweigh
 
 
@@ -40,12 +42,17 @@ def erase(parts: Parts, name: str) -> None:
             revisions.remove(parts, row)
         cells, parts.agenda.cells = parts.agenda.cells, {}
         reweigh(parts, cells)
+        was_tied = parts.beliefs.sources.ties.source[worker.index] != INDEPENDENT
         for part in (parts.beliefs, parts.evidence, parts.statuses, parts.watch):
             part.erase(worker.index)
         parts.desk.waits.clear(worker.index)
         ledger.erase(worker)
         parts.alerts.forget(name)
         parts.bans.check_limit()
+        if was_tied:  # the rest of their bloc get an alert that does not name them
+            show_models(parts)
+            for view in parts.beliefs.views:
+                refit(parts, view)
     parts.out.append(WorkerErased(ledger.name, name))
 
 

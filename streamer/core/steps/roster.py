@@ -53,10 +53,10 @@ def enrol(parts: Parts, worker: Worker) -> None:
     parts.beliefs.sources.declare(worker.index, *parts.ledger.role_of(worker))
     parts.agenda.look_at(worker.index, publish=True)
     if parts.ledger.role_of(worker)[0] == "model":
-        _show_models(parts)
+        show_models(parts)
 
 
-def _show_models(parts: Parts) -> None:
+def show_models(parts: Parts) -> None:
     """Publish the models' records while one more or fewer decides whether they are a bloc."""
     if len(models := parts.beliefs.sources.models()) <= 2:
         for model in models:
@@ -75,7 +75,7 @@ def follow_role(parts: Parts, worker: Worker) -> None:
     ledger = parts.ledger
     parts.agenda.look_at(worker.index, publish=True)
     if parts.beliefs.sources.declare(worker.index, *ledger.role_of(worker)):
-        _show_models(parts)
+        show_models(parts)
         if worker.banned or worker.held:
             parts.bans.follow_blocs()
         for row in ledger.present(ledger.rows_by(worker.index)).tolist():

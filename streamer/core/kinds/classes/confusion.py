@@ -171,6 +171,7 @@ class ConfusionModel(Model):
         tested = ~np.isnan(window.gold) & (standing > 0)
         results = best[tested] == window.gold[tested]
         calibrate(self.crowd, fitted.moments, against[tested], standing[tested], results)
+        self.crowd.learns_gold = fitted.set_aside is None or not fitted.set_aside.any()
         self._set_crowd(fitted.prior, fitted.base, typical)
         confidence = tempered(against, self.crowd.caution, standing)
 
@@ -200,6 +201,7 @@ class ConfusionModel(Model):
             runner_up=np.where(second == best, np.nan, second),
             runner_up_confidence=(1 - confidence) * posterior[second, cells] / (rest + 1e-300),
             chances=posterior,
+            set_aside=fitted.set_aside,
         )
 
     def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:
@@ -306,6 +308,7 @@ class ConfusionModel(Model):
         crowd.gain = gain_of(crowd.accuracy, self._size)
         settings.known, settings.accuracy = len(self.book.names), crowd.accuracy
         settings.heat, settings.caution = crowd.heat, crowd.caution
+        settings.learns_gold = crowd.learns_gold
         self._link()
 
     def _link(self) -> None:

@@ -39,11 +39,14 @@ class Fitted(Struct):
     by_models: Floats | None  # what their votes add to it
     messages: Floats  # (class, own vote) what each vote added to the evidence
     moments: Floats  # see `calibration.coincidence`
+    set_aside: Bools | None = None  # as in a Fit
 
 
 def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Floats) -> Fitted:
     """Fit the window. `known` holds each skill's matrix so far, to weigh the older votes."""
-    fitted = _fit(window, pattern, frozen, known, from_gold=False)
+    aside = overturn.set_aside(window, pattern.size)
+    fitted = _fit(window.without_gold(aside), pattern, frozen, known, from_gold=False)
+    fitted.set_aside = aside
     stakes = overturn.stakes(window, fitted.evidence)
     if overturn.is_possible(window, stakes, fitted.evidence):
         other = _fit(window, pattern, frozen, known, from_gold=True)

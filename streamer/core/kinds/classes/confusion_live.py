@@ -32,6 +32,7 @@ class Settings(Row):
     heat: float
     caution: float
     accuracy: float
+    learns_gold: bool
 
 
 class Tables(NamedTuple):
@@ -186,7 +187,7 @@ def judge(tables: Tables, ballot: Any, gold: float) -> None:
     for truth in range(size):
         alike += others[truth] * others[truth]
         typical += others[truth] * tables.typical[code, tables.reading[ballot.slot, truth]]
-        if ballot.learn:
+        if ballot.learn and (tables.settings.learns_gold or not on_gold):
             tables.counts[ballot.slot, truth, code] += posterior[truth]
     ballot.judged, ballot.right, ballot.vouched = True, posterior[code], others[code]
     ballot.certainty = (others[best] * size - 1) / (size - 1)

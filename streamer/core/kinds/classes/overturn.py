@@ -7,12 +7,32 @@ reading of its labels puts them all right. Evidence is (class, cell), without th
 
 import numpy as np
 
-from streamer.arrays import Bools, Floats
+from streamer.arrays import Bools, Floats, sums
 from streamer.core.kinds.base import Window
 
 _ENOUGH = 20.0  # gold items of ordinary difficulty that the other reading must put right
 _FAILED_SHARE = 0.25  # below this the crowd is not wrong as a whole
 _UNFAIR_SIGMAS = 3.0
+_PER_ORDINARY, _PER_PASSED = 0.1, 0.67  # votes on failed gold that are learned from, for each other
+
+
+def set_aside(window: Window, classes: int) -> Bools:
+    """Return the gold cells that most voices fail, past the share that a fair sample could have.
+
+    Workers who start on hard gold would otherwise look inverted until other items outnumber it.
+    """
+    if np.isnan(window.gold).all():
+        return np.zeros(window.cells, np.bool_)
+    golden, heard = ~np.isnan(window.gold), window.standing & ~window.hushed
+    on_gold = np.flatnonzero(heard & golden[window.cell])
+    cell, code = window.cell[on_gold], window.code[on_gold]
+    backing = sums(cell * classes + code, window.share[on_gold], window.cells * classes)
+    right = sums(cell, window.share[on_gold] * (code == window.gold[cell]), window.cells)
+    failed = (backing.reshape(-1, classes).max(axis=1) > right + 1e-9) & (window.voices > 1)
+    votes = np.bincount(window.cell[heard], minlength=window.cells)
+    room = votes @ (np.where(golden, _PER_PASSED, _PER_ORDINARY * (window.voices > 1)) * ~failed)
+    past: Bools = failed & ((votes * failed).cumsum() > room)
+    return past
 
 
 def stakes(window: Window, evidence: Floats) -> Floats:
@@ -26,7 +46,7 @@ def stakes(window: Window, evidence: Floats) -> Floats:
     if tested.sum() < _ENOUGH / 2:
         return stake
     second, first = np.sort(evidence, axis=0)[-2:]
-    lead = first - second
+    lead = (first - second) / np.maximum(window.voices, 1)  # gold is often served many times
     leads = np.sort(lead[voted])
     below, upto = (np.searchsorted(leads, lead[tested], side) for side in ("left", "right"))
     rank = (below + upto) / len(leads)
@@ -44,7 +64,8 @@ def is_possible(window: Window, stake: Floats, evidence: Floats) -> bool:
 
 def is_proven(window: Window, stake: Floats, evidence: Floats, other: Floats) -> bool:
     """Say whether the other reading does so much better on gold that it must be believed."""
-    return bool(stake @ _passed(window, other) - stake @ _passed(window, evidence) >= _ENOUGH)
+    gained = _passed(window, other) * 1.0 - _passed(window, evidence)
+    return bool(stake @ gained >= _ENOUGH and gained.sum() > _ENOUGH)
 
 
 def _passed(window: Window, evidence: Floats) -> Bools:

@@ -7,13 +7,15 @@ labels, the sum of their errors, and the sum of their expected squared errors.
 import numpy as np
 from msgspec import Struct
 
-from streamer.arrays import Floats, sums
+from streamer.arrays import Bools, Floats, sums
 from streamer.core.kinds.base import Window
 from streamer.core.kinds.numbers.outliers import tamed
 
 _ITERATIONS = 12
 _OFFSET_PRIOR = 12.0  # pseudo-labels that say a worker has no offset
 _NOISE_PRIOR = 48.0  # and that their noise is the crowd's
+_ANCHORING = 20, 32  # more gold items off one way than the other: from no say in the level, to all
+_ODD = 3.0  # standard errors of an item's mean
 
 
 class Fitted(Struct):
@@ -26,6 +28,7 @@ class Fitted(Struct):
     precision: Floats
     weight: Floats  # (cell,) summed precision
     total: Floats  # summed precision times corrected label
+    set_aside: Bools  # (cell,) as in a Fit
 
 
 def estimates(counts: Floats, noise: float, hints: Floats) -> tuple[Floats, Floats]:
@@ -48,11 +51,12 @@ def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> F
     cell, skill, label, own = window.cell, window.skill, window.number, window.own
     skills, standing = len(window.skills), window.standing
     hints = np.array([(each.edge_hint, each.lean_hint) for each in window.skills]).T
+    noise = _first_noise(window, floor)
+    trust, aside = _weigh_gold(window, noise)
     gold = window.gold[cell]
-    golden = ~np.isnan(gold)
+    anchors = np.flatnonzero(~np.isnan(gold) & standing)
+    golden = ~np.isnan(gold) & ~aside[cell]
     judged = golden | ((np.bincount(cell, standing)[cell] > standing) & (window.peers > 0))
-    anchors = np.flatnonzero(golden & standing)
-    anchored = len(np.unique(cell[anchors]))
 
     def tally(error: Floats, doubt: Floats, votes: int) -> Floats:
         parts = (judged, judged * error, judged * (error**2 + doubt))
@@ -62,7 +66,6 @@ def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> F
         weights = precision[skill] * standing * window.share
         return sums(cell, weights), sums(cell, weights * (label - offset[skill]))
 
-    noise = _first_noise(window, floor)
     offset, precision = np.zeros(skills), np.full(skills, noise**-2)
     for _ in range(_ITERATIONS):
         weight, total = pool(offset, precision)
@@ -76,8 +79,7 @@ def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> F
         if active.any():
             level = _median(counts[1, active] / counts[0, active], np.sqrt(counts[0, active]))
             level *= counts[0, active].mean() / (counts[0, active].mean() + _OFFSET_PRIOR)
-            if anchored:
-                trust = anchored / (anchored + 1)
+            if trust:
                 level += trust * (np.median((gold - value)[anchors]) - level)
             error = error - level * ~golden
             counts = frozen + tally(error, doubt, own)
@@ -86,7 +88,19 @@ def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> F
             noise = max(float(np.sqrt(_median(scatter, labels))), floor)
         offset, precision = estimates(counts, noise, hints)
     leaving = tally(error, doubt, window.leaving)
-    return Fitted(counts, leaving, noise, offset, precision, *pool(offset, precision))
+    return Fitted(counts, leaving, noise, offset, precision, *pool(offset, precision), aside)
+
+
+def _weigh_gold(window: Window, noise: float) -> tuple[float, Bools]:
+    """Return how far gold sets the crowd's level, and the gold that is set aside until it does.
+
+    People choose hard items as gold, so it takes dozens that are missed the same way.
+    """
+    votes = sums(window.cell, window.standing)
+    mean = sums(window.cell, window.standing * window.number) / np.maximum(votes, 1)
+    gap = np.nan_to_num(window.gold - mean) * (votes > 0)
+    trust = float(np.interp(abs(np.sign(gap).sum()), _ANCHORING, (0, 1)))
+    return trust, (window.voices > 1) & (np.abs(gap) * np.sqrt(votes) > _ODD * noise) & (trust < 1)
 
 
 def _first_noise(window: Window, floor: float) -> float:

@@ -139,7 +139,7 @@ class NumberModel(Model):
     ) -> Judgement | None:
         rater, label = ballot.skill.learned, ballot.number
         if gold is not None:
-            if learn:
+            if learn and self.crowd.learns_gold:
                 _count(rater, self._pulled(label - gold), 0.0)
             return self._judgement(rater, label, gold, 0.0)
         others, said = self._pool(peers)
@@ -169,6 +169,7 @@ class NumberModel(Model):
         raters, own, label = [skill.learned for skill in window.skills], window.own, window.number
         frozen = np.array([rater.frozen for rater in raters]).T
         fitted = fit_numbers(window, frozen, scatter / 100, reach)
+        self.crowd.learns_gold = not fitted.set_aside.any()
         totals = (frozen + fitted.leaving).T.tolist()
         for rater, counts, total in zip(raters, fitted.counts.T.tolist(), totals, strict=True):
             rater.counts, rater.frozen = counts, total
@@ -202,6 +203,7 @@ class NumberModel(Model):
         within = special.erf((self.tolerance - gap) / width)
         within += special.erf((self.tolerance + gap) / width)
         return Fit(
+            set_aside=fitted.set_aside,
             value=value,
             confidence=special.erf(self.tolerance / np.sqrt(2 * (variance + errors.shared))),
             margin=errors.margin(variance),
