@@ -155,6 +155,20 @@ def test_gold_picked_at_random_raises_no_conflict(seed, classes):
     assert "crowd_against_gold" not in {alert.kind for alert in outputs}
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_ample_gold_corrects_a_crowd_that_mostly_grades_too_high(seed):
+    random = Random(seed)
+    truths = dict(enumerate(random.choices(range(1, 6), (1, 3, 3, 3, 1), k=1_000)))
+    steps = [(1, 26, 73)] * 21 + [(12, 76, 12)] * 9  # a step down, none, and a step up
+    labels = [
+        Label(item, worker, min(max(truth + random.choices((-1, 0, 1), steps[worker])[0], 1), 5))
+        for item, truth in truths.items()
+        for worker in random.sample(range(30), 6)
+    ]
+    project = run([*(Gold(item, truths[item]) for item in range(80)), *labels], scale="ordinal")
+    assert accuracy(project, {item: str(truths[item]) for item in range(80, 1_000)}) > 0.93
+
+
 def rated(seed):
     """Return labels and truths on numbers. One item in eight looks far higher than it is."""
     random = Random(seed)

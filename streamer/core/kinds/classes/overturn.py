@@ -2,7 +2,10 @@
 
 People choose hard items as gold, so a crowd that fails some is usually still right elsewhere. A
 crowd that has swapped two classes fails dozens, also those that it is surest of, and one other
-reading of its labels puts them all right. Evidence is (class, cell), without the cell's own gold.
+reading of its labels puts them all right. Where most of much gold is passed there is no such risk,
+and a fit that starts from it need only do as well: it undoes a common lean much further.
+
+Evidence is (class, cell), without the cell's own gold.
 """
 
 import numpy as np
@@ -24,11 +27,7 @@ def set_aside(window: Window, classes: int) -> Bools:
     if np.isnan(window.gold).all():
         return np.zeros(window.cells, np.bool_)
     golden, heard = ~np.isnan(window.gold), window.standing & ~window.hushed
-    on_gold = np.flatnonzero(heard & golden[window.cell])
-    cell, code = window.cell[on_gold], window.code[on_gold]
-    backing = sums(cell * classes + code, window.share[on_gold], window.cells * classes)
-    right = sums(cell, window.share[on_gold] * (code == window.gold[cell]), window.cells)
-    failed = (backing.reshape(-1, classes).max(axis=1) > right + 1e-9) & (window.voices > 1)
+    failed = _outvoted(window, classes)
     votes = np.bincount(window.cell[heard], minlength=window.cells)
     room = votes @ (np.where(golden, _PER_PASSED, _PER_ORDINARY * (window.voices > 1)) * ~failed)
     past: Bools = failed & ((votes * failed).cumsum() > room)
@@ -40,9 +39,7 @@ def stakes(window: Window, evidence: Floats) -> Floats:
 
     Gold that is plainly harder than the other items counts only in the surer half.
     """
-    voted = np.bincount(window.cell[window.standing], minlength=window.cells) > 0
-    tested = voted & ~np.isnan(window.gold)
-    stake = np.zeros(window.cells)
+    voted, tested, stake = window.voices > 0, _tested(window), np.zeros(window.cells)
     if tested.sum() < _ENOUGH / 2:
         return stake
     second, first = np.sort(evidence, axis=0)[-2:]
@@ -58,14 +55,38 @@ def stakes(window: Window, evidence: Floats) -> Floats:
 
 def is_possible(window: Window, stake: Floats, evidence: Floats) -> bool:
     """Say whether the crowd fails enough gold for another reading to be worth fitting."""
-    failed = stake @ ~_passed(window, evidence)
-    return bool(failed >= max(_ENOUGH, _FAILED_SHARE * stake.sum()))
+    passed, tested = _passed(window, evidence), _tested(window)
+    if _is_mostly_passed(passed, tested):
+        return bool(_outvoted(window, len(evidence)).sum() >= _FAILED_SHARE * tested.sum())
+    return bool(stake @ ~passed >= max(_ENOUGH, _FAILED_SHARE * stake.sum()))
 
 
 def is_proven(window: Window, stake: Floats, evidence: Floats, other: Floats) -> bool:
     """Say whether the other reading does so much better on gold that it must be believed."""
-    gained = _passed(window, other) * 1.0 - _passed(window, evidence)
+    passed, tested = _passed(window, evidence), _tested(window)
+    gained = (_passed(window, other) * 1.0 - passed) * tested
+    if _is_mostly_passed(passed, tested):
+        return bool(gained.sum() >= 0)
     return bool(stake @ gained >= _ENOUGH and gained.sum() > _ENOUGH)
+
+
+def _outvoted(window: Window, classes: int) -> Bools:
+    """Return the gold cells, of two voices or more, in which another class has more votes."""
+    on_gold = np.flatnonzero(window.standing & ~window.hushed & ~np.isnan(window.gold)[window.cell])
+    cell, code, share = window.cell[on_gold], window.code[on_gold], window.share[on_gold]
+    backing = sums(cell * classes + code, share, window.cells * classes).reshape(-1, classes)
+    right = sums(cell, share * (code == window.gold[cell]), window.cells)
+    outvoted: Bools = (backing.max(axis=1) > right + 1e-9) & (window.voices > 1)
+    return outvoted
+
+
+def _is_mostly_passed(passed: Bools, tested: Bools) -> bool:
+    return bool((passed & tested).sum() >= max(2 * _ENOUGH, 2 * (tested & ~passed).sum()))
+
+
+def _tested(window: Window) -> Bools:
+    tested: Bools = (window.voices > 0) & ~np.isnan(window.gold)
+    return tested
 
 
 def _passed(window: Window, evidence: Floats) -> Bools:
