@@ -21,7 +21,8 @@ def project_of(scale, events=(), **policy):
 @cache
 def crowd_of(scale):
     """Sixteen workers: two spam, at random and by habit, and one is biased."""
-    return simulate(3, scale=scale, items=280, workers=16, spammers=1 / 8, biased=1 / 16)
+    size = {"items": 600, "classes": 3} if scale == "nominal" else {"items": 240}
+    return simulate(3, scale=scale, workers=16, spammers=1 / 8, biased=1 / 16, **size)
 
 
 @cache

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from streamer import BadEvent, Erase, Gold, Label, Override, Project, Refresh, Retract, Ruling
+from streamer import BadEvent, Erase, Gold, Item, Label, Override, Project, Refresh, Retract, Ruling
 from streamer.core.kinds.registry import KINDS
 from tests.kinds.jobs import SCALES, crowd_of, finished, is_right, labels_of, named, project_of
 
@@ -54,7 +54,7 @@ def test_the_confidence_is_about_how_often_the_consensus_is_right(scale):
     if scale == "numeric":
         project = project_of(scale, labels_of(scale), stopping={"tolerance": 5})
     truth, found = crowd_of(scale).truth, sorted(project.consensus(), key=lambda c: c.confidence)
-    for half in (found[:140], found[140:]):
+    for half in (found[: len(found) // 2], found[len(found) // 2 :]):
         right = fmean(is_right(scale, each.label, truth[each.item, ""]) for each in half)
         assert fmean(each.confidence for each in half) == pytest.approx(right, abs=0.12)
 
@@ -88,6 +88,45 @@ def test_an_item_is_open_on_one_vote_and_settles_when_many_agree(scale):
     found = project.item("new")
     assert found.status == "settled" and found.confidence > alone.confidence
     assert says(project, scale, 0) and not project.needs_labels("new")
+
+
+def test_tasks_are_handed_out_until_the_item_is_finished(scale):
+    project, (spammer, _) = finished(scale), named(scale, "random", "constant")
+    project.apply(Item("new", priority=1))
+    assert not project.next_task(spammer, now=0).allowed
+    for name in honest(scale):
+        if project.next_task(name, now=0).item == "new":
+            project.apply(vote(scale, name))
+    assert project.item("new").status == "settled" and 1 < project.item("new").labels < 9
+
+
+def test_a_split_item_is_reviewed_before_a_settled_one_until_it_is_ruled(scale):
+    project = finished(scale)
+    project.apply_many([vote(scale, name, n % 2) for n, name in enumerate(honest(scale)[:2])])
+    queue = [each.item for each in project.review()]
+    settled = [place for place, item in enumerate(queue) if project.item(item).confidence > 0.99]
+    assert queue.index("new") < settled[-1]
+    project.apply(Ruling("new", ANSWERS[scale][0], by="ann"))
+    assert "new" not in {each.item for each in project.review()}
+
+
+def test_wrong_gold_becomes_suspect_and_marks_nobody(scale):
+    project = finished(scale)
+    sound = [(item, truth) for (item, _), truth in crowd_of(scale).truth.items()][:12]
+    project.apply_many([Gold(*each) for each in sound])
+    marks = [project.worker(name).gold_wrong for name in honest(scale)]
+    project.apply_many([Gold("new", ANSWERS[scale][1]), *(vote(scale, w) for w in honest(scale))])
+    assert [each.item for each in project.alerts() if each.kind == "suspect_gold"] == ["new"]
+    assert [project.worker(name).gold_wrong for name in honest(scale)] == marks
+    assert says(project, scale, 0)
+
+
+def test_models_never_judge_a_person(scale):
+    project, (name, *_) = finished(scale), honest(scale)
+    scored = project.worker(name).scored
+    by_models = [vote(scale, f"m{n}", 1, worker_kind="model") for n in range(4)]
+    project.apply_many([*by_models, vote(scale, name), Refresh()])
+    assert project.worker(name).scored == scored
 
 
 def test_a_banned_workers_vote_stops_counting(scale):

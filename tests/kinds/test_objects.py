@@ -114,6 +114,27 @@ def test_precision_and_recall_tell_a_sparing_worker_from_an_eager_one():
     assert not any(each.banned_at for each in project.workers())
 
 
+def test_a_wrong_outline_costs_precision_and_recall():
+    labels = [
+        Label(item, worker, [span(0, 5 + (worker == 0 and item % 2), "PER")])
+        for item in range(40)
+        for worker in range(4)
+    ]
+    record = project_of("spans", labels).worker(0).views[""]
+    assert (record.precision, record.recall) == pytest.approx((0.5, 0.5), abs=0.05)
+
+
+def test_a_ban_on_crowded_labels_has_short_examples():
+    full = [box(n * 20, 0, 10, 10, "car") for n in range(30)]
+    labels = [
+        Label(item, worker, [each | {"y": 20 * item} for each in full] if worker else [])
+        for item in range(30)
+        for worker in range(4)
+    ]
+    (alert,) = (each for each in project_of("boxes", labels).alerts() if each.kind == "spam")
+    assert alert.evidence["examples"][0]["expected"] == "30 boxes (car)"
+
+
 def test_gold_teaches_that_faint_objects_count():
     random, plain, faint = Random(3), box(0, 0), box(300, 300)
     labels = [

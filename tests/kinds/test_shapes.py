@@ -10,6 +10,7 @@ from streamer.core.api.shapes import Box, Span, parse_objects, spell_objects
         ("tags", "sofa|cat", ["cat", "sofa"]),
         ("tags", ' ["sofa", "cat", "cat", 7.0]', ["7", "cat", "sofa"]),
         ("tags", "[]", []),
+        ("tags", "[MASK]|cat", ["[MASK]", "cat"]),
         ("spans", '[{"start": 4, "end": 6.0, "text": "it"}]', [Span(4, 6)]),
         ("spans", '[{"start": 4, "end": 6, "labels": ["PER"]}]', [Span(4, 6, "PER")]),
         ("boxes", '[{"x": -1, "y": 2.5, "width": 3, "height": 4}]', [Box(-1, 2.5, 3, 4)]),
