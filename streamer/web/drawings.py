@@ -1,18 +1,24 @@
-"""Lay out what an expert looks at: an item's link or picture, and its spans or boxes."""
+"""Lay out what an expert looks at: an item's link or picture, and its spans, boxes or numbers."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
+from operator import itemgetter
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from streamer.core.api.outputs import ItemDetail
-from streamer.core.api.shapes import Box, Span, parse_objects
+from streamer.core.api.outputs import ItemDetail, Vote
+from streamer.core.api.shapes import Box, Span, load_objects, parse_objects
+from streamer.web import wording
 
 MAX_WORKERS = 12  # whose labels are drawn
 HUES = 6
 CONTEXT_CHARS = 60  # kept on each side of a span, in a long text
+MAX_DOTS = 200
+
+_PILES = 50
+_HIGHEST = 5
 
 
 class Source(NamedTuple):
@@ -50,6 +56,22 @@ class Drawing(NamedTuple):
     in_words: bool = False  # spans count words rather than characters
 
 
+class Part(NamedTuple):
+    """One tag, span or box that somebody marked."""
+
+    text: str
+    chance: float | None  # None in gold or a ruling
+    kept: bool  # it is in the answer
+
+
+class Dots(NamedTuple):
+    """Votes on a line."""
+
+    votes: list[tuple[Vote, float, int]]  # each with its number, and its height in a pile
+    least: float
+    most: float
+
+
 def source_of(detail: ItemDetail, image_hosts: Sequence[str] = ()) -> Source | None:
     """Return the item's url, or its name if that is one. Only http and https count."""
     url = detail.about.url if detail.about and detail.about.url else detail.item
@@ -79,20 +101,78 @@ def boxes_of(detail: ItemDetail) -> Drawing:
 def spans_of(detail: ItemDetail) -> Drawing:
     """Return the spans, marked in the item's text if it has one that they fit."""
     layers = _layers(detail)
-    hues = _hues(layers)
-    spans: list[Span] = [span for layer in layers for span in layer.shapes]
-    text = detail.about.text if detail.about else ""
-    last = max((span.end for span in spans), default=1)
-    if not text or last > len(text):
+    hues, text = _hues(layers), _Text.of(detail, layers)
+    last = max((span.end for layer in layers for span in layer.shapes), default=1)
+    if text is None:
         return Drawing(layers, hues, last)
-    words = [found.span() for found in re.finditer(r"\S+", text)]
-    in_words = last <= len(words) and _split_words(spans, text)
-    for place, layer in enumerate(layers):
-        own = layer.shapes
-        if in_words:
-            own = [Span(words[each.start][0], words[each.end - 1][1], each.label) for each in own]
-        layers[place] = layer._replace(pieces=_pieces(text, own, hues))
-    return Drawing(layers, hues, last, in_words=in_words)
+    marked = [
+        layer._replace(pieces=_pieces(text.whole, [*map(text.place, layer.shapes)], hues))
+        for layer in layers
+    ]
+    return Drawing(marked, hues, last, in_words=bool(text.words))
+
+
+def parts_of(detail: ItemDetail) -> list[Part]:
+    """Return the answer's tags, spans or boxes in order, and then those that it leaves out."""
+    row, scale = detail.consensus, detail.scale
+    kept = parse_objects(scale, row.label) if row else []
+    text = _Text.of(detail, _layers(detail)) if scale == "spans" else None
+    others = [
+        (found, chance)
+        for key, chance in sorted(detail.chances.items(), key=itemgetter(1))
+        if (found := key if scale == "tags" else load_objects(scale, f"[{key}]")[0]) not in kept
+    ]
+    if scale == "boxes":  # a box that is kept may have moved a little, and is among the likeliest
+        others = others[: max(len(detail.chances) - len(kept), 0)]
+    sure = zip_longest(kept, row.object_confidences if row else ())
+    return [
+        Part(wording.shape(found, text.under(found) if text else ""), chance, place < len(kept))
+        for place, (found, chance) in enumerate((*sure, *others[::-1]))
+    ]
+
+
+def dots_of(detail: ItemDetail) -> Dots | None:
+    """Return the votes on a number, if they differ. Equal votes are piled up."""
+    row = detail.consensus
+    if detail.scale != "numeric" or row is None or row.low is None or row.high is None:
+        return None
+    values = [float(vote.label) for vote in detail.votes[:MAX_DOTS]]
+    least, most = min(row.low, *values, float(row.label)), max(row.high, *values, float(row.label))
+    if not values or least == most:
+        return None
+    piles, dots = Counter[int](), []
+    for vote, value in zip(detail.votes, values, strict=False):
+        pile = round((value - least) / (most - least) * _PILES)
+        dots.append((vote, value, min(piles[pile], _HIGHEST)))
+        piles[pile] += 1
+    return Dots(dots, least, most)
+
+
+class _Text(NamedTuple):
+    """An item's text, and where each word is if the spans count words."""
+
+    whole: str
+    words: Sequence[tuple[int, int]]
+
+    @classmethod
+    def of(cls, detail: ItemDetail, layers: Sequence[Layer]) -> "_Text | None":
+        spans: list[Span] = [span for layer in layers for span in layer.shapes]
+        text = detail.about.text if detail.about else ""
+        last = max((span.end for span in spans), default=1)
+        if last > len(text):
+            return None
+        words = [found.span() for found in re.finditer(r"\S+", text)]
+        return cls(text, words if last <= len(words) and _split_words(spans, text) else ())
+
+    def place(self, span: Span) -> Span:
+        if not self.words or span.end > len(self.words):
+            return span
+        return Span(self.words[span.start][0], self.words[span.end - 1][1], span.label)
+
+    def under(self, span: Span) -> str:
+        placed = self.place(span)
+        covered = self.whole[placed.start : placed.end]
+        return covered if len(covered) <= CONTEXT_CHARS else covered[:CONTEXT_CHARS] + "…"
 
 
 def _layers(detail: ItemDetail) -> list[Layer]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from streamer.core.api.outputs import AlertKind, ItemStatus, Summary, WorkerStatus
-from streamer.web.wording import counted
+from streamer.web.spelling import twins
+from streamer.web.wording import counted, name
 
 _CROWD_WIDE = {
     AlertKind.BUDGET: "The budget is spent, so no task is handed out",
@@ -29,6 +30,9 @@ def needs_of(summary: Summary, problems: int = 0) -> Iterator[Need]:
     for kind, text in _CROWD_WIDE.items():
         if alerts.get(kind):
             yield Need("banned", text, "alerts")
+    if pair := next(filter(None, (twins(view.classes) for view in summary.views.values())), None):
+        one, other = map(name, pair)
+        yield Need("watch", f"If “{one}” and “{other}” are one class, merge them", "workers")
     if count := summary.held:
         yield Need("held", f"Confirm or clear {counted(count, 'held ban')}", "workers", "held")
     if count := alerts.get(AlertKind.BLOC):
@@ -38,10 +42,9 @@ def needs_of(summary: Summary, problems: int = 0) -> Iterator[Need]:
     if count := summary.suspect_gold:
         yield Need("gold", f"Check {counted(count, 'suspect gold answer')}", "review")
     if count := summary.items.get(ItemStatus.DISPUTED):
-        yield Need("disputed", f"Rule on {counted(count, 'disputed item')}", "review")
+        noun = "disputed answer" if len(summary.views) > 1 else "disputed item"
+        yield Need("disputed", f"Rule on {counted(count, noun)}", "review")
     if (count := summary.workers.get(WorkerStatus.WATCH, 0) - summary.held) > 0:
         yield Need("watch", f"Keep an eye on {counted(count, 'worker')}", "workers", "watch")
-    if summary.items.get(ItemStatus.SETTLED) and not summary.rulings:
-        yield Need("new", "Audit a random sample before you deliver", "audit")
     if problems:
         yield Need("wrong", f"See why {counted(problems, 'event')} changed nothing", "problems")

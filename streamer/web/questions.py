@@ -1,7 +1,7 @@
 """What the API and the page ask of a project's read-only copy."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from itertools import islice
 from operator import attrgetter
 
@@ -114,9 +114,7 @@ def take_review(
     most = count + _MOST_HELD
 
     def first(engine: Project) -> list[ReviewItem]:
-        rows: Iterable[ReviewItem] = (
-            engine.audit_sample(most + len(passed)) if audit else engine.review()
-        )
+        rows = (engine.audit_sample if audit else engine.review)(most + len(passed))
         return list(islice((row for row in rows if (row.item, row.view) not in passed), most))
 
     free = (

@@ -1,7 +1,6 @@
 """The templates that the live page and the report share, and their helpers."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
@@ -11,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from streamer.core.api.outputs import Decision, Summary, WorkerRecord, WorkerStatus
-from streamer.web import drawings, needs, wording
+from streamer.web import drawings, needs, spelling, wording
 
 MAX_GRID_CLASSES = 12
 SHORTLIST = 8
@@ -80,20 +79,6 @@ def mix_ups(confusion: Mapping[str, Mapping[str, float]]) -> list[tuple[str, str
     return sorted(found, key=lambda each: -each[2])
 
 
-def misspellings(record: WorkerRecord) -> list[tuple[str, str]]:
-    """Return each class with another spelling of it that the worker mostly gives instead."""
-    return [
-        (truth, label)
-        for view in record.views.values()
-        for truth, label, share in mix_ups(view.confusion)
-        if share > 0.5 and _essence(truth) == _essence(label)
-    ]
-
-
-def _essence(name: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", name).split()).casefold()
-
-
 def by_person(record: WorkerRecord) -> Decision | None:
     """Return the ban in force, if a person made it. The worker's risk then says nothing of it."""
     bans = [each for each in record.history if each.action == "ban"]
@@ -158,11 +143,14 @@ templates.globals.update(
     facts=wording.facts,
     grid_of=grid_of,
     mix_ups=mix_ups,
-    misspellings=misspellings,
+    misspellings=spelling.misspellings,
     needs_of=needs.needs_of,
     source_of=drawings.source_of,
     spans_of=drawings.spans_of,
     boxes_of=drawings.boxes_of,
+    dots_of=drawings.dots_of,
+    parts_of=drawings.parts_of,
+    within=wording.within,
     ACTIONS=wording.ACTIONS,
     DOUBTS=wording.DOUBTS,
     HOLDS=wording.HOLDS,

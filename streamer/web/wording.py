@@ -9,12 +9,13 @@ from typing import Any
 
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import ViewRecord, WorkerRecord
-from streamer.core.api.shapes import OBJECT_SCALES, parse_objects
+from streamer.core.api.shapes import OBJECT_SCALES, Shape, Span, parse_objects
 
 NOTHING = "\N{EN DASH}"
 _SHARES = ("accuracy", "floor", "before", "after")  # how their names end, in evidence
 _MAX_DECIMALS = 12
 _LISTED = 6
+_PLACED = 3  # more spans than this are only counted
 # Spaces that a browser would drop or merge, and those that only look like a space.
 _HIDDEN_SPACE = re.compile(r"^ +| +$| {2,}")
 _ODD_SPACE = re.compile("[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
@@ -110,13 +111,26 @@ def answer(label: str, scale: str) -> str:
         return label
     if scale == "tags":
         parts = shapes
-    elif scale == "spans":
-        parts = [f"{span.label} {span.start}{NOTHING}{span.end}".strip() for span in shapes]
+    elif scale == "spans" and len(shapes) <= _PLACED:
+        parts = [shape(span) for span in shapes]
     else:
-        classes = Counter(box.label or "box" for box in shapes)
-        parts = [f"{kind} \N{MULTIPLICATION SIGN}{count}" for kind, count in classes.items()]
+        classes = Counter(each.label for each in shapes).most_common()
+        unnamed = {"spans": "span", "boxes": "box"}[scale]
+        parts = [f"{n:,} {kind}" if kind else counted(n, unnamed) for kind, n in classes]
     more = f" and {len(parts) - _LISTED:,} more" if len(parts) > _LISTED else ""
     return ", ".join(parts[:_LISTED]) + more or "nothing"
+
+
+def shape(found: Shape, text: str = "") -> str:
+    """Spell one tag, span or box. A span goes by the words that it covers, if they are given."""
+    if isinstance(found, str):
+        return name(found)
+    if isinstance(found, Span):
+        place = f"“{text}”" if text else f"{found.start}{NOTHING}{found.end}"
+    else:
+        x, y, width, height = map(number, (found.x, found.y, found.width, found.height))
+        place = f"{width} \N{MULTIPLICATION SIGN} {height} at ({x}, {y})"
+    return f"{found.label} {place}".strip()
 
 
 def percent(share: float | None) -> str:
@@ -140,8 +154,13 @@ def alpha(agreement: float | None) -> str:
 
 def between(low: float, high: float) -> str:
     """Spell an interval with enough decimals to show two digits of its width."""
+    return f"{within(low, low, high)} to {within(high, low, high)}"
+
+
+def within(value: float, low: float, high: float) -> str:
+    """Spell an estimate with no more decimals than its interval has."""
     decimals = max(1 - math.floor(math.log10(high - low)), 0) if high > low else 2
-    return " to ".join(f"{round(end, decimals) + 0.0:,.{decimals}f}" for end in (low, high))
+    return f"{value:z,.{decimals}f}"
 
 
 def tally(counts: Mapping[Any, int]) -> str:
@@ -150,8 +169,8 @@ def tally(counts: Mapping[Any, int]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """Spell a count with its noun, whose plural ends in "s"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Spell a count with its noun, whose plural is regular."""
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
 
 
 def facts(evidence: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -190,7 +209,7 @@ def diagnostics(view: ViewRecord, is_numeric: bool = False) -> list[tuple[str, s
     """Return the title, value and meaning of each measure that fits the view's scale."""
     right = "answers within the tolerance, " if is_numeric else ""
     rows = [("Accuracy", with_interval(view), f"{right}with its 95% interval")]
-    if view.precision is not None and view.recall is not None:
+    if view.precision is not None or view.recall is not None:
         rows.append(("Precision", percent(view.precision), "how much of what they mark is real"))
         rows.append(("Recall", percent(view.recall), "how much of what is real they mark"))
     lean = "a steady lean, which the consensus corrects"
@@ -209,7 +228,7 @@ def diagnostics(view: ViewRecord, is_numeric: bool = False) -> list[tuple[str, s
     scores = [
         ("Bias score", view.bias_score, "from 0 for even errors to 0.69"),
         ("Spammer score", view.spammer_score, "near 0, the answers ignore the truth"),
-        ("RandomSep", view.random_sep, "mean squared error, in steps"),
+        ("RandomSep", view.random_sep, "the recent error rate; on grades, squared steps"),
         ("UniformSep", view.uniform_sep, "over 1, wrong answers repeat a pattern"),
     ]
     return rows + [(title, number(v), meaning) for title, v, meaning in scores if v is not None]

@@ -18,8 +18,7 @@ from streamer.web.ballot import Ballot, ballot_of
 from streamer.web.inspector import Inspector
 from streamer.web.lookup import Copies, ItemName, ProjectName, ViewName, summary_of
 from streamer.web.pages.frame import ROWS, Viewer, page
-from streamer.web.paging import Window
-from streamer.web.questions import review_of, take_review
+from streamer.web.questions import take_review
 
 CARDS = 6  # held for one expert at a time
 
@@ -56,7 +55,7 @@ def review(
 ) -> HTMLResponse:
     """The expert's desk. A caller who may not rule sees the head of the queue."""
     summary = summary_of(screen.store, project)
-    queue = [] if screen.may_decide else review_of(copies, project, Window(limit=ROWS)).rows
+    queue = [] if screen.may_decide else copies.read(project, lambda engine: engine.review(ROWS))
     return screen.show(
         "review.html",
         summary,

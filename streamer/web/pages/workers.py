@@ -80,14 +80,16 @@ def worker_labels(
 
 
 @router.get("/blocs")
-def blocs(screen: Viewer, copies: Copies, project: ProjectName = DEFAULT_PROJECT) -> HTMLResponse:
+def blocs(
+    screen: Viewer, copies: Copies, window: Rows, project: ProjectName = DEFAULT_PROJECT
+) -> HTMLResponse:
     """Workers who err together, and models that label beside people."""
     store = screen.store
     found, models = copies.read(project, lambda engine: (engine.blocs(), engine.models()))
-    decided = {}
-    for bloc in found:
+    listing, decided = ranked_page(found, window), {}
+    for bloc in listing.rows:
         records = [record for name in bloc.members if (record := store.worker(project, name))]
         banned = sum(by_person(record) is not None for record in records)
         decided[bloc.bloc] = banned, sum(record.trusted for record in records)
     summary = summary_of(store, project)
-    return screen.show("blocs.html", summary, blocs=found, models=models, decided=decided)
+    return screen.show("blocs.html", summary, blocs=listing, models=models, decided=decided)

@@ -43,7 +43,9 @@ document.querySelector("[data-sign-out]")?.addEventListener("click", async () =>
 function settle(image) {
   if (!image.naturalWidth) return image.remove();
   if (!image.matches("[data-measure]")) return;
-  image.nextElementSibling.setAttribute("viewBox", `0 0 ${image.naturalWidth} ${image.naturalHeight}`);
+  const drawing = image.nextElementSibling;
+  drawing.setAttribute("viewBox", `0 0 ${image.naturalWidth} ${image.naturalHeight}`);
+  for (const number of drawing.querySelectorAll("text")) number.setAttribute("font-size", image.naturalWidth / 28);
 }
 for (const end of ["load", "error"]) {
   document.addEventListener(end, ({ target }) => target.matches?.("img") && settle(target), true);
