@@ -29,9 +29,9 @@ def answer(worker: str, topic: str, is_hard: bool, chance: random.Random) -> str
     """Return one worker's answer. W01 and W02 do not read the ticket, and W03 writes capitals."""
     if worker == "W01":
         return "billing"
-    if worker == "W02" or chance.random() < 0.1:
+    if worker == "W02" or chance.random() < 0.15:
         topic = chance.choice(list(SAYINGS))
-    elif is_hard and chance.random() < 0.45:
+    elif is_hard and chance.random() < 0.6:
         topic = "return"
     return topic.capitalize() if worker == "W03" else topic
 
@@ -45,7 +45,7 @@ def write_export(path: str) -> None:
         out.writerow(["HITId", "WorkerId", "Reward", "Input.text", "Answer.topic"])
         for number in range(1, TICKETS + 1):
             text = chance.choice(list(TOPIC_OF))
-            is_hard = TOPIC_OF[text] == "fault" and chance.random() < 0.3
+            is_hard = TOPIC_OF[text] == "fault" and chance.random() < 0.5
             for worker in chance.sample(workers, 5):
                 given = answer(worker, TOPIC_OF[text], is_hard, chance)
                 out.writerow([f"T{number:03}", worker, "$0.05", text, given])

@@ -69,16 +69,16 @@ class Classes:
         seen, scale, where = self._seen[view], self.policy.scale_of(view), in_view(view)
         declared, alike = self.policy.classes_of(view), _look_alikes(seen)
         are_amounts = len(seen) > _MANY_NUMBERS and all(
-            isinstance(_essence(name), float) for name in seen
+            isinstance(essence(name), float) for name in seen
         )
         for names in () if are_amounts else alike:
-            if scale == "nominal" or not isinstance(_essence(names[0]), float):  # "3.0" is grade 3
+            if scale == "nominal" or not isinstance(essence(names[0]), float):  # "3.0" is grade 3
                 yield (
                     f"{differing(names)}{where}, and count as different classes; "
                     "if they are one, list them under [merge.classes] in the policy"
                 )
-        voted = {_essence(name) for name, is_voted in seen.items() if is_voted}
-        unseen = [name for name in seen if _essence(name) not in voted and name not in declared]
+        voted = {essence(name) for name, is_voted in seen.items() if is_voted}
+        unseen = [name for name in seen if essence(name) not in voted and name not in declared]
         if voted and unseen:
             names_unseen = listed(map(shown, unseen))
             yield f"nobody gave the class {names_unseen}{where}, which only a known answer has"
@@ -112,11 +112,12 @@ def _reordered(names: Collection[str]) -> Iterator[tuple[str, list[str]]]:
 def _look_alikes(names: Iterable[str]) -> list[list[str]]:
     alike: dict[str | float, list[str]] = {}
     for name in names:
-        alike.setdefault(_essence(name), []).append(name)
+        alike.setdefault(essence(name), []).append(name)
     return [group for group in alike.values() if len(group) > 1][:_WARNINGS_PER_VIEW]
 
 
-def _essence(name: str) -> str | float:
+def essence(name: str) -> str | float:
+    """Return what two spellings of one class have in common."""
     plain = unicodedata.normalize("NFKC", name)
     try:
         return float(plain)

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from streamer.core.api.outputs import WorkerRecord
-from streamer.offline.names import plain
+from streamer.offline.classes import essence
 
 
 def twins(classes: Iterable[str]) -> tuple[str, str] | None:
     """Return the first two classes that differ only in their spelling."""
-    seen: dict[str, str] = {}
+    seen: dict[str | float, str] = {}
     for name in classes:
-        if (earlier := seen.setdefault(_essence(name), name)) != name:
+        if (earlier := seen.setdefault(essence(name), name)) != name:
             return earlier, name
     return None
 
@@ -23,9 +23,5 @@ def misspellings(record: WorkerRecord) -> list[tuple[str, str]]:
         for truth, given in view.confusion.items()
         for label in given
         if label != truth and 2 * given[label] > sum(given.values())
-        if _essence(truth) == _essence(label)
+        if essence(truth) == essence(label)
     ]
-
-
-def _essence(name: str) -> str:
-    return "".join(plain(name).split())

@@ -78,7 +78,7 @@ def test_the_report_keeps_the_files_warnings_and_explains_a_misspelling(tmp_path
 )
 def test_the_report_has_the_pages_findings_and_drawings(tmp_path, page, events, steps, drawn):
     project = Project()
-    project.apply_many(events)
+    project.apply_many([*events, {"type": "refresh"}])
     write_report(project, tmp_path / "r.html")
     page.goto((tmp_path / "r.html").as_uri())
     shown = page.locator(".tab:visible")

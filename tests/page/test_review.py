@@ -136,7 +136,7 @@ def test_an_items_page_explains_it_and_turns_a_ruling_into_gold(api, page):
 
 
 def test_suspect_gold_is_confirmed_in_one_step(api, page):
-    votes = [{"item": "odd", "worker": f"w{n}", "label": "cat"} for n in range(5)]
+    votes = [{"item": "odd", "worker": f"w{n}", "label": "cat"} for n in range(12)]
     api.send(
         [*ties(0), {"type": "gold", "item": "odd", "label": "owl"}, *votes, {"type": "refresh"}]
     )
@@ -164,8 +164,6 @@ def test_every_kind_of_label_is_ruled_from_the_keyboard(api, page, events, item,
     api.send(events)
     sit_down(page, api, item=item)
     assert showing(page) == item
-    if page.locator("[data-number]").count():
-        page.locator("[data-number]").focus()
     if ruled == "[]":
         keys = [page.get_by_role("button", name="nothing").locator("kbd").inner_text()]
     for key in keys:

@@ -27,11 +27,15 @@ function complain(text) {
   trouble.hidden = !text;
 }
 
+function focusNumber() {
+  stage.querySelector("[data-number]")?.focus({ preventScroll: true });
+}
+
 function draw() {
   const [card] = waiting;
   if (card && stage.firstElementChild !== card) {
     stage.replaceChildren(card);
-    card.querySelector("[data-number]")?.focus({ preventScroll: true });
+    if (document.activeElement !== expert) focusNumber();
   } else if (!card && exhausted) stage.replaceChildren(element("done").content.cloneNode(true));
   else if (!card) stage.replaceChildren(Object.assign(document.createElement("p"), { className: "empty", textContent: "Fetching…" }));
   action("undo").disabled = !done.length;
@@ -170,8 +174,9 @@ addEventListener("keydown", (event) => {
   if (target.matches("[data-number]")) {
     if (!(key === "Enter" ? !target.value : "su".includes(key))) return;
   } else if (target.matches("input")) {
-    if (key === "escape" || (key === "Enter" && !target.form)) target.blur();
-    return;
+    if (key !== "escape" && (key !== "Enter" || target.form)) return;
+    target.blur();
+    return focusNumber();
   } else if (key === "Enter" && target.matches("a, button, summary")) return;
   const button = desk.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (!button) return;
