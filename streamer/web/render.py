@@ -127,6 +127,7 @@ templates.filters.update(
     alpha=wording.alpha,
     answer=wording.answer,
     confidence=wording.confidence,
+    exact=escape,  # for a form's value, whose invisible characters must not be spelled out
     lines=_lines,
     money=wording.money,
     name=wording.name,
@@ -153,6 +154,7 @@ templates.globals.update(
     within=wording.within,
     ACTIONS=wording.ACTIONS,
     DOUBTS=wording.DOUBTS,
+    FILES=wording.FILES,
     HOLDS=wording.HOLDS,
     INTERVAL=wording.INTERVAL,
     MAX_DRAWN=drawings.MAX_WORKERS,

@@ -12,7 +12,8 @@ from streamer.core.api.outputs import ViewRecord, WorkerRecord
 from streamer.core.api.shapes import OBJECT_SCALES, Shape, Span, parse_objects
 
 NOTHING = "\N{EN DASH}"
-_SHARES = ("accuracy", "floor", "before", "after")  # how their names end, in evidence
+# How the names of shares end, in evidence.
+_SHARES = ("accuracy", "floor", "before", "after", "alike", "differs", "usual")
 _MAX_DECIMALS = 12
 _LISTED = 6
 _PLACED = 3  # more spans than this are only counted
@@ -57,6 +58,21 @@ DOUBTS = {
     "unsure": "Unsure",
     "settled": "Settled",
     "audit": "Audit",
+}
+
+FILES = {
+    "consensus.csv": "each item's answer, confidence and status",
+    "overall.csv": "each item's grade over its views",
+    "votes.csv": "every vote, with its weight",
+    "pay.csv": "each worker's labels: given, counted and agreeing",
+    "review.csv": "the review queue, for an expert to fill in",
+    "audit.csv": "a random sample, for an expert to fill in",
+    "soft_labels.csv": "each answer's chance, for training",
+    "ranking.csv": "the things compared, best first",
+    "preferences.jsonl": "the chosen and the rejected of each pair",
+    "coco.json": "the boxes, as COCO",
+    "label-studio.json": "the answers, to import into Label Studio",
+    "label-studio.xml": "the labelling interface for that import",
 }
 
 HOLDS = {
@@ -228,7 +244,7 @@ def diagnostics(view: ViewRecord, is_numeric: bool = False) -> list[tuple[str, s
     scores = [
         ("Bias score", view.bias_score, "from 0 for even errors to 0.69"),
         ("Spammer score", view.spammer_score, "near 0, the answers ignore the truth"),
-        ("RandomSep", view.random_sep, "the recent error rate; on grades, squared steps"),
+        ("RandomSep", view.random_sep, "how far off the latest answers were; 0 is best"),
         ("UniformSep", view.uniform_sep, "over 1, wrong answers repeat a pattern"),
     ]
     return rows + [(title, number(v), meaning) for title, v, meaning in scores if v is not None]

@@ -164,6 +164,8 @@ def test_every_downloaded_csv_tells_excel_that_it_is_utf_8(api, page):
     api.send([{"item": "caf\xe9", "worker": "Zo\xeb", "label": "cr\xe8me"}])
     for view, file in (("items", "consensus"), ("items", "votes"), ("workers", "workers")):
         page.goto(api.link(f"/{view}"))
+        if view == "items":
+            page.get_by_text("Download the labels").click()
         with page.expect_download() as download:
             page.locator(f"[download='{file}.csv']").click()
         text = Path(download.value.path()).read_text("utf-8")

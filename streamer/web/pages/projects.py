@@ -1,12 +1,15 @@
 """The list of projects, and one project's overview, alerts and problems."""
 
-from fastapi import APIRouter, Request
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
 from starlette.responses import HTMLResponse
 
 from streamer.core.api.events import DEFAULT_PROJECT
+from streamer.core.api.limits import MAX_NAME_CHARS
 from streamer.core.project import Project
 from streamer.store.base import KEPT_REJECTED
-from streamer.web.lookup import Copies, Cursor, ProjectName, Service, summaries, summary_of
+from streamer.web.lookup import Copies, Cursor, ProjectName, Service, summary_of
 from streamer.web.pages.frame import ROWS, Rows, Viewer, page
 from streamer.web.paging import ranked_page
 from streamer.web.problems import problems_of
@@ -16,10 +19,20 @@ router = APIRouter()
 
 
 @router.get("/")
-def projects(screen: Viewer) -> HTMLResponse:
-    """Every project."""
-    address = str(screen.request.base_url)
-    return screen.show("projects.html", None, summaries=summaries(screen.store), address=address)
+def projects(
+    screen: Viewer, window: Rows, q: Annotated[str, Query(max_length=MAX_NAME_CHARS)] = ""
+) -> HTMLResponse:
+    """The projects whose name contains `q`."""
+    store, part = screen.store, q.casefold()
+    names = ranked_page([name for name in store.projects() if part in name.casefold()], window)
+    return screen.show(
+        "projects.html",
+        None,
+        names=names,
+        summaries=[*filter(None, map(store.summary, names.rows))],
+        q=q or None,
+        address=str(screen.request.base_url),
+    )
 
 
 @router.get("/project")
