@@ -224,9 +224,12 @@ class Project:
         self._begin(alerts_only=False)
         return snapshot.dump(self._parts)
 
-    def take_changes(self) -> Changes:
-        """Return the records that have changed since the last call, for a store to keep."""
-        return changes.take_changes(self._parts)
+    def take_changes(self, *, postpone: bool = False) -> Changes:
+        """Return the records that have changed since the last call, for a store to keep.
+
+        With `postpone`, a known worker who is offered the same gold as before is only named.
+        """
+        return changes.take_changes(self._parts, postpone)
 
     @property
     def name(self) -> str:
@@ -266,6 +269,10 @@ class Project:
     def workers(self) -> Iterator[WorkerRecord]:
         """Yield every worker's record, in order of first sight."""
         return (record_of(self._parts, each) for each in self._parts.ledger.worker_named.values())
+
+    def worker_names(self) -> list[str]:
+        """Return the workers' names, in order of first sight."""
+        return list(self._parts.ledger.worker_named)
 
     def is_banned(self, worker: Name) -> bool:
         """Say whether a worker is banned now."""

@@ -27,6 +27,7 @@ class Notes(Progress):
     log: str = ""  # the identity of the log that the position belongs to
     forwarded: dict[int, int] = {}  # as of the position, the last offset from each other partition
     unrefreshed: set[str] = set()  # projects that have changed since their last refresh
+    rows_behind: set[str] = set()  # projects with workers' rows that are yet to be written
     failures: dict[str, int] = {}  # by project, how many events in a row made the engine fail
     model: int = 0  # the version that every project here has been brought to
 

@@ -19,6 +19,7 @@ from streamer.formats.wire import decode_event
 from streamer.log.base import Record
 from streamer.routing.feed import Feed
 from streamer.runtime.backlog import Entry
+from streamer.runtime.worker_rows import WorkerRows
 from streamer.store.base import ProjectWrite, Saved, Store, UnusableStore
 from streamer.store.forgetting import is_about
 
@@ -42,6 +43,7 @@ class Head(Struct):
     snapshots: int = 0  # ever written
     snapshot_s: float = 0.0  # how long the last one took
     tail_s: float = 0.0  # how long the tail takes to replay
+    rows_behind: bool = False  # some workers' rows are yet to be written
 
 
 class Hosted:
@@ -57,6 +59,7 @@ class Hosted:
         self._is_whole = False  # the next write replaces the snapshot and every row
         self._counts_on = head is None and engine.events > 0
         self._feed = Feed(engine, written=head is not None and not engine.rebuilt)
+        self._rows = WorkerRows()
         self._start_write()
 
     def _start_write(self) -> None:
@@ -76,6 +79,8 @@ class Hosted:
                 hosted.engine.adopt(workers, store.open_alerts(name))
             hosted._is_whole = True
             hosted._take(hosted.engine.apply_many([]).outputs)
+        elif hosted.head.rows_behind:
+            hosted._rows.behind = dict.fromkeys(hosted.engine.worker_names())
         return hosted
 
     def replace_stored(self) -> None:
@@ -122,7 +127,7 @@ class Hosted:
         """Return what has changed since the last write, and what is to be published."""
         self.used_at = time.monotonic()
         write, outputs, head = self._write, self._outputs, self.head
-        if self.is_blank or not (self._tail or self._is_whole or self._refused):
+        if self.is_blank or not (self._tail or self._is_whole or self._refused or head.rows_behind):
             self._start_write()
             return write if write.deleted or write.emptied else None, outputs
         if head.listed:
@@ -163,18 +168,22 @@ class Hosted:
     def _erase(self, workers: set[str]) -> None:
         write = self._write
         write.erased += sorted(workers)
+        for name in workers:
+            self._rows.behind.pop(name, None)
         write.alerts = [(n, alert) for n, alert in write.alerts if not is_about(alert, workers)]
 
     def _delete(self) -> None:
         self._write = ProjectWrite(project=self.engine.name, head=b"", deleted=True)
         self.head = Head(model=MODEL, snapshots=self.head.snapshots)
         self.is_blank = self._counts_on = True
+        self._rows = WorkerRows()
         self._feed, self._events, self._refused = Feed(self.engine, written=False), [], []
 
     def _add_rows(self, write: ProjectWrite, outputs: list[Output]) -> None:
         engine = self.engine
-        changes = engine.take_changes()
-        write.workers, write.consensus = changes.workers, changes.consensus
+        changes = engine.take_changes(postpone=not self._is_whole)
+        write.workers = self._rows.take(engine, changes, outputs, idle=not self._events)
+        write.consensus, self.head.rows_behind = changes.consensus, bool(self._rows.behind)
         if self._is_whole:
             outputs += [*write.workers, *write.consensus]
         else:

@@ -25,6 +25,7 @@ _FRESH_S = 0.1
 _BEHIND_S = 0.25
 _POLL_RECORDS = 5_000
 _PACE_S = 0.06  # a trickle of events shares commits, rather than paying for one each
+_PAUSE_S = 0.5  # without events, after which a project writes the rows that have waited
 _WAIT_S = 0.1
 _JOIN_WAIT_S = 1.0  # the Kafka client repeats a join that ends between two polls
 _CHECK_S = 1.0
@@ -169,6 +170,8 @@ class Pipeline:
 
     def _serve(self) -> int:
         count, shards = 0, self._owned.shards
+        for shard in shards.values():
+            shard.catch_up_rows(_PAUSE_S)
         for behind, turn_s in ((False, _FRESH_S), (True, _BEHIND_S)):
             busy = [n for n in sorted(self._reader.started()) if shards[n].is_busy()]
             for partition in busy:
@@ -198,9 +201,7 @@ class Pipeline:
         assigned = self._reader.assigned() or set()
         self._reader.bounds(assigned)
         self._unload()
-        request = rebuild_request.asked(
-            self._store
-        )  # also shows a member on standby that the store works
+        request = rebuild_request.asked(self._store)  # on standby, also a check of the store
         for partition in assigned:
             shard, lag = self._owned.shards.get(partition), self._reader.lag(partition)
             if shard is None:
@@ -252,6 +253,8 @@ class Pipeline:
 
     def _is_drained(self) -> bool:
         assigned = self._reader.assigned()
+        for shard in self._owned.shards.values():
+            shard.catch_up_rows(0)
         if assigned is None or assigned != self._reader.started() or self._is_busy():
             return False
         self._reader.bounds(assigned)

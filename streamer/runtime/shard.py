@@ -137,6 +137,13 @@ class Shard:
             self._go_on(self._rebuild, turn_s)
         return count
 
+    def catch_up_rows(self, quiet_s: float) -> None:
+        """Give a turn to each project that has rows to write, and no events for so long."""
+        for name in self._notes.rows_behind - self.backlog.queues.keys():
+            if time.monotonic() - self._changed.get(name, (0.0,))[0] >= quiet_s:
+                self.backlog.add(name)
+                self._behind.add(name)
+
     def take_quiet(self, quiet_s: float) -> list[str]:
         """Return, once each, the projects that changed and then went quiet."""
         now = time.monotonic()
@@ -241,6 +248,8 @@ class Shard:
             for record, why in outcome.rejected:
                 is_gone = why == OVERTAKEN and not runner
                 rejected.append(self._rejected(record, why, None if is_gone else name))
+            is_behind = runner and runner.hosted.head.rows_behind
+            (notes.rows_behind.add if is_behind else notes.rows_behind.discard)(name)
             if outcome.unrefreshed:
                 notes.unrefreshed.add(name)
                 self._changed[name] = time.monotonic(), runner.refit_s if runner else 0.0

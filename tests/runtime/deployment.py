@@ -134,7 +134,7 @@ class Deployment(ExitStack):
 
     def check_store(self):
         """Assert that of the store as it is now, and return the undisturbed runs."""
-        undisturbed = {name: results.Undisturbed(name, sent) for name, sent in self.sent.items()}
+        undisturbed = {name: results.undisturbed(name, sent) for name, sent in self.sent.items()}
         for name, expected in undisturbed.items():
             _assert_same(results.stored(self.store, name), expected.stored(), f"{name}, stored")
         return undisturbed

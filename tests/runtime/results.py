@@ -8,10 +8,12 @@ from streamer.core.api.events import DeleteProject, Erase
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import Alert, ItemStatus
 from streamer.core.project import Project
+from streamer.formats.wire import encode_event
 from streamer.store.base import all_consensus
 from streamer.store.forgetting import is_about
 
 _ALL = 1_000_000
+_runs = {}
 
 
 class Undisturbed:
@@ -52,6 +54,14 @@ class Undisturbed:
             "consensus": {(r.item, r.view): (r.label, r.status) for r in engine.consensus()},
             "workers": {w.worker: (w.status, w.labels) for w in engine.workers()},
         }
+
+
+def undisturbed(name, events):
+    """Return the same as Undisturbed, but once for all the tests that send the same events."""
+    key = name, hash(tuple(map(encode_event, events)))
+    if key not in _runs:
+        _runs[key] = Undisturbed(name, events)
+    return _runs[key]
 
 
 def stored(store, name):

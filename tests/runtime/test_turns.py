@@ -11,9 +11,11 @@ from streamer.core.api.events import Erase, Label, Refresh, SetPolicy
 from streamer.core.project import Project
 from streamer.formats.wire import encode_event
 from streamer.runtime import pipeline as loop
+from streamer.runtime import worker_rows
 from streamer.runtime.hosted import MAX_TAIL_S, Head
-from tests.runtime.crowds import crowd, interleaved, mixed
-from tests.runtime.results import total
+from streamer.simulate.crowd import simulate
+from tests.runtime.crowds import crowd, cut, interleaved, mixed
+from tests.runtime.results import Undisturbed, total
 from tests.servers import wait_until
 
 COSTLY = {
@@ -97,4 +99,25 @@ def test_projects_leave_memory_when_they_take_too_much_of_it(small):
             "most projects to leave",
         )
     assert total(pipeline, "streamer_load_seconds_count") > 50
+    small.check_store()
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+def test_under_load_figures_wait_but_verdicts_do_not(small, monkeypatch, crashes):
+    monkeypatch.setattr(worker_rows, "BURST", 0)
+    monkeypatch.setattr(loop, "_PAUSE_S", 1e9)
+    events, pipeline = simulate(1, items=500, workers=60, gold_share=0.1).events, small.pipeline()
+    for part in cut(events, 8):
+        small.send(part)
+        while small.applied() < len(small.sent["default"]):
+            pipeline.step(0)
+    expected = list(Undisturbed("default", events).engine.workers())
+    stored = [small.store.worker("default", each.worker) for each in expected]
+    assert [(w.status, w.gold_item) for w in stored] == [(w.status, w.gold_item) for w in expected]
+    assert [w.labels for w in stored] != [w.labels for w in expected]
+    if crashes:
+        small.store.take(0)
+        pipeline.close()
+        pipeline = small.pipeline()
+    pipeline.drain()
     small.check_store()

@@ -305,3 +305,4 @@ class Changes(Struct, frozen=True):
 
     workers: list[WorkerRecord]
     consensus: list[Consensus]
+    postponed: list[str] = []  # workers whose records have changed too, and were not built

@@ -8,7 +8,7 @@ from streamer.core.parts import Parts
 from streamer.core.reports.workers import record_of
 
 
-def take_changes(parts: Parts) -> Changes:
+def take_changes(parts: Parts, postpone: bool) -> Changes:
     """Return the records that have changed since the last call, and clear their marks."""
     agenda, workers, desk = parts.agenda, parts.ledger.workers, parts.desk
     changed = whole(agenda.notes.changed)
@@ -19,11 +19,13 @@ def take_changes(parts: Parts) -> Changes:
             changed[worker.index] |= agenda.offered_gold.get(worker.index, "") != desk.due_for(
                 worker.name
             )
-    records = {
-        index: record_of(parts, workers[index])
-        for index in np.flatnonzero(changed).tolist()
-        if workers[index].name
-    }
-    agenda.offered_gold |= {index: record.gold_item for index, record in records.items()}
+    records, postponed, offered = [], [], agenda.offered_gold
+    for index in np.flatnonzero(changed).tolist():
+        if name := workers[index].name:
+            if postpone and offered.get(index, "") == desk.due_for(name):
+                postponed.append(name)
+            else:
+                records.append(record_of(parts, workers[index]))
+                offered[index] = records[-1].gold_item
     changed[:], agenda.changed_gold = False, False
-    return Changes(list(records.values()), parts.board.take_changed())
+    return Changes(records, parts.board.take_changed(), postponed)
