@@ -158,3 +158,29 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, project: pets, kind: no_agreement}
             exp_annotations: {summary: Bans in pets have been held for half an hour (no_agreement).}
+
+  - name: a budget that runs out, beside one that lasts
+    interval: 1m
+    input_series:
+      - {series: 'streamer_budget_tasks_left{project="pets"}', values: 50-10x5 0x5}
+      - {series: 'streamer_budget_tasks_left{project="cars"}', values: 900-10x10}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: StreamerBudgetSpent}
+      - eval_time: 8m
+        alertname: StreamerBudgetSpent
+        exp_alerts:
+          - exp_labels: {severity: warning, project: pets}
+            exp_annotations: {summary: "pets has spent its budget, and hands out no more tasks."}
+
+  - name: a bloc that nobody looks at, beside suspect gold that is put right
+    interval: 1m
+    input_series:
+      - {series: 'streamer_open_alerts{project="pets",kind="bloc"}', values: 1x250}
+      - {series: 'streamer_open_alerts{project="pets",kind="suspect_gold"}', values: 2x60 0x190}
+    alert_rule_test:
+      - {eval_time: 3h, alertname: StreamerNeedsAnExpert}
+      - eval_time: 250m
+        alertname: StreamerNeedsAnExpert
+        exp_alerts:
+          - exp_labels: {severity: info, project: pets, kind: bloc}
+            exp_annotations: {summary: A finding in pets has been open for four hours (bloc).}

@@ -88,3 +88,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Bans in {{ $labels.project }} have been held for half an hour ({{ $labels.kind }})."
+
+      - alert: StreamerBudgetSpent
+        expr: max by (project) (streamer_budget_tasks_left) == 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.project }} has spent its budget, and hands out no more tasks."
+
+      - alert: StreamerNeedsAnExpert
+        expr: >-
+          max by (project, kind)
+            (streamer_open_alerts{kind=~"bloc|crowd_against_gold|suspect_gold|copies_model"}) > 0
+        for: 4h
+        labels: {severity: info}
+        annotations:
+          summary: "A finding in {{ $labels.project }} has been open for four hours ({{ $labels.kind }})."

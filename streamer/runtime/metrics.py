@@ -46,13 +46,14 @@ def _per_view(summary: Summary, measure: str) -> dict[str, float]:
 _PROJECT_GAUGES: dict[str, tuple[str, Callable[[Summary], float | None]]] = {
     "streamer_project_labels": ("Labels that the project holds.", lambda s: s.labels),
     "streamer_labels_needed": ("Labels that open items still need.", lambda s: s.plan.labels),
-    "streamer_labels_saved": ("Labels that settled items did not need.", lambda s: s.labels_saved),
+    "streamer_labels_saved": ("Tasks saved against the fixed overlap.", lambda s: s.labels_saved),
     "streamer_gold_items": ("Items with a gold answer.", lambda s: s.gold_items),
     "streamer_blocs": ("Groups of workers who err together.", lambda s: s.blocs),
     "streamer_models": ("Workers that are models.", lambda s: s.models),
     "streamer_held_bans": ("Bans that wait for a person.", lambda s: s.held),
     "streamer_rulings": ("Items that an expert has ruled on.", lambda s: s.rulings),
     "streamer_suspect_gold_items": ("Gold that the crowd disputes.", lambda s: s.suspect_gold),
+    "streamer_registered_items": ("Items that can be handed out.", lambda s: s.registered),
     "streamer_project_tasks": ("Tasks that have been done.", lambda s: s.tasks),
     "streamer_budget_tasks_left": ("Tasks that the budget still buys.", lambda s: s.tasks_left),
     "streamer_gold_coverage_ratio": (

@@ -8,6 +8,8 @@ from math import isfinite
 import httpx
 import pytest
 
+from streamer.core.api.events import SetPolicy
+from streamer.core.compiled import cache_folder
 from streamer.runtime.progress import wait_until_applied
 from streamer.runtime.settings import Settings
 from streamer.runtime.wiring import open_log, open_store
@@ -16,6 +18,7 @@ from tests.deploy.manifests import DEPLOY, compose, dashboards, image_command, r
 from tests.servers import Alertmanager, Prometheus, RedisServer, Server, wait_until
 
 PROJECT = "pets"
+CACHE = cache_folder().parent  # the image has its own
 GRAFANA_VARIABLES = {"$project": PROJECT, "$__rate_interval": "10m"}
 QUERIES = {
     f"{name}: {panel['title']}: {target['refId']}": target["expr"]
@@ -30,7 +33,7 @@ class Deployed(Server):
 
     def __init__(self, variables):
         super().__init__()
-        self.variables = variables | {"STREAMER_PORT": self.port}
+        self.variables = variables | {"STREAMER_PORT": self.port, "STREAMER_CACHE": CACHE}
 
     def command(self):
         settings = [f"{name}={value}" for name, value in self.variables.items()]
@@ -47,7 +50,8 @@ class Deployed(Server):
 @pytest.fixture(scope="module")
 def prometheus(kafka):
     """Compose's settings on local servers, after a crowd, a restart and the rest of the crowd."""
-    events = list(simulate(1, items=600, workers=20, gold_share=0.1, project=PROJECT).events)
+    events = [SetPolicy({"cost": {"budget_labels": 9_000}}, project=PROJECT)]
+    events += simulate(1, items=600, workers=20, gold_share=0.1, project=PROJECT).events
     with ExitStack() as stack:
         redis = stack.enter_context(RedisServer())
         alertmanager = stack.enter_context(Alertmanager(read_yaml("prometheus/alertmanager.yml")))

@@ -118,6 +118,13 @@ def test_the_pod_runs_a_real_command_with_real_variables():
     assert container["image"] == f"streamer:{version('streamer')}"
 
 
+def test_a_stopping_pod_serves_until_load_balancers_have_dropped_it():
+    (container,) = pod()["spec"]["containers"]
+    program, seconds = container["lifecycle"]["preStop"]["exec"]["command"]
+    assert program == "sleep"
+    assert 0 < int(seconds) < pod()["spec"]["terminationGracePeriodSeconds"] / 2
+
+
 def test_the_service_does_not_set_streamer_port_in_the_pod():
     assert pod()["spec"]["enableServiceLinks"] is False
 

@@ -17,7 +17,8 @@ delivered_total delivery_dropped_total delivery_failures_total events_total fail
 forwarded_total gold_coverage_ratio gold_items items labels_needed labels_saved labels_total
 lag_events load_seconds open_alerts outbox_depth project_labels project_labels_accepted_total
 projects_in_memory ready refit_seconds rejected_total unlisted_projects verdict_latency_seconds
-workers
+workers blocs models held_bans rulings suspect_gold_items registered_items project_tasks
+budget_tasks_left held_events
 """
 
 
@@ -66,6 +67,21 @@ def test_a_crowd_is_exported_as_the_engine_sees_it():
     assert value("streamer_project_labels_accepted_total") == 7
     assert value("streamer_gold_coverage_ratio") == pytest.approx(0.1, abs=0.07)
     assert 0 < value("streamer_agreement", view=next(iter(summary.views))) < 1
+
+
+def test_models_rulings_and_the_budget_are_exported():
+    metrics, project = Metrics(), Project("pets", {"cost": {"budget_labels": 5}})
+    for event in (
+        {"type": "item", "item": "i"},
+        {"item": "i", "worker": "w", "label": "cat"},
+        {"item": "i", "worker": "prompt", "label": "dog", "worker_kind": "model"},
+        {"type": "ruling", "item": "i", "label": "cat"},
+    ):
+        project.apply(event)
+    metrics.project(project.summary())
+    found = {sample.name.removeprefix("streamer_"): sample.value for sample in samples(metrics)}
+    expected = {"models": 1, "rulings": 1, "registered_items": 1, "blocs": 0}
+    assert (expected | {"project_tasks": 2, "budget_tasks_left": 3}).items() <= found.items()
 
 
 def test_any_project_name_stays_one_label_value():

@@ -2,7 +2,9 @@
 
 from itertools import zip_longest
 
-from streamer.core.api.events import Refresh, SetPolicy
+from msgspec.structs import replace
+
+from streamer.core.api.events import Label, Refresh, SetPolicy
 from streamer.simulate.crowd import simulate
 
 SCALES = ("nominal", "ordinal", "numeric")  # as names of projects, they hash to 3 of 4 partitions
@@ -27,6 +29,24 @@ def mixed(items=300):
     """Return the events of one project on each scale and one with many views, interleaved."""
     projects = [crowd(scale, scale, items) for scale in SCALES]
     return interleaved(*projects, many_views(items=items // 3))
+
+
+def other_kinds(items=20):
+    """Return a project on each further scale, and one with a ring and a model, interleaved."""
+    ring = simulate(1, items=10 * items, workers=18, ring=0.3, project="ring").events
+    model = [
+        replace(label, worker="prompt", worker_kind="model", worker_group="a-model")
+        for label in ring[::10]
+        if type(label) is Label
+    ]
+    projects = (crowd(scale, scale, items) for scale in ("tags", "spans", "boxes", "pair"))
+    return evenly(*projects, [*evenly(ring, model), Refresh(project="ring")])
+
+
+def evenly(*runs):
+    """Return the runs' events, with each run spread over the whole length."""
+    placed = ((n / len(run), event) for run in runs for n, event in enumerate(run, 1))
+    return [event for _, event in sorted(placed, key=lambda each: each[0])]
 
 
 def interleaved(*runs):

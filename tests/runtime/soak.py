@@ -22,7 +22,7 @@ from streamer.formats.wire import encode_event
 from streamer.runtime.rebuild_request import CannotRebuild, ask
 from streamer.runtime.settings import Settings
 from streamer.store.base import StoreError
-from tests.runtime.crowds import crowd, cut, interleaved, mixed
+from tests.runtime.crowds import crowd, cut, evenly, mixed, other_kinds
 from tests.runtime.deployment import Deployment
 from tests.runtime.process import ServiceProcess
 from tests.servers import KafkaBroker, LossyProxy, RedisServer
@@ -49,7 +49,8 @@ def other_events(label, chance):
 
 def history(faults, chance):
     """Return a run of events for each fault."""
-    parts = cut(interleaved(mixed(items=10 * faults), crowd("brief", items=10 * faults)), faults)
+    runs = mixed(items=3 * faults), other_kinds(items=faults // 2), crowd("brief", items=faults)
+    parts = cut(evenly(*runs), faults)
     for part in parts:
         labels = [event for event in part if type(event) is e.Label]
         for kind in chance.sample(range(12), 3):
@@ -124,7 +125,7 @@ class Soak(ExitStack):
 
     def rebuild_a_project(self):
         with suppress(CannotRebuild, StoreError, RedisError):  # a flush has just removed it
-            ask(self.full.store, self.chance.choice(["nominal", "ordinal", "views"]), 60)
+            ask(self.full.store, self.chance.choice(["nominal", "views", "tags", "pair"]), 60)
 
     def _freeze(self, server, most_s):
         server.freeze()
@@ -157,7 +158,7 @@ def main():
     chance, started = random.Random(given.seed), time.monotonic()
     parts = history(given.faults, chance)
     faults = chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=given.faults)
-    strays = [event for event in crowd("astray", items=2 * given.faults) if type(event) is e.Label]
+    strays = [event for event in crowd("astray", items=given.faults) if type(event) is e.Label]
     with Soak(chance) as soak:
         full, producer = soak.full, soak.full.producer(linger_ms=5)
         for n, (part, fault) in enumerate(zip(parts, faults, strict=True)):

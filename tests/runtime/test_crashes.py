@@ -6,11 +6,11 @@ import time
 import pytest
 
 from streamer.runtime.hosted import Hosted
-from tests.runtime.crowds import cut, mixed
+from tests.runtime.crowds import SCALES, cut, evenly, mixed, other_kinds
 
 
 def test_a_killed_service_resumes_from_a_snapshot_and_a_tail_on_every_scale(either):
-    first, second, third = cut(mixed(), 3)
+    first, second, third = cut(evenly(mixed(), other_kinds()), 3)
     service = either.process("--max-batch", 50)
     either.send(first)
     service.start()
@@ -24,7 +24,7 @@ def test_a_killed_service_resumes_from_a_snapshot_and_a_tail_on_every_scale(eith
     either.send(third)
     service.start()
     either.check()
-    assert all(either.store.alerts(name) for name in either.sent)
+    assert all(either.store.alerts(name) for name in SCALES)
 
 
 @pytest.mark.timeout(3_600)

@@ -34,6 +34,16 @@ def test_the_service_ends_as_the_engine_alone_does(either):
         either.check()
 
 
+def test_one_label_from_the_far_future_dates_no_later_alert(either):
+    first, second = cut(crowd(), 2)
+    far = Label("odd", "w03", "cat", time="2099-01-01T00:00:00Z", project="pets")
+    either.send([*first[:50], far, *first[50:], *second])
+    either.pipeline().drain()
+    times = [alert.time for alert in either.store.alerts("pets")]
+    assert len(set(times)) > 1
+    assert max(times) <= max(event.time for event in second if type(event) is Label)
+
+
 def test_bad_events_are_published_with_reason_and_place_and_leave_no_trace(full):
     first, second = cut(crowd(items=100), 2)
     full.send([SetPolicy({"classes": ["cat", "dog", "bird", "fish"]}, project="pets"), *first])

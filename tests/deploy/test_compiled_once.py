@@ -1,0 +1,36 @@
+"""The image compiles the engine when it is built, and cannot write its cache afterwards."""
+
+import subprocess
+import sys
+
+from tests.deploy.manifests import DEPLOY, ROOT, environment
+
+WORK = """
+import gc
+from numba.core.dispatcher import Dispatcher
+from streamer.core.project import Project, warm_up
+from tests.runtime.crowds import mixed, other_kinds
+
+def builds():
+    found = (each for each in gc.get_objects() if isinstance(each, Dispatcher))
+    return {(each.py_func.__qualname__, str(kinds)) for each in found for kinds in each.signatures}
+
+warm_up()
+before, projects = builds(), {}
+for event in [*mixed(items=60), *other_kinds(items=10)]:
+    projects.setdefault(event.project, []).append(event)
+for name, events in projects.items():
+    project = Project(name)
+    project.apply_many([*events, {"type": "erase", "worker": "w01"}])
+    project.take_changes(), project.summary(), project.review()
+    for rebuild in (False, True):
+        Project.restore(project.snapshot(), events[-9:], rebuild=rebuild)
+print(*sorted({name for name, _ in builds() - before}))
+"""
+
+
+def test_the_image_s_build_step_compiles_all_that_any_project_needs():
+    assert "warm_up()" in (DEPLOY / "Dockerfile").read_text()
+    command = [sys.executable, "-c", WORK]
+    done = subprocess.run(command, cwd=ROOT, env=environment(), capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == ([], "")
