@@ -231,6 +231,10 @@ class Project:
         """
         return changes.take_changes(self._parts, postpone)
 
+    def take_changed_consensus(self) -> list[Consensus]:
+        """Return that part of `take_changes` alone. The workers wait for its next call."""
+        return self._parts.board.take_changed()
+
     @property
     def name(self) -> str:
         """The name that outputs carry. An event's own `project` is not looked at."""

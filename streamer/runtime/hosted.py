@@ -80,7 +80,7 @@ class Hosted:
             hosted._is_whole = True
             hosted._take(hosted.engine.apply_many([]).outputs)
         elif hosted.head.rows_behind:
-            hosted._rows.behind = dict.fromkeys(hosted.engine.worker_names())
+            hosted._rows = WorkerRows(hosted.engine.worker_names())
         return hosted
 
     def replace_stored(self) -> None:
@@ -181,9 +181,10 @@ class Hosted:
 
     def _add_rows(self, write: ProjectWrite, outputs: list[Output]) -> None:
         engine = self.engine
-        changes = engine.take_changes(postpone=not self._is_whole)
-        write.workers = self._rows.take(engine, changes, outputs, idle=not self._events)
-        write.consensus, self.head.rows_behind = changes.consensus, bool(self._rows.behind)
+        rows, events = self._rows, len(self._events)
+        changes = engine.take_changes() if self._is_whole else rows.take(engine, events, outputs)
+        write.workers, write.consensus = changes.workers, changes.consensus
+        self.head.rows_behind = bool(rows.behind)
         if self._is_whole:
             outputs += [*write.workers, *write.consensus]
         else:

@@ -1,7 +1,7 @@
 """Which workers' rows a commit writes.
 
 A row costs ten times what a label does, and nearly every label changes one. So under a lasting
-load, a row in which only the figures have moved waits its turn. A verdict never waits.
+load, a row in which only the figures have moved waits its turn. A status never waits.
 """
 
 import time
@@ -15,33 +15,35 @@ BURST = 5_000  # rows that need not wait, after a pause
 _PER_S = 100
 _PER_COMMIT = 20  # at least
 _PER_IDLE_TURN = 1_000
+_FLOOD = 1_000  # events in one turn; the gold on offer is then out of date anyway
 
 
 class WorkerRows:
     """The workers of one project whose stored rows are behind, longest first."""
 
-    def __init__(self) -> None:
-        self.behind: dict[str, None] = {}
+    def __init__(self, behind: Iterable[str] = ()) -> None:
+        self.behind = dict.fromkeys(behind)
         self._allowance, self._allowed_at = float(BURST), time.monotonic()
 
-    def take(
-        self, engine: Project, changes: Changes, outputs: Iterable[Output], *, idle: bool
-    ) -> list[WorkerRecord]:
-        """Return the rows to write now. A turn that is `idle` has no events, and catches up."""
-        behind, rows = self.behind, changes.workers
+    def take(self, engine: Project, events: int, outputs: Iterable[Output]) -> Changes:
+        """Return the rows to write after so many events. A turn with none catches up."""
+        now, behind = time.monotonic(), self.behind
+        self._allowance = min(BURST, self._allowance + _PER_S * (now - self._allowed_at))
+        self._allowed_at = now
+        published = dict.fromkeys(o.worker for o in outputs if type(o) is WorkerRecord)
+        allowed = max(_PER_COMMIT, int(self._allowance)) if events else _PER_IDLE_TURN
+        if events >= _FLOOD and len(behind) > allowed + len(published):
+            changes = Changes([], engine.take_changed_consensus())  # the engine keeps its marks
+        else:
+            changes = engine.take_changes(postpone=True)
         behind.update(dict.fromkeys(changes.postponed))
-        for row in rows:
+        for row in changes.workers:
             behind.pop(row.worker, None)
-        published = (o.worker for o in outputs if type(o) is WorkerRecord and o.worker in behind)
-        names = dict.fromkeys(published)
-        names |= dict.fromkeys(islice(behind, _PER_IDLE_TURN if idle else self._spend(len(behind))))
-        for name in names:
-            del behind[name]
-        return rows + [row for name in names if (row := engine.worker(name))]
-
-    def _spend(self, wanted: int) -> int:
-        now = time.monotonic()
-        allowance = min(BURST, self._allowance + _PER_S * (now - self._allowed_at))
-        count = min(wanted, max(_PER_COMMIT, int(allowance)))
-        self._allowance, self._allowed_at = max(0.0, allowance - count), now
-        return count
+            published.pop(row.worker, None)
+        names = dict.fromkeys(islice(behind, allowed))
+        self._allowance = max(0.0, self._allowance - len(names))
+        for name in names | published:
+            behind.pop(name, None)
+            if record := engine.worker(name):
+                changes.workers.append(record)
+        return changes

@@ -70,7 +70,7 @@ class Soak(ExitStack):
         self.redis = self.enter_context(RedisServer())
         self.proxy = self.enter_context(LossyProxy(self.redis))
         settings = Settings(
-            kafka=self.kafka.bootstrap, redis=self.redis.url, partitions=4, kafka_session=3
+            kafka=self.kafka.bootstrap, redis=self.redis.url, partitions=4, kafka_session=6
         )
         self.full = self.enter_context(Deployment(settings))
         through = replace(settings, redis=f"redis://127.0.0.1:{self.proxy.port}")
@@ -88,7 +88,7 @@ class Soak(ExitStack):
         replica.start()
 
     def freeze_a_replica(self):
-        self._freeze(self.chance.choice(self.replicas), 5)
+        self._freeze(self.chance.choice(self.replicas), 9)
 
     def freeze_redis(self):
         self._freeze(self.redis, 1)

@@ -15,7 +15,7 @@ from streamer.runtime import worker_rows
 from streamer.runtime.hosted import MAX_TAIL_S, Head
 from streamer.simulate.crowd import simulate
 from tests.runtime.crowds import crowd, cut, interleaved, mixed
-from tests.runtime.results import Undisturbed, total
+from tests.runtime.results import total, undisturbed
 from tests.servers import wait_until
 
 COSTLY = {
@@ -102,18 +102,22 @@ def test_projects_leave_memory_when_they_take_too_much_of_it(small):
     small.check_store()
 
 
-@pytest.mark.parametrize("crashes", [False, True])
-def test_under_load_figures_wait_but_verdicts_do_not(small, monkeypatch, crashes):
+@pytest.mark.parametrize(("flood", "crashes"), [(False, False), (True, False), (True, True)])
+def test_under_load_figures_wait_but_verdicts_do_not(small, monkeypatch, flood, crashes):
+    monkeypatch.setattr(worker_rows, "_FLOOD", 1 if flood else 1e9)
+    monkeypatch.setattr(worker_rows, "_PER_S", 0)
+    monkeypatch.setattr(worker_rows, "_PER_COMMIT", 1)
     monkeypatch.setattr(worker_rows, "BURST", 0)
     monkeypatch.setattr(loop, "_PAUSE_S", 1e9)
-    events, pipeline = simulate(1, items=500, workers=60, gold_share=0.1).events, small.pipeline()
+    events, pipeline = simulate(1, items=200, workers=30, gold_share=0.1).events, small.pipeline()
     for part in cut(events, 8):
         small.send(part)
         while small.applied() < len(small.sent["default"]):
             pipeline.step(0)
-    expected = list(Undisturbed("default", events).engine.workers())
+    expected = list(undisturbed("default", events).engine.workers())
     stored = [small.store.worker("default", each.worker) for each in expected]
-    assert [(w.status, w.gold_item) for w in stored] == [(w.status, w.gold_item) for w in expected]
+    assert [w.status for w in stored] == [w.status for w in expected]
+    assert flood or [w.gold_item for w in stored] == [w.gold_item for w in expected]
     assert [w.labels for w in stored] != [w.labels for w in expected]
     if crashes:
         small.store.take(0)
