@@ -25,9 +25,12 @@ from streamer.routing.task import Task
 
 if TYPE_CHECKING:
     from streamer.client import ApiError, Client
+    from streamer.offline.aggregation import Aggregation, Aggregator, aggregate
     from streamer.routing.local import Project
 
 __all__ = [
+    "Aggregation",
+    "Aggregator",
     "Alert",
     "ApiError",
     "BadEvent",
@@ -48,6 +51,7 @@ __all__ = [
     "SetPolicy",
     "Task",
     "WorkerRecord",
+    "aggregate",
     "parse_policy",
 ]
 
@@ -58,6 +62,8 @@ def __getattr__(name: str) -> Any:
     # The engine imports numba, which takes a second; `streamer --help` should not wait for it.
     if name == "Project":
         return import_module("streamer.routing.local").Project
+    if name in ("Aggregation", "Aggregator", "aggregate"):
+        return getattr(import_module("streamer.offline.aggregation"), name)
     if name in ("ApiError", "Client"):
         return getattr(import_module("streamer.client"), name)
     raise AttributeError(f"module 'streamer' has no attribute {name!r}")

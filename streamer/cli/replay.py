@@ -153,7 +153,7 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
     if len(summary.views) > 1:
         yield "Views", listed(summary.views)
     raised = Counter(alert.kind for alert in run.alerts if alert.state == "firing")
-    yield "Alerts", "not looked for, with --batch" if run.batch else tally(raised) or "none"
+    yield "Alerts", (tally(raised) or "none") + "; --batch raises none about workers" * run.batch
     for alert in run.project.alerts():
         if alert.worker is None and alert.item is None:
             yield "", alert.reason

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from streamer.core.api.events import Refresh
-from streamer.core.api.outputs import WorkerRecord
+from streamer.core.api.outputs import Alert, WorkerRecord
 from streamer.core.project import AnyEvent, Project
+from streamer.core.snapshot.rebuild import resume
 from streamer.core.steps.catching_up import catch_up
 
 _SET_ASIDE = (
@@ -18,11 +19,14 @@ class Batch(Project):
     """A project that only records its labels, until a Refresh fits them all together.
 
     Events mean what they do in a Project, and the fits are the same. The order of time plays no
-    part, so there are no drifts, speeds or forecasts. Nobody is tried and no alert is raised,
-    unless `verdicts` is set: then a Refresh ends with the trials that its evidence calls for.
+    part, so there are no drifts, speeds or forecasts. Alerts are only about the crowd as a whole.
     """
 
-    verdicts = False
+    def verdicts(self) -> list[Alert]:
+        """After the last Refresh, hold the trials that are called for, and return all alerts."""
+        self._parts.is_batch = False
+        resume(self._parts)
+        return self.alerts()
 
     def workers(self) -> Iterator[WorkerRecord]:
         ledger = self._parts.ledger
@@ -33,7 +37,7 @@ class Batch(Project):
 
     def _begin(self, alerts_only: bool) -> None:
         parts = self._parts
-        parts.board.quiet, parts.alerts.muted, parts.is_batch = alerts_only, not self.verdicts, True
+        parts.board.quiet, parts.alerts.muted, parts.is_batch = alerts_only, True, True
 
     def _take(self, event: AnyEvent) -> None:
         if isinstance(event, Refresh):

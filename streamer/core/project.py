@@ -5,8 +5,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from streamer.arrays import Floats
 from streamer.core import snapshot
 from streamer.core.api.blocs import Bloc, ModelReport
+from streamer.core.api.columns import Coded
 from streamer.core.api.events import (
     DEFAULT_PROJECT,
     BaseEvent,
@@ -329,6 +331,16 @@ class Project:
             None if worker is None else self._worker(worker),
         )
         return votes.votes_of(self._parts, votes.rows_for(self._parts, *names))
+
+    def vote_columns(self) -> Iterator[list[list[Any]]]:
+        """Yield all the votes, many at a time, as a list for each of Vote's fields."""
+        return votes.vote_columns(self._parts, votes.rows_for(self._parts, None, None, None))
+
+    def soft_labels(self, view: str = "") -> tuple[Coded, Coded, Floats]:
+        """Return `chances` for all of a view's items, as three columns: item, class and chance."""
+        return votes.soft_labels(
+            self._parts, self._parts.beliefs.views[self._parts.ledger.view_named[view]]
+        )
 
     def chances(self, item: Name, view: str = "") -> dict[str, float]:
         """Return the chance of each class, tag or object: the item's soft label."""

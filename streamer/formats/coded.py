@@ -50,7 +50,7 @@ def in_order(keys: Ints) -> tuple[Ints, Ints]:
 def checked_names(field: str, names: list[str]) -> list[str]:
     """Return some items or workers, or raise BadEvent if a Label would refuse any."""
     limit, joined = MAX_ITEM_CHARS if field == "item" else MAX_NAME_CHARS, "".join(names)
-    if not (all(names) and joined.isascii()) or max(map(len, names)) > limit:
+    if not (all(names) and joined.isascii()) or max(map(len, names), default=0) > limit:
         for name in names:
             name_of(field, name, limit)
     return names

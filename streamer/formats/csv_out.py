@@ -16,7 +16,8 @@ from streamer.formats.sheets import CONSENSUS, OVERALL, REVIEW, WORKERS, Sheet
 
 _ROWS_PER_CHUNK = 2_000
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
-_SUSPECT = re.compile(r'[,\n]"?[\s=+\-@\uff1d\uff0b\uff0d\uff20]')  # may be the start of one
+_SUSPECT = re.compile(r'[,\n](?!\r\n)"?[\s=+\-@\uff1d\uff0b\uff0d\uff20]')  # may start one
+_MARKS = "=+-@ \v\f\x1c\x1d\x1e\x1f"  # those of them that can stand in a cell without quotes
 _NOT_PLAIN = ("\\", "{", ",true", ",false", "[true", "[false")
 _HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
 
@@ -29,7 +30,7 @@ def csv_chunks(
     while batch := list(islice(pending, _ROWS_PER_CHUNK)):
         # One search of the text costs far less than a look at each cell, and seldom finds anything.
         text = _written(batch, delimiter)
-        is_suspect = delimiter != "," or _SUSPECT.search(f",{text}")
+        is_suspect = delimiter != "," or _is_suspect(f",{text}")
         yield _written([*map(_as_text, batch)], delimiter) if is_suspect else text
 
 
@@ -53,6 +54,13 @@ def review_csv(
 ) -> Iterator[str]:
     """Yield the review queue or the audit's sample as a CSV file for an expert to fill in."""
     return sheet_csv(REVIEW, ((row, about(row.item) if about else None) for row in rows))
+
+
+def _is_suspect(text: str) -> bool:
+    if not text.isascii() or '"' in text or "\t" in text:
+        return bool(_SUSPECT.search(text))
+    marks = (mark for mark in _MARKS if mark in text)
+    return any(f",{mark}" in text or f"\n{mark}" in text for mark in marks)
 
 
 def _written(rows: Sequence[Sequence[object]], delimiter: str) -> str:

@@ -1,13 +1,15 @@
 """The tables that streamer writes: their columns, and how a record becomes a row."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
 
 from streamer.core.api.events import Item
-from streamer.core.api.outputs import Consensus, Rank, Vote, WorkerRecord
+from streamer.core.api.outputs import Alert, Consensus, Rank, Vote, WorkerRecord
 from streamer.core.api.review import ReviewItem
 
 _TYPES = {"": str, "int": int, "float": float, "bool": bool}
@@ -32,25 +34,26 @@ class Sheet(NamedTuple):
 class Pay:
     """Counts each worker's votes as they pass on their way to a file."""
 
-    def __init__(self) -> None:
-        self._counts: dict[str, list[int]] = {}
-        self._items: dict[str, set[str]] = {}
+    def __init__(self, views: int) -> None:
+        self._counts: list[Counter[str]] = [Counter(), Counter(), Counter()]
+        self._tasks: set[tuple[str, str]] | None = set() if views > 1 else None
 
-    def counting(self, votes: Iterable[Vote]) -> Iterator[Vote]:
-        """Yield the votes unchanged."""
-        for vote in votes:
-            if (counts := self._counts.get(vote.worker)) is None:
-                counts = self._counts[vote.worker] = [0, 0, 0]
-                self._items[vote.worker] = set()
-            counts[0] += 1
-            counts[1] += vote.counted
-            counts[2] += vote.agrees
-            self._items[vote.worker].add(vote.item)
-            yield vote
+    def counting(self, blocks: Iterable[list[list[Any]]]) -> Iterator[tuple[object, ...]]:
+        """Take `Project.vote_columns`, and yield the rows of VOTES."""
+        for item, view, worker, label, consensus, agrees, counted, *rest in blocks:
+            own = worker, compress(worker, counted), compress(worker, agrees)
+            for counts, workers in zip(self._counts, own, strict=True):
+                counts.update(workers)
+            if self._tasks is not None:
+                self._tasks.update(zip(worker, item, strict=True))
+            flags = (map(_TRUTH.__getitem__, column) for column in (agrees, counted))
+            yield from zip(item, view, worker, label, consensus, *flags, *rest, strict=True)
 
     def rows(self) -> list[tuple[object, ...]]:
         """Return a row of PAY for each worker so far, by name."""
-        return [(w, *counts, len(self._items[w])) for w, counts in sorted(self._counts.items())]
+        labels = self._counts[0]
+        tasks = labels if self._tasks is None else Counter(worker for worker, _ in self._tasks)
+        return [(w, *(counts[w] for counts in self._counts), tasks[w]) for w in sorted(labels)]
 
 
 def _sheet(columns: str, cells: Callable[[Any], Sequence[object]] = tuple) -> Sheet:
@@ -88,6 +91,10 @@ def _worker(row: WorkerRecord) -> tuple[object, ...]:
     bias = "; ".join(view.bias for view in row.views.values() if view.bias)
     source = row.kind, row.group, row.bloc
     return *verdict, *evidence, round(row.forecast, 4), row.held, bias, *source
+
+
+def _alert(row: Alert) -> tuple[object, ...]:
+    return row.kind.value, row.worker, row.item, row.view, row.reason
 
 
 def _vote(row: Vote) -> tuple[object, ...]:
@@ -136,6 +143,7 @@ WORKERS = _sheet(
     "kind group bloc",
     _worker,
 )
+ALERTS = _sheet("kind worker item view reason", _alert)
 OVERALL = _sheet("item grade:float", attrgetter("item", "grade"))
 VOTES = _sheet(
     "item view worker label consensus agrees:bool counted:bool weight:float time:float id", _vote
@@ -145,7 +153,7 @@ PAY = _sheet("worker labels:int counted:int agreeing:int tasks:int")
 REVIEW = _sheet(
     "item view label confidence:float reason doubt status text url ruling by note", _review
 )
-SOFT_LABELS = _sheet("item view label probability:float", _last_rounded)
+SOFT_LABELS = _sheet("item view label probability:float")
 RANKING = _sheet("name view score:float low:float high:float comparisons:int", _rank)
 PREFERENCES = _sheet("item view prompt chosen rejected confidence:float", _last_rounded)
 

@@ -33,17 +33,17 @@ def write_results(run: Replay, folder: Path) -> None:
     write_text(folder / "workers.csv", workers_csv(run.digest.all_workers()))
     bad_rows = ((row.file, row.place, row.reason) for row in run.feed.bad_rows)
     write_text(folder / "rejected.csv", csv_chunks(("file", "line", "reason"), bad_rows))
+    (folder / "alerts.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(run.alerts))
     if grades := run.project.overall():
         write_text(folder / "overall.csv", overall_csv(grades))
     else:
         (folder / "overall.csv").unlink(missing_ok=True)
     if run.batch:
-        for name in ("alerts.jsonl", "plan.csv", *exports.FILES):
+        for name in ("plan.csv", *exports.FILES):
             (folder / name).unlink(missing_ok=True)
     else:
         plan = ((row.item, row.view, row.labels, row.needs) for row in run.digest.open_items())
         write_text(folder / "plan.csv", csv_chunks(("item", "view", "labels", "needs"), plan))
-        (folder / "alerts.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(run.alerts))
         run.warnings += exports.write_files(run.project, folder)
     write_json(folder / "summary.json", _summary_of(run))
 

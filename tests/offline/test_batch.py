@@ -15,8 +15,9 @@ def test_a_batch_gives_the_live_consensus_and_no_verdicts(job):
     live, workers = job.rows("consensus.csv"), {r["worker"]: r for r in job.rows("workers.csv")}
     job.run(BATCH + " --gold gold.csv --truth truth.csv")
     assert sorted(path.name for path in Path("out").iterdir()) == [
-        *("consensus.csv", "rejected.csv", "summary.json", "workers.csv")
+        *("alerts.jsonl", "consensus.csv", "rejected.csv", "summary.json", "workers.csv")
     ]
+    assert job.alerts() == []
     rows = job.rows("consensus.csv")
     assert [(r["item"], r["labels"], r["gold"]) for r in rows] == [
         (r["item"], r["labels"], r["gold"]) for r in live

@@ -1,19 +1,23 @@
 """Single votes beside the consensus, and all that is known of one item."""
 
 from collections.abc import Iterator
+from itertools import chain
+from typing import Any, cast
 
 import numpy as np
 
 from streamer.arrays import Floats, Ints
+from streamer.core.api.columns import Coded
 from streamer.core.api.outputs import ItemDetail, Vote
 from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import EMPTY, explain
-from streamer.core.kinds.base import Answer
+from streamer.core.fit.view import View
+from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.skill import Ballot
-from streamer.core.ledger.table import ints, whole
+from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.parts import Parts
 
-_AT_ONCE = 65_536  # votes
+_AT_ONCE = 8_192  # votes
 
 
 def rows_for(parts: Parts, item: str | None, view: str | None, worker: str | None) -> Ints:
@@ -37,59 +41,78 @@ def rows_for(parts: Parts, item: str | None, view: str | None, worker: str | Non
 
 def votes_of(parts: Parts, rows: Ints) -> Iterator[Vote]:
     """Yield these votes, each with its weight and verdict."""
+    return chain.from_iterable(map(Vote, *columns) for columns in vote_columns(parts, rows))
+
+
+def vote_columns(parts: Parts, rows: Ints) -> Iterator[list[list[Any]]]:
+    """Yield the same votes many at a time, as a list for each of Vote's fields."""
     ledger, beliefs, votes = parts.ledger, parts.beliefs, parts.ledger.votes
-    shares, last = _shares(parts, rows), -1
-    known: dict[tuple[int, int, float], tuple[str, str, float, bool, float]] = {}
+    # A skill's equal labels have everything but their cell in common.
+    keys = ints(beliefs.judgements.skill, rows) * len(ledger.sayings) + ints(votes.said, rows)
+    _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    common = np.array([_common(parts, row) for row in rows[firsts].tolist()], object).reshape(-1, 6)
+    said, weights = common[:, 4:].T.astype(np.float64)
+    weights = np.floor(weights[kinds] * _shares(parts, rows) * 1e3 + 0.5) / 1e3
     for start in range(0, len(rows), _AT_ONCE):
-        some, judgements = rows[start : start + _AT_ONCE], beliefs.judgements
-        columns = votes.cell, judgements.skill, judgements.code, judgements.number, votes.time
-        found = zip(
-            some.tolist(),
-            shares[start:][: len(some)].tolist(),
-            *(whole(c)[some].tolist() for c in columns),
-            strict=True,
-        )
-        for row, share, cell, index, code, number, time in found:
-            if cell != last:
-                last, item, view, value = (
-                    cell,
-                    ledger.items[cell],
-                    beliefs.view_of(cell),
-                    parts.board.results.value[cell],
-                )
-                model, consensus = view.model, view.model.spell(value)
-            if (key := (index, code, number)) not in known:
-                if len(known) > _AT_ONCE:
-                    known.clear()
-                answer, skill = Answer(code, number), beliefs.skills[index]
-                worker, weight = (
-                    ledger.workers[skill.worker],
-                    model.weight(Ballot(code, number, skill)),
-                )
-                known[key] = (
-                    worker.name,
-                    view.book.spell(answer),
-                    model.value_of(answer),
-                    not worker.banned,
-                    weight,
-                )
-            name, label, said, counted, weight = known[key]
-            agrees, weight = (
-                bool(model.matches(said, value)),
-                int(weight * share * counted * 1e3 + 0.5) / 1e3,
-            )
-            yield Vote(
-                item,
-                view.name,
-                name,
-                label,
-                consensus,
-                agrees,
-                counted,
-                weight,
-                time if time == time else None,
-                ledger.ids[row],
-            )
+        some, kind = rows[start : start + _AT_ONCE], kinds[start : start + _AT_ONCE]
+        cells, cell = np.unique(ints(votes.cell, some), return_inverse=True)
+        values, views = floats(parts.board.results.value, cells), ints(ledger.cells.view, cells)
+        consensus, agrees = np.empty(len(cells), object), np.empty(len(some), np.bool_)
+        for view in np.unique(views).tolist():
+            model, own = beliefs.views[view].model, views == view
+            consensus[own] = list(map(model.spell, values[own].tolist()))
+            agrees[own[cell]] = model.match_all(said[kind[own[cell]]], values[cell[own[cell]]])
+        items = np.array(Coded(ledger.items, cells).tolist(), object)[cell]
+        view_names, workers, labels, counted = common[kind, :4].T
+        columns = items, view_names, workers, labels, consensus[cell], agrees, counted
+        yield [
+            *(column.tolist() for column in (*columns, weights[start : start + _AT_ONCE])),
+            Coded(whole(votes.time), some).tolist(),
+            Coded(ledger.ids, some).tolist(),
+        ]
+
+
+def _common(parts: Parts, row: int) -> tuple[str, str, str, bool, float, float]:
+    beliefs = parts.beliefs
+    answer, skill = beliefs.answer_of(row), beliefs.skills[beliefs.judgements.skill[row]]
+    view, counted = beliefs.views[skill.view], not parts.ledger.voters.banned[skill.worker]
+    names = view.name, parts.ledger.workers[skill.worker].name, view.book.spell(answer)
+    weight = view.model.weight(Ballot(*answer, skill)) * counted
+    return *names, counted, view.model.value_of(answer), weight
+
+
+def soft_labels(parts: Parts, view: View) -> tuple[Coded, Coded, Floats]:
+    """Return what `chances_of` gives for all of a view's cells: items, classes and chances."""
+    ledger, results, tables = parts.ledger, parts.board.results, view.model.tables
+    cells = np.fromiter(ledger.cell_named[view.index].values(), np.intp)
+    if tables is None:
+        found = [(at, *each) for at in cells.tolist() for each in chances_of(parts, at).items()]
+        at, names, chances = zip(*found, strict=True) if found else ((), (), ())
+        return Coded(ledger.items, np.array(at, np.intp)), Coded.of(names), np.array(chances)
+    cells = cells[whole(ledger.cells.labels)[cells] > 0]
+    rows, classes = (
+        ledger.present(ledger.rows_of_view(view.index)),
+        cast(ClassBook, view.book).names,
+    )
+    judgements, cell = parts.beliefs.judgements, cells.searchsorted(ints(ledger.votes.cell, rows))
+    said = (
+        ints(parts.beliefs.scores.slot, ints(judgements.skill, rows)),
+        ints(judgements.code, rows),
+    )
+    shares = _shares(parts, rows) * ~whole(ledger.voters.banned)[ints(ledger.votes.worker, rows)]
+    logs = tables.log_prior[: len(classes)] + np.column_stack(
+        [
+            np.bincount(cell, shares * tables.logs[*said, truth], len(cells))
+            for truth in range(len(classes))
+        ]
+    )
+    best = np.arange(len(cells)), floats(results.value, cells).astype(np.intp)
+    logs[best], confidence = -1e300, floats(results.confidence, cells) / STEPS
+    odds = np.exp(logs - logs.max(axis=1, keepdims=True))
+    odds *= ((1 - confidence) / odds.sum(axis=1))[:, None]
+    odds[best] = confidence
+    codes = np.tile(np.arange(len(classes)), len(cells))
+    return Coded(ledger.items, cells.repeat(len(classes))), Coded(classes, codes), odds.ravel()
 
 
 def chances_of(parts: Parts, cell: int | None) -> dict[str, float]:
@@ -157,7 +180,12 @@ def _shares(parts: Parts, rows: Ints) -> Floats:
     if not whole(sources.ties.source)[ints(votes.worker, rows)].any():
         return np.ones(len(rows))
     cells = np.unique(ints(votes.cell, rows))
-    around = np.sort(np.concatenate([ledger.rows_in(cell) for cell in cells.tolist()]))
+    if len(cells) > _AT_ONCE:
+        around = ledger.present(
+            np.flatnonzero(np.isin(whole(votes.cell)[: ledger.tally.votes], cells))
+        )
+    else:
+        around = np.sort(np.concatenate([ledger.rows_in(cell) for cell in cells.tolist()]))
     workers = ints(votes.worker, around)
     counted = ~whole(ledger.voters.banned)[workers]
     found = sources.shares(

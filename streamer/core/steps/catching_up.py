@@ -20,7 +20,7 @@ _WORTH_A_FIT = 0.002  # of the votes
 def catch_up(parts: Parts) -> None:
     """Fit each view, and again without the workers who seem to ignore the items."""
     ledger, beliefs, habits = parts.ledger, parts.beliefs, whole(parts.evidence.bets.habit)
-    parts.is_batch = False
+    parts.is_batch = parts.alerts.muted = False
     ledger.tally.events += 1
     for cell, _ in ledger.known_answers():
         index_truth(parts, cell)  # a pair's members were not known when it came
@@ -39,6 +39,7 @@ def catch_up(parts: Parts) -> None:
         ledger.set_aside(doubted)
         for view in beliefs.views:
             refit(parts, view)
+    parts.alerts.muted = True  # so that nobody is tried
     whole(beliefs.scores.lean_at)[:] = 0
     for worker in ledger.worker_named.values():
         parts.agenda.look_at(worker.index)

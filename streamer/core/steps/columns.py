@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import filterfalse
 from operator import attrgetter
 
 import numpy as np
 
+from streamer.arrays import Ints
 from streamer.core.api.columns import Labels
 from streamer.core.api.events import Label
 from streamer.core.fit.view import View
 from streamer.core.parts import Parts
-from streamer.core.steps import loop
+from streamer.core.steps import loop, roster
 from streamer.core.steps.intake import take_inbox, take_plain_labels
 
 _FIELDS = {"item", "worker", "label", "time", "seconds"}
@@ -38,10 +40,11 @@ def take_labels(parts: Parts, events: Sequence[object], start: int) -> tuple[int
 
 
 def _take_run(parts: Parts, view: View, labels: Labels) -> tuple[int, int]:
-    named, columns = parts.ledger.worker_named, labels.columns
-    workers = columns["worker"].mapped(lambda x: [w.index if w else -1 for w in map(named.get, x)])
-    known = columns["label"].mapped(lambda x: [view.known.get(text, _UNKNOWN) for text in x])
-    if not (count := int(np.append((workers >= 0) & (known[:, 0] >= 0), False).argmin())):
+    known = labels.columns["label"].mapped(lambda x: [view.known.get(y, _UNKNOWN) for y in x])
+    if not (count := _run_of(known[:, 0])):
+        return 0, 0
+    workers = labels[:count].columns["worker"].mapped(partial(_workers, parts, view))
+    if not (count := _run_of(workers)):
         return 0, 0
     inbox, columns = np.zeros(count, loop.INBOX), labels[:count].columns
     inbox["view"], inbox["worker"], inbox["time"] = view.index, workers[:count], np.nan
@@ -51,3 +54,16 @@ def _take_run(parts: Parts, view: View, labels: Labels) -> tuple[int, int]:
         inbox[name] = columns[name].values[columns[name].codes]
     np.nan_to_num(inbox["seconds"], copy=False)
     return count, take_inbox(parts, inbox, labels)
+
+
+def _run_of(numbers: Ints) -> int:
+    return int(np.append(numbers >= 0, False).argmin())
+
+
+def _workers(parts: Parts, view: View, names: list[str]) -> list[int]:
+    """Return each worker's number, or -1. A batch takes in new workers ahead of their labels."""
+    named = parts.ledger.worker_named
+    if parts.is_batch and not parts.ledger.policy.merge.workers:
+        for name in filterfalse(named.__contains__, names):
+            parts.beliefs.add_skill(roster.worker_for(parts, name).index, view, review=False)
+    return [worker.index if worker else -1 for worker in map(named.get, names)]

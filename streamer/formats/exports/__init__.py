@@ -2,12 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from streamer.core.api.outputs import Summary
 from streamer.core.api.shapes import OBJECT_SCALES
-from streamer.formats.csv_out import sheet_csv
+from streamer.formats.csv_out import csv_chunks, sheet_csv
 from streamer.formats.exports.coco import coco
 from streamer.formats.exports.label_studio import interface, tasks
 from streamer.formats.exports.views import CannotExport, answers_on, views_on
@@ -60,8 +61,10 @@ def records(project: "Project", table: str) -> Iterable[Any]:
 
 def write_files(project: "Project", folder: Path) -> list[str]:
     """Write the FILES that a project has, remove the others, and return a warning for any fault."""
-    pay, warnings, wanted = Pay(), [], files_for(project.summary())
-    write_text(folder / "votes.csv", sheet_csv(VOTES, pay.counting(project.votes())))
+    summary = project.summary()
+    pay, warnings, wanted = Pay(len(summary.views)), [], files_for(summary)
+    votes = pay.counting(project.vote_columns())
+    write_text(folder / "votes.csv", csv_chunks(list(VOTES.columns), votes))
     write_text(folder / "pay.csv", sheet_csv(PAY, pay.rows()))
     for name in list(FILES)[2:]:
         (folder / name).unlink(missing_ok=True)
@@ -86,15 +89,15 @@ def _check(project: "Project", name: str) -> None:
 
 
 def _pay(project: "Project") -> Iterable[Any]:
-    pay = Pay()
-    deque(pay.counting(project.votes()), 0)
+    pay = Pay(len(project.summary().views))
+    deque(pay.counting(project.vote_columns()), 0)
     return pay.rows()
 
 
 def _soft_labels(project: "Project") -> Iterator[tuple[str, str, str, float]]:
-    for row in answers_on(project, *FILES["soft_labels.csv"]):
-        for label, chance in project.chances(row.item, row.view).items():
-            yield row.item, row.view, label, chance
+    for view in views_on(project.summary(), *FILES["soft_labels.csv"]):
+        items, labels, chances = project.soft_labels(view)
+        yield from zip(items.tolist(), repeat(view), labels.tolist(), chances.round(4).tolist())
 
 
 def _preferences(project: "Project") -> Iterator[tuple[object, ...]]:
