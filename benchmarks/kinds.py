@@ -3,20 +3,23 @@
     python -m benchmarks.kinds DATA/spans/* DATA/boxes/* DATA/pairs/*
 
 Each folder has labels.jsonl and truth.jsonl (item, truth), and its parent is named after the kind.
-A simulated crowd of each kind follows. The engine runs live with the default policy. It never sees
-the truth that scores it: with --gold, that share of the items is given as gold and is not scored.
+With no folder, it runs on simulated crowds, or those --parts of them. The engine runs live with the
+default policy. It never sees the truth that scores it: with --gold, that share of the items is
+given as gold and is not scored.
 """
 
 import argparse
 import json
 import random
 from collections import Counter, defaultdict
+from itertools import product
 from pathlib import Path
 from time import process_time
 
 import numpy as np
 import pandas as pd
 from crowdkit.aggregation import BradleyTerry, NoisyBradleyTerry
+from msgspec.structs import replace
 
 from streamer import Gold, Label, Policy, Project, Refresh
 from streamer.core.api.shapes import Box, Span, parse_objects
@@ -174,23 +177,83 @@ def public(folder: Path, gold: float) -> dict:
     )
     truth = {row["item"]: Gold(row["item"], row["truth"]).label for row in truths}
     scale = folder.parent.name.replace("pairs", "pair")
-    return measure(scale, [Label(**row) for row in labels], truth, gold)[0]
+    row, project = measure(scale, [Label(**row) for row in labels], truth, gold)
+    return row | {"banned": banned_of(project, [each.worker for each in project.workers()])}
+
+
+def banned_of(project: Project, names: list[str]) -> str:
+    return f"{sum(project.worker(name).banned_at is not None for name in names)} of {len(names)}"
 
 
 def simulated(scale: str, seed: int, gold: float) -> dict:
-    crowd = simulate(seed, scale=scale)
+    crowd = simulate(seed, scale=scale, items=600)
     labels = [event for event in crowd.events if isinstance(event, Label)]
     truth = {item: text for (item, _), text in crowd.truth.items()}
     row, project = measure(scale, labels, truth, gold)
     for title, wanted in (("spammers banned", True), ("others banned", False)):
         names = [name for name, kind in crowd.kinds.items() if (kind in SPAMMERS) == wanted]
-        banned = sum(project.worker(name).banned_at is not None for name in names)
-        row[title] = f"{banned} of {len(names)}"
+        row[title] = banned_of(project, names)
     return row
 
 
+def careless(scale: str, seed: int, gold: float) -> dict:
+    """Half of the workers attend as seldom as the policy accepts. Else they guess, or idle."""
+    crowd = simulate(seed, scale=scale, items=600, workers=60, spammers=0, biased=0)
+    chance, labels, names = random.Random(seed), crowd.events[1:], list(crowd.kinds)
+    project = Project(policy=Policy(scale=scale))
+    for label in labels:
+        place = names.index(label.worker)
+        if place < 30 and chance.random() > project.policy.bans.attention:
+            guess = chance.choice([label.left, label.right]) or chance.choice(labels).label
+            label = replace(label, label=guess if place % 2 else label.left or "[]")
+        project.apply_many([label], alerts_only=True)
+    project.apply(Refresh())
+    return {"careless": banned_of(project, names[:30]), "careful": banned_of(project, names[30:])}
+
+
+def plan(scale: str, seed: int, gold: float) -> dict:
+    """Read the plan after two labels an item, then label every open item until none is."""
+    crowd = simulate(seed, scale=scale, items=200, workers=14, overlap=14, spammers=0, biased=0)
+    unbought, project = defaultdict(list), Project(policy=Policy(scale=scale))
+    for label in crowd.events[1:]:
+        unbought[label.item].append(label)
+    project.apply_many([*(own.pop() for own in unbought.values() for _ in range(2)), Refresh()])
+    said, before = project.summary().plan, project.labels
+    while wanted := [own.pop() for item, own in unbought.items() if project.needs_labels(item)]:
+        project.apply_many([*wanted, Refresh()], alerts_only=True)
+    planned = f"{said.labels} ({said.labels_low} to {said.labels_high})"
+    return {"planned": planned, "took": str(project.labels - before)}
+
+
+def cost(scale: str, seed: int, gold: float) -> dict:
+    """Compare the CPU for five labels of 2,000 objects with that for five of 250."""
+    if scale == "pair":
+        return {}
+    chance, row = random.Random(seed), {}
+
+    def spent(count: int, apart: int) -> float:
+        starts = [[n * apart + chance.randrange(2) for n in range(count)] for _ in range(5)]
+        size = 10 if apart > 10 else 20_000
+        shape = {
+            "tags": lambda at: f"tag-{at // apart}",
+            "spans": lambda at: {"start": at, "end": at + size},
+            "boxes": lambda at: {"x": at % 1_000, "y": at // 50, "width": size, "height": size},
+        }[scale]
+        labels = [Label(1, worker, [*map(shape, own)]) for worker, own in enumerate(starts)]
+        started = process_time()
+        assert not Project(policy=Policy(scale=scale)).apply_many([*labels, Refresh()]).refused
+        return process_time() - started
+
+    for name, apart in [("side by side", 20), ("in one pile", 2)][: 1 + (scale != "tags")]:
+        many, few = (min(spent(count, apart) for _ in range(2)) for count in (2_000, 250))
+        row[name] = many / few
+    return row
+
+
+PARTS = {"crowd": simulated, "careless": careless, "plan": plan, "cost": cost}
+
+
 def show(name: str, row: dict) -> None:
-    row.pop("peer CPU", None)
     cells = (f"{key} {x if isinstance(x, str) else format(x, '.3f')}" for key, x in row.items())
     print(f"{name}: {'; '.join(cells)}", flush=True)
 
@@ -200,12 +263,14 @@ def main() -> None:
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--gold", type=float, default=0.0)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     args = parser.parse_args()
     warm_up()
     for folder in args.folders:
         show(f"{folder.parent.name}/{folder.name}", public(folder, args.gold))
-    for scale in SCALES:
-        show(f"simulated {scale}", simulated(scale, args.seed, args.gold))
+    for part, scale in product(() if args.folders else args.parts, SCALES):
+        if row := PARTS[part](scale, args.seed, args.gold):
+            show(f"{part}, {scale}", row)
 
 
 if __name__ == "__main__":
