@@ -27,6 +27,7 @@ HALF_STAKED_AT = 100  # labels, by which half of the rest has been staked
 MAX_ODDS = 1e6  # for the worker, from one label
 MAX_LOG_WEALTH = 200.0
 
+_LOST = -30.0  # a log growth after which earlier stakes are not worth adding up
 _AUDITED = 1_024  # of each worker's latest labels
 
 
@@ -117,6 +118,9 @@ def audit(wagers: Wagers, facts: Facts, workers: Ints) -> None:
             before = staked_before(position)
             wealth += (staked - before) * exp(min(growth, MAX_LOG_WEALTH))
             row, staked = facts.votes[row].earlier, before
+            if growth < _LOST and purse.wealth < 1:
+                row = -1
+                break
         # Only the running score remembers evidence from before the audited labels.
         purse.wealth = wealth if row < 0 else max(wealth, purse.wealth)
         purse.retrial_at = 0  # the evidence is new, even if the labels are not

@@ -147,6 +147,8 @@ def enter_judgements(arrays: Arrays, count: int, on_gold: bool) -> None:
             judgement.followed = True
             score.followed += 1
             due |= follow(watched, worker, watched.tokens[row].token, ballot, on_gold)
+            labels = arrays.facts.voters[worker].labels
+            curve.note(watched.curves[worker], ballot.right, ballot.certainty, labels)
             if on_gold:
                 expects = forecast.predict(watched.forecasts[worker])
                 gold_schedule.weigh_result(
@@ -158,9 +160,6 @@ def enter_judgements(arrays: Arrays, count: int, on_gold: bool) -> None:
         due |= score.followed >= min(score.review_at, score.lean_at)
         total, wagers = believed.totals[worker], arrays.wagers
         due |= may_change(arrays.standings[worker], total, wagers.purses[worker], wagers.bar)
-        if total.scored >= watched.curves[worker].due_at:
-            voter, votes = arrays.facts.voters[worker], arrays.facts.votes
-            curve.extend(watched.curves[worker], voter, votes, believed.judgements, total.scored)
         owed.notes[worker].changed = True
         if due:
             note_worker(owed, worker)
