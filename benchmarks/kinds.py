@@ -23,7 +23,7 @@ from msgspec.structs import replace
 
 from streamer import Gold, Label, Policy, Project, Refresh
 from streamer.core.api.shapes import Box, Span, parse_objects
-from streamer.core.project import warm_up
+from streamer.core.warm_up import warm_up
 from streamer.simulate.crowd import simulate
 from streamer.simulate.workers import SPAMMERS
 

@@ -8,7 +8,7 @@ RUN python -m venv /opt/streamer && /opt/streamer/bin/pip install --no-cache-dir
 # code is for any CPU of this architecture, since the image may run on another than built it.
 ENV STREAMER_CACHE=/opt/streamer/cache \
     NUMBA_CPU_NAME=generic
-RUN /opt/streamer/bin/python -I -c "from streamer.core.project import warm_up; warm_up()" \
+RUN /opt/streamer/bin/python -I -c "from streamer.core.warm_up import warm_up; warm_up()" \
     && chmod -R a+rX /opt/streamer/cache
 
 FROM python:3.11-slim

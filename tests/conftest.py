@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 import pytest
 from hypothesis import HealthCheck, settings
 
-from streamer.core.project import warm_up
+from streamer.core.warm_up import warm_up
 from tests.servers import (
     Alertmanager,
     KafkaBroker,

@@ -34,6 +34,18 @@ def compiled_in_place(function: Function) -> Function:
     return _build(function, _nrt=False)
 
 
+def unchecked(function: Function) -> Function:
+    """Return a faster way to call a compiled function whose arguments never change their types."""
+    overloads = getattr(function, "overloads", {})
+
+    def call(*arguments: Any) -> Any:
+        for built in overloads.values():
+            return built.entry_point(*arguments)
+        return function(*arguments)
+
+    return cast("Function", call)
+
+
 def _build(function: Function, **options: bool) -> Function:
     options |= {"nogil": True, "no_cfunc_wrapper": True}
     dispatcher = numba.njit(error_model="numpy", **options)(function)
@@ -98,11 +110,11 @@ class _Locator:
         return self._module
 
 
-class _Files(caching.CompileResultCacheImpl):
+class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (_Locator,)
 
 
-class _Cache(caching.FunctionCache):
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Files
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

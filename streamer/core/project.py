@@ -383,9 +383,8 @@ class Project:
             for each in self._parts.beliefs.views
             if view in (None, each.name) and each.row.labels
         )
-        return [
-            Rank(name, each.name, *found) for each in views for name, *found in each.model.ranking()
-        ]  # type: ignore[arg-type]
+        ranked = ((each.name, found) for each in views for found in each.model.ranking())
+        return [Rank(found[0], name, *found[1:]) for name, found in ranked]
 
     def blocs(self) -> list[Bloc]:
         """Return the groups of workers who count as one source, found ones first."""
@@ -410,22 +409,6 @@ class Project:
 
     def _worker(self, name: Name) -> str:
         return self._parts.ledger.final_name(_text(name))
-
-
-def warm_up() -> None:
-    """Compile the engine's machine code, or load it, so that no event has to wait for that."""
-    project, classes = Project(), ("a", "b")
-    labels = [
-        Label(str(at // 5), str(at % 7), classes[at // 5 % 2], time=at, seconds=1)
-        for at in range(300)
-    ]
-    crowd = [Label(str(at // 3), f"w{at}", classes[0]) for at in range(300)]
-    project.apply_many([Gold("0", "a"), *labels, *crowd, Retract(item="1"), Refresh()])
-    project.apply_many(
-        [SetPolicy(Policy(scale="numeric")), DeleteProject(), SetPolicy(Policy(scale="numeric"))]
-    )
-    project.apply_many([Label("0", "0", "1"), Label("0", "0", "2"), Refresh()])
-    project.apply_many([DeleteProject(), SetPolicy(Policy(scale="tags")), Label("0", "0", "a")])
 
 
 def _new(name: str, policy: Policy, events: int) -> Parts:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 from streamer.core.api.events import Refresh
-from streamer.core.project import warm_up
+from streamer.core.warm_up import warm_up
 from streamer.log.base import Log, LogError
 from streamer.runtime import rebuild_request
 from streamer.runtime.messages import Destinations

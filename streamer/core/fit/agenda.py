@@ -12,6 +12,7 @@ class Queued(Row):
 
     workers: int  # in the column `worker`
     golds: int  # in the column `gold`
+    gold_turned: bool  # the last vote's worker is now due for gold, or no longer is
 
 
 class Notes(Table):

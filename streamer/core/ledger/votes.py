@@ -75,7 +75,7 @@ class Facts(NamedTuple):
     votes: Records
     cells: Records
     voters: Records
-    index: Records  # rows by cell and worker, as an open hash table; -1 is free
+    lookup: Records  # rows by cell and worker, as an open hash table; -1 is free
 
 
 _LONGEST_LEAP_S = 30 * 86_400.0
@@ -114,7 +114,7 @@ def add_vote(facts: Facts, label: Any, excused: bool) -> int:
     vote.cell, vote.worker, vote.said = label.cell, label.worker, label.said
     vote.time, vote.seconds, vote.topic = label.time, label.seconds, label.topic
     vote.previous, vote.earlier, vote.excused = cell.newest, voter.newest, excused
-    facts.index[_slot(facts.votes, facts.index, label.cell, label.worker)] = row
+    facts.lookup[_slot(facts.votes, facts.lookup, label.cell, label.worker)] = row
     cell.newest = voter.newest = row
     cell.arrived += 1
     cell.labels += 1
@@ -134,7 +134,7 @@ def _is_new_task(facts: Facts, cell: int, worker: int) -> bool:
     cells, is_new, sibling = facts.cells, True, facts.cells[cell].sibling
     while sibling != cell:
         if cells[sibling].arrived:
-            is_new &= find_vote(facts.votes, facts.index, sibling, worker) < 0
+            is_new &= find_vote(facts.votes, facts.lookup, sibling, worker) < 0
             if cells[cell].arrived == 1:
                 cells[sibling].views += 1
                 cells[cell].views += 1

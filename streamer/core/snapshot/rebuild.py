@@ -152,8 +152,8 @@ def _inbox(parts: Parts, old: Ledger, rows: Ints) -> Records:
     )
     answers = np.zeros((len(keys), 2))
     for at in first.argsort().tolist():
-        said, view = divmod(int(keys[at]), len(views))
-        answers[at] = _read(parts, views[view], old.sayings[said])
+        said, index = divmod(int(keys[at]), len(views))
+        answers[at] = _read(parts, views[index], old.sayings[said])
     inbox["code"], inbox["number"] = answers[place].T
     for cell, text in old.known_answers():
         _read(parts, parts.beliefs.view_of(cell), Saying(text))

@@ -10,11 +10,13 @@ from msgspec.structs import replace
 from streamer.arrays import Records
 from streamer.core.api.events import Label
 from streamer.core.api.fields import BadEvent, shown
+from streamer.core.compiled import unchecked
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
 from streamer.core.kinds.registry import pair_in
 from streamer.core.ledger.entries import Saying
 from streamer.core.parts import Parts
+from streamer.core.reports.workers import record_of
 from streamer.core.steps import loop, revisions, roster
 from streamer.core.steps.recording import record_labels
 from streamer.core.steps.refitting import refit
@@ -22,6 +24,7 @@ from streamer.core.steps.settling import settle
 from streamer.core.steps.weighing import arrays_of, collect, take_vote
 
 _LONGEST_RUN = 8_192  # labels
+_take_labels = unchecked(loop.take_labels)
 
 
 def take_plain_labels(parts: Parts, events: Sequence[object], start: int) -> tuple[int, int]:
@@ -133,7 +136,7 @@ def take_inbox(parts: Parts, inbox: Records, labels: Sequence[Label] = ()) -> in
             named = labels[place:stop] if isinstance(labels, list) else ()
             ledger.name_votes([label.id for label in named] or [None] * (stop - place))
             changed += stop - place
-            _follow_up(parts, view, cell_of[stop - 1])
+            _follow_up(parts, view, cell_of[stop - 1], worker_of[stop - 1])
         settle(parts)
         place = stop
     return changed
@@ -151,12 +154,15 @@ def _take_votes(parts: Parts, arrays: loop.Arrays, view: View, inbox: Records, p
     if (tables := view.model.tables) is None:
         take_vote(parts, arrays, view, inbox[place])
         return place + 1
-    return loop.take_labels(arrays, view.row.record, view.members.rows, tables, inbox, place)
+    return _take_labels(arrays, view.row.record, view.members.rows, tables, inbox, place)
 
 
-def _follow_up(parts: Parts, view: View, cell: int) -> None:
+def _follow_up(parts: Parts, view: View, cell: int, worker: int) -> None:
     """Do what the last new vote has left for Python."""
     collect(parts)
+    if parts.agenda.queued.gold_turned:
+        parts.agenda.queued.gold_turned = False
+        parts.out.append(record_of(parts, parts.ledger.workers[worker]))
     if parts.beliefs.truths.has_gold[cell] and cell not in view.gold:
         parts.agenda.doubted[cell] = None
     if view.row.arrived >= view.row.refit_at:

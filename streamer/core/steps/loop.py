@@ -56,6 +56,7 @@ class Arrays(NamedTuple):
     standings: Records
     waits: Records
     account: Any
+    quiet: bool  # the caller wants no records
 
 
 @compiled_in_place
@@ -69,7 +70,7 @@ def take_labels(
         skill = members[label.worker].skill
         if label["view"] != view.index or skill < 0:
             return place
-        if find_vote(facts.votes, facts.index, label.cell, label.worker) >= 0:
+        if find_vote(facts.votes, facts.lookup, label.cell, label.worker) >= 0:
             return place
         habit = confusion_live.habit(tables, arrays.believed.scores[skill].slot, label.code)
         enter(arrays, view, label, skill, habit)
@@ -118,9 +119,8 @@ def weigh(arrays: Arrays, view: Any, tables: Tables, cell: int, at_most: int) ->
     if at_most == ALL:
         arrays.believed.truths[cell].unweighed = 0
         best, confidence, second, also = confusion_live.decide(tables, ballots, count, voices)
-        results.post(
-            arrays.posts, view, cell, (best, confidence, 0.0, second, also), voices, models_only
-        )
+        verdict = float(best), confidence, 0.0, second, also
+        results.post(arrays.posts, view, cell, verdict, voices, models_only)
     for place in range(count):
         if ballots[place].sure < NEVER:
             confusion_live.judge(tables, ballots[place], gold)
@@ -142,7 +142,7 @@ def enter_judgements(arrays: Arrays, count: int, on_gold: bool) -> None:
         judgement.scored, judgement.learned, judgement.on_gold = True, True, on_gold
         judgement.consensus = ballot.consensus
         betting.settle_bet(arrays.wagers, arrays.facts, row, ballot.typical)
-        due = on_gold
+        due = on_gold and arrays.account.floor > 0
         if not judgement.followed:
             judgement.followed = True
             score.followed += 1
@@ -168,7 +168,7 @@ def enter_judgements(arrays: Arrays, count: int, on_gold: bool) -> None:
 @compiled_in_place
 def conclude(arrays: Arrays, view: Any, label: Any) -> bool:
     """Plan the worker's next gold, and say whether the label has left work for Python."""
-    facts, account, worker = arrays.facts, arrays.account, label.worker
+    facts, account, queued, worker = arrays.facts, arrays.account, arrays.owed.queued, label.worker
     was_gold = arrays.believed.truths[label.cell].has_gold
     if account.servable and not facts.voters[worker].banned:
         own, record = arrays.waits[worker], arrays.watched.forecasts[worker]
@@ -176,8 +176,8 @@ def conclude(arrays: Arrays, view: Any, label: Any) -> bool:
         has_peers = (record.scored - record.golds) * 2 > record.labels
         gold_schedule.plan(own, account, facts.tally.events, was_gold, risk, has_peers)
         if gold_schedule.is_due(own, account) != own.shown:
-            note_worker(arrays.owed, worker)
-    owed = was_gold or arrays.owed.queued.workers > 0 or arrays.watched.crowd.due
+            own.shown, queued.gold_turned = not own.shown, not arrays.quiet
+    owed = was_gold or queued.gold_turned or queued.workers > 0 or arrays.watched.crowd.due
     return bool(
         owed or view.arrived >= view.refit_at or facts.tally.tasks == arrays.posts.counts.affordable
     )

@@ -29,7 +29,7 @@ def record_labels(
         worker, skill = label.worker, members[label.worker].skill
         if label["view"] != view.index or skill < 0:
             return place
-        if find_vote(facts.votes, facts.index, label.cell, worker) >= 0:
+        if find_vote(facts.votes, facts.lookup, label.cell, worker) >= 0:
             return place
         row = add_vote(facts, label, False)
         enter_vote(believed, view, row, worker, skill, label)

@@ -3,6 +3,7 @@
 from math import isnan, nan
 from typing import Any
 
+from streamer.core.compiled import unchecked
 from streamer.core.dispatch import results
 from streamer.core.fit.beliefs import peers_of
 from streamer.core.fit.tables import gather_ballots
@@ -13,13 +14,16 @@ from streamer.core.parts import Parts
 from streamer.core.steps import loop
 from streamer.core.steps.loop import ALL, Arrays
 
+_enter, _conclude = unchecked(loop.enter), unchecked(loop.conclude)
+_weigh_compiled, _enter_judgements = unchecked(loop.weigh), unchecked(loop.enter_judgements)
+
 
 def arrays_of(parts: Parts) -> Arrays:
     """Return all the tables for compiled code. They are good until one grows."""
     owners = parts.ledger, parts.beliefs, parts.evidence, parts.watch, parts.board, parts.agenda
     tables: list[Any] = [each.arrays() for each in owners]
     tables += parts.statuses.standings.rows, parts.desk.waits.rows, parts.desk.account.record
-    return Arrays(*tables)
+    return Arrays._make([*tables, parts.board.quiet])
 
 
 def take_vote(parts: Parts, arrays: Arrays, view: View, label: Any) -> None:
@@ -27,11 +31,11 @@ def take_vote(parts: Parts, arrays: Arrays, view: View, label: Any) -> None:
     cell = int(label["cell"])
     skill = parts.beliefs.skills[view.members.skill[label["worker"]]]
     habit = view.model.habit(skill, Answer(int(label["code"]), float(label["number"])))
-    loop.enter(arrays, view.row.record, label, skill.index, float(habit))
+    _enter(arrays, view.row.record, label, skill.index, float(habit))
     if parts.ledger.cells.labels[cell] == 1 and parts.ledger.pair_of(cell):
         parts.beliefs.set_truth(cell)  # gold may have come before the pair was known
     _weigh(parts, arrays, view, cell, loop.votes_to_weigh(arrays.posts, cell))
-    loop.conclude(arrays, view.row.record, label)
+    _conclude(arrays, view.row.record, label)
 
 
 def reweigh(parts: Parts, cells: dict[int, bool]) -> None:
@@ -76,7 +80,7 @@ def take_back(parts: Parts, row: int) -> None:
 def _weigh(parts: Parts, arrays: Arrays, view: View, cell: int, at_most: int) -> None:
     model, table, gold = view.model, parts.beliefs.ballots, view.gold.get(cell)
     if model.tables is not None:
-        loop.weigh(arrays, view.row.record, model.tables, cell, at_most)
+        _weigh_compiled(arrays, view.row.record, model.tables, cell, at_most)
         return
     count, _, voices, models_only = gather_ballots(
         arrays.facts, arrays.believed, cell, at_most, view.row.peers_wanted
@@ -101,4 +105,4 @@ def _weigh(parts: Parts, arrays: Arrays, view: View, cell: int, at_most: int) ->
             table.judged[place], table.right[place], table.vouched[place] = True, *found[:2]
             table.certainty[place], table.expected[place] = found.certainty, found.expected
             table.typical[place], table.consensus[place] = found.typical, found.consensus
-    loop.enter_judgements(arrays, count, gold is not None)
+    _enter_judgements(arrays, count, gold is not None)

@@ -183,7 +183,7 @@ class NumberModel(Model):
         spread = max(spread, scatter / 10)  # so that labels which are all alike settle
         gap = label - fitted.offset[window.skill] - value[window.cell]
         counts = fitted.precision[window.skill] * window.standing * window.share
-        gaps = sums(window.cell, counts * gap**2), np.bincount(window.cell, counts > 0)
+        gaps = sums(window.cell, counts * gap**2), sums(window.cell, np.sign(counts))
         errors = Doubt(unevenness(*gaps), least=least, most=most)
         variance = np.where(voted, errors.own(weight, *gaps), spread**2)
         tested = voted & ~np.isnan(known)
