@@ -28,6 +28,7 @@ _STRONG = (Lane.SPLIT, Lane.MODELS, Lane.LEANING, Lane.FRESH)
 _OTHER = (Lane.FRESH, Lane.MODELS, Lane.LEANING, Lane.SPLIT)
 
 _MOST_TRIES = 256  # items that one request considers
+_MOST_ALIKE = 2  # labels on an item from one source: it is one voice, so more add little
 _MODELS = ("kind", "model")
 
 Source = tuple[str, str]
@@ -89,24 +90,25 @@ class _Turn:
         policy = self.summary.policy
         self.until = self.now + policy.routing.reserve_s
         self.min_labels = policy.stopping.min_labels
-        self.source = None
-        if not policy.routing.one_source:
-            is_model = self.kind == "model" and not self.record
-            self.source = _MODELS if is_model else self._source_of(self.worker, self.record)
-        self._sources: dict[str, Source | None] = {}
+        self.may_be_alone = policy.routing.one_source
+        self.most_alike = policy.stopping.max_labels if self.may_be_alone else _MOST_ALIKE
+        is_model = self.kind == "model" and not self.record
+        self.source = _MODELS if is_model else self._source_of(self.worker, self.record)
+        self._alike: dict[str, bool | None] = {}
 
     def take(self, held: dict[str, bool], bookmarks: Bookmarks) -> str | None:
         """Reserve the best item. Gold comes only while there is other work to protect."""
         gold = self.record.gold_item if self.record else self.summary.first_gold_item
         if gold in held or any(held.values()):
             gold = None  # one test at a time
-        for place in islice(self._search(self._lanes(), self.min_labels, bookmarks), _MOST_TRIES):
+        search = self._search(self._lanes(), self.min_labels, bookmarks)
+        for place in islice(search, _MOST_TRIES):
             most = None
             if self.source:
                 voters, holders = self.desk.takers(place.item, self.now)
                 most = len(holders)
-                may_finish = place.labels + most + 1 >= self.min_labels
-                if may_finish and not any(map(self._is_other, voters + holders)):
+                if not self._may_join(voters + holders):
+                    search.pass_over(place)
                     continue
             if gold and (test := self._take_gold(gold, bookmarks)):
                 return test
@@ -140,20 +142,29 @@ class _Turn:
             lanes = _NEW
         else:
             lanes = _STRONG if accuracy >= fmean(v.crowd_accuracy for v in views) else _OTHER
-        return [lane for lane in lanes if lane is not Lane.MODELS or self.source != _MODELS]
+        shut = Lane.MODELS if self.source == _MODELS and not self.may_be_alone else None
+        return [lane for lane in lanes if lane is not shut]
 
-    def _is_other(self, name: str) -> bool:
-        """Say whether a worker is known to be of another source than this one."""
-        if name not in self._sources:
+    def _may_join(self, takers: list[str]) -> bool:
+        """Say whether this worker's source may add a label to these workers'."""
+        alike = [self._is_alike(name) for name in takers]
+        own = alike.count(True)
+        is_alone = False not in alike and own + 1 >= self.min_labels
+        return own < self.most_alike and (self.may_be_alone or not is_alone)
+
+    def _is_alike(self, name: str) -> bool | None:
+        """Say whether a worker may be of this one's source; None if their labels do not count."""
+        if name not in self._alike:
             record = self.records(name)
             is_known = record or name in self.summary.policy.workers
-            self._sources[name] = self._source_of(name, record) if is_known else self.source
-        return self._sources[name] != self.source
+            alike = not is_known or self._source_of(name, record) == self.source
+            self._alike[name] = None if record and record.status is WorkerStatus.BANNED else alike
+        return self._alike[name]
 
     def _source_of(self, name: str, record: WorkerRecord | None) -> Source | None:
         known = record or self.summary.policy.workers.get(name)
         if known and known.kind == "model":
             return _MODELS
-        if record and record.bloc:
-            return "bloc", record.bloc
-        return ("group", known.group) if known and known.group else None
+        if known and known.group:
+            return "group", known.group
+        return ("bloc", record.bloc) if record and record.bloc else None

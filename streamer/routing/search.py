@@ -3,11 +3,13 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from streamer.routing.desk import Desk, Lane, Place, Stretch
 
 _SIZES = (16, 64, 256, 1_024)  # of one search's looks at a lane, in turn
 _PATIENCE = 3  # looks at a better lane, before an item of the same priority will do
+_MOST_PASSED = 24  # offers of a lane that do not suit, before all other lanes come first
 _BOOKMARKS = 100_000
 
 
@@ -40,12 +42,14 @@ class _Reader:
     offers: deque[Place]
     end: Place | None
     looks: int = 1
+    passed: int = 0
     jumped_from: Place | None = None
 
-    def rank(self) -> float:
-        """Return the priority, negated, of the best that the lane may still hold."""
+    def rank(self) -> tuple[bool, float, bool]:
+        """Return what sorts the most promising lane first."""
         place = self.offers[0] if self.offers else self.end
-        return -place.priority if place else float("inf")
+        is_slow = not self.offers and self.looks >= _PATIENCE
+        return self.passed >= _MOST_PASSED, -place.priority if place else inf, is_slow
 
 
 @dataclass
@@ -68,16 +72,24 @@ class Search:
             for lane, stretch in zip(self.lanes, first, strict=True)
         ]
         while readers := [reader for reader in readers if reader.offers or reader.end]:
-            best = min(readers, key=lambda r: (r.rank(), not r.offers and r.looks >= _PATIENCE))
+            best = self._reader = min(readers, key=_Reader.rank)
             if best.offers:
                 yield best.offers.popleft()
             else:
                 self._read_on(best)
 
-    def _read_on(self, reader: _Reader) -> None:
+    def pass_over(self, place: Place) -> None:
+        """Take note that the last item does not suit, so that a later search goes on from it."""
+        self._reader.passed += 1
+        if self._reader.looks > 1:
+            self.bookmarks.set(self._key(place.lane), place)
+
+    def _key(self, lane: Lane) -> int:
         # Reservations fill the start of the fresh lane, and they do so for every worker alike.
-        key = hash((self.project, reader.lane, reader.lane is Lane.FRESH or self.worker))
-        start = reader.end
+        return hash((self.project, lane, lane is Lane.FRESH or self.worker))
+
+    def _read_on(self, reader: _Reader) -> None:
+        key, start = self._key(reader.lane), reader.end
         if start and reader.looks == 1:
             mark = self.bookmarks.get(key)
             if mark and mark.priority == start.priority and mark.item > start.item:

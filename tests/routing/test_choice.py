@@ -125,6 +125,33 @@ def test_one_source_gives_all_of_an_items_labels_only_if_the_policy_allows(sourc
         assert project.next_task("w0").item == "a"
 
 
+def test_a_blocs_own_waiting_items_hide_no_work_from_its_members():
+    names = [f"i{n:03}" for n in range(600)]
+    policy = {"workers": {name: {"group": "one-tool"} for name in ("m1", "m2")}}
+    labels = [Label(name, "w0" if name == "i400" else "m1", "cat") for name in names]
+    project = project_of(*names, Item("later", priority=-1), *labels, policy=policy)
+    assert [project.next_task("m2").item for _ in range(4)].count(None) == 2
+    assert project.release("m2", "later") and project.release("m2", "i400")
+
+
+@pytest.mark.parametrize(("allowed", "most"), [(False, 2), (True, 4)])
+def test_a_bloc_does_not_go_on_labelling_an_item_that_it_cannot_finish(allowed, most):
+    members = [f"m{n}" for n in range(8)]
+    policy = {
+        "workers": {name: {"group": "one-tool"} for name in members},
+        "routing": {"one_source": allowed},
+        "stopping": {"max_labels": 4},
+    }
+    project = project_of("a", Label("a", "w0", "dog"), policy=policy, warm=True)
+    assert sum(len(drain(project, name)) for name in members) == most
+
+
+def test_a_banned_workers_label_is_no_second_source():
+    policy = {"workers": {name: {"group": "one-tool"} for name in ("m1", "m2")}}
+    project = project_of("a", Label("a", "spammer", "cat"), policy=policy, warm=True)
+    assert (drain(project, "m1"), drain(project, "m2")) == (["a"], [])
+
+
 @pytest.mark.parametrize("cost", [{"budget_labels": 3}, {"budget_money": 0.3, "price": 0.1}])
 def test_the_budget_counts_reservations_and_then_raises_an_alert(cost):
     project = project_of(*"abcdef", policy={"cost": cost})
@@ -167,7 +194,8 @@ def test_twenty_at_once_buy_about_what_they_buy_in_turn():
 
 
 def test_deleting_an_item_takes_its_parts_out_of_the_queue():
-    project = project_of("a#1", "ab", Item("a#2", text="A cat?"))
+    parts = Item("a#1", item_created=1), Item("a#2", text="A cat?", item_created=1)
+    project = project_of("ab", *parts)
     project.next_task("u")
     project.apply(Retract(item="a"))
     assert drain(project, "w") == ["ab"]

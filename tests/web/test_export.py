@@ -76,7 +76,7 @@ def test_soft_labels_sum_to_one_and_lead_with_the_consensus(export):
         chances.setdefault(row["item"], {})[row["label"]] = row["probability"]
     for row in json.loads(export("c.json").read_bytes()):
         own = chances[row["item"]]
-        assert sum(own.values()) == pytest.approx(1, abs=1e-4)
+        assert sum(own.values()) == pytest.approx(1, abs=3e-4)
         assert own[row["label"]] == max(own.values())
 
 

@@ -64,6 +64,8 @@ def test_whatever_is_accepted_survives_the_log_unchanged(fields, project):
 def test_too_many_rows_are_refused_before_they_are_built(start, row, end, media):
     with pytest.raises(BadBatch):
         decode_batch(start + row * 9_999 + end, media, "p")
+    with pytest.raises(HTTPException):
+        decode_batch(start + row * 10_001 + end, media, "p")
     body = start + row * 4_000_000 + end
     tracemalloc.start()
     try:

@@ -110,6 +110,8 @@ def test_gold_is_confirmed_corrected_promoted_and_withdrawn_in_one_step(pets):
         return detail["consensus"]["label"], detail["gold"], detail["suspect_gold"]
 
     against = [{"item": "odd", "worker": f"w{n}", "label": "dog"} for n in range(5)]
+    sound = pets.get("items", order="confidence", descending=True, limit=15)["rows"]
+    pets.send([{"type": "gold", "item": row["item"], "label": row["label"]} for row in sound])
     pets.send([{"type": "gold", "item": "odd", "label": "owl"}, *against, {"type": "refresh"}])
     assert state()[1:] == ("owl", True)
     assert post(pets, "gold", "odd", action="confirm").is_success
@@ -122,7 +124,7 @@ def test_gold_is_confirmed_corrected_promoted_and_withdrawn_in_one_step(pets):
     assert post(pets, "gold", "odd", action="confirm").status_code == 409
     assert post(pets, "gold", "odd", action="promote").is_success
     assert state() == ("dog", "dog", False)
-    assert post(pets, "gold", "img-1", action="promote").status_code == 409
+    assert post(pets, "gold", "split-1", action="promote").status_code == 409
 
 
 def test_an_expert_reviews_and_audits_from_the_command_line(pets):
