@@ -1,12 +1,14 @@
 """What handing out tasks through streamer buys, and how long a request takes.
 
     python -m benchmarks.routing labels [--items 2000] [--seeds 5]
+    python -m benchmarks.routing plan [--items 400] [--seeds 10]
     python -m benchmarks.routing latency [--items 10000 1000000] [--store redis]
 
 `labels` runs simulated jobs to their end with `Project.next_task`. It compares twenty workers at
 once with one at a time, and the labels and accuracy with majority vote on five labels an item from
-the same crowd. `latency` starts `streamer run`, registers the items, and times /v1/next while forty
-workers take tasks and answer them, beside /health/live in the same run.
+the same crowd. `plan` reads the plan at two labels an item, and then finishes the job. `latency`
+starts `streamer run`, registers the items, and times /v1/next while forty workers take tasks and
+answer them, beside /health/live in the same run.
 """
 
 import argparse
@@ -35,6 +37,7 @@ CROWDS = {  # the lowest and highest accuracy, the share who answer at random, a
     "70% to 95%, a fifth random, 2 classes": (0.7, 0.95, 0.2, 2),
     "70% to 95%, 2 classes": (0.7, 0.95, 0.0, 2),
 }
+ACCURACIES = (0.7, 0.8, 0.85, 0.95)
 CONFIDENCES = (0.8, 0.85, 0.9, 0.92, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999)
 
 
@@ -83,6 +86,23 @@ def labels(items: int, seeds: int) -> None:
         print(f"| {name} | {ratio:.2f} | {target:.3f} | {default} | {match} |", flush=True)
 
 
+def plan(items: int, seeds: int) -> None:
+    print("| Classes | " + " | ".join(f"{accuracy:.0%} right" for accuracy in ACCURACIES) + " |")
+    print("|---" * (len(ACCURACIES) + 1) + "|")
+    close, covered = [], []
+    for classes in (2, 3, 5, 10):
+        cells = []
+        for accuracy in ACCURACIES:
+            jobs = (Job(seed, items, [accuracy] * 30, classes) for seed in range(seeds))
+            runs = [job.plan_and_finish() for job in jobs]
+            planned, took = fmean(p.labels for p, _ in runs), fmean(took for _, took in runs)
+            cells.append(f"{planned:,.0f} / {took:,.0f}")
+            close += [abs(p.labels - took) <= took / 4 for p, took in runs]
+            covered += [p.labels_low <= took <= p.labels_high for p, took in runs]
+        print(f"| {classes} | {' | '.join(cells)} |", flush=True)
+    print(f"Of {len(close)} jobs: {sum(close)} within 25%, and {sum(covered)} within the range")
+
+
 def latency(sizes: list[int], store: str, calls: int) -> None:
     print("| Items | next p50 | next p99 | live p50 | live p99 | p50 ratio |")
     print("|---|---|---|---|---|---|")
@@ -126,15 +146,18 @@ def main() -> None:
     first = parts.add_parser("labels")
     first.add_argument("--items", type=int, default=2_000)
     first.add_argument("--seeds", type=int, default=5)
+    planning = parts.add_parser("plan")
+    planning.add_argument("--items", type=int, default=400)
+    planning.add_argument("--seeds", type=int, default=10)
     second = parts.add_parser("latency")
     second.add_argument("--items", type=int, nargs="+", default=[10_000, 1_000_000])
     second.add_argument("--store", choices=["sqlite", "redis", "cluster"], default="sqlite")
     second.add_argument("--calls", type=int, default=3_000)
     given = parser.parse_args()
-    if given.part == "labels":
-        labels(given.items, given.seeds)
-    else:
+    if given.part == "latency":
         latency(given.items, given.store, given.calls)
+    else:
+        {"labels": labels, "plan": plan}[given.part](given.items, given.seeds)
 
 
 if __name__ == "__main__":

@@ -56,13 +56,13 @@ def status(
     if summary.tasks_left is not None:
         spent += f"; the budget buys {counted(summary.tasks_left, 'more task')}"
     out.print(f"Labels   {spent}")
-    for title, counts in (
-        ("Items", summary.items),
-        ("Workers", summary.workers),
-        ("Alerts", summary.open_alerts),
-    ):
+    answers, unit, items = sum(summary.items.values()), "item", tally(summary.items) or "none"
+    if answers != summary.distinct_items:
+        unit, items = "answer", f"{summary.distinct_items:,}, with {answers:,} answers: {items}"
+    out.print(f"Items    {items}" + f"; {plan.unlabelled:,} not begun" * bool(plan.unlabelled))
+    for title, counts in (("Workers", summary.workers), ("Alerts", summary.open_alerts)):
         out.print(f"{title:8} {tally(counts) or 'none'}")
-    to_do = f"about {counted(plan.labels, 'more label')} on {counted(plan.items, 'item')}"
+    to_do = f"about {counted(plan.labels, 'more label')} on {counted(plan.items, unit)}"
     if plan.labels_high > plan.labels_low:
         to_do += f" (likely {plan.labels_low:,} to {plan.labels_high:,})"
     hire = f", with {counted(plan.new_workers, 'new worker')}" if plan.new_workers else ""

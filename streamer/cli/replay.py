@@ -160,7 +160,8 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
     if (plan := summary.plan).items and not run.batch:
         hire = f" and {counted(plan.new_workers, 'new worker')}" if plan.new_workers else ""
         labels = f"{counted(plan.labels, 'more label')} ({span(run.to_come.labels)})"
-        yield "To finish", f"about {labels}{hire}; see plan.csv"
+        new = f", and {counted(plan.unlabelled, 'item')} with no label" if plan.unlabelled else ""
+        yield "To finish", f"about {labels}{hire}; see plan.csv{new}"
     for audit in run.audits:
         yield "Audit", _audited(audit)
     if scores := run.scores:

@@ -3,6 +3,7 @@
 from streamer.core.api.outputs import Output
 from streamer.core.dispatch.board import Board
 from streamer.core.dispatch.gold_serving import GoldDesk
+from streamer.core.dispatch.plan import Unlabelled
 from streamer.core.evidence.bans import Bans
 from streamer.core.evidence.evidence import Evidence
 from streamer.core.evidence.trial import Court
@@ -33,6 +34,7 @@ class Parts:
         self.watch = watch = Watch()
         self.statuses = Statuses(ledger, beliefs, evidence)
         self.desk, self.board = GoldDesk(ledger, evidence), Board(ledger, beliefs, self.out)
+        self.unlabelled = Unlabelled(ledger)
 
         self.by_vote: list[Table] = [beliefs.judgements, evidence.bets, watch.tokens]
         self.by_cell: list[Table] = [beliefs.truths, watch.paces, self.board.results]

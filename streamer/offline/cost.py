@@ -31,8 +31,9 @@ def to_come(plan: Plan, consensus: Iterable[Consensus]) -> ToCome:
             neediest[row.item] = max(neediest.get(row.item, 0), row.needs)
             labels += row.needs
     figures = plan.labels, plan.labels_low, plan.labels_high
-    usual, low, high = (ceil(each * sum(neediest.values()) / max(labels, 1)) for each in figures)
-    return ToCome(len(neediest), figures, (usual, low, high))
+    tasks, labels = (sum(neediest.values()), labels) if labels else (plan.unlabelled, plan.items)
+    usual, low, high = (ceil(each * tasks / max(labels, 1)) for each in figures)
+    return ToCome(len(neediest) + plan.unlabelled, figures, (usual, low, high))
 
 
 def saving_figures(counts: Counts, coming: ToCome) -> list[tuple[str, str, str]]:

@@ -22,8 +22,8 @@ USUAL = {
     "max_labels": 12,
     "gain": 1.2,
     "caution": 0.3,
-    "accuracy": 0.85,
-    "chance": 0.5,
+    "pace": 1.2,
+    "vote": 1.7,
 }
 
 
@@ -72,7 +72,7 @@ def test_the_chance_of_change_is_what_further_votes_then_do(lead):
 
 
 def test_a_huge_label_limit_fits_in_a_stage():
-    limits = view(min_labels=10**9, max_labels=10**9, gain=0.05)
+    limits = view(min_labels=10**9, max_labels=10**9, gain=0.05, pace=0.05)
     assert 0 < next_stage(EMPTY, 1, 0.5, True, limits) < 2**16
 
 

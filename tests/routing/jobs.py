@@ -1,11 +1,11 @@
-"""Run a labelling job to its end through `Project.next_task`, on a simulated clock."""
+"""Run a labelling job to its end with a simulated crowd."""
 
 import heapq
 import random
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from streamer.routing.local import Project
+from streamer import Label, Project, Refresh
 
 
 @dataclass
@@ -49,6 +49,23 @@ class Job:
             self.given[item].append((worker, label))
             project.apply({"item": item, "worker": worker, "label": label})
             idle.append(worker)
+
+    def plan_and_finish(self):
+        """Return the plan at two labels an item, and the labels that finishing then takes."""
+        project, chance = Project(), random.Random(self.seed)
+        left = {item: chance.sample(list(self.workers), len(self.workers)) for item in self.truth}
+
+        def label(items):
+            turns = [(item, left[item].pop()) for item in items]
+            labels = [Label(item, worker, self.answer(worker, item)) for item, worker in turns]
+            project.apply_many([*labels, Refresh()], alerts_only=True)
+            return len(labels)
+
+        label([*self.truth] * 2)
+        plan, took = project.summary().plan, 0
+        while items := [row.item for row in project.consensus() if row.status == "open"]:
+            took += label(items)
+        return plan, took
 
     def _is_finished_after_a_refit(self, project):
         """The service refits when the labels pause, which may reopen items."""

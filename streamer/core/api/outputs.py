@@ -200,13 +200,14 @@ class WorkerRecord(Struct, frozen=True, kw_only=True):
 
 
 class Plan(Struct, frozen=True, kw_only=True):
-    """What it takes to finish the open items."""
+    """What it takes to finish the items that are open, or have no label yet."""
 
     items: int = 0
     labels: int = 0
     new_workers: int = 0
     labels_low: int = 0  # the range that `labels` is likely to fall in
     labels_high: int = 0
+    unlabelled: int = 0  # of the items: announced, and not yet begun
 
 
 class ViewSummary(Struct, frozen=True, kw_only=True):

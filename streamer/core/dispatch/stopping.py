@@ -9,7 +9,7 @@ A stage is one number: the status in its two low bits, and above them the labels
 is expected to take, in tenths, so that a plan does not add up the rounding of many items.
 """
 
-from math import erfc, hypot, log, sqrt
+from math import erfc, log, sqrt, tanh
 from typing import Any
 
 from streamer.core.api.outputs import ItemStatus
@@ -26,10 +26,10 @@ PARTS = 10  # of a label, in a stage
 WORTH_BUYING = 0.03  # the least chance that the remaining labels change the answer
 WORTH_REOPENING = 0.06
 _KEPT_ODDS = 0.5  # a settled item stays so down to this share of the target's log-odds
-_LEAST_DRIFT = 0.02
+_HEAD_START = 2.0  # in jobs run to their end, an item that leans is often finished by a refit
 _MOST_NEEDED = 1_000
 
-# A view's row: stop_confidence, min_labels, max_labels, gain, caution, accuracy and chance.
+# A view's row: stop_confidence, min_labels, max_labels, gain, caution, pace and vote.
 ViewRow = Any
 
 
@@ -70,17 +70,17 @@ def _labels_to_finish(counted: int, confidence: float, view: ViewRow) -> float:
     """Return how many labels an open item is expected to take, by Wald's identity.
 
     The votes' log-odds drift towards the truth, which may be the other answer, and pass the target
-    by half a vote. The target itself recedes, since more votes are cooled more.
+    by half a vote.
     """
     least: int = min(max(view.min_labels - counted, 1), _MOST_NEEDED)
     if confidence >= view.stop_confidence:
         return float(least)
-    target, odds = _log_odds(view.stop_confidence), max(_log_odds(confidence), 0.0)
-    vote = max(_log_odds(view.accuracy) - _log_odds(view.chance), 0.0)
-    short = (target - (2 * confidence - 1) * odds) * _cooling(counted, view.caution) + vote / 2
-    labels: float = short / max(view.gain - target * view.caution, _LEAST_DRIFT)
+    cooling = _cooling(counted, view.caution)
+    start = max(_log_odds(confidence), 0.0) * cooling
+    end = max(_log_odds(view.stop_confidence), 0.0) * cooling + view.vote / 2
+    labels: float = (end * tanh(end / 2) - _HEAD_START * start * tanh(start / 2)) / view.pace
     room: int = min(view.max_labels - counted, _MOST_NEEDED)
-    return max(float(least), labels / hypot(1.0, labels / room))
+    return max(float(least), min(labels, float(room)))
 
 
 @compiled

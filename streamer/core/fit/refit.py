@@ -53,7 +53,6 @@ def fit_view(
         beliefs.sources.compare(view.index, standings(ledger, beliefs, view))
     window, own = gathered.window, gathered.window.own
     fit = view.model.refit(window)
-    view.follow(policy)
     aside = np.zeros(window.cells, np.bool_) if fit.set_aside is None else fit.set_aside
     findings.set_aside = gathered.cells[aside].tolist()
     _weigh_agreement(view, fit.agreement, window)
@@ -64,6 +63,9 @@ def fit_view(
     judged = (gathered.shares.peers[:own] > 0) | ~np.isnan(window.gold[window.cell[:own]])
     weight = np.maximum(fit.certainty, MIN_WEIGHT) * judged
     right = np.ascontiguousarray(fit.right, np.float64)
+    if (counted := judged & window.standing[:own]).any():
+        findings.accuracy = float(right[counted].mean())
+    view.follow(policy)
     set_judgements(beliefs.arrays(), ledger.votes.rows, gathered.rows[:own], right, weight)
     beliefs.review(view, window.skills)
     if policy.method != DEFAULT_METHOD and not policy.teaches_overall(view.name):

@@ -92,8 +92,8 @@ class ViewRow(Row):
     max_labels: int
     gain: float  # from the model's Crowd
     caution: float
-    accuracy: float
-    chance: float
+    pace: float  # the gain of any label that is bought, the worst workers' too
+    vote: float  # and what one that is right adds
 
 
 class Believed(NamedTuple):

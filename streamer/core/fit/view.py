@@ -1,5 +1,6 @@
 """One question about the items: its codebook, its model and its workers' skills."""
 
+from math import log
 from typing import Any
 
 from msgspec import Struct, field
@@ -23,6 +24,7 @@ class Findings(Struct):
     missed_since_fit: int = 0  # gold that has come since, and that the crowd's answer differs from
     set_aside: list[int] = []  # gold cells that are no evidence against anyone: see `Fit`
     stale: bool = False  # since then, something other than a new vote has changed
+    accuracy: float = 1.0  # of all votes that count; the crowd's is that of a typical worker
     agreement: Agreement | None = None
     agreed: bool = False  # the crowd is shown to agree, so peers may be evidence for a ban
     at_chance: bool = False  # it is shown not to
@@ -61,9 +63,20 @@ class View:
         row.stop_confidence = rule.confidence
         row.min_labels, row.max_labels = rule.min_labels, rule.max_labels
         row.gain, row.caution = crowd.gain, crowd.caution
-        row.accuracy, row.chance = crowd.accuracy, crowd.chance
+        accuracy = max(min(self.findings.accuracy, crowd.accuracy), 0.05)
+        row.vote, gain = _worth(accuracy, crowd.chance)
+        # In jobs run to their end, a weak crowd is slower than its gain alone would make it.
+        row.pace = accuracy * crowd.gain * gain / _worth(crowd.accuracy, crowd.chance)[1]
 
     def count_gold(self, right: bool) -> None:
         """Count a gold result of a worker who is not banned."""
         self.findings.gold_right += right
         self.findings.gold_wrong += not right
+
+
+def _worth(accuracy: float, chance: float) -> tuple[float, float]:
+    """Return what a right vote adds to the log-odds of the truth, and what any does on average."""
+    chance = min(max(chance, 0.001), 0.9)
+    accuracy = min(max(accuracy, chance + 0.02), 0.999)
+    vote = log(accuracy / (1 - accuracy) * (1 - chance) / chance)
+    return vote, vote * (accuracy - chance) / (1 - chance)

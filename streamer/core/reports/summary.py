@@ -21,7 +21,7 @@ def summary_of(parts: Parts) -> Summary:
     for stage, count in stages.items():
         items[STATUSES[stage & STATUS_MASK]] += count
     alerts = Counter(subject.kind for subject in parts.alerts.open)
-    load, affordable = tally.labels / max(len(ledger.worker_named), 1), board.counts.affordable
+    affordable, measured = board.counts.affordable, any(view.findings.agreement for view in views)
     return Summary(
         project=ledger.name,
         events=tally.events,
@@ -35,7 +35,7 @@ def summary_of(parts: Parts) -> Summary:
         workers=parts.statuses.counts(),
         open_alerts=dict(sorted(alerts.items())),
         views={view.name: _view_summary(parts, view) for view in views},
-        plan=plan_of(stages, load, any(view.findings.agreement for view in views)),
+        plan=plan_of(ledger, stages, board.counts.items, parts.unlabelled.count(), measured),
         first_gold_item=parts.desk.due_for(""),
         policy=ledger.policy,
         tasks=tally.tasks,

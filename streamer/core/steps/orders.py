@@ -14,6 +14,7 @@ def announce(parts: Parts, item: Item) -> None:
     item = item if item.project == ledger.name else replace(item, project=ledger.name)
     if item.item not in ledger.register.removed and ledger.catalogue.get(item.item) != item:
         ledger.tally.events += 1
+        parts.unlabelled.note(item.item, listed=True)
         ledger.catalogue[item.item] = item
 
 
