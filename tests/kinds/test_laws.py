@@ -223,6 +223,21 @@ def test_a_rebuild_from_the_facts_keeps_the_bans_and_the_answers(scale):
     assert fmean(same) > 0.97
 
 
+def test_votes_that_refits_no_longer_cover_still_count(scale, monkeypatch):
+    whole = finished(scale)
+    project = finished(scale)
+    monkeypatch.setattr("streamer.core.fit.window.KEPT", 400)
+    for item in ("freezes", "builds on that"):
+        project.apply_many([*(vote(scale, name, item=item) for name in "abc"), Refresh()])
+    for name in honest(scale):
+        assert project.worker(name).accuracy == pytest.approx(whole.worker(name).accuracy, abs=0.08)
+    same = [is_right(scale, project.item(c.item).label, c.label) for c in whole.consensus()]
+    assert fmean(same) > 0.95
+    scores = {rank.name: rank.score for rank in whole.ranking() if rank.comparisons > 9}
+    found = {rank.name: rank.score for rank in project.ranking() if rank.name in scores}
+    assert found == pytest.approx(scores, abs=0.2)
+
+
 def test_every_record_is_finite_json(scale):
     project = finished(scale)
     records = [project.summary(), *project.workers(), *project.consensus(), *project.alerts()]

@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from streamer import BadEvent, Gold, Label, Project, Refresh
+from streamer import BadEvent, Gold, Label, Project, Refresh, SetPolicy
 from streamer.core.api.shapes import MAX_OBJECTS
 from tests.kinds.jobs import finished, named, project_of
 
@@ -150,6 +150,13 @@ def test_gold_teaches_that_faint_objects_count():
     assert found(project_of("boxes", gold + labels)) > found(project_of("boxes", labels)) + 12
 
 
+def test_gold_shows_what_every_worker_misses():
+    labels = [Label(item, worker, ["plain"]) for item in range(60) for worker in range(4)]
+    gold = [Gold(item, ["plain", "hidden"][: 1 + item % 2]) for item in range(40)]
+    assert project_of("tags", labels).item(59).confidence > 0.95
+    assert project_of("tags", labels + gold).item(59).confidence == pytest.approx(0.5, abs=0.2)
+
+
 def test_a_label_may_have_as_many_objects_as_the_limit_and_no_more():
     full = [box(n % 50 * 20, n // 50 * 20, 10, 10) for n in range(MAX_OBJECTS)]
     project = project_of("boxes", [Label(1, worker, full) for worker in range(3)])
@@ -190,6 +197,13 @@ def test_a_bad_label_is_refused_with_its_cause(scale, label, cause):
 def test_a_list_that_is_no_class_names_the_scale(label):
     with pytest.raises(BadEvent, match="--scale"):
         Project().apply(Label(1, "w", label))
+
+
+def test_a_view_that_began_as_nominal_can_become_tags():
+    votes = [["a", "b"], ["a", "c"], ["b", "c"], ["a", "b", "c"]]
+    project = project_of("nominal", [Label(1, n, each) for n, each in enumerate(votes)])
+    project.apply(SetPolicy({"scale": "tags"}))
+    assert project.item(1).label == '["a","b","c"]'
 
 
 def test_merged_classes_are_merged_inside_a_label():

@@ -17,15 +17,26 @@ from streamer.core.kinds.objects.presence import Presence
 _KEPT_FROM = {"tags": 0.5, "spans": 0.4, "boxes": 0.4}
 HEAT = {"tags": 0.03, "spans": 0.1, "boxes": 0.1}  # how far each further vote repeats the others
 _DENSITY_PRIOR = 2.0  # objects
-_GOLD_PRIOR = np.array([4.0, 20.0])  # precision of the prior on a calibration's shift and slope
+_OBJECTS_PRIOR, _ANSWERS_PRIOR = (4.0, 20.0), (1.5, 20.0)  # precisions of a curve's shift and slope
+
+
+class Curve(Struct, frozen=True):
+    """A correction of log odds."""
+
+    shift: float = 0.0
+    slope: float = 1.0
+
+    def chance(self, log_odds: Floats) -> Floats:
+        """Return the corrected chances."""
+        found: Floats = expit(self.shift + self.slope * log_odds)
+        return found
 
 
 class Calibration(Struct, frozen=True):
-    """What gold has shown of the model's chances."""
+    """What gold has shown of the model's chances. Only gold shows what every worker misses."""
 
-    shift: float = 0.0  # of an object's log odds
-    slope: float = 1.0
-    unseen: float = 1.0  # objects that nobody marked, over those expected
+    objects: Curve = Curve()
+    answers: Curve = Curve()
 
 
 class Chosen(NamedTuple):
@@ -34,7 +45,7 @@ class Chosen(NamedTuple):
     kept: Bools  # (cluster,)
     raw: Floats  # log odds that the object is real and rightly outlined, before calibration
     chance: Floats
-    unseen: Floats  # (cell,) objects that nobody marked, before calibration
+    raw_answer: Floats  # (cell,) the same for the whole answer
     confidence: Floats
 
 
@@ -52,17 +63,16 @@ def choose(
     cooled = presence.log_odds / (1 + HEAT[scale] * np.maximum(layout.voters - 1, 0))[home]
     real = np.maximum(expit(cooled), least) * marked
     raw = logit(np.clip(real * outlines.chance, 1e-6, 1 - 1e-6))
-    chance = expit(calibration.shift + calibration.slope * raw) * marked
+    chance = calibration.objects.chance(raw) * marked
     kept = (presence.chance > _KEPT_FROM[scale]) | (chance > 0.5)
     if scale == "spans":
         _drop_rivals(layout, outlines.edges, presence.log_odds, kept)
     wrong = np.where(kept, 1 - chance, chance)
-    missing = unseen * calibration.unseen
-    flawless = np.exp(sums(home, np.log1p(-np.minimum(wrong, 1 - 1e-9)), cells) - missing)
+    flawless = np.exp(sums(home, np.log1p(-np.minimum(wrong, 1 - 1e-9)), cells) - unseen)
     allowed = np.floor(sums(home, kept, cells) * 2 * (1 - RIGHT) + 1e-9)
-    errors = sums(home, wrong, cells) + missing
-    confidence = np.where(allowed > 0, pdtr(allowed, errors), flawless)
-    return Chosen(kept, raw, chance, unseen, confidence)
+    errors = sums(home, wrong, cells) + unseen
+    whole = logit(np.clip(np.where(allowed > 0, pdtr(allowed, errors), flawless), 1e-6, 1 - 1e-6))
+    return Chosen(kept, raw, chance, whole, calibration.answers.chance(whole))
 
 
 def unseen_objects(blind: Floats, seen: Floats, density: float) -> Floats:
@@ -74,22 +84,31 @@ def unseen_objects(blind: Floats, seen: Floats, density: float) -> Floats:
     return found
 
 
-def calibrate(layout: Layout, chosen: Chosen, right: Bools) -> Calibration:
-    """Fit a logistic curve to whether the objects on gold cells were `right`, as (cluster,)."""
-    tested = layout.has_gold & (layout.voters > 0)
-    used = tested[layout.home] & (layout.finders > 0)
-    if not tested.any():
-        return Calibration()
+def objects_curve(layout: Layout, chosen: Chosen, outlines: Outlines) -> Curve:
+    """Fit a curve to whether the objects on gold cells are right."""
+    used = layout.has_gold[layout.home] & (layout.finders > 0)
+    right = layout.hits(outlines.edges, outlines.classes)[layout.founder] & layout.in_gold
     # Objects in one item share its difficulty, so a full one counts for less than their number.
     weight = sums(layout.home, used, layout.cells)[layout.home[used]] ** -0.5
-    design, start = np.stack([np.ones(len(weight)), chosen.raw[used]], axis=1), np.array([0, 1.0])
-    curve, bound = start, design.T @ (design * weight[:, None]) / 4 + np.diag(_GOLD_PRIOR)
+    return _fitted(chosen.raw[used], right[used], weight, _OBJECTS_PRIOR)
+
+
+def answers_curve(layout: Layout, chosen: Chosen, outlines: Outlines) -> Curve:
+    """Fit a curve to whether the whole answers on gold cells are right."""
+    used, home, cells = layout.has_gold & (layout.voters > 0), layout.home, layout.cells
+    hit = layout.hits(outlines.edges, outlines.classes)[layout.founder] & layout.in_gold
+    marks = sums(home, chosen.kept * 1.0 + layout.in_gold, cells)
+    right = 2 * sums(home, hit & chosen.kept, cells) >= RIGHT * marks
+    return _fitted(chosen.raw_answer[used], right[used], np.ones(used.sum()), _ANSWERS_PRIOR)
+
+
+def _fitted(raw: Floats, right: Bools, weight: Floats, prior: tuple[float, float]) -> Curve:
+    design, start = np.stack([np.ones(len(raw)), raw], axis=1), np.array([0, 1.0])
+    curve, bound = start, design.T @ (design * weight[:, None]) / 4 + np.diag(prior)
     for _ in range(60):  # a bound on the curvature, unlike the curvature, never overshoots
-        slope = design.T @ (weight * (right[used] - expit(design @ curve)))
-        curve = curve + np.linalg.solve(bound, slope - _GOLD_PRIOR * (curve - start))
-    escaped = (tested[layout.home] & layout.in_gold & (layout.finders == 0)).sum()
-    unseen = (escaped + 3) / (chosen.unseen[tested].sum() + 3)
-    return Calibration(float(curve[0]), max(float(curve[1]), 0.1), float(unseen))
+        slope = design.T @ (weight * (right - expit(design @ curve)))
+        curve = curve + np.linalg.solve(bound, slope - prior * (curve - start))
+    return Curve(float(curve[0]), max(float(curve[1]), 0.1))
 
 
 def _drop_rivals(layout: Layout, edges: Floats, log_odds: Floats, kept: Bools) -> None:

@@ -8,7 +8,7 @@ from streamer.core.kinds.agreement import Agreement
 from streamer.core.kinds.base import Crowd, Fit, Window
 from streamer.core.kinds.objects import presence
 from streamer.core.kinds.objects.codebook import ObjectBook
-from streamer.core.kinds.objects.consensus import HEAT, calibrate
+from streamer.core.kinds.objects.consensus import HEAT, Calibration, answers_curve, objects_curve
 from streamer.core.kinds.objects.layout import GOLD, Layout, compare
 from streamer.core.kinds.objects.memory import Memory, Tally
 from streamer.core.kinds.objects.presence import Slots
@@ -67,8 +67,10 @@ def fit_objects(book: ObjectBook, last: Memory, crowd: Crowd, window: Window) ->
     crowd.caution = HEAT[book.scale]
     agreement = _learn_crowd(reading, heard, judged & heard, memory, crowd)
     if layout.has_gold.any():
-        memory.calibration = calibrate(layout, reading.chosen, _right_by_gold(reading))
-        reading = Reading(book, memory, layout, slots, rates)
+        objects = objects_curve(layout, reading.chosen, reading.outlines)
+        reading.recalibrate(Calibration(objects))
+        answers = answers_curve(layout, reading.chosen, reading.outlines)
+        reading.recalibrate(Calibration(objects, answers))
 
     silent = layout.voters[first_panel] == 0
     any_code = np.zeros(window.cells)
@@ -152,12 +154,6 @@ def _pooled(tallies: list[Tally]) -> Tally:
             (known,) = pooled.of_classes((name,))
             pooled.classes[name] = [a + b for a, b in zip(known, counts, strict=True)]
     return pooled
-
-
-def _right_by_gold(reading: Reading) -> Bools:
-    layout, found = reading.layout, reading.outlines
-    right: Bools = layout.hits(found.edges, found.classes)[layout.founder] & layout.in_gold
-    return right
 
 
 def _learn_crowd(

@@ -9,7 +9,7 @@ import numpy as np
 from streamer.arrays import Bools, Floats, sums
 from streamer.core.kinds.objects import outlines, presence
 from streamer.core.kinds.objects.codebook import ObjectBook
-from streamer.core.kinds.objects.consensus import Chosen, choose, unseen_objects
+from streamer.core.kinds.objects.consensus import Calibration, Chosen, choose, unseen_objects
 from streamer.core.kinds.objects.layout import Layout, Marks
 from streamer.core.kinds.objects.matching import match
 from streamer.core.kinds.objects.memory import Memory, Tally
@@ -60,6 +60,11 @@ class Reading:
         return choose(
             layout, self.presence, self.outlines, scale, least, unseen, memory.calibration
         )
+
+    def recalibrate(self, calibration: Calibration) -> None:
+        """Choose by another calibration, which the crowd's memory keeps."""
+        self._memory.calibration = calibration
+        del self.chosen
 
     @cached_property
     def judging(self) -> Judging:
