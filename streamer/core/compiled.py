@@ -36,12 +36,14 @@ def compiled_in_place(function: Function) -> Function:
 
 def unchecked(function: Function) -> Function:
     """Return a faster way to call a compiled function whose arguments never change their types."""
-    overloads = getattr(function, "overloads", {})
+    entries: list[Callable[..., Any]] = []
 
     def call(*arguments: Any) -> Any:
-        for built in overloads.values():
-            return built.entry_point(*arguments)
-        return function(*arguments)
+        if entries:
+            return entries[0](*arguments)
+        found = function(*arguments)
+        entries.extend(built.entry_point for built in getattr(function, "overloads", {}).values())
+        return found
 
     return cast("Function", call)
 
