@@ -1,4 +1,4 @@
-"""Consensus, bans and savings on public data, beside majority vote and crowd-kit's Dawid-Skene.
+"""Consensus and bans on public data, beside majority vote and crowd-kit's Dawid-Skene.
 
     python -m benchmarks.accuracy DATA/classes/*
 
@@ -17,7 +17,7 @@ from streamer import Label, Project, Refresh
 
 JUDGED_FROM = 20  # labels with a truth
 GOOD, BAD = 0.4, 0.1  # Cohen's kappa against the truth
-SHARES = ["majority", "Dawid-Skene", "streamer", "calibration error", "bought", "when obeyed"]
+SHARES = ["majority", "Dawid-Skene", "streamer", "calibration error"]
 
 
 def read(path: Path) -> pd.DataFrame:
@@ -26,12 +26,9 @@ def read(path: Path) -> pd.DataFrame:
     return table.assign(task=table["item"] + "\n" + table["view"])
 
 
-def replay(labels: pd.DataFrame, obey: bool) -> tuple[Project, pd.DataFrame]:
-    project = Project()
-    for item, worker, label, view in labels[["item", "worker", "label", "view"]].to_numpy():
-        if not obey or (project.needs_labels(item, view) and not project.is_banned(worker)):
-            project.apply(Label(item, worker, label, view))
-    project.apply(Refresh())
+def replay(labels: pd.DataFrame) -> tuple[Project, pd.DataFrame]:
+    project, given = Project(), labels[["item", "worker", "label", "view"]].to_numpy()
+    project.apply_many([*(Label(*row) for row in given), Refresh()], alerts_only=True)
     rows = {f"{c.item}\n{c.view}": (c.label, c.confidence) for c in project.consensus()}
     return project, pd.DataFrame.from_dict(rows, "index", columns=["label", "confidence"])
 
@@ -66,8 +63,7 @@ def measure(folder: Path) -> dict[str, float]:
     labels, truth = read(folder / "labels.csv"), read(folder / "truth.csv")
     votes = labels.drop_duplicates(["task", "worker"], keep="last")[["task", "worker", "label"]]
     truth = truth[truth["task"].isin(votes["task"])].set_index("task")["truth"]
-    project, found = replay(labels, obey=False)
-    thrifty, obeyed = replay(labels, obey=True)
+    project, found = replay(labels)
     found = found.loc[truth.index]
     gaps = found["confidence"] - (found["label"] == truth)
     bins = (found["confidence"] * 10).astype(int).clip(upper=9)
@@ -76,8 +72,6 @@ def measure(folder: Path) -> dict[str, float]:
         (DawidSkene().fit_predict(votes)[truth.index] == truth).mean(),
         (found["label"] == truth).mean(),
         gaps.groupby(bins).sum().abs().sum() / len(truth),
-        thrifty.labels / len(votes),
-        (obeyed["label"].reindex(truth.index) == truth).mean(),
     )
     return dict(zip(SHARES, shares, strict=True)) | count_bans(project, votes, truth)
 
@@ -92,7 +86,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     folders = parser.parse_args().folders
     table = pd.DataFrame({folder.name: measure(folder) for folder in folders}).T
-    print(f"| set | {' | '.join(SHARES)} | good banned | bad banned |\n{'|---' * 9}|")
+    print(f"| set | {' | '.join(SHARES)} | good banned | bad banned |\n{'|---' * 7}|")
     for name, row in table.iterrows():
         print(line(name, row, row))
     total = table.sum()

@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 from streamer import Alert, Label, Project, Refresh
 from streamer.core.fit import blocs
-from streamer.core.project import warm_up
+from streamer.core.warm_up import warm_up
 
 COPYING = 0.96
 

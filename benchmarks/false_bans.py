@@ -16,13 +16,14 @@ ACCURACY, PEERS, OVERLAP = 0.95, 40, 4
 
 def bans(attention: float, workers: int, stay: int, seed: int) -> int:
     random, project = Random(seed), Project(policy={"bans": {"limit_share": 1}})
+    labels = []
     for item in range(workers * stay):
         truth = random.randrange(2)
         for peer in random.sample(range(PEERS), OVERLAP):
-            project.apply(Label(item, f"peer{peer}", truth ^ (random.random() > ACCURACY)))
+            labels.append(Label(item, f"peer{peer}", truth ^ (random.random() > ACCURACY)))
         accuracy = ACCURACY if random.random() < attention else 0.5
-        project.apply(Label(item, item // stay, truth ^ (random.random() > accuracy)))
-    project.apply(Refresh())
+        labels.append(Label(item, item // stay, truth ^ (random.random() > accuracy)))
+    project.apply_many([*labels, Refresh()], alerts_only=True)
     return sum(project.worker(worker).banned_at is not None for worker in range(workers))
 
 

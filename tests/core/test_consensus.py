@@ -198,3 +198,12 @@ def test_a_slip_of_the_keyboard_moves_nothing(slip, place):
 def test_numbers_that_are_all_alike_settle():
     project, _ = run([Label(n // 3, n % 7, 5) for n in range(90)], scale="numeric")
     assert {(row.label, row.status) for row in project.consensus()} == {("5", "settled")}
+
+
+def test_one_class_of_many_that_is_taken_for_another_is_reported():
+    random = Random(1)
+    careful = coin(random, 0.92, 6)
+    crowd = honest(random, classes=6) | {"mixed": lambda truth, n: careful(max(truth, 1), n)}
+    _, outputs = run(collect(random, crowd, classes(random, 700, [1] * 6)))
+    assert [alert.worker for alert in fired(outputs, "bias")] == ["mixed"]
+    assert "Answers '1' for '0' on" in fired(outputs, "bias")[0].reason

@@ -12,12 +12,13 @@ import numpy as np
 
 from streamer.arrays import Bools, Floats, Ints
 from streamer.core.fit.sources import Group
-from streamer.core.fit.split import Split, Votes
+from streamer.core.fit.split import Split, Votes, numbered
 from streamer.core.fit.suspects import attentive, suspects
 
 MAX_SPLITS = 12
 MAX_CLASSES = 8  # more are folded together
 LEAST_LABELS = 5  # from a worker
+_LEAST_VOTES = 90  # from such workers, three or more to an item
 LEAST_EXCESS = 0.15  # of the more alike side
 _OTHERS_EXCESS = 0.04
 _ERRORS = 2.5  # standard ones
@@ -40,12 +41,12 @@ def find_blocs(
     workers = max(int(each.max(initial=0)) for each in (worker, *former)) + 1
     kept = np.flatnonzero(np.bincount(worker)[worker] >= LEAST_LABELS)
     kept = kept[np.bincount(cell[kept])[cell[kept]] > 2]
-    if not len(kept):
+    if len(kept) < _LEAST_VOTES:
         return [Group(members, None) for members in former]
     kept = kept[np.argsort(cell[kept], kind="stable")]
     codes, classes = _folded(code[kept])
-    everyone = Votes(cell[kept], worker[kept], codes, workers, classes)
-    votes, rest = everyone.where(np.ones(len(kept), np.bool_)), np.ones(workers, np.bool_)
+    votes = Votes(numbered(cell[kept]), worker[kept], codes, workers, classes)
+    rest = np.ones(workers, np.bool_)
     heeded = attentive(votes)
     heeded[np.concatenate([kept[:0], *former])] = True
     votes = votes.where(heeded[votes.worker])

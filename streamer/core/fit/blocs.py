@@ -10,7 +10,7 @@ from streamer.core.kinds.ballots import INDEPENDENT
 from streamer.core.ledger.table import floats
 
 _FIRST_SEARCH = 100  # labels
-_GROWTHS = (2_000, 0.15), (16_000, 0.4), (np.inf, 1.0)  # up to so many labels, between searches
+_GROWTHS = (1_000, 0.15), (8_000, 0.4), (np.inf, 1.0)  # up to so many labels, between searches
 _GROWTH_WHEN_ASKED = 0.1
 _LONGEST_WAIT = 2 * KEPT  # labels
 

@@ -22,6 +22,13 @@ _LEAST_SIGNAL = 0.04  # an eigenvalue of B, where 1 is perfect agreement
 _LEAST_VARIANCE = 0.25  # of one item's term: a group that was picked for agreeing hides its own
 
 
+def numbered(cell: Ints) -> Ints:
+    """Return ordered cells, numbered from zero."""
+    numbers = np.zeros(len(cell), np.intp)
+    np.cumsum(cell[1:] != cell[:-1], out=numbers[1:])
+    return numbers
+
+
 class Votes(NamedTuple):
     """Class labels, ordered by cell, with cells and classes numbered from zero."""
 
@@ -33,9 +40,12 @@ class Votes(NamedTuple):
 
     def where(self, kept: Bools) -> "Votes":
         """Return some of the votes, with their cells numbered afresh."""
-        cell = self.cell[kept]
-        cell = np.cumsum(np.diff(cell, prepend=cell[:1]) > 0)
-        return self._replace(cell=cell, worker=self.worker[kept], code=self.code[kept])
+        if kept.all():
+            return self
+        at = np.flatnonzero(kept)
+        return self._replace(
+            cell=numbered(self.cell[at]), worker=self.worker[at], code=self.code[at]
+        )
 
     def counts(self, chosen: Bools | None = None) -> Floats:
         """Return how many of the chosen votes each (cell, class) has."""

@@ -55,7 +55,8 @@ def may_lean(flat: list[float], pattern: Pattern) -> bool:
             fsum(flat[k::size]) - flat[k * size + k],
             total - fsum(flat[k * size :][:size]),
         )
-        if into >= _SIZE * (elsewhere + 1):
+        row = flat[k * size :][:size]
+        if into >= _SIZE * (elsewhere + 1) or max(row) - row[k] >= _Z:
             return True
     return False
 
@@ -72,7 +73,7 @@ def lean(
         return swap
     if pattern.ordinal:
         return _shift(counts, pattern, size, z)
-    return _favourite(counts, typical, names, size, z)
+    return _favourite(counts, typical, names, size, z) or _mix_up(counts, typical, names, size, z)
 
 
 def relative(counts: Floats, base: Floats, pattern: Pattern) -> tuple[float, float]:
@@ -177,6 +178,26 @@ def _favourite(
     share, usual = float(into[k] / elsewhere[k]), float(usual_into[k])
     sentence = f"gives {shown(names[k])} to {share:.0%} of other items (the crowd: {usual:.0%})"
     return Lean(sentence, {"pattern": "favours", "class": names[k], "share": share, "crowd": usual})
+
+
+def _mix_up(
+    counts: Floats, typical: Floats, names: list[str], size: float, z: float
+) -> Lean | None:
+    # Among many classes, one that is mostly taken for another is few of the worker's items.
+    tries, right = counts.sum(axis=1, keepdims=True), counts.diagonal()[:, None]
+    excess = counts - right - z * np.sqrt(counts + right + 1)
+    proven = (excess > 0) & (counts > tries * np.maximum(typical + size, 0.5))
+    if not proven.any() or not _attends(counts, z):
+        return None
+    truth, label = divmod(int((counts * proven).argmax()), len(counts))
+    share, usual = float(counts[truth, label] / tries[truth, 0]), float(typical[truth, label])
+    sentence = (
+        f"answers {shown(names[label])} for {shown(names[truth])} on {share:.0%} of such items "
+        f"(the crowd: {usual:.0%})"
+    )
+    return Lean(
+        sentence, {"pattern": "favours", "class": names[label], "share": share, "crowd": usual}
+    )
 
 
 def _attends(counts: Floats, z: float) -> bool:
