@@ -1,5 +1,9 @@
 """Models label beside people: they never judge them, and are measured against them."""
 
+import re
+import subprocess
+import sys
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -118,3 +122,10 @@ def test_an_erased_person_or_model_leaves_no_alert_or_report(name):
     project, _ = run(with_models(people=(0.87,) * 6, prompts=1, items=200, pasting=(0,))[0])
     take(project, [Erase(name), Refresh()])
     assert name not in repr([project.alerts(), project.models(), project.blocs()])
+
+
+def test_the_example_in_the_docs_prints_what_it_says():
+    page = (Path(__file__).parents[2] / "docs" / "models.md").read_text()
+    code, printed = re.findall(r"```(?:python|text)\n(.*?)```", page, re.DOTALL)
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert ran.stdout == printed
