@@ -116,7 +116,8 @@ class Deployment(ExitStack):
         claims = (json.loads(record.value) for record in self.read_topic("homes"))
         home = next(claim["partition"] for claim in claims if claim["project"] == project)
         values = (r.value for r in self.read_topic("labels") if r.partition == home)
-        return [e for e in map(decode_event, dict.fromkeys(values)) if e.project == project]
+        own = (value for value in dict.fromkeys(values) if project.encode() in value)
+        return [event for event in map(decode_event, own) if event.project == project]
 
     def saved(self, project):
         """Return a project's stored form. No consumer may be running."""

@@ -25,7 +25,7 @@ from streamer.store.base import StoreError
 from tests.runtime.crowds import crowd, cut, evenly, mixed, other_kinds
 from tests.runtime.deployment import Deployment
 from tests.runtime.process import ServiceProcess
-from tests.servers import KafkaBroker, LossyProxy, RedisServer
+from tests.servers import KafkaBroker, LossyProxy, RedisServer, wait_until
 
 
 def other_events(label, chance):
@@ -61,7 +61,7 @@ def history(faults, chance):
 
 
 class Soak(ExitStack):
-    """The servers and the replicas. Each fault is a method, and leaves them all running."""
+    """The servers and the replicas. A fault is a method. A replica restarts as others strike."""
 
     def __init__(self, chance):
         super().__init__()
@@ -75,17 +75,19 @@ class Soak(ExitStack):
         self.full = self.enter_context(Deployment(settings))
         through = replace(settings, redis=f"redis://127.0.0.1:{self.proxy.port}")
         flags = "--refresh-after", 0, "--max-batch", 100, "--unload-after", 5
-        self.replicas = [self.enter_context(ServiceProcess(through, *flags)) for _ in range(2)]
+        self.replicas = [self.push(ServiceProcess(through, *flags)) for _ in range(2)]
+        self._one_of_two_running()
+
+    def supervise(self):
+        """Start each replica that has ended, as one does that starts during an outage."""
+        for replica in self.replicas:
+            replica.launch()
 
     def kill_a_replica(self):
-        replica = self.chance.choice(self.replicas)
-        replica.kill()
-        replica.start()
+        self._one_of_two_running().kill()
 
     def stop_a_replica(self):
-        replica = self.chance.choice(self.replicas)
-        assert replica.stop() == 0
-        replica.start()
+        assert self._one_of_two_running().stop() == 0
 
     def freeze_a_replica(self):
         self._freeze(self.chance.choice(self.replicas), 9)
@@ -127,6 +129,14 @@ class Soak(ExitStack):
         with suppress(CannotRebuild, StoreError, RedisError):  # a flush has just removed it
             ask(self.full.store, self.chance.choice(["nominal", "views", "tags", "pair"]), 60)
 
+    def _one_of_two_running(self):
+        def both_run():
+            self.supervise()
+            return all(replica.answers("live") for replica in self.replicas)
+
+        wait_until(both_run, "both replicas", 300)
+        return self.chance.choice(self.replicas)
+
     def _freeze(self, server, most_s):
         server.freeze()
         time.sleep(self.chance.uniform(0, most_s))
@@ -134,8 +144,8 @@ class Soak(ExitStack):
 
 
 WEIGHTS = {
-    Soak.kill_a_replica: 4,
-    Soak.stop_a_replica: 2,
+    Soak.kill_a_replica: 2,
+    Soak.stop_a_replica: 1,
     Soak.freeze_a_replica: 3,
     Soak.freeze_redis: 3,
     Soak.freeze_the_broker: 2,
@@ -172,6 +182,10 @@ def main():
             time.sleep(chance.uniform(0, 0.3))
             print(f"{n + 1}: {fault.__name__} at {time.monotonic() - started:.0f} s", flush=True)
             fault(soak)
+            soak.supervise()
+            if n + 1 in (10, 50):  # so that a difference shows early
+                full.catch_up()
+                full.check_store()
         full.catch_up()
         full.expect(full.at_home("astray"))
         assert Counter(full.sent["astray"]) == Counter(strays)

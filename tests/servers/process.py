@@ -58,6 +58,13 @@ class Server:
     def start(self):
         """Start the server, unless it is running, and wait until it answers."""
         if self._process is None:
+            self.launch()
+            wait_until(self._has_started, f"{type(self).__name__} to start", timeout_s=240)
+        return self
+
+    def launch(self):
+        """Start the server, unless it is running, and do not wait."""
+        if self._process is None or self._process.poll() is not None:
             command = [str(word) for word in self.command()]
             with open(self.folder / "output.log", "ab") as output:
                 self._process = subprocess.Popen(
@@ -68,8 +75,6 @@ class Server:
                     stdout=output,
                     stderr=output,
                 )
-            wait_until(self._has_started, f"{type(self).__name__} to start", timeout_s=240)
-        return self
 
     def _has_started(self):
         if (status := self._process.poll()) is not None:
