@@ -11,7 +11,7 @@ from multiprocessing import get_context
 
 from benchmarks.speed.figures import Figure, table
 
-PARTS = ("replay", "growth", "service", "scaling", "stalls")
+PARTS = ("replay", "frames", "growth", "service", "scaling", "stalls")
 
 
 def _measure(part: str, labels: int) -> list[Figure]:

@@ -19,10 +19,8 @@ def measure(labels: int) -> Iterator[Figure]:
         folder = Path(name)
         file, gold = write_files(folder, labels)
         peer_s, peer_mb = _cost("benchmarks.speed.peers", "crowd_kit", file)
-        own_s, own_mb = _cost("streamer", "replay", file, "--gold", gold, "--out", folder / "out")
-        used = json.loads((folder / "out" / "summary.json").read_text())["labels_used"]
-    if used != labels:
-        raise RuntimeError(f"the replay used {used:,} of {labels:,} labels")
+        own_s, own_mb = _replay(labels, file, gold)
+        batch_s, batch_mb = _replay(labels, file, gold, "--batch")
     yield Figure(
         f"Replay of {labels:,} labels: CPU",
         f"{own_s / peer_s:.2f} times crowd-kit ({own_s:.1f} s and {peer_s:.1f} s)",
@@ -35,6 +33,20 @@ def measure(labels: int) -> Iterator[Figure]:
         "under 700 MB",
         own_mb < 700,
     )
+    yield Figure(
+        "The same with --batch: CPU",
+        f"{batch_s / peer_s:.2f} times crowd-kit ({batch_s:.1f} s, in {batch_mb:.0f} MB)",
+        "at most 0.5 times",
+        batch_s <= 0.5 * peer_s,
+    )
+
+
+def _replay(labels: int, file: Path, gold: Path, *flags: str) -> tuple[float, float]:
+    out = file.with_name("out")
+    cost = _cost("streamer", "replay", file, "--gold", gold, "--out", out, *flags)
+    if (used := json.loads((out / "summary.json").read_text())["labels_used"]) != labels:
+        raise RuntimeError(f"the replay used {used:,} of {labels:,} labels")
+    return cost
 
 
 def write_files(folder: Path, count: int) -> tuple[Path, Path]:

@@ -1,5 +1,6 @@
 """`streamer replay`"""
 
+import atexit
 import gc
 from collections import Counter
 from collections.abc import Iterator
@@ -58,21 +59,21 @@ def replay(
     ] = False,
 ) -> None:
     """Run a file of labels, and write the consensus, the workers, the alerts and a report."""
-    from streamer.offline.feed import open_feed
-    from streamer.offline.replay import Replay
-    from streamer.offline.results import BACKTEST_FILES, FILES, write_results
-
     if batch and obey:
         terminal.fail("--obey follows a job label by label, so it cannot go with --batch")
-    check_folder(out, (*FILES, *BACKTEST_FILES, REPORT), *files, gold, truth, items, rulings)
-    with (
-        rare_collections(),
-        progress_bar("Replaying") as progress,
-        open_feed(files, options, gold, items=items, rulings=rulings) as feed,
-    ):
-        run = Replay(feed, obey=obey, batch=batch, truth=truth, progress=progress)
-        write_results(run, out)
-        _report(run, out / REPORT)
+    with rare_collections():
+        from streamer.offline.feed import open_feed
+        from streamer.offline.replay import Replay
+        from streamer.offline.results import BACKTEST_FILES, FILES, write_results
+
+        check_folder(out, (*FILES, *BACKTEST_FILES, REPORT), *files, gold, truth, items, rulings)
+        with (
+            progress_bar("Replaying") as progress,
+            open_feed(files, options, gold, items=items, rulings=rulings) as feed,
+        ):
+            run = Replay(feed, obey=obey, batch=batch, truth=truth, progress=progress)
+            write_results(run, out)
+            _report(run, out / REPORT)
     show_reading(feed)
     show_doubts(feed, run.warnings, out / "rejected.csv")
     terminal.out.print()
@@ -110,6 +111,7 @@ def rare_collections() -> Iterator[None]:
     """Spare the garbage collector: a run makes few cycles, and each search rescans its state."""
     usual = gc.get_threshold()
     gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)  # nor need it search before the process ends
     try:
         yield
     finally:

@@ -23,7 +23,7 @@ from streamer.web.settings import is_loopback
 from streamer.web.wording import tally
 
 if TYPE_CHECKING:
-    from streamer.web.client import Client
+    from streamer.web.client import Connection
 
 _BATCH_EVENTS, _BATCH_BYTES = 5_000, 8 << 20
 _FEW = 10  # deletions that never need --yes
@@ -118,7 +118,7 @@ def label_studio(
     out.print(plain(said), soft_wrap=True)
 
 
-def _table(client: "Client", project: str, name: str) -> Iterator[dict[str, Any]]:
+def _table(client: "Connection", project: str, name: str) -> Iterator[dict[str, Any]]:
     with client.open("GET", "table.jsonl", project=project, name=name) as response:
         rest = b""
         for chunk in response.iter_bytes():

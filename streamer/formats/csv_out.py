@@ -12,7 +12,7 @@ import msgspec
 
 from streamer.core.api.events import Item
 from streamer.core.api.review import ReviewItem
-from streamer.formats.sheets import CONSENSUS, OVERALL, REVIEW, WORKERS, Sheet
+from streamer.formats.sheets import CONSENSUS, REVIEW, WORKERS, Sheet
 
 _ROWS_PER_CHUNK = 2_000
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -46,7 +46,6 @@ def sheet_csv(sheet: Sheet, records: Iterable[Any]) -> Iterator[str]:
 
 consensus_csv = partial(sheet_csv, CONSENSUS)
 workers_csv = partial(sheet_csv, WORKERS)
-overall_csv = partial(sheet_csv, OVERALL)
 
 
 def review_csv(

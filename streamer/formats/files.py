@@ -15,6 +15,7 @@ from streamer.formats.layouts.choose import choose_layout
 from streamer.formats.layouts.items import Items
 from streamer.formats.layouts.truth import Rulings, Truth
 from streamer.formats.parts import FilePath, open_parts
+from streamer.formats.platforms.argilla import FLAT_USERS, Argilla, flat_records
 from streamer.formats.reading import Block, Options, Reader, Row, blocks_of
 from streamer.formats.several import Several
 from streamer.formats.source import Source
@@ -122,6 +123,8 @@ def _open(
 def _labels(source: Source, options: Options) -> Reader:
     if is_json(source):
         return choose_records(json_file(source), options)
+    if FLAT_USERS in source.head.lstrip().partition("\n")[0]:
+        return Argilla(flat_records(source), options)
     return choose_layout(source, options)
 
 

@@ -1,6 +1,5 @@
 """Cut many plain lines of a table into columns, with no Python object for each cell."""
 
-import csv
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -15,53 +14,54 @@ from streamer.formats.coded import in_order
 _MAX_WORDS = 16  # of eight bytes in a cell; a column with a longer one goes cell by cell
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], "<u8")
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_QUOTE, _RETURN = b'"\r'
+_QUOTE, _RETURN, _FEED = b'"\r\n'
 
 
 class Grid(Sequence[list[str]]):
     """Lines that are each one full row. `starts` and `stops` bound each cell's bytes."""
 
-    def __init__(self, lines: list[str], mark: str, data: bytes, starts: Ints, stops: Ints) -> None:
-        self._lines, self._mark, self._data = lines, mark, data
-        self._starts, self._stops = starts, stops
+    def __init__(self, data: bytes, starts: Ints, stops: Ints) -> None:
+        self._data, self._starts, self._stops = data, starts, stops
         self._columns: dict[int, Coded] = {}
 
     @classmethod
-    def of(cls, lines: list[str], mark: str, width: int) -> "Grid | None":
+    def of(cls, lines: str, mark: str, width: int) -> "Grid | None":
         """Return None unless each line has `width` cells, with quotes only round whole cells."""
-        data = "".join(lines).encode(errors="surrogatepass")
+        data = lines.encode(errors="surrogatepass")
         if data[-1:] not in b"\r\n" or b"\0" in data:
             return None
         text = np.frombuffer(data, np.uint8)
         ends = np.flatnonzero((text == ord(mark)) | (text == data[-1]))
-        if len(ends) != len(lines) * width or (text[ends[width - 1 :: width]] != data[-1]).any():
+        if len(ends) % width or (text[ends[width - 1 :: width]] != data[-1]).any():
             return None
         starts, stops = np.append(0, ends[:-1] + 1).reshape(-1, width), ends.reshape(-1, width)
         returns = text[stops[:, -1] - 1] == _RETURN
         stops[:, -1] -= returns
-        if data.count(b"\r") + data.count(b"\n") != len(lines) + returns.sum():
+        if np.count_nonzero((text == _RETURN) | (text == _FEED)) != len(stops) + returns.sum():
             return None
-        if quotes := data.count(b'"'):
+        if b'"' in data:
             quoted = (text[starts] == _QUOTE) & (text[stops - 1] == _QUOTE) & (stops > starts + 1)
-            if quotes != 2 * quoted.sum():
+            if np.count_nonzero(text == _QUOTE) != 2 * quoted.sum():
                 return None
             starts, stops = starts + quoted, stops - quoted
-        return cls(lines, mark, data + bytes(8 * _MAX_WORDS + 8), starts, stops)
+        return cls(data + bytes(8 * _MAX_WORDS + 8), starts, stops)
 
     def __len__(self) -> int:
-        return len(self._lines)
+        return len(self._starts)
 
     def __getitem__(self, at: Any) -> Any:
         """Return a row's cells, or for a slice a Grid."""
         if isinstance(at, slice):
-            return Grid(self._lines[at], self._mark, self._data, self._starts[at], self._stops[at])
-        return next(csv.reader([self._lines[at]], delimiter=self._mark))
+            return Grid(self._data, self._starts[at], self._stops[at])
+        return self._texts(self._starts[at], self._stops[at])
 
     def column(self, at: int) -> Coded:
         """Return a column's text."""
         if at not in self._columns:
             found = None if (words := self._words(at)) is None else _distinct(words)
-            self._columns[at] = found or Coded.of(self._texts(at))
+            self._columns[at] = found or Coded.of(
+                self._texts(self._starts[:, at], self._stops[:, at])
+            )
         return self._columns[at]
 
     def numbers(self, at: int) -> Floats | None:
@@ -71,8 +71,8 @@ class Grid(Sequence[list[str]]):
                 return np.fromiter(map(float, _cells_of(words)), float, len(words))
         return None
 
-    def _texts(self, at: int) -> list[str]:
-        bounds = map(slice, self._starts[:, at].tolist(), self._stops[:, at].tolist())
+    def _texts(self, starts: Ints, stops: Ints) -> list[str]:
+        bounds = map(slice, starts.tolist(), stops.tolist())
         return _decoded(list(map(self._data.__getitem__, bounds)))
 
     def _words(self, at: int) -> NDArray[np.uint64] | None:

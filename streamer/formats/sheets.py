@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from streamer.core.api.blocs import Bloc
 from streamer.core.api.events import Item
 from streamer.core.api.outputs import Alert, Consensus, Rank, Vote, WorkerRecord
 from streamer.core.api.review import ReviewItem
@@ -61,6 +62,11 @@ def _sheet(columns: str, cells: Callable[[Any], Sequence[object]] = tuple) -> Sh
     return Sheet({name: _TYPES[kind] for name, _, kind in parts}, cells)
 
 
+def _fields(columns: str) -> Sheet:
+    sheet = _sheet(columns)
+    return sheet._replace(cells=attrgetter(*sheet.columns))
+
+
 def _millionths(share: float) -> float:
     return (share * 1e6 + 0.5) // 1 / 1e6  # `round` to six places costs five times as much
 
@@ -81,6 +87,7 @@ def _consensus(row: Consensus) -> tuple[object, ...]:
         row.runner_up,
         None if second is None else _millionths(second),
         _TRUTH[row.ruled],
+        _TRUTH[row.models_only],
     )
 
 
@@ -95,6 +102,11 @@ def _worker(row: WorkerRecord) -> tuple[object, ...]:
 
 def _alert(row: Alert) -> tuple[object, ...]:
     return row.kind.value, row.worker, row.item, row.view, row.reason
+
+
+def _bloc(row: Bloc) -> tuple[object, ...]:
+    figures, members = (row.labels, row.alike, row.differs), msgspec.json.encode(row.members)
+    return row.bloc, row.origin, members.decode(), *figures, row.finding, row.reason
 
 
 def _vote(row: Vote) -> tuple[object, ...]:
@@ -134,7 +146,7 @@ def _rank(row: Rank) -> tuple[object, ...]:
 
 CONSENSUS = _sheet(
     "item view label confidence:float labels:int status needs:int low:float high:float gold:bool "
-    "runner_up runner_up_confidence:float ruled:bool",
+    "runner_up runner_up_confidence:float ruled:bool models_only:bool",
     _consensus,
 )
 WORKERS = _sheet(
@@ -144,7 +156,7 @@ WORKERS = _sheet(
     _worker,
 )
 ALERTS = _sheet("kind worker item view reason", _alert)
-OVERALL = _sheet("item grade:float", attrgetter("item", "grade"))
+OVERALL = _fields("item grade:float")
 VOTES = _sheet(
     "item view worker label consensus agrees:bool counted:bool weight:float time:float id", _vote
 )
@@ -156,6 +168,11 @@ REVIEW = _sheet(
 SOFT_LABELS = _sheet("item view label probability:float")
 RANKING = _sheet("name view score:float low:float high:float comparisons:int", _rank)
 PREFERENCES = _sheet("item view prompt chosen rejected confidence:float", _last_rounded)
+MODELS = _fields(
+    "worker group view labels:int compared:int accuracy:float accuracy_low:float "
+    "accuracy_high:float model_agreement:float person_agreement:float stand_in reason"
+)
+BLOCS = _sheet("bloc origin members labels:int alike:float differs:float finding reason", _bloc)
 
 SHEETS = {
     "consensus": CONSENSUS,

@@ -1,6 +1,7 @@
 """One file of text, which can be read more than once."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from streamer.formats.reading import BadFile
 HEAD_CHARS = 1 << 20  # the header and the rows that show a file's layout lie within this
 ROW_END = "\r"  # in a sheet's text; its cells break their lines with \n, so a line is a row
 
+_LINE = r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+"
 _OTHER_KINDS = {
     b"PK\x03\x04": "an archive inside an archive; unpack it",
     b"\x1f\x8b": "compressed twice; unpack it",
@@ -76,6 +78,11 @@ class Source:
         finally:
             self._reading.remove(file)
             file.close()
+
+    def lines_in(self, text: str) -> list[str]:
+        """Split some of the file's text where the file's own lines end."""
+        end = self._newline
+        return re.findall(f"[^{end}]*{end}|[^{end}]+" if end else _LINE, text)
 
     def share_read(self) -> float:
         """Return how far the pass under way has come, from 0 to 1."""

@@ -95,25 +95,25 @@ class Table:
         if not self._is_padded:
             with self.source.text() as text:
                 deque(islice(text, line), maxlen=0)
-                while lines := text.readlines(size):
-                    places = range(line + 1, line + 1 + len(lines))
+                while lines := text.read(size) + text.readline():
                     if grid := self._grid_of(lines):
-                        yield places, grid
-                    elif (rows := self._split(lines)) is None:
+                        yield range(line + 1, line + 1 + (count := len(grid))), grid
+                    elif (rows := self._split(self.source.lines_in(lines))) is None:
                         break
                     else:
-                        fitted = [self._fit(cells, needed) for cells in rows]
+                        fitted, count = [self._fit(cells, needed) for cells in rows], len(rows)
+                        places = range(line + 1, line + 1 + count)
                         yield list(compress(places, fitted)), list(filter(None, fitted))
-                    line, size = line + len(lines), min(2 * size, _MOST_CHARS)
+                    line, size = line + count, min(2 * size, _MOST_CHARS)
                 else:
                     return
         rest = self.rows(needed, line)
         while some := list(islice(rest, BLOCK_ROWS)):
             yield [line for line, _ in some], [cells for _, cells in some]
 
-    def _grid_of(self, lines: list[str]) -> Grid | None:
+    def _grid_of(self, lines: str) -> Grid | None:
         """Return lines that need no `_fit`: none is blank, too long or the header again."""
-        fits = max(map(len, lines)) <= MAX_CELL_CHARS
+        fits = len(lines) <= MAX_CELL_CHARS
         grid = Grid.of(lines, self.separator, len(self.names)) if fits else None
         if grid is None or self._header.cells[1] in grid.column(1).values:
             return None

@@ -5,8 +5,9 @@ from pathlib import Path
 import msgspec
 
 from streamer.formats import exports
-from streamer.formats.csv_out import consensus_csv, csv_chunks, overall_csv, workers_csv
+from streamer.formats.csv_out import consensus_csv, csv_chunks, sheet_csv, workers_csv
 from streamer.formats.exports import write_text
+from streamer.formats.sheets import BLOCS, MODELS, OVERALL
 from streamer.offline.replay import Replay
 
 FORMAT = 1
@@ -18,6 +19,8 @@ FILES = (
     "plan.csv",
     "rejected.csv",
     "overall.csv",
+    "blocs.csv",
+    "models.csv",
     *exports.FILES,
 )
 BACKTEST_FILES = ("backtest.json", "bans.csv", "changes.csv")
@@ -34,10 +37,15 @@ def write_results(run: Replay, folder: Path) -> None:
     bad_rows = ((row.file, row.place, row.reason) for row in run.feed.bad_rows)
     write_text(folder / "rejected.csv", csv_chunks(("file", "line", "reason"), bad_rows))
     (folder / "alerts.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(run.alerts))
-    if grades := run.project.overall():
-        write_text(folder / "overall.csv", overall_csv(grades))
-    else:
-        (folder / "overall.csv").unlink(missing_ok=True)
+    for name, sheet, rows in (
+        ("overall.csv", OVERALL, run.project.overall()),
+        ("blocs.csv", BLOCS, run.project.blocs()),
+        ("models.csv", MODELS, run.project.models()),
+    ):
+        if rows:
+            write_text(folder / name, sheet_csv(sheet, rows))
+        else:
+            (folder / name).unlink(missing_ok=True)
     if run.batch:
         for name in ("plan.csv", *exports.FILES):
             (folder / name).unlink(missing_ok=True)

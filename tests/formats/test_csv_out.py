@@ -32,9 +32,9 @@ def test_the_consensus_ends_with_the_runner_up_and_whether_it_was_ruled():
     close = Consensus("p", "a", "", "cat", 0.6000004, 3, ItemStatus.OPEN, 2, runner_up="dog")
     rows = [replace(close, runner_up_confidence=0.3999996), replace(close, ruled=True)]
     header, first, second = "".join(consensus_csv(rows)).splitlines()
-    assert header.endswith(",gold,runner_up,runner_up_confidence,ruled")
-    assert first == "a,,cat,0.6,3,open,2,,,false,dog,0.4,false"
-    assert second.endswith(",dog,,true")
+    assert header.endswith(",gold,runner_up,runner_up_confidence,ruled,models_only")
+    assert first == "a,,cat,0.6,3,open,2,,,false,dog,0.4,false,false"
+    assert second.endswith(",dog,,true,false")
 
 
 def test_a_file_for_excel_starts_with_the_mark_of_utf_8():

@@ -5,7 +5,7 @@ import pytest
 
 from streamer import BadEvent, Gold, Label, Project
 from streamer.formats.label_studio import read_webhook
-from tests.formats.reading import read
+from tests.formats.reading import read, sample
 
 SECRET = "the-project-token"
 CONFIG = {"animal": {"type": "Choices"}, "stars": {"type": "Rating"}, "note": {"type": "TextArea"}}
@@ -146,3 +146,16 @@ def test_the_same_task_twice_in_an_export_counts_once():
     one = annotation(animal=["cat"])
     once, twice = project_after(exported(one)), project_after(exported(one, one))
     assert (twice.summary(), list(twice.workers())) == (once.summary(), list(once.workers()))
+
+
+def test_an_unreadable_lead_time_costs_only_the_seconds():
+    tasks = json.loads(sample("label-studio.json"))
+    for annotation, value in zip(tasks[0]["annotations"], ("n/a", "4.5"), strict=False):
+        annotation["lead_time"] = value
+    found = read(json.dumps(tasks))
+    assert found.votes == read(sample("label-studio.json")).votes
+    assert {(x.worker, x.seconds) for x in found.labels if x.item == "1"} == {
+        ("1", None),
+        ("2", 4.5),
+    }
+    assert "kept without its seconds" in found.warnings

@@ -236,3 +236,17 @@ def test_appen_s_request_for_the_answer_column_shows_them_all():
     header = "_unit_id,_worker_id," + "".join(f"e_{n}," for n in range(40)) + "keywords\n"
     with pytest.raises(BadFile, match=r"keywords\)"):
         read(header + "1,w\n")
+
+
+def test_argilla_s_flattened_records_may_be_saved_as_a_table():
+    text = "id,text,pet.responses,pet.responses.users,pet.responses.status\n"
+    text += """r1,Hi,"['cat', 'dog']","['u', 'v']","['submitted', 'draft']"\n"""
+    text += "r2,Ho,['dog' 'dog'],['u' 'v'],\nr3,Ha,[],[],[]\n"
+    assert read(text).votes == [("r1", "u", "cat"), ("r2", "u", "dog"), ("r2", "v", "dog")]
+
+
+def test_sagemaker_gives_the_size_of_the_image_that_boxes_are_on():
+    box = {"left": 1, "top": 2, "width": 3, "height": 4}
+    field = {"boundingBoxes": [box], "inputImageProperties": {"width": 90, "height": 60}}
+    found = read(json.dumps({"answers": [{"workerId": "a", "answerContent": {"box": field}}]}))
+    assert [(e.width, e.height) for e in found.events if hasattr(e, "percent")] == [(90, 60)]

@@ -110,3 +110,17 @@ def test_a_title_above_a_table_without_a_header_is_no_answer():
     found = read(f"March\n\n{text.replace(',', ', ')}End\n", wide=True, no_header=True)
     assert found.votes == read(text, wide=True, no_header=True).votes
     assert [line for line, _ in found.bad] == [10]
+
+
+def test_a_reviewer_s_column_does_not_turn_the_table_round():
+    text = "id,reviewer,ana,bo\n1,kim,x,x\n2,kim,y,y\n3,lee,x,y\n4,lee,x,x\n"
+    assert read(text, wide=True).votes[:3] == [
+        ("1", "ana", "x"),
+        ("1", "bo", "x"),
+        ("2", "ana", "y"),
+    ]
+
+
+def test_a_table_of_one_label_a_row_is_not_taken_as_wide():
+    with pytest.raises(BadFile, match="leave out --wide"):
+        read("item,worker,label\na,u,x\na,v,x\nb,u,y\nb,v,y\n", wide=True)

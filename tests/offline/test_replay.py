@@ -200,3 +200,18 @@ def test_graded_views_give_overall_grades_and_open_items_a_plan(desk):
     assert sum(int(row["needs"]) for row in plan) == needed > 0
     desk.run(REPLAY + " --label a")
     assert not Path("out/overall.csv").exists()
+
+
+def test_models_and_groups_have_files_of_their_own(desk):
+    rows = [f"i{n},{worker},{'ab'[n % 2]},," for n in range(10) for worker in ("ana", "bo")]
+    rows += [f"i{n},{worker},{'ab'[n % 2]},,firm" for n in range(10) for worker in ("cy", "di")]
+    rows += [f"i{n},bot,{'ab'[n % 2]},model," for n in range(11)]
+    desk.write("labels.csv", "item,worker,label,worker_kind,worker_group\n" + "\n".join(rows))
+    desk.run(REPLAY)
+    assert [r["item"] for r in desk.rows("consensus.csv") if r["models_only"] == "true"] == ["i10"]
+    assert [(r["worker"], r["labels"], r["compared"]) for r in desk.rows("models.csv")] == [
+        ("bot", "11", "10")
+    ]
+    assert [(r["origin"], r["members"]) for r in desk.rows("blocs.csv")] == [
+        ("declared", '["cy","di"]')
+    ]

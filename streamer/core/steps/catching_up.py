@@ -4,6 +4,7 @@ import numpy as np
 
 from streamer.arrays import Floats, Ints
 from streamer.core.fit.view import View
+from streamer.core.fit.window import KEPT
 from streamer.core.kinds.base import Answer
 from streamer.core.ledger.entries import Worker
 from streamer.core.ledger.table import floats, ints, whole
@@ -13,8 +14,8 @@ from streamer.core.steps.recording import find_habits
 from streamer.core.steps.refitting import refit
 from streamer.core.steps.settling import settle
 
-_ROUNDS = 4
-_WORTH_A_FIT = 0.002  # of the votes
+_ROUNDS = 5
+_WORTH_A_FIT = 0.01  # of the votes
 
 
 def catch_up(parts: Parts) -> None:
@@ -25,20 +26,27 @@ def catch_up(parts: Parts) -> None:
     for cell, _ in ledger.known_answers():
         index_truth(parts, cell)  # a pair's members were not known when it came
         parts.agenda.weigh(cell, now=True)
-    for view in beliefs.views:
-        rows, view.keeps_all = ledger.present(ledger.rows_of_view(view.index)), True
-        new = rows[np.isnan(habits[rows])]
+    votes = {view: ledger.present(ledger.rows_of_view(view.index)) for view in beliefs.views}
+    for view, rows in votes.items():
+        new, view.keeps_all = rows[np.isnan(habits[rows])], True
         habits[new] = _habits(parts, view, new)
         beliefs.review(view, view.skills)
-        refit(parts, view)
-        _note_judged(parts, rows)
-    for _ in range(_ROUNDS):
+        if len(rows) > 2 * KEPT:  # the latest votes show most of them, which saves a whole fit
+            view.findings.frozen_before = int(rows[-KEPT])
+            refit(parts, view)
+            view.findings.frozen_before = view.findings.searched_at = 0
+    for round_ in range(_ROUNDS):
         doubted = [each.index for each in ledger.worker_named.values() if _is_doubted(parts, each)]
-        if whole(ledger.voters.labels)[doubted].sum() <= _WORTH_A_FIT * ledger.tally.labels:
+        if (
+            round_
+            and whole(ledger.voters.labels)[doubted].sum() <= _WORTH_A_FIT * ledger.tally.labels
+        ):
             break
         ledger.set_aside(doubted)
         for view in beliefs.views:
             refit(parts, view)
+    for rows in votes.values():
+        _note_judged(parts, rows)
     parts.alerts.muted = True  # so that nobody is tried
     whole(beliefs.scores.lean_at)[:] = 0
     for worker in ledger.worker_named.values():

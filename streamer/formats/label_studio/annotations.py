@@ -7,6 +7,7 @@ time is that of the last edit, so the latest version wins in whatever order they
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,13 +15,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from streamer.core.api.events import PART_SEPARATOR, DeclareView, Event, Gold, Item, Label
-from streamer.core.api.fields import NOTHING, BadEvent, name_of, shown, time_of
+from streamer.core.api.fields import NOTHING, BadEvent, name_of, seconds_of, shown, time_of
 from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
 from streamer.core.api.policy import Policy, Scale
 from streamer.core.api.shapes import OBJECT_SCALES
 from streamer.formats.inputs import item_event
 from streamer.formats.label_studio.questions import Question
 from streamer.formats.label_studio.results import SCALES, Answers, Place, Result, answers_in
+from streamer.formats.reading import Unread
 
 ID_PREFIX = "ls:"
 MAX_PARTS = 1_000  # images in one task
@@ -69,6 +71,7 @@ class Reading:
         self.project, self.questions, self.policy = project, questions, policy or Policy()
         self.ground_truth, self.sides = ground_truth, sides
         self.out_of_scope: Counter[str] = Counter()
+        self.unread = Unread()
         self.several: set[str] = set()  # nominal views in which somebody made several choices
         self._declared = {view for view, own in self.policy.views.items() if own.scale}
 
@@ -95,7 +98,7 @@ class Reading:
         created, updated = time_of(annotation.created_at), time_of(annotation.updated_at)
         edited = edited or is_edited(created, updated)
         own_id = None if annotation.id is None else label_id(annotation.id)
-        time, seconds = updated or created, annotation.lead_time
+        time, seconds = updated or created, self._seconds(annotation.lead_time)
         origin: dict[str, Any] = {
             "id_created": created if own_id else None,
             "item_created": time_of(task.created_at),
@@ -124,6 +127,16 @@ class Reading:
             claim = [Gold(item, gold, view, own_id, time, **origin)] if has_word else []
             # Gold comes first, to judge the label. A pair's needs the label to name its members.
             yield from ([label, *claim] if pair else [*claim, label])
+
+    def _seconds(self, lead_time: object) -> float | None:
+        """A vote is worth more than its time on task."""
+        try:
+            with suppress(ValueError):
+                lead_time = float(lead_time) if isinstance(lead_time, str) else lead_time
+            return seconds_of(lead_time)
+        except BadEvent as error:
+            self.unread.note("seconds", error)
+            return None
 
     def declare(self, view: str, scale: Scale | None) -> list[Event]:
         """Return the event that puts a view on its scale, the first time that one is needed."""

@@ -74,8 +74,9 @@ class Tasks(Reader):
         chosen, reading = self.options.label, reading_for(self.options, self._questions)
         if unknown := [name for name in chosen if name not in self._questions]:
             raise BadFile(f"{self.source.name} has no question {unknown[0]!r} for --label")
-        self._marked = 0
+        self._marked, self.unread = 0, reading.unread
         for place, task in self.source.records():
+            self.unread.place = place
             found = [task] if isinstance(task, BadEvent) else task_events(as_task(task), reading)
             for event in found:
                 if chosen and isinstance(event, Label | Gold) and event.view not in chosen:

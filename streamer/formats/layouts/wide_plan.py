@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from streamer.formats.columns import Columns, can_name, key_of
+from streamer.formats.columns import REQUIRED, Columns, can_name, key_of
 from streamer.formats.layouts import alike
 from streamer.formats.layouts.alike import Sample, numbered_as, stem_of
 from streamer.formats.reading import BadFile, Options, listed
@@ -60,7 +60,12 @@ class WidePlan:
         if options.rows or options.item or options.worker:
             is_worker = options.rows == "workers" if options.rows else not options.item
             return "worker" if is_worker else "item"
-        if any(can_name("worker", name) for name in names):
+        # Whether a column of each role tells the rows apart. A reviewer's may stand beside items.
+        are_keys = {
+            role: [sample.is_unique(at) for at, name in enumerate(names) if can_name(role, name)]
+            for role in ("item", "worker")
+        }
+        if any(are_keys["worker"]) or (are_keys["worker"] and not any(are_keys["item"])):
             return "worker"
         if options.no_header or any(can_name("item", n) or numbered_as("worker", n) for n in names):
             return "item"
@@ -145,6 +150,8 @@ class WidePlan:
             found = sample.numeric(free) if len(sample.rows) > 2 else free
         unlike = [names[at] for at in sorted(set(free) - set(found)) if sample.values[at]]
         fix = f"name the {self.column_role}s' columns with --label"
+        if all(any(can_name(role, name) for name in names) for role in REQUIRED):
+            fix += "; or if each row is one label, leave out --wide"
         if self._is_told and len(found) < min(2, len(free) or 1):
             raise BadFile(f"{columns.file} has no two columns with the same answers; {fix}")
         if not self._is_told and (len(found) < 2 or (unlike and not sure and len(found) < 3)):

@@ -9,11 +9,15 @@ from msgspec import Struct
 
 from streamer.core.api.fields import BadEvent
 from streamer.formats.columns import can_name
-from streamer.formats.json_in import Fields, JsonFile
+from streamer.formats.json_in import Fields, JsonFile, Record
+from streamer.formats.lists import nested_in
 from streamer.formats.platforms.base import Given, Platform, shaped
 from streamer.formats.reading import Options
+from streamer.formats.source import Source
+from streamer.formats.table import Cells, Table
 
 _FLAT = ".responses"
+FLAT_USERS = f"{_FLAT}.users"
 _OWN_KEYS = ("id", "external_id", "_server_id", "status", "metadata", "inserted_at", "updated_at")
 _ANSWERS_THAT_TELL = 10
 
@@ -42,7 +46,7 @@ class Argilla(Platform):
 
     @classmethod
     def fits(cls, record: Fields, source: JsonFile) -> bool:
-        if any(key.endswith(f"{_FLAT}.users") for key in record):
+        if any(key.endswith(FLAT_USERS) for key in record):
             return True
         if any(can_name("worker", key) for key in record):
             return False
@@ -72,6 +76,24 @@ class Argilla(Platform):
         if isinstance(value, list) and value and not isinstance(value[0], dict):
             return self.answers.objects(value, view, "tags")
         return self.answers.any(value, view)
+
+
+def flat_records(source: Source) -> JsonFile:
+    """Return the flattened records that were saved as a table, with a list in a cell."""
+    table = Table(source, lambda names: 3 * any(name.endswith(FLAT_USERS) for name in names))
+
+    def record_of(cells: Cells) -> Fields:
+        named = zip(table.names, cells, strict=True)
+        return {
+            k: (nested_in(v) or v) if _FLAT in k else v
+            for k, v in named
+            if k and v not in ("", "[]")
+        }
+
+    def records() -> Iterator[Record]:
+        return ((at, x if isinstance(x, BadEvent) else record_of(x)) for at, x in table.rows())
+
+    return JsonFile(source.name, "row" if source.is_converted else "line", records, source)
 
 
 def _responses(record: Fields) -> Iterator[tuple[str, _Response]]:

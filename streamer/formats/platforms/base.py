@@ -2,11 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
-from streamer.core.api.events import DEFAULT_PROJECT, Event, Label
+from streamer.core.api.events import DEFAULT_PROJECT, Event, Item, Label
 from streamer.core.api.fields import NOTHING, BadEvent
 from streamer.formats.answers import Answers
 from streamer.formats.cells import Values
@@ -26,6 +28,11 @@ class Given(NamedTuple):
     answer: str | None
     time: object = None
     seconds: object = None
+
+
+class _Size(msgspec.Struct):
+    width: float
+    height: float
 
 
 class Platform(Reader):
@@ -61,6 +68,10 @@ class Platform(Reader):
         """Return what the workers were shown."""
         return {}
 
+    def size_of(self, record: Fields) -> object:
+        """Return whatever has the `width` and `height` of a record's image, in pixels."""
+        return record
+
     def describe(self) -> list[str]:
         return [self.kind, self.roles]
 
@@ -89,6 +100,12 @@ class Platform(Reader):
         if labels:
             views = (label.view for label in labels)
             about = item_event(labels[0].item, self.inputs_of(record), self.project, views)
+            with suppress(BadEvent):
+                size = shaped(self.size_of(record), _Size)
+                about = about or Item(
+                    labels[0].item, tuple(x.view for x in labels), project=self.project
+                )
+                about = replace(about, width=size.width, height=size.height)
             events[:0] = filter(None, [about])
         return events
 

@@ -9,7 +9,7 @@ from streamer.formats.crowd_forms import form_answers
 from streamer.formats.json_in import Fields, JsonFile
 from streamer.formats.platforms.base import Given, Platform, shaped
 
-_FOLDER = "worker-response"
+_FOLDER, _SIZE = "worker-response", "inputImageProperties"
 
 
 class _Answer(Struct, rename="camel"):
@@ -44,6 +44,11 @@ class SageMaker(Platform):
         # Where files were joined into one, only their place tells the items apart.
         place = self.unread.place
         return self.own_name if place == 1 else f"{self.own_name}/{place}"
+
+    def size_of(self, record: Fields) -> object:
+        forms = (own.answer_content for own in shaped(record.get("answers"), list[_Answer]))
+        fields = (field for form in forms if isinstance(form, dict) for field in form.values())
+        return next((f[_SIZE] for f in fields if isinstance(f, dict) and _SIZE in f), None)
 
     def given(self, record: Fields) -> Iterator[Given]:
         for own in shaped(record.get("answers"), list[_Answer]):
