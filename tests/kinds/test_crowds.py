@@ -1,6 +1,7 @@
 """Whole jobs on the new kinds: a ring, people beside models, and a plan run to its end."""
 
 import ast
+import doctest
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,12 @@ def test_the_plans_range_holds_what_finishing_takes(scale):
     while wanted := [each.pop() for item, each in unbought.items() if project.needs_labels(item)]:
         project.apply_many(wanted)
     assert plan.labels_low <= project.labels - before <= plan.labels_high
+
+
+def test_the_manuals_examples_give_what_it_shows():
+    page = Path(__file__).parents[2] / "docs" / "kinds.md"
+    failed, tried = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert tried and not failed
 
 
 def test_only_the_kinds_and_the_api_name_a_scale():

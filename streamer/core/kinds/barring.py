@@ -21,4 +21,5 @@ class Barring:
             return values
         barred = values.copy()
         barred[self._tied] = sums(self._group, values[self._tied])[self._group]
-        return barred + sums(self._key, values * self._by_model)[self._key] * ~self._by_model
+        barred += sums(self._key, values * self._by_model)[self._key] * ~self._by_model
+        return barred

@@ -66,7 +66,7 @@ class Layout:
     @cached_property
     def last_votes(self) -> Ints:
         """Return each cell's last vote."""
-        return np.bincount(self.cell).cumsum() - 1
+        return np.flatnonzero(np.diff(self.cell, append=self.cells))
 
     @cached_property
     def peers(self) -> Floats:

@@ -188,7 +188,7 @@ class ObjectModel(Model):
     def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
         if not (panel := _panel(ballots)):
             return {}
-        reading, found = self._read([(panel, None)]), {}
+        reading, found = self._read([(panel, None)]), dict[str, float]()
         shapes = zip(
             reading.chosen.chance.tolist(), reading.shapes(reading.layout.finders > 0), strict=True
         )

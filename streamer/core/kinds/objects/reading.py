@@ -141,5 +141,5 @@ class Reading:
             np.zeros(2, np.bool_),
             posted.least_overlap,
         )
-        chances: Floats = np.append(self.chosen.chance[own], 0.0)
-        return chances[np.minimum(cluster[count:], count)]
+        chances: Floats = np.append(self.chosen.chance[own], 0.0)[cluster[count:].clip(max=count)]
+        return chances

@@ -41,11 +41,12 @@ class Judging:
         cluster, vote, _ = layout.looks
         on_gold = layout.has_gold[layout.cell]
         barred = Barring(layout.source[vote], cluster).sums
-        finders = layout.finders[cluster] - barred(layout.found * (layout.weight[vote] > 0) * 1.0)
+        backs = layout.found & (layout.weight[vote] > 0)
+        finders = layout.finders[cluster] - barred(backs.astype(np.float64))
         self._known = np.where(on_gold[vote], layout.in_gold[cluster], finders > 0)  # (look,)
         by_peers = presence.log_odds[cluster] - barred(presence.said)
         self._real = np.where(on_gold[vote], 1.0, expit(by_peers)) * self._known
-        seen = self._known | (layout.found & (layout.weight[vote] > 0))
+        seen = self._known | backs
         self._truth = np.where(on_gold[vote], self._real, expit(by_peers + presence.said) * seen)
         self.blind = (1 - rates.crowd_recall) ** layout.peers * ~on_gold  # (vote,)
         self.expected = self._by_vote(self._real)  # objects that the others see

@@ -11,11 +11,13 @@ from streamer.arrays import Bools, Floats, Ints, sums
 from streamer.core.kinds.agreement import class_agreement
 from streamer.core.kinds.barring import Barring
 from streamer.core.kinds.base import Crowd, Fit, Window
+from streamer.core.kinds.classes.pattern import typical_workers
 from streamer.core.kinds.pairs import strengths
 from streamer.core.kinds.pairs.codebook import MAX_MEMBERS, TIE_CODE
 from streamer.core.kinds.pairs.margins import TIE, Choices, Sight, outcome_of
 from streamer.core.kinds.pairs.ranking import Games
 from streamer.core.kinds.pairs.weighing import (
+    ATTENDED,
     COLUMNS,
     DECIDED,
     LEFT,
@@ -44,6 +46,9 @@ class Memory(Struct):
 
     sight: Sight = field(default_factory=Sight)
     counts: list[float] = field(default_factory=lambda: [0.0] * COLUMNS)
+    typical: list[float] = field(
+        default_factory=lambda: [0.0] * COLUMNS
+    )  # less the least attentive
     strengths: dict[int, list[float]] = {}  # by member: its summed messages
     messages: dict[int, list[float]] = {}  # by pair: a cell's mean messages to both members
     games: dict[int, list[float]] = {}  # by pair: see `ranking.Games`
@@ -108,6 +113,9 @@ def fit_pairs(before: Memory, crowd: Crowd, window: Window) -> tuple[Memory, Fit
     if window.hushed.any():
         votes = votes._replace(weight=weight)
         weighing = Weighing(votes, sight, manner, prior)
+    able = np.flatnonzero(~window.left_out)
+    able = able[typical_workers(counts[able, ATTENDED], counts[able, :DECIDED].sum(axis=1))]
+    typical = counts[able].sum(axis=0)
     games = _games(votes, manner, counts[skill], pooled)
     keys, gone = key_of(members), sums(cell, leaving, window.cells) / np.bincount(cell)
     by_member, repeats = messages.reshape(2, -1).T, np.unique(keys, return_inverse=True)[1]
@@ -115,18 +123,20 @@ def fit_pairs(before: Memory, crowd: Crowd, window: Window) -> tuple[Memory, Fit
     memory = Memory(
         sight,
         pooled.tolist(),
+        typical.tolist(),
         _plus(before.frozen_strengths, members.ravel(), by_member),
         _plus({}, keys, messages.reshape(4, -1).T / np.bincount(repeats)[repeats, None]),
         _plus(before.frozen_games, keys[cell[own]], games[own]),
         _plus(before.frozen_strengths, members.ravel(), by_member * left[:, None], left > 0),
         _plus(before.frozen_games, keys[cell], games, leaving),
     )
-    return memory, _fit_of(weighing, members, crowd, pooled, window, judged)
+    return memory, _fit_of(weighing, members, crowd, typical, window, judged & np.isin(skill, able))
 
 
 def _fit_of(
     weighing: Weighing, members: Ints, crowd: Crowd, pooled: Floats, window: Window, judged: Bools
 ) -> Fit:
+    """`pooled` are the typical workers' counts, and `judged` their votes that could be."""
     votes, own, standing = weighing.votes, window.own, window.standing & ~window.hushed
     right, _, certainty = weighing.scores()
     sure = certainty * judged * standing

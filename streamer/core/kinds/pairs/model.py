@@ -45,6 +45,7 @@ _Z95, _Z_BIAS, _Z_TO_STAY = 1.96, 3.5, 2.0
 _LARGE_LEAN = 0.1  # of the votes, beyond those due to that side
 _ALWAYS = 0.97  # one side this often is no bias, but spam
 _MOSTLY = 0.85
+_VOTES = Games._fields.index("votes")
 _SIDES = ("the left one", "the right one", "'tie'")
 
 Cell = tuple[Sequence[Ballot], float | None]  # with its gold
@@ -140,7 +141,7 @@ class PairModel(Model):
         side, count = Choices.of(codes, numbers).side, len(outcomes)
         given = np.bincount(side, minlength=3)
         truths = outcome_of(np.array(outcomes)[:, 1], np.array(np.divmod(numbers, MAX_MEMBERS)))
-        blind = round(given @ np.bincount(truths[truths >= 0], minlength=3) / count)
+        blind = round(float(given @ np.bincount(truths[truths >= 0], minlength=3)) / count)
         contrast = f"A typical worker matches about {round(self.crowd.accuracy * count):,}."
         if given.max() < _MOSTLY * count:
             return Accusation("random", None, blind, contrast)
@@ -199,7 +200,7 @@ class PairModel(Model):
         return {self.spell(value): chance for value, chance in zip(values, chances, strict=True)}
 
     def ranking(self) -> list[tuple[str, float, float, float, int]]:
-        games = {key: row for key, row in self._memory.games.items() if Games(*row).votes}
+        games = {key: row for key, row in self._memory.games.items() if row[_VOTES]}
         if not games:
             return []
         named, members = np.unique(np.divmod(list(games), MAX_MEMBERS), return_inverse=True)
@@ -220,7 +221,7 @@ class PairModel(Model):
         return float(own), typical_of(crowd)[0]
 
     def _typical(self, side: Ints) -> Manner:
-        attention, habits = typical_of(np.array(self._memory.counts))
+        attention, habits = typical_of(np.array(self._memory.typical))
         return Manner(np.array(attention), habits[side])
 
     def _weigh(self, cells: Sequence[Cell]) -> tuple[Weighing, Ints]:

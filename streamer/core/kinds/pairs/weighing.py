@@ -27,8 +27,8 @@ class Manner(NamedTuple):
     @classmethod
     def of(cls, counts: Floats, crowd: Floats, side: Ints, hints: Floats | float) -> "Manner":
         """Take (vote, COLUMNS) counts of each vote's worker, and the crowd's."""
-        usual, habits = typical_of(crowd)
-        usual = usual / (usual + (1 - usual) * np.exp(-hints))
+        typical, habits = typical_of(crowd)
+        usual = typical / (typical + (1 - typical) * np.exp(-hints))
         guesses = counts[:, GUESSED].sum(axis=1)
         attention = counts[:, ATTENDED] + _ATTENTION_PRIOR * usual
         attention /= counts[:, ATTENDED] + guesses + _ATTENTION_PRIOR
