@@ -90,11 +90,12 @@ def smallest(seeds: range) -> None:
 
 
 def _found_after(job: Job, seeds: range) -> str:
-    """Say in how many runs an alert names the ring exactly, and after how many items."""
+    """Say in how many runs the one bloc ends as exactly the ring, and when its alert first came."""
     ring, items = {str(worker) for worker in range(job.ring)}, []
     for seed in seeds:
-        exact = [a for a in replay(job.labels(seed))[1] if set(a.evidence["members"]) == ring]
-        items += [alert.event / job.overlap for alert in exact[:1]]
+        project, alerts = replay(job.labels(seed))
+        if [set(bloc.members) for bloc in project.blocs()] == [ring]:
+            items.append(alerts[0].event / job.overlap)
     return f"{len(items)} of {len(seeds)}" + (f", {median(items):,.0f} items" if items else "")
 
 

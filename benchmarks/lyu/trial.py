@@ -49,16 +49,21 @@ def engine_answers(views: Sequence[Votes]):
     """Feed a project gold, labels and a refresh; return its consensus as (item, view)."""
     first = views[0]
     project = Project(policy={"scale": first.scale, "classes": list(range(first.classes))})
-    for view, votes in enumerate(views):
-        for item in np.flatnonzero(~np.isnan(votes.gold)).tolist():
-            project.apply(Gold(item, votes.gold[item], view=f"v{view}"))
+    gold = [
+        Gold(item, votes.gold[item], view=f"v{view}")
+        for view, votes in enumerate(views)
+        for item in np.flatnonzero(~np.isnan(votes.gold)).tolist()
+    ]
     columns = [
         zip(v.item.tolist(), v.worker.tolist(), v.value.tolist(), strict=True) for v in views
     ]
-    for row in zip(*columns, strict=True):
-        for view, (item, worker, value) in enumerate(row):
-            project.apply(Label(item, worker, value, view=f"v{view}"))
-    project.apply(Refresh())
+    labels = [
+        Label(*vote, view=f"v{view}")
+        for row in zip(*columns, strict=True)
+        for view, vote in enumerate(row)
+    ]
+    if refused := project.apply_many([*gold, *labels, Refresh()], alerts_only=True).refused:
+        raise refused[0][1]
     found = np.full((first.items, len(views)), np.nan)
     for consensus in project.consensus():
         found[int(consensus.item), int(consensus.view[1:])] = float(consensus.label)

@@ -17,7 +17,7 @@ from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import whole
 
 _NAMED, _EXAMPLES, _QUOTED = 6, 5, 3
-_CHANGED = 0.2  # of the members, for a new alert
+_CHANGED = 0.1  # of the members, for a new alert
 _ENDINGS: dict[Finding, str] = {
     "unknown": "A few{more} gold answers or rulings on such items would show who is right. "
     "Until then, nobody is banned for the difference.",
