@@ -121,7 +121,8 @@ class Frame:
             items = self._coded("item", table.get_column(own))
         else:
             items = Coded.of(range(len(table)) if index is None else index.tolist())
-        values, answers = [], np.zeros((len(table), len(workers)), np.intp)
+        values: list[Any] = []
+        answers = np.zeros((len(table), len(workers)), np.intp)
         for at, name in enumerate(workers):
             column = self._coded("label", table.get_column(name))
             is_given = np.array([x is not None for x in column.values], np.bool_)[column.codes]

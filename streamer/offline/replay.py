@@ -103,7 +103,7 @@ class Replay:
 
     def _take(self, batch: Sequence[Event]) -> Refusals:
         """Apply answers apart from other events, to learn how many of them changed anything."""
-        counts, start, refused = self.counts, 0, {}
+        counts, start, refused = self.counts, 0, Refusals()
         if isinstance(batch, Labels):
             answers = column_of(batch, "label")
         else:

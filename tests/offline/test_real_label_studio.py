@@ -152,7 +152,7 @@ def test_a_member_who_is_removed_gets_no_more_tasks(studio):
     """This is how the docs say to act on a ban."""
     project, _ = new_project(studio)
     with httpx.Client(base_url=studio.url, trust_env=False, timeout=120) as member:
-        form = {"email": "member@example.com", "password": studio.password}
+        form = {"email": "leaver@example.com", "password": studio.password}
         form["csrfmiddlewaretoken"] = member.get("/user/signup/").cookies["csrftoken"]
         member.post("/user/signup/", data=form)
         user = member.get("/api/current-user/whoami").json()["id"]

@@ -111,14 +111,17 @@ def test_ids_that_are_given_out_again_keep_their_labels(new):
     job.expect("votes", "item label", (task, "cat"))
     job.call("DELETE", f"/api/annotations/{first}/")
     job.expect("votes", "item label")
-    second = job.annotate(task, pet("dog"))
+    job.annotate(task, pet("dog"))
     job.expect("votes", "item label", (task, "dog"))
     job.call("DELETE", f"/api/tasks/{task}/")
     job.expect("votes", "item label")
-    [again] = job.add({"text": "new"})
-    job.annotate(again, pet("cat"))
-    job.expect("votes", "item label", (again, "cat"))
-    assert (again, second) == (task, first)  # or this version no longer reuses ids
+    [again] = job.add({"data": {"text": "new"}, "annotations": [{"result": pet("dog")}]})
+    [imported] = job.call("GET", f"/api/tasks/{again}/annotations/").json()
+    assert (again, imported["id"]) == (task, first)  # or this version no longer reuses ids
+    job.annotate(again, pet("cat"), completed_by=2)
+    job.expect("votes", "item worker label", (again, 2, "cat"))
+    job.sync()
+    job.expect("votes", "item worker label", (again, 1, "dog"), (again, 2, "cat"))
 
 
 def test_imported_annotations_are_gold_only_where_they_agree_and_until_they_are_unmarked(new):
@@ -212,7 +215,7 @@ def test_each_kind_arrives_alike_by_every_way_and_goes_back_as_an_import(new, de
     ]
     for kind in ("CSV", "JSON"):
         job.export(kind)
-        desk.run(f"replay {kind} --out out")
+        desk.run(f"replay {kind} --out out " + " ".join(f"--label {view}" for view in live))
         assert {row["view"]: row["label"] for row in desk.rows("consensus.csv")} == live
 
     questions = Path("out/label-studio.xml").read_text()

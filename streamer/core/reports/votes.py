@@ -107,7 +107,7 @@ def soft_labels(parts: Parts, view: View) -> tuple[Coded, Coded, Floats]:
         ]
     )
     best = np.arange(len(cells)), floats(results.value, cells).astype(np.intp)
-    logs[best], confidence = -1e300, floats(results.confidence, cells) / STEPS
+    logs[best], confidence = -1e300, ints(results.confidence, cells) / STEPS
     odds = np.exp(logs - logs.max(axis=1, keepdims=True))
     odds *= ((1 - confidence) / odds.sum(axis=1))[:, None]
     odds[best] = confidence

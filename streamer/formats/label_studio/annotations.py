@@ -120,11 +120,13 @@ class Reading:
                 if kind == "choices" and answer[1:] and self.policy.scale_of(view) == "nominal":
                     self.several.add(view)
                 yield from self.declare(view, SCALES[kind])
-            extra = origin | (pair if answer is not None else {})
+            extra: dict[str, Any] = origin | (pair if answer is not None else {})
             label = Label(item, worker, answer, view, time, seconds, id=own_id, **extra)
             gold = answer if annotation.ground_truth and self.ground_truth else None
             has_word = gold is not None or (own_id and (edited or unmarked))
-            claim = [Gold(item, gold, view, own_id, time, **origin)] if has_word else []
+            claim: list[Event] = (
+                [Gold(item, gold, view, own_id, time, **origin)] if has_word else []
+            )
             # Gold comes first, to judge the label. A pair's needs the label to name its members.
             yield from ([label, *claim] if pair else [*claim, label])
 

@@ -10,7 +10,6 @@ from streamer.core.api.fields import time_of
 from streamer.formats.label_studio.questions import Interface, Question
 
 _PAGE = 100
-_FIELDS = "id,created_at,data,annotations,predictions"
 _TIMEOUT = httpx.Timeout(120.0, connect=10.0)
 
 
@@ -55,7 +54,8 @@ class Studio:
             filters = {"conjunction": "and", "items": [later | {"value": last}]}
             query = msgspec.json.encode({"filters": filters, "ordering": ["tasks:id"]}).decode()
             asked = {"project": project, "query": query, "page_size": _PAGE, "fields": "all"}
-            page = self._get("api/tasks/", _Page, **asked, include=_FIELDS, resolve_uri=False)
+            # Its `include` would also strip each annotation down to the fields that are named.
+            page = self._get("api/tasks/", _Page, **asked, resolve_uri=False)
             if page is None:
                 raise StudioError(f"Label Studio at {self._place} lists no project {project}")
             if not page.tasks:
