@@ -8,12 +8,12 @@ scored: by gold, or by four peers who have answered first.
 
 import argparse
 from collections.abc import Iterator
-from math import inf
+from math import ceil, inf
 from random import Random
 from statistics import median
 
 from streamer.core.api.events import Gold, Label
-from streamer.core.api.outputs import Alert, AlertKind
+from streamer.core.api.outputs import AlertKind
 from streamer.core.project import Project
 
 STEADY, FALLEN = 0.9, 0.65
@@ -25,17 +25,17 @@ def drift_alerts(
     project: Project, worker: str, accuracies: list[float], gold: bool, random: Random
 ) -> Iterator[int]:
     """Yield how many labels the worker had given at each of their drift alerts."""
-    for given, accuracy in enumerate(accuracies, 1):
+    events, before = [], project.events
+    for given, accuracy in enumerate(accuracies):
         item, truth = f"{worker}/{given}", random.randrange(2)
         if gold:
-            project.apply(Gold(item, str(truth)))
+            events.append(Gold(item, str(truth)))
         for peer in () if gold else random.sample(range(40), PEERS):
-            project.apply(Label(item, f"peer{peer}", str(truth ^ (random.random() > STEADY))))
-        outputs = project.apply(Label(item, worker, str(truth ^ (random.random() > accuracy))))
-        for output in outputs:
-            is_drift = isinstance(output, Alert) and output.kind is AlertKind.DRIFT
-            if is_drift and output.worker == worker and output.state == "firing":
-                yield given
+            events.append(Label(item, f"peer{peer}", str(truth ^ (random.random() > STEADY))))
+        events.append(Label(item, worker, str(truth ^ (random.random() > accuracy))))
+    for alert in project.apply_many(events, alerts_only=True).outputs:
+        if (alert.kind, alert.worker, alert.state) == (AlertKind.DRIFT, worker, "firing"):
+            yield ceil((alert.event - before) * len(accuracies) / len(events))
 
 
 def projects(workers: int) -> Iterator[tuple[Project, str]]:
