@@ -18,7 +18,7 @@ Z95 = 1.96
 
 _NO_ERROR = 2.0  # known answers that say the crowd shares no error
 _LEVEL_ERROR = 1.57  # the variance of a median, over that of a mean
-_PILE = 3  # items with a label at the highest number, which is then the top of the scale
+_PILE = 3  # items with a label at the lowest or highest number, which is then an end
 
 
 class Doubt(Struct):
@@ -62,7 +62,10 @@ def shared_error(excess: Floats, gold: Bools) -> tuple[float, float]:
 
 
 def ends_of(cell: Ints, number: Floats, known: Floats) -> tuple[float, float]:
-    """Return the ends of the scale: 0 if nothing is negative, and a top where labels pile up."""
-    top, both = float(number.max()), np.concatenate([number, known[~np.isnan(known)]])
-    piled = len(np.unique(cell[number == top])) >= _PILE and both.max() == top
-    return 0.0 if both.min() >= 0 else -inf, top if piled else inf
+    """Return the ends of the scale: where labels pile up, or 0 if nothing is negative."""
+    both = np.concatenate([number, known[~np.isnan(known)]])
+    least, most = (
+        float(end) if len(np.unique(cell[number == end])) >= _PILE else beyond
+        for end, beyond in ((both.min(), -inf), (both.max(), inf))
+    )
+    return max(least, 0.0) if both.min() >= 0 else least, most
