@@ -1,6 +1,6 @@
 """What handing out tasks through streamer buys, and how long a request takes.
 
-    python -m benchmarks.routing labels [--items 2000] [--seeds 5]
+    python -m benchmarks.routing labels [--items 2000] [--seeds 2]
     python -m benchmarks.routing plan [--items 400] [--seeds 10]
     python -m benchmarks.routing latency [--items 10000 1000000] [--store redis]
 
@@ -17,6 +17,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 
@@ -24,21 +25,22 @@ import httpx
 import numpy as np
 
 from streamer import Client
+from streamer.core.api.policy import StoppingPolicy
 from tests.routing.jobs import Job
 from tests.servers import RedisCluster, RedisServer, wait_until
 from tests.web.support import streamer_run
 
 OVERLAP = 5
 WORKERS = 20
-CROWDS = {  # the lowest and highest accuracy, the share who answer at random, and the classes
-    "85% to 95%, 4 classes": (0.85, 0.95, 0.0, 4),
+Crowd = tuple[float, float, float, int]  # lowest and highest accuracy, share of spammers, classes
+CROWDS: dict[str, Crowd] = {
     "60% to 95%, 4 classes": (0.6, 0.95, 0.0, 4),
-    "70% to 95%, a fifth random, 4 classes": (0.7, 0.95, 0.2, 4),
-    "70% to 95%, a fifth random, 2 classes": (0.7, 0.95, 0.2, 2),
     "70% to 95%, 2 classes": (0.7, 0.95, 0.0, 2),
+    "70% to 95% and a fifth random, 4 classes": (0.7, 0.95, 0.2, 4),
+    "70% to 95% and a fifth random, 2 classes": (0.7, 0.95, 0.2, 2),
 }
 ACCURACIES = (0.7, 0.8, 0.85, 0.95)
-CONFIDENCES = (0.8, 0.85, 0.9, 0.92, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999)
+DEFAULT, LOWER, HIGHER = StoppingPolicy().confidence, (0.85, 0.75), (0.95, 0.97, 0.99, 0.998)
 
 
 def job_of(seed: int, items: int, low: float, high: float, spam: float, classes: int) -> Job:
@@ -56,34 +58,36 @@ def majority_accuracy(job: Job) -> float:
     return right / job.items
 
 
-def routed(jobs: list[Job], at_once: int, policy: object = None) -> tuple[float, float]:
+def routed(
+    crowd: Crowd, items: int, seeds: int, at_once: int, confidence: float = DEFAULT
+) -> tuple[float, float]:
     """Return the mean labels an item, and the mean accuracy."""
+    jobs = [job_of(seed, items, *crowd) for seed in range(seeds)]
+    policy = {"stopping": {"confidence": confidence}}
     accuracy = fmean(job.accuracy(job.run(at_once, policy)) for job in jobs)
     return fmean(job.bought() / job.items for job in jobs), accuracy
 
 
 def labels(items: int, seeds: int) -> None:
-    print("| Crowd | At once / in turn, 60 items | Majority of 5 | Default policy | To match |")
+    print("| Crowd | At once / in turn | Majority of 5 | Default policy | To match majority |")
     print("|---|---|---|---|---|")
     for name, crowd in CROWDS.items():
-
-        def jobs(
-            size: int, count: int, crowd: tuple[float, float, float, int] = crowd
-        ) -> list[Job]:
-            return [job_of(seed, size, *crowd) for seed in range(count)]
-
-        ratio = routed(jobs(60, 20), WORKERS)[0] / routed(jobs(60, 20), 1)[0]
-        target = fmean(map(majority_accuracy, jobs(items, seeds)))
-        bought, accuracy = routed(jobs(items, seeds), WORKERS)
-        match = "never"
-        for confidence in CONFIDENCES:
-            policy = {"stopping": {"confidence": confidence}}
-            cost, reached = routed(jobs(items, seeds), WORKERS, policy)
-            if reached >= target:
-                match = f"{reached:.3f} for {cost / OVERLAP:.0%}, at {confidence}"
+        at_once, in_turn = (routed(crowd, 60, 4 * seeds, busy)[0] for busy in (WORKERS, 1))
+        target = majority_accuracy(job_of(0, 20_000, *crowd))
+        run = cache(partial(routed, crowd, items, seeds, WORKERS))
+        cost, accuracy = run(DEFAULT)
+        default, match = f"{accuracy:.3f} for {cost / OVERLAP:.0%}", "never"
+        # Lower the confidence while the target is still met, or raise it until it is.
+        is_met = accuracy >= target
+        for confidence in (DEFAULT, *(LOWER if is_met else HIGHER)):
+            cost, accuracy = run(confidence)
+            if accuracy >= target:
+                match = f"{accuracy:.3f} for {cost / OVERLAP:.0%}, at {confidence}"
+            if (accuracy >= target) != is_met:
                 break
-        default = f"{accuracy:.3f} for {bought / OVERLAP:.0%}"
-        print(f"| {name} | {ratio:.2f} | {target:.3f} | {default} | {match} |", flush=True)
+        print(
+            f"| {name} | {at_once / in_turn:.2f} | {target:.3f} | {default} | {match} |", flush=True
+        )
 
 
 def plan(items: int, seeds: int) -> None:
@@ -145,7 +149,7 @@ def main() -> None:
     parts = parser.add_subparsers(dest="part", required=True)
     first = parts.add_parser("labels")
     first.add_argument("--items", type=int, default=2_000)
-    first.add_argument("--seeds", type=int, default=5)
+    first.add_argument("--seeds", type=int, default=2)
     planning = parts.add_parser("plan")
     planning.add_argument("--items", type=int, default=400)
     planning.add_argument("--seeds", type=int, default=10)
