@@ -26,6 +26,9 @@ from streamer.core.api.outputs import Summary, WorkerRecord
 from streamer.web.replies import Receipt, WorkerDecision
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+Unseen = Annotated[
+    bool, typer.Option("--unseen", help="Allow a worker who has given no label yet.")
+]
 
 
 def _decision(action: Action, done: str, summary: str) -> Callable[..., None]:
@@ -34,9 +37,7 @@ def _decision(action: Action, done: str, summary: str) -> Callable[..., None]:
         reason: Reason,
         by: By = None,
         message: Message = "",
-        unseen: Annotated[
-            bool, typer.Option("--unseen", help="Allow a worker who has given no label yet.")
-        ] = False,
+        unseen: Unseen = False,
         project: ProjectOption = None,
         as_json: AsJson = False,
         url: Url = LOCAL,
@@ -61,15 +62,18 @@ def erase(
     as_json: AsJson = False,
     url: Url = LOCAL,
     token: Token = None,
+    unseen: Unseen = False,
 ) -> None:
     """Erase a worker's name, votes, record and alerts, for good."""
     with calling(url, token) as client:
         project = choose(client, project)
-        labels = client.call("GET", "worker", WorkerRecord, project=project, worker=name).labels
+        whom, labels = {"project": project, "worker": name}, "any labels"
+        if not unseen:
+            labels = f"their {client.call('GET', 'worker', WorkerRecord, **whom).labels:,} labels"
         if not yes:
-            question = f"Erase {shown(name)} and their {labels:,} labels from {shown(project)}?"
+            question = f"Erase {shown(name)} and {labels} from {shown(project)}?"
             typer.confirm(question, abort=True, err=True)
-        receipt = client.call("DELETE", "worker", Receipt, project=project, worker=name)
+        receipt = client.call("DELETE", "worker", Receipt, **whom, unseen=unseen)
     print_receipt(receipt, f"{name} is erased from project {project}.", as_json)
 
 

@@ -21,7 +21,7 @@ from streamer.runtime.settings import Settings
 from streamer.runtime.wiring import open_log, open_store
 from streamer.web.backend import Backend
 from streamer.web.server import serving
-from tests.web.support import OPEN, TOKENS, crowd
+from tests.web.support import OPEN, TOKENS, command, crowd
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "router.py"
 
@@ -107,6 +107,15 @@ def test_a_banned_worker_hears_the_message_and_never_the_note(api, client):
         assert not any(ask(worker).allowed for worker in ("w1", "w2", "spammer"))
         assert ask("w1").reason and "private" not in ask("w1").reason
         assert ask("w2").reason == "Please write to us."
+
+
+def test_a_worker_who_only_took_or_skipped_tasks_can_be_erased(api, client):
+    client.add_items("ab")
+    client.submit("w", client.next_task("w").item, None, wait=True)
+    assert [client.next_task("w").item for _ in "12"] == ["b", None]
+    assert "no worker" in command(api.url, "erase", "w", "-y", project=api.project, status=1)
+    command(api.url, "erase", "w", "-y", "--unseen", project=api.project)
+    assert [client.next_task("w").item for _ in "12"] == ["a", "b"]
 
 
 def test_a_mistyped_project_does_not_pass_unnoticed(client):

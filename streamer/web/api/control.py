@@ -1,10 +1,10 @@
 """Decisions that only an administrator makes. Each waits until the results show it."""
 
 import time
-from typing import Any
+from typing import Annotated, Any
 
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 
 from streamer.core.api.events import DEFAULT_PROJECT, DeleteProject, Erase, Override, SetPolicy
 from streamer.core.api.fields import shown
@@ -60,10 +60,20 @@ async def set_policy(request: Request, project: ProjectName = DEFAULT_PROJECT) -
 
 @router.delete("/worker", status_code=202)
 async def erase_worker(
-    request: Request, service: Service, worker: WorkerName, project: ProjectName
+    request: Request,
+    service: Service,
+    worker: WorkerName,
+    project: ProjectName,
+    unseen: Annotated[bool, Query(description="Allow a worker who has no record.")] = False,
 ) -> Json:
-    """Erase a worker's name, votes, record and alerts, for good."""
-    await run_sync(worker_of, service.store, project, worker)
+    """Erase a worker's name, votes, record, prior, reservations and alerts, for good.
+
+    One who has only taken or skipped tasks has no record, and needs `unseen`.
+    """
+    if unseen:
+        await run_sync(summary_of, service.store, project)
+    else:
+        await run_sync(worker_of, service.store, project, worker)
     return Json(await enact(request, Erase(worker, project=project)), 202)
 
 
