@@ -67,6 +67,8 @@ def status(
         to_do += f" (likely {plan.labels_low:,} to {plan.labels_high:,})"
     hire = f", with {counted(plan.new_workers, 'new worker')}" if plan.new_workers else ""
     out.print(f"To do    {to_do + hire if plan.items else 'nothing'}\n")
+    if not summary.views:
+        return None
     print_table(
         "View,Scale,>Labels,>Agreement,>Accuracy,Best workers",
         (

@@ -23,8 +23,9 @@ from streamer.cli.remote import (
     row_limit,
     signer,
 )
-from streamer.cli.terminal import fail, out, plain
-from streamer.core.api.fields import in_view
+from streamer.cli.terminal import err, fail, out, plain
+from streamer.core.api.fields import as_spelled, in_view, shown
+from streamer.core.api.outputs import Summary
 from streamer.core.api.review import AUDIT_REASON, Accuracy, Audit, ReviewItem
 from streamer.web.replies import GoldAction, GoldStep, ItemDecision, Listing, Receipt
 from streamer.web.wording import confidence, counted, number, percent
@@ -85,7 +86,12 @@ def rule(
     with calling(url, token) as client:
         decision = ItemDecision(label, reason, replace, by=signer(by))
         where = {"project": choose(client, project), "item": item, "view": view}
+        own = client.call("GET", "project", Summary, project=where["project"]).views.get(view)
         receipt = client.call("POST", "rulings", Receipt, decision, **where)
+    if label and own and own.scale in ("nominal", "ordinal") and own.classes:
+        label = as_spelled(label, own.classes)
+        if label not in own.classes:
+            err.print(plain(f"warning: nobody has given the class {shown(label)} before", "yellow"))
     done = "has no ruling now" if withdraw else f"is ruled {label}"
     print_receipt(receipt, f"{item}{in_view(view)} {done}.", as_json)
 

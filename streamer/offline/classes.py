@@ -4,7 +4,8 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
-from streamer.core.api.fields import NOTHING, in_view, shown
+from streamer.core.api.events import Gold, Ruling
+from streamer.core.api.fields import NOTHING, as_spelled, in_view, shown
 from streamer.core.api.limits import MAX_CLASSES, MAX_VIEWS
 from streamer.core.api.policy import Policy
 from streamer.core.api.shapes import OBJECT_SCALES, parse_objects
@@ -29,6 +30,7 @@ class Classes:
         self.policy = policy or Policy()
         self._seen: dict[str, dict[str, bool]] = {}  # for each class, whether a worker gave it
         self._books: dict[str, Codebook] = {}
+        self._ruled: set[tuple[str, str]] = set()  # classes first seen in a ruling
 
     def follow(self, policy: Policy) -> None:
         """Check what comes next by another policy."""
@@ -57,6 +59,14 @@ class Classes:
             for name in names:
                 seen[name] = is_vote or seen.get(name, False)
 
+    def add_known(self, known: Gold | Ruling) -> None:
+        """Note a known answer. The engine forgives a ruling its case and outer spaces."""
+        view, label = known.view, known.label
+        if label and isinstance(known, Ruling) and label not in self._seen.get(view, ()):
+            label = as_spelled(label, self.policy.classes_of(view))
+            self._ruled.add((view, label))
+        self.add(view, label, is_vote=False)
+
     def warnings(self) -> Iterator[str]:
         """Yield a sentence for each doubt."""
         for names in _look_alikes(self._seen):
@@ -67,7 +77,10 @@ class Classes:
 
     def _doubts_of(self, view: str) -> Iterator[str]:
         seen, scale, where = self._seen[view], self.policy.scale_of(view), in_view(view)
-        declared, alike = self.policy.classes_of(view), _look_alikes(seen)
+        given = {name for name, is_voted in seen.items() if is_voted}
+        forgiven = {n for v, n in self._ruled if v == view and as_spelled(n, given) != n}
+        declared = self.policy.classes_of(view)
+        alike = _look_alikes(name for name in seen if name not in forgiven)
         are_amounts = len(seen) > _MANY_NUMBERS and all(
             isinstance(essence(name), float) for name in seen
         )
@@ -77,7 +90,7 @@ class Classes:
                     f"{differing(names)}{where}, and count as different classes; "
                     "if they are one, list them under [merge.classes] in the policy"
                 )
-        voted = {essence(name) for name, is_voted in seen.items() if is_voted}
+        voted = set(map(essence, given))
         unseen = [name for name in seen if essence(name) not in voted and name not in declared]
         if voted and unseen:
             names_unseen = listed(map(shown, unseen))

@@ -214,7 +214,7 @@ class Feed:
             self.classes.follow(event.applied_to(self.classes.policy))
         elif isinstance(event, Gold | Ruling):
             known = self.gold if isinstance(event, Gold) else self.rulings
-            self.classes.add(event.view, event.label, is_vote=False)
+            self.classes.add_known(event)
             if event.label is None:
                 known.pop((event.item, event.view), None)
             else:
@@ -254,7 +254,7 @@ class Feed:
         for place, event in rows:
             try:
                 if not isinstance(event, Item):
-                    self.classes.add(event.view, event.label, is_vote=False)
+                    self.classes.add_known(event)
             except BadEvent as error:
                 self._good -= 1
                 self._add_bad(place, error)

@@ -66,3 +66,9 @@ def test_votes_pay_and_soft_labels_add_up(job):
     assert {vote["worker"] for vote in votes if vote["counted"] == "false"} == {"spam"}
     chances = sum(float(row["probability"]) for row in job.rows("soft_labels.csv"))
     assert chances == pytest.approx(300, abs=0.1)
+
+
+def test_a_ruling_typed_in_another_case_is_of_the_known_class(job):
+    job.write("ruled.csv", "item;ruling\ni1;FOX\ni2;fox \n")
+    assert "warning" not in job.run(REPLAY + " --rulings ruled.csv")
+    assert [r["label"] for r in job.rows("consensus.csv") if r["ruled"] == "true"] == ["fox"] * 2

@@ -132,7 +132,8 @@ def test_an_expert_reviews_and_audits_from_the_command_line(pets):
         return command(pets.url, *words, project=pets.project, **options)
 
     assert "split-" in streamer("review", "--limit", "6")
-    assert "is ruled owl" in streamer("rule", "split-3", "owl", "--by", "expert 1")
+    assert "nobody has given" in streamer("rule", "split-3", "olw", "--by", "expert 1")
+    assert streamer("rule", "split-3", "Owl", "--by", "expert 1") == "split-3 is ruled owl.\n"
     assert "has ruled" in streamer("rule", "split-3", "cat", "--by", "expert 2", status=1)
     assert "--withdraw" in streamer("rule", "split-3", status=1)
     assert "owl (ruled)" in streamer("items", "--search", "striped")

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -155,3 +155,11 @@ def _amount_of(field: str, value: object, limit: float) -> float:
     if value < 0 or not value < limit:
         raise BadEvent(f"{field} must be between 0 and {limit:g}, not {shown(value)}")
     return float(value)
+
+
+def as_spelled(label: str, classes: Collection[str]) -> str:
+    """Return the one class that a typed answer differs from only in case or outer spaces, or it."""
+    if label in classes:
+        return label
+    alike = [name for name in classes if name.strip().casefold() == label.strip().casefold()]
+    return alike[0] if len(alike) == 1 else label

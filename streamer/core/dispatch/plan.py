@@ -64,7 +64,7 @@ def plan_of(
     thin = min(max((_THICK - overlap) / (_THICK - _THIN), 0), 1)
     most, luck = _MOST + thin * (_MOST_WHILE_THIN - _MOST), _DEVIATIONS * sqrt(variance)
     return replace(
-        replenishment_plan(needs, given / max(len(ledger.worker_named), 1)),
+        replenishment_plan(needs, given / max(len(ledger.worker_named), 1) or labels),
         labels=round(labels),
         labels_low=max(sure, int(_LEAST * labels - luck) * measured),
         labels_high=min(ceil(most * labels + luck), needs.total() * rule.max_labels),

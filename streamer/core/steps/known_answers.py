@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from streamer.core.api.events import Gold, Ruling
-from streamer.core.api.fields import shown
+from streamer.core.api.fields import as_spelled, shown
 from streamer.core.api.outputs import AlertKind
 from streamer.core.fit.rulings import is_refit_due
 from streamer.core.kinds.base import RIGHT
@@ -59,6 +59,8 @@ def set_ruling(parts: Parts, ruling: Ruling) -> None:
         return
     cell = ledger.cell_of(ruling.item, ruling.view)
     known = None if cell is None else ledger.register.rulings.get(cell)
+    if ruling.label and (view := parts.beliefs.view_named(ruling.view)):
+        ruling = replace(ruling, label=as_spelled(ruling.label, view.book.classes()))
     saying = Saying(ruling.label or "", ledger.pair_of(cell))
     if ruling.label is None or (answer := parts.beliefs.read(ruling.view, saying)) is None:
         if cell is not None and known:
