@@ -1,12 +1,13 @@
 """Write a project's views to one HTML file that needs no server and runs no script."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path, PurePath
 
-from streamer.core.api.outputs import Alert, Vote, WorkerRecord
+from streamer.core.api.outputs import Alert, ItemDetail, Vote, WorkerRecord
+from streamer.core.api.review import ReviewItem
 from streamer.core.project import Project
 from streamer.offline.digest import MAX_ROWS, Digest
 from streamer.web.render import pair_views, shortlist, tabs_of, templates
@@ -15,6 +16,7 @@ MAX_WORKER_PAGES = 300
 MAX_ITEM_PAGES = 100
 MAX_ALERTS = 500
 MAX_VOTES = 30  # on one page
+_MAX_LABEL_CHARS = 2_000_000  # on all the items' pages
 
 Figure = tuple[str, str, str]  # title, value, note
 
@@ -67,8 +69,8 @@ def write_report(
     anchors = {record.worker: f"#worker-{index}" for index, record in enumerate(detailed)}
 
     engine = digest.project
-    queue = engine.review()[:MAX_ITEM_PAGES]
-    items = [detail for row in queue if (detail := engine.detail(row.item, row.view))]
+    queue = engine.review(MAX_ITEM_PAGES)
+    items = list(_details(engine, queue))
     item_anchors = {(each.item, each.view): f"#item-{index}" for index, each in enumerate(items)}
 
     def link(page: str, **query: str | None) -> str | None:
@@ -106,6 +108,15 @@ def write_report(
         max_rows=MAX_ROWS,
         max_votes=MAX_VOTES,
     ).dump(str(path), "utf-8")
+
+
+def _details(engine: Project, queue: Sequence[ReviewItem]) -> Iterator[ItemDetail]:
+    """Yield the first items, while their drawings leave the file small enough to open."""
+    room = _MAX_LABEL_CHARS
+    for row in queue:
+        if room > 0 and (detail := engine.detail(row.item, row.view)):
+            room -= sum(len(vote.label) for vote in detail.votes[:MAX_VOTES])
+            yield detail
 
 
 def _differences(engine: Project, records: Sequence[WorkerRecord]) -> dict[str, list[Vote]]:

@@ -77,6 +77,14 @@ def with_sources(items=300):
     return [*events, {"type": "refresh"}]
 
 
+def with_capitals():
+    """A careful worker writes "Cat" where the others write "cat"."""
+    events = crowd(items=200)
+    for first, last in zip(events[::4], events[3::4], strict=True):
+        last |= {"worker": "shouts", "label": first["label"].capitalize()}
+    return events
+
+
 def one_item(scale, labels, **about):
     votes = [{"item": "it", "worker": f"w{n}", "label": label} for n, label in enumerate(labels)]
     return [policy(scale=scale), {"type": "item", "item": "it", **about}, *votes]

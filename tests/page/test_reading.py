@@ -17,9 +17,10 @@ from tests.page.support import (
     hostile_crowd,
     policy,
     ties,
+    with_capitals,
     with_sources,
 )
-from tests.web.support import MARKUP, OPEN, Api, backend_in, crowd
+from tests.web.support import MARKUP, OPEN, Api, backend_in, crowd, service_in
 
 VIEWS = "/ /project /workers /worker /items /item /review /audit /blocs /alerts /problems /docs"
 # The lowest contrast of any badge, after its colours are laid on a canvas to be read as sRGB.
@@ -126,6 +127,25 @@ def test_workers_are_paged_and_found_by_part_of_a_name(api, page):
     page.get_by_role("button", name="Search").click()
     expect(page.locator("td.name")).to_have_count(3)
     assert len(set(page.locator("td.name").all_inner_texts())) == 3
+
+
+def test_projects_are_paged_and_found_by_part_of_a_name(tmp_path, http, page):
+    label = {"item": "i", "worker": "w", "label": "cat"}
+    with service_in(tmp_path) as url:
+        Api(url, None, http).send([label | {"project": f"Job {n:02}"} for n in range(52)])
+        page.goto(url)
+        page.get_by_role("link", name="Next").click()
+        expect(page.locator(".project h2")).to_have_text(["Job 50", "Job 51"])
+        page.get_by_label("Part of a name").fill("job 3")
+        page.get_by_role("button", name="Search").click()
+        expect(page.locator(".project")).to_have_count(10)
+
+
+def test_a_second_spelling_of_a_class_is_pointed_out_beside_its_ban(api, page):
+    api.send(with_capitals())
+    page.goto(api.link("/project"))
+    page.get_by_role("link", name="are one class, merge them").click()
+    expect(page.locator("tr", has_text="spelling?")).to_contain_text("shouts")
 
 
 def test_a_workers_page_has_their_prior_and_their_disagreements_first(api, page):

@@ -15,9 +15,10 @@ from tests.page.support import (
     hostile_crowd,
     pairs,
     spans,
+    with_capitals,
     with_sources,
 )
-from tests.web.support import MARKUP, crowd
+from tests.web.support import MARKUP
 
 
 def test_the_report_shows_the_same_views_from_one_file(tmp_path, page):
@@ -51,10 +52,7 @@ def test_an_empty_project_has_a_report(tmp_path):
 
 
 def test_the_report_keeps_the_files_warnings_and_explains_a_misspelling(tmp_path, page):
-    events = crowd(items=200)
-    for first, last in zip(events[::4], events[3::4], strict=True):
-        last |= {"worker": "shouts", "label": first["label"].capitalize()}
-    rows = (",".join(event.values()) for event in events)
+    rows = (",".join(event.values()) for event in with_capitals())
     (tmp_path / "labels.csv").write_text("\n".join(["item,worker,label", *rows]))
     command = [sys.executable, "-m", "streamer", "replay", "labels.csv", "--out", "."]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)

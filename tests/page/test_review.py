@@ -136,10 +136,12 @@ def test_an_items_page_explains_it_and_turns_a_ruling_into_gold(api, page):
 
 
 def test_suspect_gold_is_confirmed_in_one_step(api, page):
-    votes = [{"item": "odd", "worker": f"w{n}", "label": "cat"} for n in range(12)]
-    api.send(
-        [*ties(0), {"type": "gold", "item": "odd", "label": "owl"}, *votes, {"type": "refresh"}]
-    )
+    gold = {f"sound-{n}": "cat" for n in range(8)} | {"odd": "owl"}
+    events = ties(0)
+    for item, label in gold.items():
+        events.append({"type": "gold", "item": item, "label": label})
+        events += [{"item": item, "worker": f"w{n}", "label": "cat"} for n in range(5)]
+    api.send(events)
     page.goto(api.link("/project"))
     expect(page.get_by_role("link", name="Check 1 suspect gold answer")).to_be_visible()
     page.goto(api.link("/item", item="odd"))
@@ -180,6 +182,15 @@ def test_spans_are_marked_in_the_text_beside_the_consensus(api, page):
     marked = [layer.locator("mark").all_inner_texts() for layer in layers.all()[1:]]
     assert ["AdaPER", "LondonLOC"] in marked and [] in marked and len(marked) == 4
     expect(page.locator("blockquote")).to_have_text(SENTENCE)
+    expect(page.locator("dt")).to_have_text(["PER “Ada Lovelace”", "LOC “London”"])
+
+
+def test_a_number_is_shown_with_its_interval_and_each_vote(api, page):
+    api.send([*one_item("numeric", [10, 12, 12, 17]), {"type": "refresh"}])
+    page.goto(api.link("/item", item="it"))
+    expect(page.locator(".big")).to_contain_text("sure to within")
+    expect(page.get_by_text("a 95% interval for the true value")).to_be_visible()
+    expect(page.locator(".dots .vote")).to_have_count(4)
 
 
 class Pictures(BaseHTTPRequestHandler):
@@ -200,6 +211,7 @@ def test_boxes_lie_on_their_picture_only_if_its_host_is_allowed(api, page, http,
         page.goto(api.link("/item", item="it"))
         expect(page.locator(".frame")).to_have_count(4)
         expect(page.get_by_role("link", name="cat.svg")).to_be_visible()
+        expect(page.locator("dt")).to_contain_text(["No. 1: cat 100", "at (10, 90)"])
         assert page.locator("img").count() == site.asked == 0
         with service_in(tmp_path, WebSettings(port=0, image_hosts=(host,))) as url:
             allowed = Api(url, "photos", http)
