@@ -22,8 +22,9 @@ _HIDDEN_SPACE = re.compile(r"^ +| +$| {2,}")
 _ODD_SPACE = re.compile("[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 
 INTERVAL = (
-    "In brackets is a 95% interval for the true value. It allows for the workers' own errors, and "
-    "for an error that they all share only as far as gold has measured one."
+    "In brackets is a 95% interval for the value that many more such workers would settle on. If "
+    "they all err alike, the truth lies outside it more often: gold and rulings measure that "
+    "shared error, and widen the interval to match."
 )
 
 KINDS = {

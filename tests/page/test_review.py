@@ -189,7 +189,7 @@ def test_a_number_is_shown_with_its_interval_and_each_vote(api, page):
     api.send([*one_item("numeric", [10, 12, 12, 17]), {"type": "refresh"}])
     page.goto(api.link("/item", item="it"))
     expect(page.locator(".big")).to_contain_text("sure to within")
-    expect(page.get_by_text("a 95% interval for the true value")).to_be_visible()
+    expect(page.get_by_text("In brackets is a 95% interval")).to_be_visible()
     expect(page.locator(".dots .vote")).to_have_count(4)
 
 
