@@ -43,7 +43,7 @@ from streamer.core.api.outputs import (
     WorkerRecord,
 )
 from streamer.core.api.policy import Policy, parse_policy
-from streamer.core.api.review import Audit, ReviewItem
+from streamer.core.api.review import Audit, Doubt, ReviewItem
 from streamer.core.dispatch.audit import audits_of, sample_of
 from streamer.core.dispatch.review import queue_of
 from streamer.core.dispatch.stopping import EMPTY, OPEN, STATUS_MASK
@@ -364,9 +364,9 @@ class Project:
         """Yield the rulings that stand."""
         return (each.ruling for each in self._parts.ledger.register.rulings.values())
 
-    def review(self, limit: int | None = None) -> list[ReviewItem]:
+    def review(self, limit: int | None = None, only: Doubt | None = None) -> list[ReviewItem]:
         """Return the items without a ruling or trusted gold, in the order to put to an expert."""
-        return queue_of(self._parts.ledger, self._parts.beliefs, self._parts.board, limit)
+        return queue_of(self._parts.ledger, self._parts.beliefs, self._parts.board, limit, only)
 
     def audit_sample(self, size: int, view: str | None = None) -> list[ReviewItem]:
         """Return the next finished items of a random sample, up to `size` in each view."""

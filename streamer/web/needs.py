@@ -1,6 +1,6 @@
 """What in a project waits for a person, the most pressing first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from streamer.core.api.outputs import AlertKind, ItemStatus, Summary, WorkerStatus
@@ -21,7 +21,7 @@ class Need(NamedTuple):
     tone: str
     text: str
     page: str
-    status: str | None = None
+    query: Mapping[str, str] = {}
 
 
 def needs_of(summary: Summary, problems: int = 0) -> Iterator[Need]:
@@ -34,17 +34,26 @@ def needs_of(summary: Summary, problems: int = 0) -> Iterator[Need]:
         one, other = map(name, pair)
         yield Need("watch", f"If “{one}” and “{other}” are one class, merge them", "workers")
     if count := summary.held:
-        yield Need("held", f"Confirm or clear {counted(count, 'held ban')}", "workers", "held")
+        yield Need(
+            "held", f"Confirm or clear {counted(count, 'held ban')}", "workers", {"status": "held"}
+        )
     if count := alerts.get(AlertKind.BLOC):
         yield Need("bloc", f"Look at {counted(count, 'bloc')} of workers who err alike", "blocs")
     if count := alerts.get(AlertKind.COPIES_MODEL):
         yield Need("bloc", f"Look at {counted(count, 'worker')} who may copy a model", "blocs")
     if count := summary.suspect_gold:
-        yield Need("gold", f"Check {counted(count, 'suspect gold answer')}", "review")
+        yield Need(
+            "gold",
+            f"Check {counted(count, 'suspect gold answer')}",
+            "review",
+            {"only": "suspect_gold"},
+        )
     if count := summary.items.get(ItemStatus.DISPUTED):
         noun = "disputed answer" if len(summary.views) > 1 else "disputed item"
-        yield Need("disputed", f"Rule on {counted(count, noun)}", "review")
+        yield Need("disputed", f"Rule on {counted(count, noun)}", "review", {"only": "disputed"})
     if (count := summary.workers.get(WorkerStatus.WATCH, 0) - summary.held) > 0:
-        yield Need("watch", f"Keep an eye on {counted(count, 'worker')}", "workers", "watch")
+        yield Need(
+            "watch", f"Keep an eye on {counted(count, 'worker')}", "workers", {"status": "watch"}
+        )
     if problems:
         yield Need("wrong", f"See why {counted(problems, 'event')} changed nothing", "problems")

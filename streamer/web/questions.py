@@ -10,7 +10,7 @@ from fastapi import HTTPException
 
 from streamer.core.api.fields import in_view, shown
 from streamer.core.api.outputs import Consensus, ItemDetail, ItemStatus, Vote
-from streamer.core.api.review import ReviewItem
+from streamer.core.api.review import Doubt, ReviewItem
 from streamer.core.project import Project
 from streamer.store.base import ItemKey, Store
 from streamer.web.inspector import Inspector
@@ -108,13 +108,15 @@ def take_review(
     count: int = 1,
     audit: bool = False,
     skip: Collection[ItemKey] = (),
+    only: Doubt | None = None,
 ) -> list[ReviewItem]:
     """Hold and return the first items of the queue or the audit that no other expert holds."""
     passed = set(skip)
     most = count + _MOST_HELD
 
     def first(engine: Project) -> list[ReviewItem]:
-        rows = (engine.audit_sample if audit else engine.review)(most + len(passed))
+        size = most + len(passed)
+        rows = engine.audit_sample(size) if audit else engine.review(size, only)
         return list(islice((row for row in rows if (row.item, row.view) not in passed), most))
 
     free = (

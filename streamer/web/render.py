@@ -103,9 +103,19 @@ def axis_step(last: int) -> int:
 
 
 def _visible(value: Any) -> Any:
-    if isinstance(value, str) and not isinstance(value, Markup):
+    if isinstance(value, str) and not (isinstance(value, Markup) or value.isprintable()):
         return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], value)
     return value
+
+
+def _named(text: str, href: str | None = None) -> Markup:
+    """Set a name apart from the text around it, as a link if it has one."""
+    shown = f"<bdi>{escape(_visible(wording.name(text)))}</bdi>"
+    return Markup(f'<a href="{escape(href)}">{shown}</a>' if href else shown)
+
+
+def _at(share: float) -> Markup:
+    return Markup(f"{100 * share:.1f}%")
 
 
 def _lines(text: str) -> Markup:
@@ -136,6 +146,8 @@ templates.filters.update(
     percent=wording.percent,
 )
 templates.globals.update(
+    at=_at,
+    named=_named,
     axis_step=axis_step,
     between=wording.between,
     by_person=by_person,
@@ -155,7 +167,6 @@ templates.globals.update(
     ACTIONS=wording.ACTIONS,
     DOUBTS=wording.DOUBTS,
     FILES=wording.FILES,
-    HOLDS=wording.HOLDS,
     INTERVAL=wording.INTERVAL,
     MAX_DRAWN=drawings.MAX_WORKERS,
     KINDS=wording.KINDS,

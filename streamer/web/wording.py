@@ -114,6 +114,8 @@ def money(amount: float) -> str:
 
 def name(text: str) -> str:
     """Spell a name so that two which differ only in their spaces do not look the same."""
+    if text.isascii() and " " not in text:
+        return text
     marked = _HIDDEN_SPACE.sub(lambda found: "\N{OPEN BOX}" * len(found[0]), text)
     return _ODD_SPACE.sub("\N{SHOULDERED OPEN BOX}", marked)
 

@@ -90,6 +90,13 @@ def test_the_first_screen_answers_three_questions(api, page):
     expect(page.locator(".card", has_text="What the crowd confuses")).to_contain_text("fox")
 
 
+def test_items_with_no_label_yet_are_part_of_the_cost(api, page):
+    api.send([{"type": "item", "item": f"i{n}"} for n in range(30)])
+    page.goto(api.link("/project"))
+    expect(page.locator(".question").nth(1)).to_contain_text("They are for 30 items")
+    expect(page.locator(".legend").first).to_contain_text("30 not begun")
+
+
 def test_disputed_items_are_never_called_finished(api, page):
     votes = [{"item": "tie", "worker": f"w{n}", "label": label} for n, label in enumerate("ab")]
     api.send([policy(stopping={"max_labels": 2}), *votes])

@@ -68,6 +68,17 @@ def test_skip_leaves_an_item_and_undo_takes_a_ruling_back(api, page):
     assert rulings(api) == {first: "fox", undone: offered}
 
 
+def test_the_first_screen_leads_to_the_disputed_items_alone(api, page):
+    api.send(ties(3))
+    disputed = {row["item"] for row in api.all_rows("items", status="disputed")}
+    page.goto(api.link("/project"))
+    page.get_by_role("link", name=f"Rule on {len(disputed)} disputed items").click()
+    page.get_by_label("Your name").fill("expert")
+    page.keyboard.press("Enter")
+    assert {press(page, "s") for _ in disputed} == disputed
+    expect(page.get_by_text("Nothing else waits for you")).to_be_visible()
+
+
 def test_two_experts_get_different_items(api, page):
     api.send(ties(30))
     other = page.context.new_page()

@@ -20,8 +20,13 @@ _DOUBTS = list(Doubt)
 _PLACE = {doubt: place for place, doubt in enumerate(_DOUBTS)}
 
 
-def queue_of(ledger: Ledger, beliefs: Beliefs, board: Board, limit: int | None) -> list[ReviewItem]:
-    """Return the items that have a label, but neither a ruling nor gold that is in force."""
+def queue_of(
+    ledger: Ledger, beliefs: Beliefs, board: Board, limit: int | None, only: Doubt | None = None
+) -> list[ReviewItem]:
+    """Return the items that have a label, but neither a ruling nor gold that is in force.
+
+    With `only`, those that have this doubt. A disputed item counts as that whatever else it is.
+    """
     count = len(ledger.items)
     results = board.results.rows[:count]
     status = results["stage"] & STATUS_MASK
@@ -35,6 +40,9 @@ def queue_of(ledger: Ledger, beliefs: Beliefs, board: Board, limit: int | None) 
         doubt[cells], turn[cells] = _PLACE[Doubt.BLOCS], cells
     doubt[whole(beliefs.truths.has_gold)[:count]] = _PLACE[Doubt.SUSPECT_GOLD]
     cells = np.flatnonzero((status != EMPTY) & ~results["gold"] & ~results["ruled"])
+    if only:
+        is_it = status == DISPUTED if only is Doubt.DISPUTED else doubt == _PLACE[only]
+        cells = cells[is_it[cells]]
     cells = cells[np.lexsort((turn[cells], doubt[cells]))][:limit]
     found = []
     for cell, row in zip(cells.tolist(), board.consensus(cells), strict=True):

@@ -50,17 +50,21 @@ def review(
     copies: Copies,
     project: ProjectName = DEFAULT_PROJECT,
     audit: bool = False,
+    only: Doubt | None = None,
     item: ItemName | None = None,
     view: ViewName = "",
 ) -> HTMLResponse:
     """The expert's desk. A caller who may not rule sees the head of the queue."""
     summary = summary_of(screen.store, project)
-    queue = [] if screen.may_decide else copies.read(project, lambda engine: engine.review(ROWS))
+    queue = (
+        [] if screen.may_decide else copies.read(project, lambda engine: engine.review(ROWS, only))
+    )
     return screen.show(
         "review.html",
         summary,
         path="audit" if audit else "review",
         audit="true" if audit else None,
+        only=only,
         first=(item, view) if item else None,
         queue=queue,
     )
@@ -68,14 +72,18 @@ def review(
 
 @router.post("/review/cards", dependencies=[needs("admin")])
 async def cards(
-    request: Request, copies: Copies, project: ProjectName = DEFAULT_PROJECT, audit: bool = False
+    request: Request,
+    copies: Copies,
+    project: ProjectName = DEFAULT_PROJECT,
+    audit: bool = False,
+    only: Doubt | None = None,
 ) -> HTMLResponse:
     """The next items that no other expert holds."""
     desk: Desk = decode_json(await read_body(request, JSON), Desk)
 
     def render() -> HTMLResponse:
         summary = summary_of(copies.store, project)
-        found = _cards(copies, summary, desk, audit)
+        found = _cards(copies, summary, desk, audit, only)
         return page(request, "review_cards.html", project, summary, cards=found)
 
     return await run_sync(render)
@@ -88,9 +96,11 @@ def audit(screen: Viewer, copies: Copies, project: ProjectName = DEFAULT_PROJECT
     return screen.show("audit.html", summary_of(screen.store, project), audits=audits)
 
 
-def _cards(copies: Inspector, summary: Summary, desk: Desk, audit: bool) -> list[Card]:
+def _cards(
+    copies: Inspector, summary: Summary, desk: Desk, audit: bool, only: Doubt | None
+) -> list[Card]:
     project = summary.project
-    taken = take_review(copies, copies.store, project, desk.tab, CARDS, audit, desk.skip)
+    taken = take_review(copies, copies.store, project, desk.tab, CARDS, audit, desk.skip, only)
     rows: dict[ItemKey, ReviewItem | None] = {desk.first: None} if desk.first else {}
     rows |= {(row.item, row.view): row for row in taken}
     details = copies.read(project, lambda engine: [engine.detail(*key) for key in rows])
