@@ -3,13 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any, NamedTuple
+from zlib import crc32
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
 from streamer.core.api.outputs import Decision, Summary, WorkerRecord, WorkerStatus
+from streamer.core.compiled import cache_folder
 from streamer.web import drawings, needs, spelling, wording
 
 MAX_GRID_CLASSES = 12
@@ -124,7 +129,25 @@ def _lines(text: str) -> Markup:
     return Markup("<br>").join(escape(_visible(line)) for line in lines)
 
 
+class _Compiled(FileSystemBytecodeCache):
+    """Compiling the templates would take half a second of every replay."""
+
+    def __init__(self) -> None:
+        # Jinja notices a changed template, but not a change in the settings or filters built in.
+        code = b"".join(Path(file).read_bytes() for file in (__file__, wording.__file__))
+        super().__init__(str(cache_folder()), f"template-{crc32(code):08x}-%s")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):  # the cache may be read-only
+            super().dump_bytecode(bucket)
+
+
 templates = Environment(
+    bytecode_cache=_Compiled(),
     loader=PackageLoader("streamer.web"),
     autoescape=True,
     finalize=_visible,
