@@ -54,7 +54,8 @@ class Values:
             return self.answer(value, view)
         if not isinstance(value, list):
             return label_of("label", value)
-        self.listed_in.add(view)
+        if value:  # a file with a row for each object needs `[]` too
+            self.listed_in.add(view)
         answer = label_of("label", value)
         return None if answer == NOTHING and self.policy.scale_of(view) == "numeric" else answer
 

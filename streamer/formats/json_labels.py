@@ -59,7 +59,7 @@ class Records(Reader):
         return [kind, *(self._columns.describe() if self._keys else ()), *named, *settled]
 
     def rows(self) -> Iterator[Row]:
-        return gathered(self._pass, self._values) if self.source.file else self._pass()
+        return gathered(self._pass, self._values, self.doubts) if self.source.file else self._pass()
 
     def _pass(self) -> Iterator[Row]:
         self.unread.clear()

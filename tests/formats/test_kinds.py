@@ -58,6 +58,15 @@ def test_a_row_for_each_tag_makes_one_label_in_tables_json_and_gold():
     ]
 
 
+def test_a_row_that_marks_nothing_leaves_the_other_rows_to_add_up():
+    rows = "item,worker,label\ni,w,a\ni,w,b\nj,w,[]\nk,w,a\nk,w,[]\n"
+    assert answers(read(rows, policy=TAGS)) == [["a", "b"], [], []]
+
+
+def test_a_row_for_each_tag_among_lists_is_warned_of():
+    assert "replaces" in read("item,worker,label\nj,w,a|b\ni,w,a\ni,w,b\n", policy=TAGS).warnings
+
+
 def test_where_rows_hold_lists_a_later_row_is_a_revision():
     assert answers(read("item,worker,label\ni,w,a|b\ni,w,c\n", policy=TAGS)) == [["a", "b"], ["c"]]
 

@@ -111,7 +111,7 @@ def _span(value: Any) -> Span:
 
 def _box(value: Any) -> Box:
     x, y, width, height = _numbers(value, "boxes", "x", "y", "width", "height")
-    if not (x + width > x and y + height > y):
+    if not (x + width > x and y + height > y and width * height > 0):
         raise BadEvent(f"width and height must be above zero, not {width} and {height}")
     if value.get("rotation"):
         raise BadEvent(f"the box is rotated by {shown(value['rotation'])}; it must be upright")
@@ -125,9 +125,8 @@ def _numbers(value: Any, scale: str, *keys: str) -> list[float]:
         if key not in value:
             raise BadEvent(f"{key} is missing; write {scale} as {_EXAMPLES[scale]}")
         if type(value[key]) not in (int, float) or not abs(value[key]) <= MAX_MAGNITUDE:
-            raise BadEvent(
-                f"{key} must be a number of at most {MAX_MAGNITUDE:g}, not {shown(value[key])}"
-            )
+            given = "NaN, infinite or null" if value[key] is None else shown(value[key])
+            raise BadEvent(f"{key} must be a number of at most {MAX_MAGNITUDE:g}, not {given}")
     return [value[key] for key in keys]
 
 

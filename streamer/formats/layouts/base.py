@@ -62,7 +62,7 @@ class Layout(Reader):
 
     def rows(self) -> Iterator[Row]:
         """Start a pass over the file."""
-        return self._pass() if self.is_export else gathered(self._pass, self.values)
+        return self._pass() if self.is_export else gathered(self._pass, self.values, self.doubts)
 
     def rows_of(self, rows: Iterable[tuple[int, Cells | BadEvent]]) -> Iterator[Row]:
         """Yield the events of some of the table's rows."""
