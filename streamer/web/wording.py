@@ -227,8 +227,10 @@ def with_interval(record: ViewRecord | WorkerRecord) -> str:
 def diagnostics(view: ViewRecord, is_numeric: bool = False) -> list[tuple[str, str, str]]:
     """Return the title, value and meaning of each measure that fits the view's scale."""
     right = "answers within the tolerance, " if is_numeric else ""
+    if has_objects := view.precision is not None or view.recall is not None:
+        right = "their labels' mean F1, "
     rows = [("Accuracy", with_interval(view), f"{right}with its 95% interval")]
-    if view.precision is not None or view.recall is not None:
+    if has_objects:
         rows.append(("Precision", percent(view.precision), "how much of what they mark is real"))
         rows.append(("Recall", percent(view.recall), "how much of what is real they mark"))
     lean = "a steady lean, which the consensus corrects"

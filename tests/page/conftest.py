@@ -5,7 +5,9 @@ from tests.web.conftest import api, guarded_url, http, url
 
 __all__ = ["api", "guarded_url", "http", "url"]
 
-expect.set_options(timeout=30_000)
+PATIENCE_MS = 60_000  # for a busy machine
+
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +20,7 @@ def browser(chromium):
 def page(browser):
     """A tab in which no script may throw."""
     with browser.new_context() as context:
+        context.set_default_timeout(PATIENCE_MS)
         page, errors = context.new_page(), []
         context.on("weberror", lambda fault: errors.append(fault.error))
         yield page

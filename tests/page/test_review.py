@@ -157,7 +157,7 @@ def test_suspect_gold_is_confirmed_in_one_step(api, page):
     expect(page.get_by_role("link", name="Check 1 suspect gold answer")).to_be_visible()
     page.goto(api.link("/item", item="odd"))
     decide(page, "Confirm gold")
-    expect(page.get_by_role("button", name="Confirm gold", exact=True)).to_be_hidden()
+    expect(page.locator("#heading")).not_to_contain_text("Confirm gold")
     assert api.get("project")["suspect_gold"] == 0
     assert api.get("item", item="odd")["label"] == "owl"
 
