@@ -117,7 +117,7 @@ def parts_of(detail: ItemDetail) -> list[Part]:
     row, scale = detail.consensus, detail.scale
     kept = parse_objects(scale, row.label) if row else []
     text = _Text.of(detail, _layers(detail)) if scale == "spans" else None
-    others = [
+    others: list[tuple[Any, float]] = [
         (found, chance)
         for key, chance in sorted(detail.chances.items(), key=itemgetter(1))
         if (found := key if scale == "tags" else load_objects(scale, f"[{key}]")[0]) not in kept

@@ -37,9 +37,9 @@ def needs_of(summary: Summary, problems: int = 0) -> Iterator[Need]:
         yield Need(
             "held", f"Confirm or clear {counted(count, 'held ban')}", "workers", {"status": "held"}
         )
-    if count := alerts.get(AlertKind.BLOC):
+    if count := alerts.get(AlertKind.BLOC, 0):
         yield Need("bloc", f"Look at {counted(count, 'bloc')} of workers who err alike", "blocs")
-    if count := alerts.get(AlertKind.COPIES_MODEL):
+    if count := alerts.get(AlertKind.COPIES_MODEL, 0):
         yield Need("bloc", f"Look at {counted(count, 'worker')} who may copy a model", "blocs")
     if count := summary.suspect_gold:
         yield Need(
@@ -48,7 +48,7 @@ def needs_of(summary: Summary, problems: int = 0) -> Iterator[Need]:
             "review",
             {"only": "suspect_gold"},
         )
-    if count := summary.items.get(ItemStatus.DISPUTED):
+    if count := summary.items.get(ItemStatus.DISPUTED, 0):
         noun = "disputed answer" if len(summary.views) > 1 else "disputed item"
         yield Need("disputed", f"Rule on {counted(count, noun)}", "review", {"only": "disputed"})
     if (count := summary.workers.get(WorkerStatus.WATCH, 0) - summary.held) > 0:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import zip_longest
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -13,7 +14,7 @@ from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUn
 from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
-from streamer.core.api.outputs import Decision, Summary, WorkerRecord, WorkerStatus
+from streamer.core.api.outputs import Alert, Decision, Summary, WorkerRecord, WorkerStatus
 from streamer.core.compiled import cache_folder
 from streamer.web import drawings, needs, spelling, wording
 
@@ -89,6 +90,13 @@ def by_person(record: WorkerRecord) -> Decision | None:
     bans = [each for each in record.history if each.action == "ban"]
     in_force = bans and record.status is WorkerStatus.BANNED
     return bans[-1] if in_force and bans[-1].by != "streamer" else None
+
+
+def without_replaced(alerts: Sequence[Alert]) -> list[Alert]:
+    """Leave out the ending of an alert that a newer one replaced, since nothing was resolved."""
+    place = attrgetter("kind", "worker", "view", "item", "event")
+    begun = {place(alert): alert.id for alert in alerts if alert.state == "firing"}
+    return [a for a in alerts if a.state == "firing" or begun.get(place(a)) in (None, a.resolves)]
 
 
 def shortlist(riskiest: Callable[[WorkerStatus], Sequence[WorkerRecord]]) -> list[WorkerRecord]:
@@ -186,6 +194,7 @@ templates.globals.update(
     boxes_of=drawings.boxes_of,
     dots_of=drawings.dots_of,
     parts_of=drawings.parts_of,
+    without_replaced=without_replaced,
     within=wording.within,
     ACTIONS=wording.ACTIONS,
     DOUBTS=wording.DOUBTS,

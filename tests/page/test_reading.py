@@ -7,10 +7,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
+from streamer import Alert, Override, Project
 from streamer.store.base import HeldProject
-from streamer.web.render import grid_of, shortlist
+from streamer.web.render import grid_of, shortlist, without_replaced
 from streamer.web.server import serving
 from tests.page.support import (
     assert_no_markup_took_effect,
@@ -316,6 +318,14 @@ def test_the_api_reference_can_try_a_route(api, page):
 def test_old_bans_do_not_crowd_the_overview(counts, shown):
     picked = shortlist(lambda status: [SimpleNamespace(status=status)] * counts.get(status, 0))
     assert [each.status for each in picked] == list(Counter(shown).elements())
+
+
+def test_an_alert_that_is_replaced_is_not_shown_as_resolved():
+    project, ban = Project(), Override("w", "ban", "review team", "Shares an account.")
+    outputs = project.apply_many([ban, ban, replace(ban, action="unban")]).outputs
+    alerts = [each for each in outputs if isinstance(each, Alert)]
+    assert len(alerts) == 4
+    assert [each.state for each in without_replaced(alerts)] == ["firing", "firing", "resolved"]
 
 
 def test_the_matrix_keeps_the_class_order_and_shows_shares_of_each_truth():

@@ -13,8 +13,9 @@ from streamer.formats.exports import files_for
 from streamer.web.lookup import Copies, ItemName, ProjectName, ViewName, summary_of
 from streamer.web.pages.frame import Rows, Viewer
 from streamer.web.paging import ranked_page
-from streamer.web.questions import ItemOrder, detail_of, find_items
+from streamer.web.questions import detail_of, find_items
 from streamer.web.render import pair_views
+from streamer.web.replies import ItemOrder
 
 router = APIRouter()
 

@@ -121,4 +121,5 @@ def _card(summary: Summary, detail: ItemDetail, row: ReviewItem | None) -> Card:
         ballot = ballot_of(detail, classes, is_open, blind)
         return Card(detail, ballot, row.doubt, "Drawn at random.", AUDIT_REASON, blind)
     ballot = ballot_of(detail, classes, is_open)
-    return Card(detail, ballot, row and row.doubt, row.reason if row else detail.why, "", False)
+    doubt, why = (row.doubt, row.reason) if row else (None, detail.why)
+    return Card(detail, ballot, doubt, why, "", False)
