@@ -8,7 +8,8 @@ from tests.deploy.manifests import DEPLOY, ROOT, environment
 WORK = """
 import gc
 from numba.core.dispatcher import Dispatcher
-from streamer.core.project import Project, warm_up
+from streamer.core.project import Project
+from streamer.core.warm_up import warm_up
 from tests.runtime.crowds import mixed, other_kinds
 
 def builds():
