@@ -56,10 +56,12 @@ def measure(
             f"the longest under {min(s for s, count in buckets.items() if count == refits):g} s",
         )
     micros = 1e6 / (RATE * seconds)
+    own_us = used["process_cpu_seconds_total"] * micros
     yield Figure(
         "CPU per label at that rate",
-        f"{used['process_cpu_seconds_total'] * micros:.0f} µs, and "
-        f"{(stack.redis_cpu_s() - redis_before_s) * micros:.0f} µs in Redis",
+        f"{own_us:.0f} µs, and {(stack.redis_cpu_s() - redis_before_s) * micros:.0f} µs in Redis",
+        "under 250 µs",
+        own_us < 250,
     )
 
 

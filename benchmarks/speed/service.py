@@ -27,7 +27,7 @@ def measure(labels: int) -> Iterator[Figure]:
             delivered(consumer)
             consumer.kill()
             yield _takeover(stack, consumer, source, "them after a crash, with 2% more to replay")
-            yield from latency.measure(stack, consumer, source, seconds=max(labels // 5_000, 30))
+            yield from latency.measure(stack, consumer, source, seconds=40)
 
 
 def _backlog(

@@ -3,8 +3,10 @@
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+
+from fastapi import HTTPException
 
 from benchmarks.speed.figures import Figure
 from benchmarks.speed.stack import Consumer, Stack
@@ -17,10 +19,12 @@ from streamer.runtime.settings import Settings
 from streamer.runtime.wiring import open_log, open_store
 from streamer.simulate.crowd import simulate
 from streamer.store.base import Store
+from streamer.web.api.body import JSON, MAX_BODY_BYTES, decode_batch
 from tests.servers import KafkaBroker, RedisServer, wait_until
 
 
 def measure(labels: int) -> Iterator[Figure]:
+    yield _a_body_of_zeros()
     with RedisServer() as redis:
         yield _load_after_a_trickle(redis)
         yield _many_projects(redis, (480, 750, min(labels // 10, 10_000)))
@@ -42,6 +46,13 @@ def _cpu_s(log: Log, pipeline: Pipeline, sent: Sequence[Event]) -> float:
     started = time.process_time()
     pipeline.drain()
     return time.process_time() - started
+
+
+def _a_body_of_zeros() -> Figure:
+    body, started = b"[" + b"0," * (MAX_BODY_BYTES // 2 - 2) + b"0]", time.process_time()
+    with suppress(HTTPException):
+        decode_batch(body, JSON, "default")
+    return Figure("Refusing 16 MB of `[0,0,…]`", f"{time.process_time() - started:.2f} s of CPU")
 
 
 def _load_after_a_trickle(redis: RedisServer) -> Figure:

@@ -13,7 +13,7 @@ from streamer.core.project import Project
 
 BURST = 5_000  # rows that need not wait, after a pause
 _PER_S = 100
-_PER_COMMIT = 20  # at least
+_FEW = 25  # rows that never wait
 _PER_IDLE_TURN = 1_000
 _FLOOD = 1_000  # events in one turn; the gold on offer is then out of date anyway
 
@@ -31,8 +31,8 @@ class WorkerRows:
         self._allowance = min(BURST, self._allowance + _PER_S * (now - self._allowed_at))
         self._allowed_at = now
         published = dict.fromkeys(o.worker for o in outputs if type(o) is WorkerRecord)
-        allowed = max(_PER_COMMIT, int(self._allowance)) if events else _PER_IDLE_TURN
-        if events >= _FLOOD and len(behind) > allowed + len(published):
+        allowed = int(self._allowance) if events else _PER_IDLE_TURN
+        if events >= _FLOOD and len(behind) > max(allowed, _FEW) + len(published):
             changes = Changes([], engine.take_changed_consensus())  # the engine keeps its marks
         else:
             changes = engine.take_changes(postpone=True)
@@ -40,7 +40,7 @@ class WorkerRows:
         for row in changes.workers:
             behind.pop(row.worker, None)
             published.pop(row.worker, None)
-        names = dict.fromkeys(islice(behind, allowed))
+        names = dict.fromkeys(islice(behind, allowed) if len(behind) > _FEW else behind)
         self._allowance = max(0.0, self._allowance - len(names))
         for name in names | published:
             behind.pop(name, None)

@@ -17,7 +17,7 @@ def test_a_killed_service_resumes_from_a_snapshot_and_a_tail_on_every_scale(eith
     either.catch_up()
     assert service.stop() == 0
     either.send(second)
-    service.start()
+    service.launch()
     either.wait_for(len(first) + len(second) // 2)
     service.kill()
     assert any(saved.pages and saved.tail for saved in map(either.saved, either.sent))
@@ -36,7 +36,7 @@ def test_kills_at_random_moments_change_nothing(full, request):
         before = full.applied()
         full.send(part)
         sent += len(part)
-        service.start()
+        service.launch()
         full.wait_for(chance.randrange(before, sent))
         time.sleep(chance.uniform(0, 0.05))
         service.kill()

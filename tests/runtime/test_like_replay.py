@@ -36,7 +36,8 @@ def test_the_service_killed_midway_ends_as_replay_does(full, labels_file, tmp_pa
     streamer("replay", labels_file, "--out", tmp_path)
     streamer("send", labels_file, "--refresh", *flags_of(full.settings))
     total = sum(full.ends().values())
-    service = full.process("--max-batch", total // 200 + 1).start()
+    service = full.process("--max-batch", total // 200 + 1)
+    service.launch()  # the consumer does not wait for the API
     full.wait_for(total // 3)
     service.kill()
     killed_at = full.applied()

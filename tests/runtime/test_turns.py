@@ -106,7 +106,7 @@ def test_projects_leave_memory_when_they_take_too_much_of_it(small):
 def test_under_load_figures_wait_but_verdicts_do_not(small, monkeypatch, flood, crashes):
     monkeypatch.setattr(worker_rows, "_FLOOD", 1 if flood else 1e9)
     monkeypatch.setattr(worker_rows, "_PER_S", 0)
-    monkeypatch.setattr(worker_rows, "_PER_COMMIT", 1)
+    monkeypatch.setattr(worker_rows, "_FEW", 0)
     monkeypatch.setattr(worker_rows, "BURST", 0)
     monkeypatch.setattr(loop, "_PAUSE_S", 1e9)
     events, pipeline = simulate(1, items=200, workers=30, gold_share=0.1).events, small.pipeline()

@@ -113,6 +113,7 @@ def test_a_new_model_version_refits_a_project_that_has_only_a_tail(either, monke
     assert after["summary"].workers["banned"] == before["summary"].workers["banned"] > 0
 
 
+@pytest.mark.parametrize("sample", ["killed"], indirect=True)
 def test_the_service_on_kafka_takes_hard_gold_into_the_released_store(
     kafka, redis_url, sample, tmp_path
 ):
