@@ -7,11 +7,14 @@ from itertools import chain
 
 from msgspec import json
 
+from streamer.core.compiled import unchecked
 from streamer.core.dispatch import gold_schedule
 from streamer.core.dispatch.gold_schedule import INITIAL, SCHEDULES, Account, Waits
 from streamer.core.evidence.evidence import Evidence
 from streamer.core.ledger.entries import Worker
 from streamer.core.ledger.ledger import Ledger
+
+_is_due = unchecked(gold_schedule.is_due)
 
 
 class GoldDesk:
@@ -52,7 +55,7 @@ class GoldDesk:
 
     def is_owed(self, worker: int) -> bool:
         """Say whether the schedule wants a worker's next task to be gold."""
-        return gold_schedule.is_due(self.waits.rows[worker], self.account.record)
+        return _is_due(self.waits.rows[worker], self.account.record)
 
     def is_due(self, worker: int) -> bool:
         """Say whether it does, and the project has some."""
