@@ -22,8 +22,9 @@ from streamer.cli.file_output import (
     show_reading,
     show_table,
 )
-from streamer.cli.replay import REPORT, figures_of, rare_collections
+from streamer.cli.replay import REPORT, figures_of
 from streamer.formats.reading import Options
+from streamer.offline.collecting import rare_collections
 
 if TYPE_CHECKING:
     from streamer.offline.backtest import Backtest

@@ -13,7 +13,6 @@ import typer
 from msgspec.structs import replace
 from rich.live import Live
 
-from streamer.cli import demo_screen
 from streamer.cli.run import Service, serving
 from streamer.cli.terminal import out
 from streamer.core.api.events import Event, Gold, Label, Refresh
@@ -40,6 +39,8 @@ def demo(
     seed: Annotated[int, typer.Option(metavar="N", help="Another number, another crowd.")] = 1,
 ) -> None:
     """Watch a simulated crowd, with spammers and a ring in it, go through the service."""
+    from streamer.cli import demo_screen
+
     crowd = simulate(
         seed,
         items=_ITEMS,
@@ -82,6 +83,8 @@ def _until_stopped() -> Iterator[None]:
 
 
 def _play(service: Service, events: Sequence[Event], seconds: float) -> None:
+    from streamer.cli import demo_screen
+
     started = time.monotonic()
     with Live(console=out, transient=True, auto_refresh=False) as live:
         for step in range(_STEPS):

@@ -4,7 +4,6 @@ import atexit
 import gc
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from heapq import nlargest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -31,6 +30,7 @@ from streamer.cli.verdict import verdict
 from streamer.core.api.outputs import WorkerStatus
 from streamer.core.api.review import Audit
 from streamer.formats.reading import Options, listed
+from streamer.offline.collecting import rare_collections
 from streamer.web.wording import counted, tally
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ def replay(
     """Run a file of labels, and write the consensus, the workers, the alerts and a report."""
     if batch and obey:
         terminal.fail("--obey follows a job label by label, so it cannot go with --batch")
+    atexit.register(gc.freeze)  # no search for cycles is needed as the process ends
     with rare_collections():
         from streamer.offline.feed import open_feed
         from streamer.offline.replay import Replay
@@ -104,18 +105,6 @@ def _report(run: "Replay", path: Path) -> None:
         figures=figures_of(run),
         warnings=run.warnings,
     )
-
-
-@contextmanager
-def rare_collections() -> Iterator[None]:
-    """Spare the garbage collector: a run makes few cycles, and each search rescans its state."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000, 20, 20)
-    atexit.register(gc.freeze)  # nor need it search before the process ends
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 def figures_of(run: "Replay") -> list["Figure"]:

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from streamer.core.api.events import Refresh
 from streamer.core.api.outputs import Alert, WorkerRecord
 from streamer.core.project import AnyEvent, Project
-from streamer.core.snapshot.rebuild import resume
-from streamer.core.steps.catching_up import catch_up
+from streamer.core.steps.catching_up import catch_up, hold_trials
 
 _SET_ASIDE = (
     "Left out of the consensus: their habits predict their labels better than the items do."
@@ -24,8 +23,7 @@ class Batch(Project):
 
     def verdicts(self) -> list[Alert]:
         """After the last Refresh, hold the trials that are called for, and return all alerts."""
-        self._parts.is_batch = False
-        resume(self._parts)
+        hold_trials(self._parts)
         return self.alerts()
 
     def workers(self) -> Iterator[WorkerRecord]:

@@ -28,9 +28,8 @@ class Parts:
         self.alerts = AlertBook(ledger, self.out)
         self.beliefs = beliefs = Beliefs(ledger, self.agenda)
         self.evidence = evidence = Evidence(ledger, beliefs)
-        self.bans = Bans(
-            ledger, evidence, Court(ledger, beliefs, evidence), self.alerts, self.agenda
-        )
+        self.court = Court(ledger, beliefs, evidence)
+        self.bans = Bans(ledger, evidence, self.court, self.alerts, self.agenda)
         self.watch = watch = Watch()
         self.statuses = Statuses(ledger, beliefs, evidence)
         self.desk, self.board = GoldDesk(ledger, evidence), Board(ledger, beliefs, self.out)

@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from streamer.core.batch import Batch
 from streamer.formats.coded import distinct, in_order
 from streamer.formats.sheets import ALERTS, CONSENSUS, WORKERS, Sheet
 from streamer.offline.classes import Classes
+from streamer.offline.collecting import rare_collections
 from streamer.offline.frames import Frame, pairs_of
 from streamer.offline.names import Names
 
@@ -64,10 +66,12 @@ def aggregate(
     [[7, 1]]
     """
     named = {"item": item, "worker": worker, "label": label, "view": view}
-    job = _Job(Frame(data, named, wide=wide), gold, scale, policy)
-    consensus, soft_labels = job.table(CONSENSUS, job.project.consensus()), job.soft_labels()
-    alerts = job.table(ALERTS, job.project.verdicts())
-    return Aggregation(consensus, soft_labels, job.table(WORKERS, job.project.workers()), alerts)
+    with rare_collections():
+        job = _Job(Frame(data, named, wide=wide), gold, scale, policy)
+        consensus, soft_labels = job.consensus(), job.soft_labels()
+        alerts = job.table(ALERTS, job.project.verdicts())
+        workers = job.table(WORKERS, job.project.workers())
+    return Aggregation(consensus, soft_labels, workers, alerts)
 
 
 class Aggregator:
@@ -86,6 +90,7 @@ class Aggregator:
     ) -> None:
         self.n_iter, self.tol, self.scale, self.policy = n_iter, tol, scale, policy
 
+    @rare_collections()
     def fit(self, data: Any, true_labels: Any = None) -> Self:
         """Fit a table with the columns task (or item), worker and label."""
         self._job = _Job(Frame(data, {"view": ""}), true_labels, self.scale, self.policy)
@@ -197,16 +202,20 @@ class _Job:
         for doubt in (*names.warnings(project.policy), *classes.warnings()):
             warnings.warn(doubt.split("; if ")[0], stacklevel=3)
 
+    def consensus(self) -> Any:
+        """Return the columns of consensus.csv."""
+        rows = list(self.project.consensus())
+        return self._table(CONSENSUS, (map(attrgetter(name), rows) for name in CONSENSUS.columns))
+
     def table(self, sheet: Sheet, records: Iterable[Any]) -> Any:
-        """Return the DataFrame that has the columns of one of replay's files."""
-        columns = list(zip(*map(sheet.cells, records), strict=True)) or [()] * len(sheet.columns)
-        cells, found = dict(zip(sheet.columns, map(list, columns), strict=True)), []
-        for name, kind in sheet.columns.items():
-            values = cells[name]
-            if kind is bool:
-                values = [value == "true" for value in values]
-            elif name == "status":
-                values = list(map(str, values))
+        """Return the columns of a sheet that has no flags."""
+        columns = list(zip(*map(sheet.cells, records), strict=True))
+        return self._table(sheet, columns or [()] * len(sheet.columns))
+
+    def _table(self, sheet: Sheet, columns: Iterable[Iterable[Any]]) -> Any:
+        found = []
+        for (name, kind), cells in zip(sheet.columns.items(), columns, strict=True):
+            values = list(map(str, cells) if name == "status" else cells)
             found.append(self.column(name, values, _ROLES.get(name, kind)))
         return self.frame.table(found)
 
@@ -225,16 +234,21 @@ class _Job:
 
     def soft_labels(self) -> Any:
         """Return a row for each item and class, in the views that have classes."""
-        frame, columns = self.frame, {name: list[Any]() for name in ("item", "view", "label")}
-        chances, views = [np.zeros(0)], self.project.summary().views
+        frame, views = self.frame, self.project.summary().views
         are_plain = not {view.scale for view in views.values()} & {"numeric", *OBJECT_SCALES}
+        values: dict[str, list[Any]] = {"item": [], "view": [], "label": []}
+        codes, chances = {name: [np.zeros(0, np.intp)] for name in values}, [np.zeros(0)]
         for view in (name for name, each in views.items() if each.scale != "numeric"):
             items, labels, own = self.project.soft_labels(view)
-            columns["item"] += Coded(frame.restored("item", items.values), items.codes).tolist()
-            columns["view"] += frame.restored("view", [view]) * len(own)
-            names = frame.restored("label", labels.values) if are_plain else labels.values
-            columns["label"] += Coded(names, labels.codes).tolist()
             chances.append(own)
+            same = Coded([view], np.zeros(len(own), np.intp))
+            for name, column in zip(values, (items, same, labels), strict=True):
+                codes[name].append(column.codes + len(values[name]))
+                is_text = name == "label" and not are_plain
+                values[name] += column.values if is_text else frame.restored(name, column.values)
         roles = {"item": "item", "view": "view", "label": "label" if are_plain else str}
-        found = [frame.series(name, values, roles[name]) for name, values in columns.items()]
+        found = [
+            frame.repeated(name, Coded(values[name], np.concatenate(codes[name])), role)
+            for name, role in roles.items()
+        ]
         return frame.table([*found, frame.series("probability", np.concatenate(chances), float)])

@@ -12,9 +12,10 @@ from streamer.formats.files import FilePath
 from streamer.formats.reading import BadFile
 from streamer.offline.feed import Feed
 from streamer.offline.gold_rule import Ban, GoldRule, Rule
+from streamer.offline.names import Key
 from streamer.offline.replay import Replay
 from streamer.offline.score import Score, fair_truth, kappas, score
-from streamer.offline.votes import Answers, Key, Votes, class_of
+from streamer.offline.votes import Answers, Votes, class_of
 
 GOOD_KAPPA = 0.4  # from here up, a ban was wrong
 _CHANGE_IN_SPREADS = 0.25  # how far a number must move to count as changed, with no tolerance set

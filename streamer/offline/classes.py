@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from streamer.core.api.events import Gold, Ruling
 from streamer.core.api.fields import NOTHING, as_spelled, in_view, shown
@@ -10,7 +11,8 @@ from streamer.core.api.limits import MAX_CLASSES, MAX_VIEWS
 from streamer.core.api.policy import Policy
 from streamer.core.api.shapes import OBJECT_SCALES, parse_objects
 from streamer.core.kinds.base import Codebook
-from streamer.core.kinds.registry import KINDS
+from streamer.core.kinds.classes.codebook import ClassBook
+from streamer.core.kinds.numbers.codebook import NumberBook
 from streamer.formats.lists import JOINTS
 from streamer.formats.reading import listed
 from streamer.offline.names import differing
@@ -47,9 +49,9 @@ class Classes:
         else:
             names = [self.policy.merge.classes.get(label, label)]
             if names[0] not in seen:
-                book = self._books.get(view) or KINDS[scale].book.of(
-                    scale, self.policy.classes_of(view)
-                )
+                # Not through the registry, which loads the engine: `send` has no use for that.
+                kind: Any = NumberBook if scale == "numeric" else ClassBook
+                book = self._books.get(view) or kind.of(scale, self.policy.classes_of(view))
                 book.read(names[0])
                 if len(self._books) <= MAX_VIEWS:
                     self._books[view] = book

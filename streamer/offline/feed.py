@@ -38,8 +38,7 @@ from streamer.formats.reading import (
 )
 from streamer.offline.bad_rows import BadRows, printable
 from streamer.offline.classes import Classes
-from streamer.offline.names import Names
-from streamer.offline.votes import Key
+from streamer.offline.names import Key, Names
 
 _Row = tuple[int, Gold | Ruling | Item]
 

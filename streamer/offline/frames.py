@@ -40,7 +40,8 @@ class Frame:
             found = {role: self._coded(role, table.get_column(n)) for role, n in self.names.items()}
         for role, (values, codes) in found.items():
             texts = self._converted(partial(text_of, role), values, codes)
-            self._given[role] = dict(zip(texts[::-1], values[::-1], strict=True))
+            if self._dtypes.get(role) != nw.String:
+                self._given[role] = dict(zip(texts[::-1], values[::-1], strict=True))
             self._columns[role] = Coded(texts, codes)
 
     def labels(self) -> Labels:
@@ -65,6 +66,8 @@ class Frame:
 
     def restored(self, role: str, texts: Iterable[str | None]) -> list[Any]:
         """Return items, workers, views or labels as the table has them."""
+        if self._dtypes.get(role) == nw.String:
+            return list(texts)
         given = self._given.get(role, {})
         return [given[text] if text in given else _like(given, text) for text in texts]
 
@@ -78,8 +81,8 @@ class Frame:
     def series(self, name: str, values: Any, role: str | type) -> Any:
         """Return a column of the table's library, with a role's type or a plain one."""
         dtype = _DTYPES[role] if isinstance(role, type) else self._dtypes.get(role)
-        is_gappy = isinstance(values, list) and self.backend.is_pandas_like() and None in values
-        if is_gappy and dtype is not None and (dtype.is_integer() or dtype == nw.Boolean):
+        is_whole = dtype is not None and (dtype.is_integer() or dtype == nw.Boolean)
+        if is_whole and self.backend.is_pandas_like() and None in values:
             namespace = self.backend.to_native_namespace()
             return nw.from_native(
                 namespace.Series(namespace.array(values), name=name), series_only=True
@@ -87,8 +90,15 @@ class Frame:
         is_inferred = self.backend.is_pandas_like() and dtype == nw.String and len(values) > 0
         return nw.new_series(name, values, None if is_inferred else dtype, backend=self.backend)
 
+    def repeated(self, name: str, column: Coded, role: str | type) -> Any:
+        """Return what `series` would for each row of a column."""
+        return nw.maybe_reset_index(self.series(name, column.values, role)[column.codes])
+
     def table(self, columns: Sequence[Any]) -> Any:
         """Return a DataFrame of the table's library."""
+        if self.backend.is_pandas_like():
+            own = {each.name: each.to_native() for each in columns}
+            return self.backend.to_native_namespace().DataFrame(own, copy=False)
         return nw.from_dict({each.name: each for each in columns}, backend=self.backend).to_native()
 
     def _coded(self, role: str, column: Any) -> Coded:
@@ -99,6 +109,9 @@ class Frame:
             numbers = column.to_numpy()
             firsts, codes = in_order(np.unique(numbers, return_inverse=True)[1])
             return Coded(numbers[firsts].tolist(), codes)
+        if dtype == nw.String and self.backend.is_pandas_like() and not gaps.any():
+            codes, names = column.to_native().factorize()
+            return Coded(names.tolist(), codes)
         values = column.to_list()
         for row in np.flatnonzero(gaps).tolist():
             values[row] = None
@@ -147,6 +160,8 @@ class Frame:
 
 def text_of(role: str, value: object) -> str | None:
     """Return a value as the engine holds it. An id may be of any type."""
+    if type(value) is str and role != "label":
+        return value
     if role == "label":
         return label_of(
             role, value.tolist() if isinstance(value, np.ndarray | np.generic) else value

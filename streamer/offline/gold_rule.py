@@ -10,8 +10,9 @@ from streamer.core.api.policy import Policy
 from streamer.core.api.shapes import OBJECT_SCALES
 from streamer.core.kinds.base import RIGHT
 from streamer.formats.reading import BadFile
+from streamer.offline.names import Key
 from streamer.offline.score import compared
-from streamer.offline.votes import Key, Votes, class_of
+from streamer.offline.votes import Votes, class_of
 
 GOLD_AFTER = 5
 

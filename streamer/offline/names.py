@@ -11,6 +11,8 @@ from streamer.core.api.policy import Policy
 from streamer.formats.coded import distinct
 from streamer.formats.reading import listed
 
+Key = tuple[str, str]  # item, view
+
 _REMEMBERED = 2_000_000  # names
 _SAMPLE_LABELS = 4_000
 _WARNINGS = 5

@@ -18,8 +18,9 @@ from streamer.offline.buyer import Buyer, Counts
 from streamer.offline.cost import ToCome, to_come
 from streamer.offline.digest import Digest
 from streamer.offline.feed import Feed
+from streamer.offline.names import Key
 from streamer.offline.score import Score, fair_truth, score
-from streamer.offline.votes import Key, Votes, single
+from streamer.offline.votes import Votes, single
 
 Refusals = dict[int, BadEvent]  # by place in a batch
 

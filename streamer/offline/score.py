@@ -14,7 +14,8 @@ from streamer.core.kinds.base import RIGHT
 from streamer.core.kinds.objects import plain
 from streamer.core.kinds.objects.layout import Comparison
 from streamer.formats.reading import BadFile
-from streamer.offline.votes import Answers, Key, Votes, class_of
+from streamer.offline.names import Key
+from streamer.offline.votes import Answers, Votes, class_of
 
 KAPPA_LABELS = 20  # fewer say too little about a worker
 

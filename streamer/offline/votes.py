@@ -10,8 +10,8 @@ from streamer.core.api.fields import number_text
 from streamer.core.api.policy import Policy, Scale
 from streamer.core.api.shapes import OBJECT_SCALES
 from streamer.core.kinds.objects import plain
+from streamer.offline.names import Key
 
-Key = tuple[str, str]  # item, view
 Answers = dict[Key, tuple[str, ...]]  # several where they tie
 
 

@@ -1,5 +1,3 @@
-import csv
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -43,8 +41,8 @@ def test_it_gives_what_the_command_does(desk):
     labels = pd.DataFrame(crowd())
     labels.to_csv("labels.csv", index=False)
     desk.run("replay labels.csv --out out --batch")
-    written = aggregate(labels).consensus.to_csv(index=False).replace("False", "false")
-    assert list(csv.DictReader(written.splitlines())) == desk.rows("consensus.csv")
+    found, written = aggregate(labels).consensus, pd.read_csv("out/consensus.csv")
+    pd.testing.assert_frame_equal(found, written.assign(view=""), check_dtype=False, atol=1e-6)
 
 
 def test_the_aggregator_s_results_are_shaped_as_crowd_kit_s():
@@ -133,3 +131,12 @@ def test_a_fault_is_named_with_its_row(change, options, message):
     labels = pd.DataFrame({"item": [1, 1], "worker": ["a", "b"], "label": [1, 2]} | change)
     with pytest.raises(BadEvent, match=message):
         aggregate(labels, **options)
+
+
+def test_a_worker_who_swaps_two_classes_is_corrected_and_not_left_out():
+    labels = pd.DataFrame(crowd())
+    swapper = labels["worker"] == 4
+    labels.loc[swapper, "label"] = labels.loc[swapper, "label"].map({0: 1, 1: 0, 2: 2})
+    found = aggregate(labels)
+    assert found.workers.set_index("worker")["status"][[4, 99]].tolist() == ["biased", "banned"]
+    assert found.alerts.set_index("kind")["worker"].to_dict() == {"bias": 4, "spam": 99}

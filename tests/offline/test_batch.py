@@ -73,3 +73,12 @@ def test_every_scale_runs_as_a_batch(desk, scale):
 
 def test_a_batch_cannot_obey(job):
     assert "cannot go with --batch" in job.run(BATCH + " --obey", status=1)
+
+
+def test_a_large_batch_is_screened_on_its_latest_votes_and_still_fits_them_all(job, monkeypatch):
+    monkeypatch.setattr("streamer.core.steps.catching_up.KEPT", 600)
+    job.run(BATCH + " --truth truth.csv")
+    assert job.json("summary.json")["scores"]["streamer"]["accuracy"] > 0.97
+    workers = job.rows("workers.csv")
+    assert all(row["scored"] == row["labels"] for row in workers)
+    assert [row["worker"] for row in workers if row["reason"]] == ["spam"]

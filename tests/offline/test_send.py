@@ -69,3 +69,13 @@ def test_items_and_rulings_are_sent_alone_and_bad_rows_become_problems(desk):
         assert store.desk("default").about("b").text == "A dog?"
         [rejected] = store.rejected("default")
         assert rejected.reason.startswith("items.csv line 4: priority")
+
+
+def test_sending_a_file_never_loads_the_engine(job):
+    script = (
+        "import sys; from streamer.cli.main import app; "
+        "app('send labels.csv --db log.db'.split(), standalone_mode=False); "
+        "sys.exit('numba' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, "Sent 1,800 events" in done.stdout) == (0, True)

@@ -22,7 +22,6 @@ from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, ints, whole
 
-_MAX_CASES = 1_000
 _CARELESS, _ATTENTIONS = "careless", 13
 _LONGEST_RESPITE = 100  # judged labels between trials of a worker who had an explanation
 _MAX_SHIELD_CASES, _MAX_SHIELD_PEERS, _LEAST_SHIELD_PAIRS = 100, 16, 10
@@ -48,6 +47,8 @@ class _Part(Struct):
 
 class Court:
     """Holds trials. It corrects running scores, and adopts a misreading that explains a worker."""
+
+    max_cases = 1_000  # a worker's latest judged labels
 
     def __init__(self, ledger: Ledger, beliefs: Beliefs, evidence: Evidence) -> None:
         self._ledger, self._beliefs, self._evidence = ledger, beliefs, evidence
@@ -131,8 +132,8 @@ class Court:
         votes, beliefs, rows = self._ledger.votes, self._beliefs, self._ledger.rows_by(worker)
         usable = (whole(beliefs.judgements.weight)[rows] > 0) & ~whole(votes.excused)[rows]
         judged = np.flatnonzero(usable)
-        dropped = int(judged[-_MAX_CASES - 1]) + 1 if len(judged) > _MAX_CASES else 0
-        cases, staked, judged = {}, [betting.staked_before(dropped)], judged[-_MAX_CASES:]
+        dropped = int(judged[-self.max_cases - 1]) + 1 if len(judged) > self.max_cases else 0
+        cases, staked, judged = {}, [betting.staked_before(dropped)], judged[-self.max_cases :]
         for position, row in zip(judged.tolist(), rows[judged].tolist(), strict=True):
             cell = votes.cell[row]
             view = beliefs.view_of(cell)

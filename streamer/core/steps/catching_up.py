@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamer.arrays import Floats, Ints
+from streamer.core.api.outputs import WorkerStatus
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT
 from streamer.core.kinds.base import Answer
@@ -14,6 +15,7 @@ from streamer.core.steps.recording import find_habits
 from streamer.core.steps.refitting import refit
 from streamer.core.steps.settling import settle
 
+_FEW_CASES = 64  # they convict most, at a fraction of the cost; the rest get a full trial
 _ROUNDS = 5
 _WORTH_A_FIT = 0.01  # of the votes
 
@@ -37,10 +39,8 @@ def catch_up(parts: Parts) -> None:
             view.findings.frozen_before = view.findings.searched_at = 0
     for round_ in range(_ROUNDS):
         doubted = [each.index for each in ledger.worker_named.values() if _is_doubted(parts, each)]
-        if (
-            round_
-            and whole(ledger.voters.labels)[doubted].sum() <= _WORTH_A_FIT * ledger.tally.labels
-        ):
+        share = whole(ledger.voters.labels)[doubted].sum() / max(ledger.tally.labels, 1)
+        if round_ and share <= _WORTH_A_FIT:
             break
         ledger.set_aside(doubted)
         for view in beliefs.views:
@@ -52,6 +52,22 @@ def catch_up(parts: Parts) -> None:
     for worker in ledger.worker_named.values():
         parts.agenda.look_at(worker.index)
     settle(parts)
+
+
+def hold_trials(parts: Parts) -> None:
+    """After `catch_up`, try the workers on watch, and raise the alerts on biases and gold."""
+    parts.is_batch = parts.alerts.muted = False
+    whole(parts.beliefs.scores.lean_at)[:] = 0
+    parts.agenda.doubted = dict.fromkeys(parts.ledger.register.gold)
+    purses, workers = parts.evidence.purses.rows, parts.ledger.worker_named.values()
+    before = purses.copy()
+    for cases in (_FEW_CASES, parts.court.max_cases):
+        parts.court.max_cases = cases
+        for index in (worker.index for worker in workers if not purses["proven"][worker.index]):
+            if parts.statuses.of(index) in (WorkerStatus.WATCH, WorkerStatus.BIASED):
+                purses[index] = before[index]
+                parts.agenda.look_at(index)
+        settle(parts)
 
 
 def _is_doubted(parts: Parts, worker: Worker) -> bool:
