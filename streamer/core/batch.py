@@ -21,9 +21,14 @@ class Batch(Project):
     part, so there are no drifts, speeds or forecasts. Alerts are only about the crowd as a whole.
     """
 
+    def expect(self, labels: int) -> None:
+        """Make room for this many labels in all, which saves growing the tables step by step."""
+        self._parts.reserve(labels - self._parts.ledger.tally.votes)
+
     def verdicts(self) -> list[Alert]:
         """After the last Refresh, hold the trials that are called for, and return all alerts."""
         hold_trials(self._parts)
+        self._parts.is_batch = True
         return self.alerts()
 
     def workers(self) -> Iterator[WorkerRecord]:

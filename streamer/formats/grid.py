@@ -68,7 +68,7 @@ class Grid(Sequence[list[str]]):
         """Return a column's numbers, or None unless Python's `float` reads every cell."""
         with suppress(ValueError):
             if (words := self._words(at)) is not None:
-                return np.fromiter(map(float, _cells_of(words)), float, len(words))
+                return _cells_of(words).astype(np.float64)
         return None
 
     def _texts(self, starts: Ints, stops: Ints) -> list[str]:
@@ -94,12 +94,15 @@ def _distinct(words: NDArray[np.uint64]) -> Coded | None:
         keys = (keys ^ keys >> np.uint64(29)) * _MIXER + more
     firsts, codes = in_order(np.unique(keys, return_inverse=True)[1])
     examples = words[firsts]
-    return Coded(_decoded(_cells_of(examples)), codes) if (examples[codes] == words).all() else None
+    return (
+        Coded(_decoded(_cells_of(examples).tolist()), codes)
+        if (examples[codes] == words).all()
+        else None
+    )
 
 
-def _cells_of(words: NDArray[np.uint64]) -> list[bytes]:
-    cells: list[bytes] = words.view(f"S{8 * words.shape[1]}").ravel().tolist()
-    return cells
+def _cells_of(words: NDArray[np.uint64]) -> NDArray[np.bytes_]:
+    return words.view(f"S{8 * words.shape[1]}").ravel()
 
 
 def _decoded(cells: list[bytes]) -> list[str]:

@@ -182,6 +182,7 @@ class _Job:
         rules = Policy() if policy is None else parse_policy(policy)
         self.frame, labels = frame, frame.labels()
         self.project = project = Batch(policy=replace(rules, scale=scale or rules.scale))
+        project.expect(len(labels))
         classes, names = Classes(project.policy), Names()
         for start in range(0, len(labels), _AT_ONCE):
             some = labels[start : start + _AT_ONCE]

@@ -24,6 +24,8 @@ from streamer.offline.votes import Votes, single
 
 Refusals = dict[int, BadEvent]  # by place in a batch
 
+_TELLING, _SPARE = 0.1, 1.02  # the share of a file that shows its size, and the margin on that
+
 
 class Replay:
     """A finished run: `project` has the consensus and the workers, `alerts` all that was raised.
@@ -78,7 +80,7 @@ class Replay:
         self, watch: Callable[[Event], object] | None, progress: Callable[[float], object]
     ) -> None:
         feed, project, counts = self.feed, self.project, self.counts
-        take = self._buy if self.buyer else self._take
+        take, has_room = self._buy if self.buyer else self._take, False
         for batch in feed.batches():
             if others := set(distinct(batch, "project")) - {feed.project}:
                 both = f"{shown(feed.project)} and {shown(min(others))}"
@@ -92,7 +94,15 @@ class Replay:
                     self._votes.add(event)
                     if watch:
                         watch(event)
-            progress(feed.file.share_read())
+            progress(share := feed.file.share_read())
+            if (
+                isinstance(project, Batch)
+                and not has_room
+                and share > _TELLING
+                and counts.labels_used
+            ):
+                project.expect(int(counts.labels_used / share * _SPARE))
+                has_room = True
         if not counts.labels_used:
             how = "; ".join(feed.how_read())
             raise BadFile(f"{feed.file.name} has no labels with an answer ({how})")

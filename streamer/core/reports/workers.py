@@ -64,7 +64,8 @@ def _view_record(parts: Parts, present: Skill) -> ViewRecord:
         fsum([column[era.index] for era in eras]) for column in (scores.right, scores.wrong)
     )
     accuracy, low, high = posterior(right, wrong)
-    fields = beliefs.views[present.view].model.describe(eras, beliefs.recent(present))
+    model = beliefs.views[present.view].model
+    fields = {} if parts.is_batch else model.describe(eras, beliefs.recent(present))
     return ViewRecord(
         labels=sum(scores.labels[era.index] for era in eras),
         accuracy=accuracy,
