@@ -53,6 +53,7 @@ def test_bad_events_are_published_with_reason_and_place_and_leave_no_trace(full)
     with full.service():
         full.check()
     rejected = [json.loads(record.value) for record in full.read_topic("rejected")]
+    rejected.sort(key=lambda record: record["offset"])  # what cannot be read waits for no turn
     assert [(r["partition"], r["offset"]) for r in rejected] == [
         (place.partition, place.offset) for place in landed
     ]
