@@ -13,8 +13,10 @@ from streamer.core.warm_up import warm_up
 from tests.runtime.crowds import mixed, other_kinds
 
 def builds():
-    found = (each for each in gc.get_objects() if isinstance(each, Dispatcher))
-    return {(each.py_func.__qualname__, str(kinds)) for each in found for kinds in each.signatures}
+    found = [each for each in gc.get_objects() if isinstance(each, Dispatcher)]
+    inner = {name for each in found for name in each.py_func.__code__.co_names}
+    outer = (each for each in found if each.__name__ not in inner)  # the rest are built with these
+    return {(each.__name__, str(kinds)) for each in outer for kinds in each.signatures}
 
 warm_up()
 before, projects = builds(), {}
