@@ -1,5 +1,6 @@
 """Read-only copies of projects, for the questions that the store keeps no rows for."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -21,6 +22,8 @@ IDLE_S = 600.0
 SWEEP_S = 5.0
 
 T = TypeVar("T")
+
+_logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -104,7 +107,7 @@ class Inspector:
             copy.chunks += len(news.tail)
         elif saved := self.store.saved(name):
             del engine  # or both would be in memory at once
-            engine = restore(name, saved)
+            engine = _restored(name, saved)
             copy.snapshot, copy.chunks = _snapshot_of(saved), len(saved.tail)
         else:
             raise _unknown(name)
@@ -125,6 +128,15 @@ class Inspector:
                 if not self._copies:
                     self._sweeping = False
                     return
+
+
+def _restored(name: str, saved: Saved) -> Project:
+    try:
+        return restore(name, saved)
+    except Exception as error:  # damage raises any kind
+        _logger.warning("project %s cannot be read: %s", shown(name), type(error).__name__)
+        cause = f"the stored state of project {shown(name)} cannot be read"
+        raise HTTPException(503, f"{cause}; it needs streamer rebuild, or an upgrade") from None
 
 
 def _snapshot_of(saved: Saved) -> object:

@@ -24,8 +24,10 @@ class Need(NamedTuple):
     query: Mapping[str, str] = {}
 
 
-def needs_of(summary: Summary, problems: int = 0) -> Iterator[Need]:
+def needs_of(summary: Summary, problems: int = 0, is_held: bool = False) -> Iterator[Need]:
     """Yield what waits for a person. `problems` counts the events that were rejected."""
+    if is_held:
+        yield Need("banned", "The project is held: have it rebuilt", "problems")
     alerts = summary.open_alerts
     for kind, text in _CROWD_WIDE.items():
         if alerts.get(kind):

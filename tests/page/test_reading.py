@@ -1,7 +1,9 @@
 """What the page shows, in a real browser."""
 
+import sqlite3
 import threading
 from collections import Counter
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,9 +13,7 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from streamer import Alert, Override, Project
-from streamer.store.base import HeldProject
 from streamer.web.render import grid_of, shortlist, without_replaced
-from streamer.web.server import serving
 from tests.page.support import (
     assert_no_markup_took_effect,
     hostile_crowd,
@@ -22,7 +22,7 @@ from tests.page.support import (
     with_capitals,
     with_sources,
 )
-from tests.web.support import MARKUP, OPEN, Api, backend_in, crowd, service_in
+from tests.web.support import MARKUP, Api, crowd, service_in
 
 VIEWS = "/ /project /workers /worker /items /item /review /audit /blocs /alerts /problems /docs"
 # The lowest contrast of any badge, after its colours are laid on a canvas to be read as sRGB.
@@ -214,18 +214,22 @@ def test_problems_are_counted_grouped_and_paged(api, page):
     assert page.goto(api.link("/problems", project="mistyped")).status == 404
 
 
-def test_a_held_project_says_so_on_its_pages_and_in_the_list(tmp_path, http, page, monkeypatch):
-    held = HeldProject(
-        project="pets", reason="It cannot be read.", time=0, events=7, first_offset=1
-    )
-    with backend_in(tmp_path) as backend, serving(backend, OPEN) as url:
+def test_a_damaged_project_says_that_it_is_held_and_what_to_do(tmp_path, http, page):
+    with service_in(tmp_path) as url:
+        Api(url, "pets", http).send(crowd(items=5))
+    with closing(sqlite3.connect(tmp_path / "streamer.db")) as db, db:
+        assert db.execute("UPDATE pages SET page = x'00'").rowcount
+    with service_in(tmp_path) as url:
         api = Api(url, "pets", http)
-        api.send(crowd(items=1))
-        monkeypatch.setattr(backend.store, "held", lambda: [held])
+        api.request("POST", "/v1/events", json=crowd(items=2, first=5)).raise_for_status()
         for view in ("/", "/project", "/workers", "/problems"):
             page.goto(api.link(view))
-            expect(page.locator("#held")).to_contain_text("It cannot be read.")
-            expect(page.locator("#held")).to_contain_text("7 events")
+            expect(page.locator("#held")).to_contain_text("pets is held")
+            expect(page.locator("#held")).to_contain_text("8 events")
+        page.goto(api.link("/project"))
+        expect(page.locator(".needs")).to_contain_text("The project is held")
+        assert page.goto(api.link("/item", item="img-1")).status == 503
+        expect(page.locator("main")).to_contain_text("streamer rebuild")
 
 
 def test_markup_stays_text_and_nothing_comes_from_another_host(url, http, page):
