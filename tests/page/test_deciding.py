@@ -31,7 +31,7 @@ def test_an_unban_from_the_page_takes_effect(api, page, name):
     api.send(crowd(name))
     page.goto(api.link("/project"))
     page.locator("td.name a").first.click()
-    expect(page.locator("h1 .badge")).to_have_text("banned")
+    expect(page.locator("h1 .badge")).to_have_text(["banned"])
     decide(page, "Unban", why="First line.\nSecond line.")
     expect(page.locator("li.unban p")).to_be_visible()
     assert page.locator("li.unban p").inner_text() == "First line.\nSecond line."
@@ -106,7 +106,7 @@ def test_held_bans_are_listed_and_wait_for_a_person(api, page):
     page.get_by_role("link", name="third").click()
     assert api.get("check", worker="third")["allowed"]
     decide(page, "Ban")
-    expect(page.locator("h1 .badge")).to_have_text("banned")
+    expect(page.locator("h1 .badge")).to_have_text(["banned"])
     expect(page.locator(".notice.banned")).not_to_contain_text("waits")
     assert not api.get("check", worker="third")["allowed"]
     page.goto(api.link("/worker", worker="second"))
