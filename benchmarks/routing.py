@@ -2,6 +2,7 @@
 
     python -m benchmarks.routing labels [--items 2000] [--seeds 2]
     python -m benchmarks.routing plan [--items 400] [--seeds 10]
+    python -m benchmarks.routing public-plan DATA/classes/{bluebird,dog,rte,weather}
     python -m benchmarks.routing latency [--items 10000 1000000] [--store redis]
 
 `labels` runs simulated jobs to their end with `Project.next_task`. It compares twenty workers at
@@ -15,7 +16,7 @@ import argparse
 import random
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
@@ -24,9 +25,10 @@ from statistics import fmean
 import httpx
 import numpy as np
 
-from streamer import Client
+from benchmarks.rulings import rows_of
+from streamer import Client, Label
 from streamer.core.api.policy import StoppingPolicy
-from tests.routing.jobs import Job
+from tests.routing.jobs import Job, plan_and_finish
 from tests.servers import RedisCluster, RedisServer, wait_until
 from tests.web.support import streamer_run
 
@@ -98,13 +100,25 @@ def plan(items: int, seeds: int) -> None:
         cells = []
         for accuracy in ACCURACIES:
             jobs = (Job(seed, items, [accuracy] * 30, classes) for seed in range(seeds))
-            runs = [job.plan_and_finish() for job in jobs]
+            runs = [plan_and_finish(job.offers()) for job in jobs]
             planned, took = fmean(p.labels for p, _ in runs), fmean(took for _, took in runs)
             cells.append(f"{planned:,.0f} / {took:,.0f}")
             close += [abs(p.labels - took) <= took / 4 for p, took in runs]
             covered += [p.labels_low <= took <= p.labels_high for p, took in runs]
         print(f"| {classes} | {' | '.join(cells)} |", flush=True)
     print(f"Of {len(close)} jobs: {sum(close)} within 25%, and {sum(covered)} within the range")
+
+
+def public_plan(folders: list[Path]) -> None:
+    print("| Set | Planned | Took |\n|---|---|---|")
+    for folder in folders:
+        offers = defaultdict(list)
+        for row in rows_of(folder / "labels.csv"):
+            offers[row["item"]].append(Label(row["item"], row["worker"], row["label"]))
+        most = min(StoppingPolicy().max_labels, *map(len, offers.values()))
+        found, took = plan_and_finish(offers, {"stopping": {"max_labels": most}})
+        planned = f"{found.labels:,} ({found.labels_low:,} to {found.labels_high:,})"
+        print(f"| {folder.name} | {planned} | {took:,} |", flush=True)
 
 
 def latency(sizes: list[int], store: str, calls: int) -> None:
@@ -153,6 +167,7 @@ def main() -> None:
     planning = parts.add_parser("plan")
     planning.add_argument("--items", type=int, default=400)
     planning.add_argument("--seeds", type=int, default=10)
+    parts.add_parser("public-plan").add_argument("folders", nargs="+", type=Path)
     second = parts.add_parser("latency")
     second.add_argument("--items", type=int, nargs="+", default=[10_000, 1_000_000])
     second.add_argument("--store", choices=["sqlite", "redis", "cluster"], default="sqlite")
@@ -160,6 +175,8 @@ def main() -> None:
     given = parser.parse_args()
     if given.part == "latency":
         latency(given.items, given.store, given.calls)
+    elif given.part == "public-plan":
+        public_plan(given.folders)
     else:
         {"labels": labels, "plan": plan}[given.part](given.items, given.seeds)
 

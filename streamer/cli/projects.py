@@ -29,11 +29,12 @@ def projects(as_json: AsJson = False, url: Url = LOCAL, token: Token = None) -> 
 
 
 def _totals(summary: Summary) -> tuple[object, ...]:
+    answers, settled = sum(summary.items.values()), summary.items.get(ItemStatus.SETTLED, 0)
     return (
         summary.project,
         summary.labels,
-        sum(summary.items.values()),
-        summary.items.get(ItemStatus.SETTLED, 0),
+        summary.distinct_items,
+        settled if answers == summary.distinct_items else f"{settled:,} of {answers:,} answers",
         sum(summary.workers.values()),
         summary.workers.get(WorkerStatus.BANNED, 0),
         sum(summary.open_alerts.values()),

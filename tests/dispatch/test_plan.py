@@ -3,12 +3,13 @@
 import pytest
 
 from streamer import Gold, Item, Label, Project, Retract
-from tests.routing.jobs import Job
+from tests.routing.jobs import Job, plan_and_finish
 
 
 @pytest.mark.parametrize(("classes", "accuracy"), [(2, 0.7), (2, 0.85), (4, 0.95), (10, 0.75)])
 def test_the_plan_is_near_what_jobs_take_to_their_end(classes, accuracy):
-    runs = [Job(seed, 400, [accuracy] * 30, classes).plan_and_finish() for seed in range(5)]
+    jobs = (Job(seed, 400, [accuracy] * 30, classes) for seed in range(5))
+    runs = [plan_and_finish(job.offers()) for job in jobs]
     planned, took = sum(plan.labels for plan, _ in runs), sum(took for _, took in runs)
     assert planned == pytest.approx(took, rel=0.25)
     assert sum(plan.labels_low <= took <= plan.labels_high for plan, took in runs) >= 4

@@ -50,22 +50,11 @@ class Job:
             project.apply({"item": item, "worker": worker, "label": label})
             idle.append(worker)
 
-    def plan_and_finish(self):
-        """Return the plan at two labels an item, and the labels that finishing then takes."""
-        project, chance = Project(), random.Random(self.seed)
-        left = {item: chance.sample(list(self.workers), len(self.workers)) for item in self.truth}
-
-        def label(items):
-            turns = [(item, left[item].pop()) for item in items]
-            labels = [Label(item, worker, self.answer(worker, item)) for item, worker in turns]
-            project.apply_many([*labels, Refresh()], alerts_only=True)
-            return len(labels)
-
-        label([*self.truth] * 2)
-        plan, took = project.summary().plan, 0
-        while items := [row.item for row in project.consensus() if row.status == "open"]:
-            took += label(items)
-        return plan, took
+    def offers(self):
+        """Return for each item the labels that could be bought, in a random order."""
+        chance, names = random.Random(self.seed), list(self.workers)
+        turns = {item: chance.sample(names, len(names)) for item in self.truth}
+        return {i: [Label(i, w, self.answer(w, i)) for w in turns[i][-20:]] for i in turns}
 
     def _is_finished_after_a_refit(self, project):
         """The service refits when the labels pause, which may reopen items."""
@@ -78,3 +67,18 @@ class Job:
 
     def accuracy(self, project):
         return sum(row.label == self.truth[row.item] for row in project.consensus()) / self.items
+
+
+def plan_and_finish(offers, policy=None):
+    """Return the plan at two labels an item, and the labels that finishing then takes."""
+    project, took = Project(policy=policy), 0
+
+    def label(items):
+        project.apply_many([*(offers[item].pop() for item in items), Refresh()], alerts_only=True)
+
+    label([*offers] * 2)
+    plan = project.summary().plan
+    while items := [r.item for r in project.consensus() if r.status == "open" and offers[r.item]]:
+        label(items)
+        took += len(items)
+    return plan, took
