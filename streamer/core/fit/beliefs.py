@@ -29,7 +29,7 @@ from streamer.core.kinds.registry import codebook_for
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.ledger.entries import Saying
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.ledger.table import floats, whole
+from streamer.core.ledger.table import floats, ints, whole
 
 MAX_PEERS = 2 * CROWDED  # the newest votes of a cell that judge one of them
 
@@ -56,10 +56,8 @@ class Beliefs:
     def arrays(self) -> Believed:
         """Return the tables for compiled code. They are good until one grows."""
         tables = self.judgements, self.scores, self.totals, self.truths
-        ties, strengths = self.sources.ties.rows, self.sources.strengths.rows
-        return Believed(
-            *(table.rows for table in tables), ties, strengths, self.ballots.rows, self._groups
-        )
+        shared = self.sources.ties, self.sources.strengths, self.ballots
+        return Believed._make([*(table.rows for table in (*tables, *shared)), self._groups])
 
     def view_named(self, name: str) -> View | None:
         """Return a view, if it has had an answer."""
@@ -102,7 +100,9 @@ class Beliefs:
     def values_of(self, view: View, rows: Ints) -> Floats:
         """Return some of a view's votes as its model's values."""
         by_number = view.model.value_of(Answer(0, 1.0)) == 1
-        return floats(self.judgements.number if by_number else self.judgements.code, rows)
+        if by_number:
+            return floats(self.judgements.number, rows)
+        return ints(self.judgements.code, rows).astype(np.float64)
 
     def label_of(self, row: int) -> str:
         """Return a vote's label, spelled as the consensus would be."""

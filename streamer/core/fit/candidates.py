@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.arrays import Bools, Floats, Ints
+from streamer.arrays import Bools, Floats, Ints, sums
 
 NAMES = ("Trusting one camp of workers more", "Weighing workers alike", "Another mix of classes")
 
@@ -126,7 +126,7 @@ def fairness(place: Ints, corrects: Bools) -> Floats:
 
 def _regress(moves: Floats, lead: Floats, won: Bools, weight: Floats) -> Floats:
     """Return the likeliest steps under a standard normal prior."""
-    steps = np.zeros(moves.shape[1])
+    steps: Floats = np.zeros(moves.shape[1])
     for _ in range(25):  # Newton's method, held back so that it cannot overshoot
         sure = chance_of(lead + moves @ steps)
         curve = (moves.T * weight * sure * (1 - sure)) @ moves + np.eye(len(steps))
@@ -149,7 +149,7 @@ def _camps(contest: Contest) -> Floats:
     scale = 1 / np.sqrt(np.bincount(worker, minlength=workers) + _THIN)
     side: Floats = np.cos(1.7 * np.arange(workers))  # any start that follows no pattern
     for _ in range(_CAMP_ROUNDS):
-        pull = np.bincount(answer, (side * scale)[worker])
+        pull = sums(answer, (side * scale)[worker])
         pull = pull - share * np.bincount(home, pull)[home]
         pull = pull - np.bincount(home, share * pull)[home]
         side = scale * np.bincount(worker, pull[answer], workers)

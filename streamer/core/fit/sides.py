@@ -13,7 +13,7 @@ from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.ledger.table import floats, ints
+from streamer.core.ledger.table import floats, ints, whole
 
 _RIVALS = 4  # a cell's commonest labels, among which the others' answer is sought
 _EXAMPLES = 5
@@ -38,8 +38,8 @@ def sides_in(ledger: Ledger, beliefs: Beliefs, view: View) -> Sides:
     rows = ledger.present(ledger.rows_of_view(view.index, view.findings.frozen_before))
     rows = rows[-(_SLOW_VOTES if view.model.has_objects else KEPT) :]
     worker = ints(ledger.votes.worker, rows)
-    source, banned = ints(beliefs.sources.ties.source, worker), ints(ledger.voters.banned, worker)
-    heard = (source != INDEPENDENT) | (banned == 0)
+    source, banned = ints(beliefs.sources.ties.source, worker), whole(ledger.voters.banned)[worker]
+    heard = (source != INDEPENDENT) | ~banned
     cell, source, value = (
         ints(ledger.votes.cell, rows[heard]),
         source[heard],
@@ -67,9 +67,8 @@ def sides_in(ledger: Ledger, beliefs: Beliefs, view: View) -> Sides:
     paired = np.flatnonzero(row[1:] == row[:-1])
     alike = sums(row[paired], view.model.match_all(said[paired], said[paired + 1]), len(keys))
     backing = np.minimum(most, own.of(places, answer)[:, 0])
-    return Sides(
-        cell, keys % sources, answers, others, divides, backing, np.bincount(row) - 1.0, alike
-    )
+    pairs = np.bincount(row).astype(np.float64) - 1
+    return Sides(cell, keys % sources, answers, others, divides, backing, pairs, alike)
 
 
 def dividing_cells(ledger: Ledger, beliefs: Beliefs, view: View) -> Ints:

@@ -7,7 +7,7 @@ voices outside it. Models judge nobody.
 
 from collections.abc import Sequence
 from math import sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -172,7 +172,8 @@ class Sources:
         """Return how a bloc stands in all views together."""
         parts = [each[source] for each in self.named.standings.values() if source in each]
         *counts, _ = zip(*map(astuple, [Standing(), *parts]), strict=True)
-        total = Standing(*map(sum, counts))
+        totals: list[Any] = [sum(each) for each in counts]
+        total = Standing(*totals)
         total.examples = [example for part in parts for example in part.examples]
         return total
 

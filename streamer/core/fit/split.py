@@ -96,7 +96,8 @@ class Split:
         crossed = np.einsum("ck,ck->c", self._own.shares, self._rest.shares)
         across, moves = crossed.mean(), (crossed - crossed.mean()) / len(crossed)
         sides = (side.agreement(same) for side in (self._own, self._rest))
-        return min((within - across) / (norm(terms - moves) + 1e-9) for within, terms in sides)
+        leads = ((within - across) / (norm(terms - moves) + 1e-9) for within, terms in sides)
+        return float(min(leads))
 
     def luck(self) -> float:
         """Return how many standard errors the best of all groups of this size reaches by luck."""
@@ -161,7 +162,7 @@ def _excess(own: _Side, rest: _Side) -> Excess:
     crossed = np.einsum("ck,ck->c", own.shares, rest.shares @ link.T)
     (alike, pulls), (foreseen, others_pulls) = own.agreement(np.eye(classes)), rest.agreement(link)
     pulls += others_pulls - 2 * (crossed - crossed.mean()) / cells
-    variance = max(pulls @ pulls, _LEAST_VARIANCE / min(own.pairs, rest.pairs))
+    variance = max(float(pulls @ pulls), _LEAST_VARIANCE / min(own.pairs, rest.pairs))
     return Excess(alike + foreseen - 2 * float(crossed.mean()), sqrt(variance), alike, link)
 
 

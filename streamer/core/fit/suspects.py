@@ -49,7 +49,7 @@ def suspects(votes: Votes, cleared: Bools) -> Iterator[Bools]:
     same = counts.take(cell * classes + code)
     top = np.maximum.reduceat(same, np.flatnonzero(np.diff(cell, prepend=-1)))[cell]
     losing = (same < top) | (sums(cell, same == top)[cell] > top)
-    yield from _groups(votes, _pairs(votes, losing, losing * 1.0), cleared)
+    yield from _groups(votes, _pairs(votes, losing, losing.astype(np.float64)), cleared)
     if len(cell) < _SAMPLED or size.mean() < 4:
         agreeing = (same - 1) / np.maximum(size - 1, 1)
         yield from _groups(votes, _pairs(votes, same > 1, agreeing), cleared)
@@ -110,4 +110,5 @@ def _pairs(votes: Votes, telling: Bools, leaning: Floats) -> _Pairs:
     first, second = keys // workers, keys % workers
     seen, met = (np.bincount(part, None, len(keys)) for part in np.split(pair, [len(joint)]))
     expected = met * rate[first] * rate[second]
-    return _Pairs(first, second, seen * 1.0, expected * (len(joint) / (expected.sum() + 1e-300)))
+    expected *= len(joint) / (expected.sum() + 1e-300)
+    return _Pairs(first, second, seen.astype(np.float64), expected)

@@ -298,7 +298,7 @@ class ConfusionModel(Model):
         self._habits.load(stored.habits)
         size = len(stored.prior)
         for name, (kind, axes, _) in _BY_SKILL.items():
-            old = np.frombuffer(stored.arrays[name], kind).reshape(-1, *[size] * axes)
+            old: Any = np.frombuffer(stored.arrays[name], kind).reshape(-1, *[size] * axes)
             self._arrays[name][tuple(map(slice, old.shape))] = old
 
     def _set_crowd(self, prior: Floats, base: Floats, typical: Floats) -> None:

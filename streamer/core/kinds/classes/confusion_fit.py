@@ -12,6 +12,8 @@ a team whose batch is mostly one class would be taken for a team that always giv
 Models' votes join the evidence only at the end, so that people are never measured against them.
 """
 
+from typing import Any
+
 import numpy as np
 from msgspec import Struct
 
@@ -82,7 +84,7 @@ def _keep_to_votes(window: Window, counts: Floats, evidence: Floats) -> None:
     backed = np.zeros(evidence.shape, dtype=np.bool_)
     backed[code, cell] = True
     slips = proven_slips(counts)
-    biased = np.flatnonzero(slips.any(axis=1)[skill, code])
+    biased = np.flatnonzero(np.asarray(slips.any(axis=1))[skill, code])
     vote, truth = np.nonzero(slips[skill[biased], :, code[biased]])
     backed[truth, cell[biased[vote]]] = True
     best = np.where(backed, evidence, -np.inf).max(axis=0)
@@ -99,7 +101,7 @@ def _fit(
     # A lone label says nothing of its worker: their items may just be unlike the others.
     judged = (window.peers > 0) | ~np.isnan(window.gold[window.cell])
     indexes = np.array([window.cell, window.skill, window.skill * size + window.code], np.uint32)
-    columns = *indexes, heard * window.share, judged * 1.0
+    columns: list[Any] = [*indexes, heard * window.share, judged * 1.0]
     cast, older, leaving = (
         Cast(*(column[part] for column in columns))
         for part in (slice(own), slice(own, None), slice(window.leaving))
