@@ -40,7 +40,7 @@ def test_the_export_gives_the_grades_that_a_replay_gives(api, overall):
     api.send(essays(overall))
     text = api.request("GET", "/v1/overall.csv").raise_for_status().text
     exported = {row["item"]: float(row["grade"]) for row in csv.DictReader(io.StringIO(text))}
-    assert len(exported) == 20
+    assert set(exported) == {f"essay-{number}" for number in range(19)}  # the last lacks a view
     assert exported == pytest.approx({row.item: row.grade for row in project.overall()})
     assert "overall.csv" in api.request("GET", "/items").text
 

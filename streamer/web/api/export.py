@@ -104,7 +104,7 @@ def export_overall(
 def export_table(
     service: Service,
     copies: Copies,
-    name: TableName,
+    name: TableName,  # type: ignore[valid-type]
     project: ProjectName = DEFAULT_PROJECT,
     status: Progress = None,
 ) -> JsonLines:
