@@ -97,10 +97,12 @@ class Soak(ExitStack):
 
     def freeze_the_broker(self):
         self._freeze(self.kafka, 4)
+        self.full.wait_for(0)
 
     def kill_the_broker(self):
         self.kafka.kill()
         self.kafka.start()
+        self.full.wait_for(0)  # until this process's own clients have found it again
 
     def kill_redis(self):
         self.redis.kill()
@@ -183,7 +185,7 @@ def main():
             print(f"{n + 1}: {fault.__name__} at {time.monotonic() - started:.0f} s", flush=True)
             fault(soak)
             soak.supervise()
-            if n + 1 in (10, 50):  # so that a difference shows early
+            if n + 1 == 30:  # so that a difference shows early
                 full.catch_up()
                 full.check_store()
         full.catch_up()

@@ -90,7 +90,7 @@ class Shard:
         self.relay = None
 
     def commit(self, outbox=(), **write):
-        projects = [ProjectWrite(project="pets", head=b"", **write)]
+        projects = [ProjectWrite(project="pets", head=b"head", **write)]
         offset = self.lease.next_offset + 1
         self.lease.commit(
             Commit(next_offset=offset, state=b"", projects=projects, outbox=dict(outbox))
