@@ -215,3 +215,16 @@ def test_models_and_groups_have_files_of_their_own(desk):
     assert [(r["origin"], r["members"]) for r in desk.rows("blocs.csv")] == [
         ("declared", '["cy","di"]')
     ]
+
+
+@pytest.mark.parametrize("flag", ["", " --batch"])
+def test_a_policy_merges_classes_and_workers_after_their_labels_have_come(desk, flag):
+    votes = [("a", "w1", "pup"), ("a", "W1", "pup"), ("a", "w2", "dog"), ("a", "w3", "cat")]
+    lines = [f'{{"item": "{i}", "worker": "{w}", "label": "{x}"}}' for i, w, x in votes]
+    merge = '{"classes": {"pup": "dog"}, "workers": {"W1": "w1"}}'
+    desk.write(
+        "labels.csv", "\n".join([*lines, f'{{"type": "policy", "policy": {{"merge": {merge}}}}}'])
+    )
+    desk.run(REPLAY + flag)
+    assert [(row["label"], row["labels"]) for row in desk.rows("consensus.csv")] == [("dog", "3")]
+    assert [row["worker"] for row in desk.rows("workers.csv")] == ["w1", "w2", "w3"]
