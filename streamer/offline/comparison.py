@@ -129,8 +129,7 @@ def write_comparison(test: Backtest, price: float | None, folder: Path) -> None:
     coming = test.run.to_come
     money = None if price is None else coming.money(price)
     summary = {"format": FORMAT, "price": price, "rule": test.rule, "outcomes": figures}
-    summary["to_come"] = asdict(coming) | {"money": money}
-    write_json(folder / "backtest.json", summary)
+    write_json(folder / "backtest.json", summary | {"to_come": asdict(coming) | {"money": money}})
     banned = (
         (o.name, b.worker, b.at_label, b.labels, _moment(b.time), b.kappa, b.reason)
         for o in test.outcomes

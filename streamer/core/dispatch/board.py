@@ -61,7 +61,9 @@ class Board:
             whole(self.results.stage)[cells], minlength=(most * PARTS + 1) << STATUS_BITS
         )
         self.sureness = np.zeros((len(ledger.views) + 1, 2), np.intp)
-        for column, amount in enumerate((1, whole(self.results.confidence)[cells])):
+        for column, amount in enumerate(
+            (np.ones_like(cells), whole(self.results.confidence)[cells])
+        ):
             np.add.at(self.sureness[:, column], whole(ledger.cells.view)[cells], amount)
         by_money = (
             cost.budget_money and cost.price and max(int(cost.budget_money / cost.price + 1e-9), 1)

@@ -122,8 +122,8 @@ def _admitting(
         raise
     is_news = bool(freed)
     for lives, _, name, made in names:
-        if made is not None and not (life := lives.setdefault(name, Life())).has(made):
-            life.made.append(made)
+        if made is not None and not lives.setdefault(name, Life()).has(made):
+            lives[name].made.append(made)
             is_news = True
     if whole != event.item and event.item not in origins.parts.setdefault(whole, {}):
         origins.parts[whole][event.item], is_news = None, True
