@@ -8,6 +8,7 @@ import numpy as np
 
 from streamer.arrays import Ints, Records
 from streamer.core.api.outputs import Consensus, ItemRemoved, Output
+from streamer.core.api.policy import DEFAULT_METHOD
 from streamer.core.dispatch import results
 from streamer.core.dispatch.results import STEPS, Counts, Marks, Posts, Results
 from streamer.core.dispatch.stopping import (
@@ -81,7 +82,10 @@ class Board:
         """Publish what a refit found."""
         cells, shares = gathered.cells, gathered.shares
         verdicts = np.zeros((len(cells), 5))
-        verdicts[:, 0] = view.model.steadied(fit.value, floats(self.results.crowd, cells))
+        posted = floats(self.results.crowd, cells)
+        if self._ledger.policy.method != DEFAULT_METHOD:
+            posted[:] = nan  # a named method's answer is given exactly
+        verdicts[:, 0] = view.model.steadied(fit.value, posted)
         verdicts[:, 1], verdicts[:, 2] = fit.confidence, fit.margin
         verdicts[:, 3] = nan if fit.runner_up is None else fit.runner_up
         verdicts[:, 4] = 0 if fit.runner_up_confidence is None else fit.runner_up_confidence
