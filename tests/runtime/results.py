@@ -4,6 +4,8 @@ import json
 from collections import defaultdict
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from streamer.core.api.events import DeleteProject, Erase
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import Alert, ItemStatus
@@ -40,7 +42,7 @@ class Undisturbed:
         engine = self.engine
         return {
             "summary": None if self.deleted else engine.summary(),
-            "consensus": {(row.item, row.view): row for row in engine.consensus()},
+            "consensus": _by_key(engine.consensus()),
             "by status": {(r.status, r.item, r.view) for r in engine.consensus()},
             "workers": {w.worker: w for w in engine.workers()},
             "open": [alert.id for alert in engine.alerts()],
@@ -68,7 +70,7 @@ def stored(store, name):
     """Return what readers of the store see of a project."""
     return {
         "summary": store.summary(name),
-        "consensus": {(row.item, row.view): row for row in all_consensus(store, name)},
+        "consensus": _by_key(all_consensus(store, name)),
         "by status": {
             (status, row.item, row.view)
             for status in ItemStatus
@@ -78,6 +80,11 @@ def stored(store, name):
         "open": [alert.id for alert in store.open_alerts(name)],
         "history": [(alert.id, alert.reason) for alert in store.alerts(name, limit=_ALL)],
     }
+
+
+def _by_key(rows):
+    # Each object's confidence is worked out when the row is read, from the weights of that moment.
+    return {(row.item, row.view): replace(row, object_confidences=()) for row in rows}
 
 
 def published(read_topic):

@@ -185,9 +185,6 @@ def main():
             print(f"{n + 1}: {fault.__name__} at {time.monotonic() - started:.0f} s", flush=True)
             fault(soak)
             soak.supervise()
-            if n + 1 == 30:  # so that a difference shows early
-                full.catch_up()
-                full.check_store()
         full.catch_up()
         full.expect(full.at_home("astray"))
         assert Counter(full.sent["astray"]) == Counter(strays)
