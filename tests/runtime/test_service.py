@@ -18,7 +18,7 @@ BAD = {
     b"\xff\xfe": "not valid JSON",
     b"[1]": "must be a JSON object",
     None: "null value",
-    _LABEL + b'"label": {"a": 1}}': "label",
+    _LABEL + b'"label": {"a": 1}}': "takes one class",
     _LABEL + b'"label": NaN}': "not valid JSON",
     _LABEL + b'"label": "cat", "seconds": "long"}': "seconds",
     _LABEL + b'"label": "cat", "type": "vote"}': "type must be one of",

@@ -18,7 +18,7 @@ from tests.store.dump import restore_keys
 from tests.store.write_format import SAMPLES, seen
 
 
-@pytest.fixture(params=range(1, FORMAT))
+@pytest.fixture(params=range(1, FORMAT + 1))
 def sample(request):
     folder = SAMPLES / str(request.param)
     return lambda name: zstandard.decompress((folder / f"{name}.zst").read_bytes())
@@ -66,9 +66,12 @@ def test_the_engine_gets_back_every_label(store, sample):
 
 def test_the_service_goes_on_from_there(settings, store):
     before = {name: store.summary(name).labels for name in store.projects()}
+    answers = {"tags": ["cat"], "spans": [], "boxes": [], "pair": "a"}
     with closing(open_log(settings)) as log:
         for name in before:
-            log.append([Label("item-1", "newcomer", "2", project=name), Refresh(project=name)])
+            sides = {"left": "a", "right": "b"} if name == "pair" else {}
+            label = Label("new", "newcomer", answers.get(name, "2"), project=name, **sides)
+            log.append([label, Refresh(project=name)])
         with closing(Pipeline(log, store, refresh_after_s=0)) as pipeline:
             pipeline.drain()
     assert {name: store.summary(name).labels - 1 for name in before} == before

@@ -13,13 +13,15 @@ from pathlib import Path
 import msgspec
 import zstandard
 
-from streamer.core.api.events import Label, Override, Retract
+from streamer.core.api.events import Erase, Item, Label, Override, Prior, Retract, Ruling
+from streamer.runtime import hosted
+from streamer.runtime import pipeline as loop
 from streamer.runtime.pipeline import Pipeline
 from streamer.runtime.settings import Settings
 from streamer.runtime.wiring import open_log, open_store
 from streamer.store.base import FORMAT, Topic
 from tests.runtime import results
-from tests.runtime.crowds import cut, mixed
+from tests.runtime.crowds import cut, evenly, mixed, other_kinds
 from tests.servers import RedisServer
 from tests.store.dump import redis_keys
 
@@ -48,10 +50,18 @@ def _consume(log, store, *, then_snapshot):
 
 
 def main():
-    first, last = cut(mixed(items=120), 2)
+    # A shutdown always leaves a snapshot, and nothing else does.
+    hosted.MIN_TAIL_S = hosted.MAX_TAIL_S = 1e9
+    hosted._SHORT_TAIL_S = 0
+    loop._READ_S = loop._FRESH_S = loop._BEHIND_S = 1e6  # so both stores get the same batches
+    first, last = cut(evenly(mixed(items=60), other_kinds(items=12)), 2)
     extras = [
         Override("w01", "ban", "ann", "A decision to keep.", project="nominal"),
         Retract(id="never-sent", project="nominal"),
+        Item("item-to-come", text="What an expert sees.", priority=2, project="nominal"),
+        Ruling("item-2", "cat", by="ann", reason="A ruling to keep.", project="nominal"),
+        Prior("w02", 0.9, 40, "elsewhere", project="nominal"),
+        Erase("w03", project="nominal"),
         Label("item-1", "w02", "not a number", project="numeric"),
     ]
     with tempfile.TemporaryDirectory() as scratch, RedisServer() as redis:
@@ -61,10 +71,10 @@ def main():
             closing(open_store(settings, create=True)) as in_sqlite,
             closing(open_store(replace(settings, redis=redis.url))) as in_redis,
         ):
-            for events in (first + extras + last[:-100], last[-100:]):
+            for events in (first + extras + last[:-200], last[-200:]):
                 log.append(events)
                 for store in (in_sqlite, in_redis):
-                    _consume(log, store, then_snapshot=len(events) > 100)
+                    _consume(log, store, then_snapshot=len(events) > 200)
             expected = seen(in_sqlite)
             assert seen(in_redis) == expected
         with closing(sqlite3.connect(settings.db)) as db:
