@@ -42,7 +42,7 @@ def test_a_shadow_policy_reports_without_banning(api):
     assert api.get("policy")["bans"]["shadow"]
     assert api.get("check", worker="spammer")["allowed"]
     assert "spammer" in [alert["worker"] for alert in api.get("alerts/open")]
-    assert "the policy is in shadow mode" in api.request("GET", "/worker", worker="spammer").text
+    assert "the policy only reports" in api.request("GET", "/worker", worker="spammer").text
 
 
 @pytest.mark.parametrize(
