@@ -28,7 +28,9 @@ def published(project, items, view=""):
 @pytest.mark.parametrize(("name", "scale"), FITS)
 def test_after_a_refresh_the_consensus_is_the_methods_and_survives_a_restart(name, scale):
     votes, truth = crowd(scale, items=120, overlap=4, spammers=5)
-    votes.gold[:10] = truth[:10]
+    missed = np.abs(np.bincount(votes.item, votes.value) / np.bincount(votes.item) - truth)
+    easy = missed.argsort()[:10]  # a project keeps gold that the crowd fails from a method
+    votes.gold[easy] = truth[easy]
     project = Project(policy=policy(name, scale))
     feed(project, votes)
     expected = METHODS[name].fit(votes).value
