@@ -3,16 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
-from streamer.core.api.events import Item
-from streamer.core.api.review import ReviewItem
-from streamer.formats.sheets import CONSENSUS, REVIEW, WORKERS, Sheet
+from streamer.formats.sheets import CONSENSUS, WORKERS, Sheet
 
 _ROWS_PER_CHUNK = 2_000
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -46,13 +44,6 @@ def sheet_csv(sheet: Sheet, records: Iterable[Any]) -> Iterator[str]:
 
 consensus_csv = partial(sheet_csv, CONSENSUS)
 workers_csv = partial(sheet_csv, WORKERS)
-
-
-def review_csv(
-    rows: Iterable[ReviewItem], about: Callable[[str], Item | None] | None = None
-) -> Iterator[str]:
-    """Yield the review queue or the audit's sample as a CSV file for an expert to fill in."""
-    return sheet_csv(REVIEW, ((row, about(row.item) if about else None) for row in rows))
 
 
 def _is_suspect(text: str) -> bool:
