@@ -11,7 +11,7 @@ from streamer import Alert, Consensus, Project, WorkerRecord
 from tests.core.histories import SCALES, history
 
 RECORD = Path(__file__).with_name("recorded.json")
-STREAMS = {f"{scale} {seed}": (seed, scale) for scale in SCALES for seed in (1, 2)}
+STREAMS = {f"{scale} {seed}": (f"{scale} {seed}", scale) for scale in SCALES for seed in (1, 2)}
 STREAMS |= {"many classes": (3, "nominal", 24), "many grades": (3, "ordinal", 24)}
 
 
