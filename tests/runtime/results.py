@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from streamer.core.api.events import DeleteProject, Erase
+from streamer.core.api.events import DeleteProject, Erase, Refresh
 from streamer.core.api.fields import BadEvent
-from streamer.core.api.outputs import Alert, ItemStatus
+from streamer.core.api.outputs import Alert, ItemStatus, WorkerRecord
 from streamer.core.project import Project
 from streamer.formats.wire import encode_event
 from streamer.store.base import all_consensus
@@ -26,9 +26,13 @@ class Undisturbed:
         self.raised = []  # every alert
         self.deleted = type(events[-1]) is DeleteProject
         self.history = []  # without those that were erased
+        self.is_refreshed = Refresh in map(type, events)
+        self.records = {}  # each worker's last to be published
         for event in events:
             with suppress(BadEvent):
-                alerts = [out for out in self.engine.apply(event) if type(out) is Alert]
+                outputs = self.engine.apply(event)
+                self.records |= {out.worker: out for out in outputs if type(out) is WorkerRecord}
+                alerts = [out for out in outputs if type(out) is Alert]
                 self.raised += alerts
                 self.history += alerts
             if type(event) is Erase:
@@ -51,10 +55,12 @@ class Undisturbed:
 
     def published(self):
         engine = self.engine
+        # Only a refresh publishes a worker whose status has not changed.
+        workers = engine.workers() if self.is_refreshed else self.records.values()
         return {
             "alerts": [alert.id for alert in self.raised],
             "consensus": {(r.item, r.view): (r.label, r.status) for r in engine.consensus()},
-            "workers": {w.worker: (w.status, w.labels) for w in engine.workers()},
+            "workers": {w.worker: (w.status, w.labels) for w in workers},
         }
 
 

@@ -190,7 +190,8 @@ def main():
         assert Counter(full.sent["astray"]) == Counter(strays)
         full.check()
         assert not full.store.held()
-        assert not any("Traceback" in replica.log_text() for replica in soak.replicas)
+        for log in (replica.log_text() for replica in soak.replicas):
+            assert "Traceback" not in log, log[max(0, log.find("Traceback") - 500) :][:5_000]
     kinds = Counter(type(event).__name__ for sent in full.sent.values() for event in sent)
     print(f"The same as an undisturbed run, after {Counter(f.__name__ for f in faults)}")
     print(f"{kinds.total():,} events: {kinds}; {time.monotonic() - started:,.0f} s")
