@@ -3,25 +3,32 @@
 import resource
 from collections.abc import Iterator
 from itertools import islice
+from statistics import median
 from time import perf_counter, process_time
 
 from benchmarks.speed.figures import Figure
-from benchmarks.speed.workload import BLOCK, OVERLAP, blocks
-from streamer.core.api.events import Label
+from benchmarks.speed.workload import BLOCK, CLASSES, OVERLAP, blocks
+from streamer.core.api.events import Gold, Label
 from streamer.core.project import Project
+from streamer.core.warm_up import warm_up
 
 BASE = 100_000  # labels
+BATCH = 500
 
 
 def measure(labels: int) -> Iterator[Figure]:
-    project, block_cpu_s, longest_s = Project(), [], 0.0
+    warm_up()
+    project, block_cpu_s, correction_s, longest_s = Project(), [], [], 0.0
     for gold, votes in islice(blocks(), labels // BLOCK):
         cpu_started, before = process_time(), perf_counter()
-        for event in (*gold, *votes):
-            project.apply(event)
+        events = [*gold, *votes]
+        for start in range(0, len(events), BATCH):
+            project.apply_many(events[start : start + BATCH], alerts_only=True)
             now = perf_counter()
             longest_s, before = max(longest_s, now - before), now
         block_cpu_s.append(process_time() - cpu_started)
+        if project.labels in (labels // 10, labels):
+            correction_s.append(_correction_s(project, gold))
 
     def micros(start: int, end: int) -> float:
         return sum(block_cpu_s[start // BLOCK : end // BLOCK]) / (end - start) * 1e6
@@ -40,6 +47,25 @@ def measure(labels: int) -> Iterator[Figure]:
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     yield Figure(f"Engine peak memory at {labels:,} labels", f"{peak_mb:,.0f} MB")
     yield _late_label(project)
+    if len(correction_s) == 2:
+        small, large = correction_s
+        yield Figure(
+            f"Correcting a gold answer at {labels:,} labels",
+            f"{large / small:.2f} times the CPU at a tenth of them ({large * 1e6:,.0f} µs)",
+            "at most 2 times",
+            large <= 2 * small,
+        )
+
+
+def _correction_s(project: Project, gold: list[Gold]) -> float:
+    """Return the median CPU of changing a gold answer, each of which is then put back."""
+    taken = []
+    for each in gold:
+        for label in (CLASSES[each.label == CLASSES[0]], each.label):
+            started = process_time()
+            project.apply(Gold(each.item, label))
+            taken.append(process_time() - started)
+    return median(taken)
 
 
 def _late_label(project: Project) -> Figure:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from math import fsum
 from typing import TypeVar
 
 from scipy.special import digamma
@@ -27,7 +28,7 @@ def random_sep(window: Window, scale: Scale, step: float = 1.0) -> float:
         return 0.0
     if scale == "nominal":
         return sum([label != truth for label, truth in window]) / len(window)
-    return sum([((label - truth) / step) ** 2 for label, truth in window]) / len(window)
+    return fsum([((label - truth) / step) ** 2 for label, truth in window]) / len(window)
 
 
 def uniform_sep(window: Window, scale: Scale, step: float = 1.0) -> float:

@@ -8,6 +8,7 @@ import math
 import statistics
 from collections import Counter
 from collections.abc import Sequence
+from math import fsum
 from typing import Literal
 
 from streamer.core.api.policy import Scale
@@ -73,8 +74,8 @@ def _agreement_z(labels: Sequence[float], truths: Sequence[float]) -> float:
     """Return Cohen's kappa in standard errors, for labels that ignore the item."""
     count, given, true = len(labels), Counter(labels), Counter(truths)
     shares = [(given[label] / count, true[label] / count) for label in given]
-    chance = sum(p * q for p, q in shares)
-    variance = chance + chance**2 - sum(p * q * (p + q) for p, q in shares)
+    chance = fsum(p * q for p, q in shares)
+    variance = chance + chance**2 - fsum(p * q * (p + q) for p, q in shares)
     agreed = sum(a == b for a, b in zip(labels, truths, strict=True)) / count
     return (agreed - chance) / math.sqrt(variance / count) if variance > 1e-12 else 0.0
 

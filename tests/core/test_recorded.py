@@ -1,6 +1,8 @@
 """A refactoring changes no output. A change of results must raise MODEL and renew the record."""
 
+import builtins
 import json
+import sys
 from typing import get_args
 
 import pytest
@@ -11,8 +13,16 @@ from tests.core.histories import history
 from tests.core.recorded import RECORD, STREAMS, outcome
 
 
+def sum_of_integers(values, start=0, sum=sum):
+    """Python 3.12 changed how `sum` adds floats, so the engine must use `fsum` for them."""
+    total, caller = sum(values, start), sys._getframe(1).f_globals["__name__"]
+    assert type(total) is not float or not caller.startswith("streamer")
+    return total
+
+
 @pytest.mark.parametrize("name", STREAMS)
-def test_outputs_are_as_recorded(name):
+def test_outputs_are_as_recorded(name, monkeypatch):
+    monkeypatch.setattr(builtins, "sum", sum_of_integers)
     assert outcome(name) == json.loads(RECORD.read_text())[name]
 
 

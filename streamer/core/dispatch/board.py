@@ -1,7 +1,7 @@
 """The only writer of the published consensus."""
 
 from collections.abc import Iterator
-from math import nan
+from math import fsum, nan
 from typing import Any
 
 import numpy as np
@@ -167,7 +167,7 @@ class Board:
         labels = self._ledger.tally.labels
         found = [each for view in self._beliefs.views if (each := view.findings.agreement)]
         items = sum(each.items for each in found)
-        alpha = round(sum(each.alpha * each.items for each in found) / items, 4) if items else None
+        alpha = round(fsum(each.alpha * each.items for each in found) / items, 4) if items else None
         finished = int(self.stages[SETTLED] + self.stages[DISPUTED])
         while self.progress and self.progress[-1][0] >= labels:
             self.progress.pop()

@@ -5,7 +5,7 @@ AdaBoost leaves instance weights out of its error counts. The likelihood is Boot
 Kaban's (2012), which is equations 2 and 3 in Jung and Lease (2015).
 """
 
-from math import log
+from math import fsum, log
 from typing import Any, Self
 
 from river import optim
@@ -28,7 +28,7 @@ class NoisyLog(optim.losses.Log):
 
     def posterior(self, observed: bool, right: float) -> float:
         """Return p(true = 1 | observed), where the regression says `right`."""
-        if_wrong, if_right = (row[observed] / sum(row) for row in self.counts)
+        if_wrong, if_right = (row[observed] / fsum(row) for row in self.counts)
         return right * if_right / (right * if_right + (1 - right) * if_wrong)
 
     def count(self, observed: bool, right: float, weight: float) -> None:
@@ -81,8 +81,8 @@ class BoostedRegression:
 
     def predict(self, features: Features) -> float:
         """Return the chance of a right label."""
-        votes = sum(member.say * chance(member.model, features) for member in self.members)
-        return votes / sum(member.say for member in self.members)
+        votes = fsum(member.say * chance(member.model, features) for member in self.members)
+        return votes / fsum(member.say for member in self.members)
 
     def state(self) -> State:
         """Return the stored form."""

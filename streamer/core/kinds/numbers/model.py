@@ -4,7 +4,7 @@ It also serves ordinal scales with too many grades for a confusion matrix.
 """
 
 from collections.abc import Sequence
-from math import erf, inf, log, nan, sqrt
+from math import erf, fsum, inf, log, nan, sqrt
 from statistics import median
 from typing import Any
 
@@ -123,9 +123,9 @@ class NumberModel(Model):
     def decide(self, ballots: Sequence[Ballot]) -> Verdict:
         doubt, said = self._measures.doubt, [ballot.number for ballot in ballots]
         if counted := self._corrected(ballots):
-            weight = sum(precision for precision, _ in counted)
-            value = sum(precision * number for precision, number in counted) / weight
-            scatter = sum(precision * (number - value) ** 2 for precision, number in counted)
+            weight = fsum(precision for precision, _ in counted)
+            value = fsum(precision * number for precision, number in counted) / weight
+            scatter = fsum(precision * (number - value) ** 2 for precision, number in counted)
             own = float(doubt.own(weight, scatter, len(counted)))
         else:
             value, own = median(said), self.spread**2
