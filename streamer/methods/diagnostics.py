@@ -63,7 +63,7 @@ def spammer_score(confusion: Mapping[Class, Mapping[Class, float]]) -> float | N
     rows, squares = 0, 0.0
     columns: dict[Class, float] = {}
     for counts in confusion.values():
-        total = sum(counts.values())
+        total = fsum(counts.values())
         if total > 0:
             rows += 1
             for label, count in counts.items():
@@ -72,7 +72,7 @@ def spammer_score(confusion: Mapping[Class, Mapping[Class, float]]) -> float | N
                 columns[label] = columns.get(label, 0.0) + share
     if rows < 2:
         return None
-    common = sum([column * column for column in columns.values()]) / rows
+    common = fsum([column * column for column in columns.values()]) / rows
     return min(1.0, max(0.0, (squares - common) / (rows - 1)))
 
 

@@ -1,7 +1,7 @@
 """What the model of objects keeps between events: of each worker, and of the crowd."""
 
 from collections.abc import Sequence
-from math import log
+from math import fsum, log
 
 import numpy as np
 from msgspec import Struct, field
@@ -42,7 +42,7 @@ class SizeHabits(Struct, array_like=True):
         chance = (self.sizes.get(size, 0.0) + usual) / (self.seen + 1)
         self.sizes = {each: n * _REMEMBERED for each, n in self.sizes.items() if n > 0.01}
         self.sizes[size] = self.sizes.get(size, 0.0) + 1
-        self.seen = sum(self.sizes.values())
+        self.seen = fsum(self.sizes.values())
         return log(chance)
 
 
