@@ -10,6 +10,7 @@ import argparse
 import logging
 import os
 import random
+import subprocess
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
@@ -25,7 +26,7 @@ from streamer.store.base import StoreError
 from tests.runtime.crowds import crowd, cut, evenly, mixed, other_kinds
 from tests.runtime.deployment import Deployment
 from tests.runtime.process import ServiceProcess
-from tests.servers import KafkaBroker, LossyProxy, RedisServer, wait_until
+from tests.servers import KafkaBroker, LossyProxy, RedisServer, program, wait_until
 
 
 def other_events(label, chance):
@@ -112,6 +113,9 @@ class Soak(ExitStack):
         self.redis.kill()
         journal = max(self.redis.folder.glob("appendonlydir/*.incr.aof"), key=os.path.getmtime)
         os.truncate(journal, max(0, journal.stat().st_size - self.chance.randrange(200_000)))
+        # As the manual asks. Redis's own repair leaves half a commit, which a later start applies.
+        repair = [program("redis-check-aof"), "--fix", journal]
+        subprocess.run(repair, input=b"y\n", capture_output=True, check=True)
         self.redis.start()
 
     def flush_redis(self):

@@ -11,6 +11,7 @@ _HOW_TO_GET = {
     "mvn": "apt-get install maven, or brew install maven",
     "prometheus": "apt-get install prometheus, or brew install prometheus",
     "promtool": "apt-get install prometheus, or brew install prometheus",
+    "redis-check-aof": "apt-get install redis-server, or brew install redis",
     "redis-server": "apt-get install redis-server, or brew install redis",
 }
 _OTHER_NAMES = {
