@@ -16,7 +16,7 @@ _ROWS_PER_CHUNK = 2_000
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _SUSPECT = re.compile(r'[,\n](?!\r\n)"?[\s=+\-@\uff1d\uff0b\uff0d\uff20]')  # may start one
 _MARKS = "=+-@ \v\f\x1c\x1d\x1e\x1f"  # those of them that can stand in a cell without quotes
-_NOT_PLAIN = ("\\", "{", ",true", ",false", "[true", "[false")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b"[],{\\"))
 _HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
 
 
@@ -64,14 +64,16 @@ def _written(rows: Sequence[Sequence[object]], delimiter: str) -> str:
 def _plain(rows: Sequence[Sequence[object]]) -> str | None:
     """Return rows in which nothing needs quotes, or else None. JSON spells them much faster."""
     try:
-        text = msgspec.json.encode(rows).decode()
+        text = msgspec.json.encode(rows)
     except (TypeError, ValueError, OverflowError):
         return None
-    is_flat = text.count("[") == len(rows) + 1 and text.count(",") == sum(map(len, rows)) - 1
-    if not is_flat or min(map(len, rows)) < 2 or any(mark in text for mark in _NOT_PLAIN):
+    frame = b",".join([b"[%s]" % (b"," * (len(rows[0]) - 1))] * len(rows))
+    is_even = len(rows[0]) > 1 and len(set(map(len, rows))) == 1
+    is_flat = is_even and text.translate(None, _NOT_STRUCTURE) == b"[%s]" % frame
+    if not is_flat or b"e," in text or b"e]" in text:  # or it has a boolean
         return None
-    text = text.replace(",null", ",").replace("[null", "[").replace("],[", "\r\n")
-    return text[2:-2].replace('"', "") + "\r\n"
+    text = text.replace(b",null", b",").replace(b"[null", b"[").replace(b"],[", b"\r\n")
+    return text[2:-2].translate(None, b'"').decode() + "\r\n"
 
 
 def _as_text(row: Sequence[object]) -> list[object]:
