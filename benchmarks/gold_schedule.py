@@ -97,7 +97,7 @@ def run(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workers", type=int, default=3000)
+    parser.add_argument("--workers", type=int, default=1000)
     parser.add_argument("--at-once", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
