@@ -223,6 +223,10 @@ class Project:
 
     def snapshot(self) -> dict[str, bytes]:
         """Return the whole state as named pages."""
+        return dict(self.pages())
+
+    def pages(self) -> Iterator[tuple[str, bytes]]:
+        """Yield the pages of `snapshot` one at a time. No event may come before the last."""
         self._begin(alerts_only=False)
         return snapshot.dump(self._parts)
 

@@ -27,7 +27,7 @@ from streamer.store.forgetting import is_about
 # A project whose snapshots are slow keeps a longer one, up to the maximum.
 MIN_TAIL_S = 0.4
 MAX_TAIL_S = 3.0
-_TAIL_PER_SNAPSHOT = 8
+_TAIL_PER_SNAPSHOT = 12
 _SHORT_TAIL_S = 0.01  # a shutdown leaves this as it is
 _DECODE_S = 3e-6  # for each event of a tail
 
@@ -199,7 +199,7 @@ class Hosted:
         head, started = self.head, time.perf_counter()
         stored, head.digests = head.digests, {}
         changed: dict[str, bytes | None] = {}
-        for name, page in self.engine.snapshot().items():
+        for name, page in self.engine.pages():
             digest = head.digests[name] = hashlib.sha256(page).digest()[:16]
             if digest != stored.get(name):
                 changed[name] = zstandard.compress(page, 1)

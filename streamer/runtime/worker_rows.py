@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 from itertools import islice
 
-from streamer.core.api.outputs import Changes, Output, WorkerRecord
+from streamer.core.api.outputs import Changes, Output, WorkerErased, WorkerRecord
 from streamer.core.project import Project
 
 BURST = 5_000  # rows that need not wait, after a pause
@@ -25,14 +25,15 @@ class WorkerRows:
         self.behind = dict.fromkeys(behind)
         self._allowance, self._allowed_at = float(BURST), time.monotonic()
 
-    def take(self, engine: Project, events: int, outputs: Iterable[Output]) -> Changes:
+    def take(self, engine: Project, events: int, outputs: list[Output]) -> Changes:
         """Return the rows to write after so many events. A turn with none catches up."""
         now, behind = time.monotonic(), self.behind
         self._allowance = min(BURST, self._allowance + _PER_S * (now - self._allowed_at))
         self._allowed_at = now
-        published = dict.fromkeys(o.worker for o in outputs if type(o) is WorkerRecord)
+        published = {o.worker: o for o in outputs if type(o) is WorkerRecord}
         allowed = int(self._allowance) if events else _PER_IDLE_TURN
-        if events >= _FLOOD and len(behind) > max(allowed, _FEW) + len(published):
+        is_flooded = events >= _FLOOD and len(behind) > max(allowed, _FEW)
+        if is_flooded:
             changes = Changes([], engine.take_changed_consensus())  # the engine keeps its marks
         else:
             changes = engine.take_changes(postpone=True)
@@ -42,7 +43,13 @@ class WorkerRows:
             published.pop(row.worker, None)
         names = dict.fromkeys(islice(behind, allowed) if len(behind) > _FEW else behind)
         self._allowance = max(0.0, self._allowance - len(names))
-        for name in names | published:
+        if is_flooded and WorkerErased not in map(type, outputs):
+            # The record that was published last has the present status, and is already built.
+            changes.workers.extend(row for name, row in published.items() if name not in names)
+            behind.update(dict.fromkeys(published))
+        else:
+            names.update(dict.fromkeys(published))
+        for name in names:
             behind.pop(name, None)
             if record := engine.worker(name):
                 changes.workers.append(record)

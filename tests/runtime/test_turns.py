@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from streamer.core.api.events import Erase, Label, Refresh, SetPolicy
+from streamer.core.api.outputs import WorkerRecord
 from streamer.core.project import Project
 from streamer.formats.wire import encode_event
 from streamer.runtime import pipeline as loop
@@ -100,6 +101,19 @@ def test_projects_leave_memory_when_they_take_too_much_of_it(small):
         )
     assert total(pipeline, "streamer_load_seconds_count") > 50
     small.check_store()
+
+
+def test_a_flood_does_not_bring_back_the_row_of_an_erased_worker(monkeypatch):
+    monkeypatch.setattr(worker_rows, "BURST", 0)
+    monkeypatch.setattr(worker_rows, "_PER_S", 0)
+    engine, events = Project(), simulate(1, items=300, workers=40).events
+    outputs = engine.apply_many(events).outputs
+    gone, kept, *_ = dict.fromkeys(o.worker for o in outputs if type(o) is WorkerRecord)
+    outputs += engine.apply(Erase(gone))
+    rows = worker_rows.WorkerRows(engine.worker_names())
+    written = {row.worker for row in rows.take(engine, len(events), outputs).workers}
+    assert kept in written
+    assert gone not in written
 
 
 @pytest.mark.parametrize(("flood", "crashes"), [(False, False), (True, False), (True, True)])

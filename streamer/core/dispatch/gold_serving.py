@@ -1,7 +1,7 @@
 """Which gold item a worker should get next."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from hashlib import blake2b
 from itertools import chain
 
@@ -70,21 +70,20 @@ class GoldDesk:
         """Return the gold item to serve next, if one is due and the worker has not seen all."""
         worker = self._ledger.worker_named.get(name)
         if worker is None:
-            return self._unseen(name, set()) if self.account.schedule == INITIAL else None
+            return self._unseen(name, ()) if self.account.schedule == INITIAL else None
         if worker.banned or not self.is_due(worker.index):
             return None
-        items, cell_of = self._ledger.items, self._ledger.votes.cell
-        return self._unseen(
-            name, {items[cell_of[row]] for row in self._evidence.gold[worker.index].results}
-        )
+        return self._unseen(name, self._evidence.gold[worker.index].results)
 
-    def _unseen(self, name: str, seen: set[str]) -> str | None:
-        """Return a gold item that a worker has not met, in an order that differs by worker."""
-        servable, skipped = self._servable, self._ledger.register.skipped.get(name, {})
-        start = _place(self._digest(name, len(seen)), len(servable))
+    def _unseen(self, name: str, tested: Collection[int]) -> str | None:
+        """Return a gold item with none of the `tested` votes, in an order of the worker's own."""
+        ledger, servable = self._ledger, self._servable
+        skipped = ledger.register.skipped.get(name, {})
+        start = _place(self._digest(name, len(tested)), len(servable))
         for place in chain(range(start, len(servable)), range(start)):
-            item, view = self._ledger.place_of(servable[place])
-            if item not in seen and (item, view) not in skipped:
+            item, view = ledger.place_of(servable[place])
+            rows = [ledger.any_row_of(cell, name) for cell in ledger.cells_of(item)]
+            if (item, view) not in skipped and not any(row in tested for row in rows):
                 return item
         return None
 

@@ -134,11 +134,8 @@ class Beliefs:
         rows = latest_followed(
             self._ledger.arrays(), table.rows, skill.worker, skill.index, _RECENT, reach
         )
-        value_of = self.views[skill.view].model.value_of
-        return [
-            (value_of(Answer(table.code[row], table.number[row])), table.consensus[row])
-            for row in rows.tolist()
-        ]
+        values = self.values_of(self.views[skill.view], rows)
+        return list(zip(values.tolist(), whole(table.consensus)[rows].tolist(), strict=True))
 
     def add_view(self, name: str) -> View:
         """Add the view that the ledger has just added."""

@@ -7,11 +7,13 @@ that have not changed.
 """
 
 from collections.abc import Mapping
+from itertools import chain
 
 from msgspec import Struct, msgpack
 
 from streamer.core.parts import Parts
 from streamer.core.snapshot import derived, facts, format_1
+from streamer.core.snapshot.pages import Pages
 from streamer.core.snapshot.rebuild import rebuild as rebuilt
 from streamer.core.snapshot.versions import FORMAT, MODEL, NewerFormat
 
@@ -24,10 +26,13 @@ class _Head(Struct):
     pages: int = 0
 
 
-def dump(parts: Parts) -> dict[str, bytes]:
-    """Return the pages of a project that is between events."""
-    pages = facts.dump(parts.ledger, parts.alerts.open.values()) | derived.dump(parts)
-    return pages | {"head": msgpack.encode(_Head(FORMAT, MODEL, len(pages) + 1))}
+def dump(parts: Parts) -> Pages:
+    """Yield the pages of a project that is between events."""
+    count = 1
+    for page in chain(facts.dump(parts.ledger, parts.alerts.open.values()), derived.dump(parts)):
+        count += 1
+        yield page
+    yield "head", msgpack.encode(_Head(FORMAT, MODEL, count))
 
 
 def load(pages: Mapping[str, bytes], afresh: bool = False) -> Parts:

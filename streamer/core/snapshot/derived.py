@@ -18,6 +18,7 @@ from streamer.core.parts import Parts
 from streamer.core.snapshot.pages import (
     LONG,
     SHORT,
+    Pages,
     encode,
     list_pages,
     read_list,
@@ -46,27 +47,26 @@ class _View(Struct):
     model: Any
 
 
-def dump(parts: Parts) -> dict[str, bytes]:
-    """Return the pages."""
+def dump(parts: Parts) -> Pages:
+    """Yield the pages."""
     beliefs, evidence, rows = parts.beliefs, parts.evidence, [row.dump() for row in parts.rows]
     head = _Head(
         beliefs.refits, evidence.gold_labels, beliefs.sources.named, parts.board.progress, rows
     )
-    pages = {"derived/head": encode(head)}
+    yield "derived/head", encode(head)
     for view in beliefs.views:
         members = view.members.dump(0, len(parts.ledger.workers))
-        pages[f"derived/view/{view.index}"] = encode(
-            _View(view.findings, view.row.dump(), members, view.model.state())
-        )
+        stored = _View(view.findings, view.row.dump(), members, view.model.state())
+        yield f"derived/view/{view.index}", encode(stored)
         book: Any = view.book
         if hasattr(book, "texts"):  # one for each distinct set of objects, so they may be millions
-            pages |= list_pages(f"derived/texts/{view.index}", book.texts, _TEXTS)
+            yield from list_pages(f"derived/texts/{view.index}", book.texts, _TEXTS)
             book = msgspec.structs.replace(book, texts=[])
-        pages[f"derived/book/{view.index}"] = encode(book)
+        yield f"derived/book/{view.index}", encode(book)
     for name, table, count, size in _tables(parts):
-        pages |= table_pages(name, table, count, size)
-    pages |= list_pages("derived/skills", beliefs.skills, SHORT)
-    return pages | list_pages("derived/gold", evidence.gold, SHORT)
+        yield from table_pages(name, table, count, size)
+    yield from list_pages("derived/skills", beliefs.skills, SHORT)
+    yield from list_pages("derived/gold", evidence.gold, SHORT)
 
 
 def load(ledger: Ledger, pages: Mapping[str, bytes]) -> Parts:

@@ -12,6 +12,7 @@ from streamer.core.ledger.ledger import Ledger
 from streamer.core.snapshot.pages import (
     LONG,
     SHORT,
+    Pages,
     encode,
     list_pages,
     read_list,
@@ -28,21 +29,22 @@ class _Head(Struct):
     alerts: list[Alert]
 
 
-def dump(ledger: Ledger, alerts: Iterable[Alert]) -> dict[str, bytes]:
-    """Return the pages of a ledger and its open alerts."""
+def dump(ledger: Ledger, alerts: Iterable[Alert]) -> Pages:
+    """Yield the pages of a ledger and its open alerts."""
     tally = {name: getattr(ledger.tally, name) for name in ledger.tally.fields}
-    return {
-        "ledger/head": encode(_Head(ledger.name, ledger.policy, tally, ledger.views, list(alerts))),
-        "ledger/register": encode(ledger.register),
-        **table_pages("ledger/votes", ledger.votes, ledger.tally.votes, LONG),
-        **table_pages("ledger/cells", ledger.cells, len(ledger.items), LONG),
-        **table_pages("ledger/voters", ledger.voters, len(ledger.workers), LONG),
-        **list_pages("ledger/ids", ledger.ids, LONG),
-        **list_pages("ledger/items", ledger.items, LONG),
-        **list_pages("ledger/sayings", ledger.sayings, 8 * SHORT),
-        **list_pages("ledger/workers", ledger.workers, SHORT),
-        **list_pages("ledger/catalogue", list(ledger.catalogue.values()), 8 * SHORT),
-    }
+    yield (
+        "ledger/head",
+        encode(_Head(ledger.name, ledger.policy, tally, ledger.views, list(alerts))),
+    )
+    yield "ledger/register", encode(ledger.register)
+    yield from table_pages("ledger/votes", ledger.votes, ledger.tally.votes, LONG)
+    yield from table_pages("ledger/cells", ledger.cells, len(ledger.items), LONG)
+    yield from table_pages("ledger/voters", ledger.voters, len(ledger.workers), LONG)
+    yield from list_pages("ledger/ids", ledger.ids, LONG)
+    yield from list_pages("ledger/items", ledger.items, LONG)
+    yield from list_pages("ledger/sayings", ledger.sayings, 8 * SHORT)
+    yield from list_pages("ledger/workers", ledger.workers, SHORT)
+    yield from list_pages("ledger/catalogue", list(ledger.catalogue.values()), 8 * SHORT)
 
 
 def load(pages: Mapping[str, bytes]) -> tuple[Ledger, list[Alert]]:

@@ -8,24 +8,23 @@ from msgspec import msgpack
 
 from streamer.core.ledger.table import Table
 
+Pages = Iterator[tuple[str, bytes]]  # one at a time, so that a store need not hold them all
+
 LONG, SHORT = 65_536, 512  # rows in a page: of numbers and names, and of larger records
 
 encode = msgpack.Encoder(enc_hook=lambda number: number.item()).encode
 
 
-def list_pages(name: str, values: Sequence[Any], size: int) -> dict[str, bytes]:
-    """Return a list's pages."""
-    return {
-        f"{name}/{at // size}": encode(values[at : at + size]) for at in range(0, len(values), size)
-    }
+def list_pages(name: str, values: Sequence[Any], size: int) -> Pages:
+    """Yield a list's pages."""
+    for at in range(0, len(values), size):
+        yield f"{name}/{at // size}", encode(values[at : at + size])
 
 
-def table_pages(name: str, table: Table, rows: int, size: int) -> dict[str, bytes]:
-    """Return the pages of a table's first rows."""
-    return {
-        f"{name}/{at // size}": encode(table.dump(at, min(at + size, rows)))
-        for at in range(0, rows, size)
-    }
+def table_pages(name: str, table: Table, rows: int, size: int) -> Pages:
+    """Yield the pages of a table's first rows."""
+    for at in range(0, rows, size):
+        yield f"{name}/{at // size}", encode(table.dump(at, min(at + size, rows)))
 
 
 def read_list(pages: Mapping[str, bytes], name: str, kind: Any) -> list[Any]:
