@@ -1,9 +1,9 @@
 """Cut many plain lines of a table into columns, with no Python object for each cell."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +15,7 @@ _MAX_WORDS = 16  # of eight bytes in a cell; a column with a longer one goes cel
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], "<u8")
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _QUOTE, _RETURN, _FEED = b'"\r\n'
+_floats = msgspec.json.Decoder(list[float]).decode
 
 
 class Grid(Sequence[list[str]]):
@@ -65,11 +66,15 @@ class Grid(Sequence[list[str]]):
         return self._columns[at]
 
     def numbers(self, at: int) -> Floats | None:
-        """Return a column's numbers, or None unless Python's `float` reads every cell."""
-        with suppress(ValueError):
-            if (words := self._words(at)) is not None:
-                return _cells_of(words).astype(np.float64)
-        return None
+        """Return a column's numbers, or None unless each cell is one as JSON spells it."""
+        if (words := self._words(at)) is None:
+            return None
+        listed = np.insert(words, 0, ord(","), axis=1).tobytes().translate(None, b"\0")
+        try:
+            found = _floats(b"[%s]" % listed[1:])
+        except msgspec.DecodeError:
+            return None
+        return np.fromiter(found, np.float64) if len(found) == len(words) else None
 
     def _texts(self, starts: Ints, stops: Ints) -> list[str]:
         bounds = map(slice, starts.tolist(), stops.tolist())

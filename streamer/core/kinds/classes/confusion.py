@@ -179,7 +179,8 @@ class ConfusionModel(Model):
         others = fitted.evidence.take(cell, axis=1)
         for row, messages in zip(others, fitted.messages, strict=True):
             row -= window.barred(messages)
-        others = softmax(others * cooling(self.crowd.heat, window.peers[:own]))
+        others *= cooling(self.crowd.heat, window.peers[:own])
+        others = softmax(others)
         right = (posterior if fitted.by_models is None else softmax(fitted.evidence))[code, cell]
         golden = np.flatnonzero(~np.isnan(window.gold[cell]))
         others[:, golden] = np.eye(size)[:, window.gold[cell[golden]].astype(np.intp)]
@@ -194,7 +195,7 @@ class ConfusionModel(Model):
             margin=np.zeros(window.cells),
             right=right,
             certainty=(others.max(axis=0) * size - 1) / (size - 1),
-            typical=(others * chances).sum(axis=0),
+            typical=np.multiply(others, chances, out=chances).sum(axis=0),
             agreement=ordered_agreement(votes[0], self._pattern.rank[votes[1]])
             if self.ordered
             else class_agreement(*votes),

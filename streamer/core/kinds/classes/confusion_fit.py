@@ -155,6 +155,7 @@ def _by_truth(matrices: Floats) -> Floats:
 
 def softmax(evidence: Floats) -> Floats:
     """Return probabilities from (class, n) log evidence."""
-    odds: Floats = np.exp(evidence - evidence.max(axis=0))
+    odds: Floats = evidence - evidence.max(axis=0)
+    np.exp(odds, out=odds)
     odds /= odds.sum(axis=0)
     return odds
