@@ -185,4 +185,6 @@ SHEETS = {
     "soft_labels": SOFT_LABELS,
     "ranking": RANKING,
     "preferences": PREFERENCES,
+    "blocs": BLOCS,
+    "models": MODELS,
 }

@@ -7,7 +7,7 @@ import msgspec
 from streamer.formats import exports
 from streamer.formats.csv_out import consensus_csv, csv_chunks, sheet_csv, workers_csv
 from streamer.formats.exports import write_text
-from streamer.formats.sheets import BLOCS, MODELS, OVERALL
+from streamer.formats.sheets import OVERALL
 from streamer.offline.replay import Replay
 
 FORMAT = 1
@@ -19,8 +19,6 @@ FILES = (
     "plan.csv",
     "rejected.csv",
     "overall.csv",
-    "blocs.csv",
-    "models.csv",
     *exports.FILES,
 )
 BACKTEST_FILES = ("backtest.json", "bans.csv", "changes.csv")
@@ -37,18 +35,13 @@ def write_results(run: Replay, folder: Path) -> None:
     bad_rows = ((row.file, row.place, row.reason) for row in run.feed.bad_rows)
     write_text(folder / "rejected.csv", csv_chunks(("file", "line", "reason"), bad_rows))
     (folder / "alerts.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(run.alerts))
-    for name, sheet, rows in (
-        ("overall.csv", OVERALL, run.project.overall()),
-        ("blocs.csv", BLOCS, run.project.blocs()),
-        ("models.csv", MODELS, run.project.models()),
-    ):
-        if rows:
-            write_text(folder / name, sheet_csv(sheet, rows))
-        else:
-            (folder / name).unlink(missing_ok=True)
+    if grades := run.project.overall():
+        write_text(folder / "overall.csv", sheet_csv(OVERALL, grades))
+    else:
+        (folder / "overall.csv").unlink(missing_ok=True)
     if run.batch:
-        for name in ("plan.csv", *exports.FILES):
-            (folder / name).unlink(missing_ok=True)
+        (folder / "plan.csv").unlink(missing_ok=True)
+        exports.write_files(run.project, folder, only=("blocs.csv", "models.csv"))
     else:
         plan = ((row.item, row.view, row.labels, row.needs) for row in run.digest.open_items())
         write_text(folder / "plan.csv", csv_chunks(("item", "view", "labels", "needs"), plan))

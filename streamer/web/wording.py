@@ -68,6 +68,8 @@ FILES = {
     "pay.csv": "each worker's labels: given, counted and agreeing",
     "review.csv": "the review queue, for an expert to fill in",
     "audit.csv": "a random sample, for an expert to fill in",
+    "blocs.csv": "the groups of workers who count as one source",
+    "models.csv": "each model's accuracy, beside people's",
     "soft_labels.csv": "each answer's chance, for training",
     "ranking.csv": "the things compared, best first",
     "preferences.jsonl": "the chosen and the rejected of each pair",

@@ -1,5 +1,9 @@
 """Blocs and models through the API and the command line."""
 
+import csv
+import io
+import json
+
 import pytest
 
 from tests.web.support import command, crowd
@@ -64,3 +68,12 @@ def test_the_command_line_lists_and_decides(pets):
     assert "prompt-1" in streamer("models")
     assert "Banned 3 members" in streamer("bloc", "ban", pets.bloc, "--reason", "They copy.")
     assert "Put back 3 members" in streamer("bloc", "undo", pets.bloc, "--reason", "An appeal.")
+
+
+def test_blocs_and_models_are_exported(pets):
+    def rows(flag):
+        text = command(pets.url, "export", flag, project=pets.project)
+        return list(csv.DictReader(io.StringIO(text)))
+
+    assert [json.loads(row["members"]) for row in rows("--blocs")] == [MEMBERS]
+    assert [(row["worker"], row["accuracy"]) for row in rows("--models")] == [("prompt-1", "1.0")]

@@ -1,7 +1,7 @@
 """The files that can be made from a project's votes, each under the name that it has everywhere."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,6 +28,8 @@ FILES: dict[str, tuple[str, ...]] = {
     "pay.csv": (),
     "review.csv": (),
     "audit.csv": (),
+    "blocs.csv": (),
+    "models.csv": (),
     "soft_labels.csv": ("nominal", "ordinal", *_NEW_KINDS),
     "ranking.csv": ("pair",),
     "preferences.jsonl": ("pair",),
@@ -39,8 +41,13 @@ _DOCUMENTS = {"coco.json": coco, "label-studio.json": tasks, "label-studio.xml":
 
 
 def files_for(summary: Summary) -> list[str]:
-    """Return those of FILES that a project with these views has."""
-    return [name for name, scales in FILES.items() if not scales or views_on(summary, *scales)]
+    """Return those of FILES that a project with these views and workers has."""
+    counts = {"blocs.csv": summary.blocs, "models.csv": summary.models}
+    return [
+        name
+        for name, scales in FILES.items()
+        if (views_on(summary, *scales) if scales else counts.get(name, True))
+    ]
 
 
 def export(project: "Project", name: str) -> Iterator[str]:
@@ -59,18 +66,20 @@ def records(project: "Project", table: str) -> Iterable[Any]:
     return _RECORDS[table](project)
 
 
-def write_files(project: "Project", folder: Path) -> list[str]:
+def write_files(project: "Project", folder: Path, only: Container[str] = FILES) -> list[str]:
     """Write the FILES that a project has, remove the others, and return a warning for any fault."""
-    summary = project.summary()
-    pay, warnings, wanted = Pay(len(summary.views)), [], files_for(summary)
-    votes = pay.counting(project.vote_columns())
-    write_text(folder / "votes.csv", csv_chunks(list(VOTES.columns), votes))
-    write_text(folder / "pay.csv", sheet_csv(PAY, pay.rows()))
-    for name in list(FILES)[2:]:
+    summary, warnings = project.summary(), []
+    wanted = [name for name in files_for(summary) if name in only]
+    for name in FILES:
         (folder / name).unlink(missing_ok=True)
+    if wanted[:2] == ["votes.csv", "pay.csv"]:  # one pass over the votes serves both
+        pay, wanted = Pay(len(summary.views)), wanted[2:]
+        votes = pay.counting(project.vote_columns())
+        write_text(folder / "votes.csv", csv_chunks(list(VOTES.columns), votes))
+        write_text(folder / "pay.csv", sheet_csv(PAY, pay.rows()))
+    for name in wanted:
         try:
-            if name in wanted:
-                write_text(folder / name, export(project, name))
+            write_text(folder / name, export(project, name))
         except CannotExport as error:
             (folder / name).unlink(missing_ok=True)
             warnings.append(f"{name} is not written: {error}")
@@ -116,6 +125,8 @@ _RECORDS: dict[str, Callable[["Project"], Iterable[Any]]] = {
     "audit": lambda project: (
         (row, project.about(row.item)) for row in project.audit_sample(AUDIT_SIZE)
     ),
+    "blocs": lambda project: project.blocs(),
+    "models": lambda project: project.models(),
     "soft_labels": _soft_labels,
     "ranking": lambda project: project.ranking(),
     "preferences": _preferences,

@@ -37,6 +37,8 @@ _ABOUT = {
     "pay.csv": "For each worker, the labels given, counted and agreeing, and the tasks done.",
     "review.csv": "The review queue. Fill in its `ruling` column, and send it back as rulings.",
     "audit.csv": "A random sample of finished items, to be filled in like the review queue.",
+    "blocs.csv": "The groups of workers who count as one source.",
+    "models.csv": "Each model's accuracy, and how it compares with people.",
     "soft_labels.csv": "The chance of each class, tag or object on each item.",
     "ranking.csv": "The members of pairs, best first; 404 without a view of pairs.",
     "preferences.jsonl": "Each pair's chosen and rejected member; 404 without a view of pairs.",
