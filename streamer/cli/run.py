@@ -1,5 +1,6 @@
 """`streamer run`: the service."""
 
+import faulthandler
 import gc
 import signal
 import threading
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from streamer.runtime.pipeline import Pipeline
     from streamer.sinks.base import Sink
     from streamer.store.base import Store
+
+_LONGEST_STOP_S = 50  # within the manifests' grace period
 
 
 @dataclass(frozen=True)
@@ -215,6 +218,8 @@ def _stop_on_signal() -> threading.Event:
 
     def handle(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)
+        # The store is whole at any moment, so a stop that hangs is cut short, and shows where.
+        faulthandler.dump_traceback_later(_LONGEST_STOP_S, exit=True)
         stop.set()
 
     for number in (signal.SIGTERM, signal.SIGINT):
