@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -17,6 +18,8 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _SUSPECT = re.compile(r'[,\n](?!\r\n)"?[\s=+\-@\uff1d\uff0b\uff0d\uff20]')  # may start one
 _MARKS = "=+-@ \v\f\x1c\x1d\x1e\x1f"  # those of them that can stand in a cell without quotes
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b"[],{\\"))
+_LINE_ENDS = bytes.maketrans(b"]", b"\r")
+_encode_lines = msgspec.json.Encoder().encode_lines
 _HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
 
 
@@ -64,16 +67,17 @@ def _written(rows: Sequence[Sequence[object]], delimiter: str) -> str:
 def _plain(rows: Sequence[Sequence[object]]) -> str | None:
     """Return rows in which nothing needs quotes, or else None. JSON spells them much faster."""
     try:
-        text = msgspec.json.encode(rows)
+        text = _encode_lines(rows)
     except (TypeError, ValueError, OverflowError):
         return None
-    frame = b",".join([b"[%s]" % (b"," * (len(rows[0]) - 1))] * len(rows))
+    frame = b"[%s]" % (b"," * (len(rows[0]) - 1)) * len(rows)
     is_even = len(rows[0]) > 1 and len(set(map(len, rows))) == 1
-    is_flat = is_even and text.translate(None, _NOT_STRUCTURE) == b"[%s]" % frame
+    is_flat = is_even and text.translate(None, _NOT_STRUCTURE) == frame
     if not is_flat or b"e," in text or b"e]" in text:  # or it has a boolean
         return None
-    text = text.replace(b",null", b",").replace(b"[null", b"[").replace(b"],[", b"\r\n")
-    return text[2:-2].translate(None, b'"').decode() + "\r\n"
+    if None in map(itemgetter(0), rows):
+        text = text.replace(b"[null", b"[")
+    return text.replace(b",null", b",").translate(_LINE_ENDS, b'["').decode()
 
 
 def _as_text(row: Sequence[object]) -> list[object]:

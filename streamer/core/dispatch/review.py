@@ -45,9 +45,10 @@ def queue_of(
         cells = cells[is_it[cells]]
     cells = cells[np.lexsort((turn[cells], doubt[cells]))][:limit]
     found = []
-    for cell, row in zip(cells.tolist(), board.consensus(cells), strict=True):
-        why = _DOUBTS[doubt[cell]]
-        found.append(listed(row, why, _reason(ledger, cell, row, why, rival[cell])))
+    columns = cells.tolist(), doubt[cells].tolist(), rival[cells].tolist()
+    for row, cell, place, other in zip(board.consensus(cells), *columns, strict=True):
+        why = _DOUBTS[place]
+        found.append(listed(row, why, _reason(ledger, cell, row, why, other)))
     return found
 
 
@@ -79,6 +80,8 @@ def _divided(
 def _reason(ledger: Ledger, cell: int, row: Consensus, doubt: Doubt, rival: int) -> str:
     sure = f"{int(row.confidence * 100 + 1e-9)}% sure"
     match doubt:
+        case Doubt.SETTLED:
+            return f"Settled: {sure}."
         case Doubt.BLOCS:
             return "Groups of workers who err together differ here. Rulings show which is right."
         case Doubt.SUSPECT_GOLD:
@@ -91,5 +94,3 @@ def _reason(ledger: Ledger, cell: int, row: Consensus, doubt: Doubt, rival: int)
             return f"Disputed: {sure}, and no more labels will be bought."
         case Doubt.UNSURE:
             return f"Open: {sure}. More labels may settle it."
-        case _:
-            return f"Settled: {sure}."
