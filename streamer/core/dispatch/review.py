@@ -80,8 +80,6 @@ def _divided(
 def _reason(ledger: Ledger, cell: int, row: Consensus, doubt: Doubt, rival: int) -> str:
     sure = f"{int(row.confidence * 100 + 1e-9)}% sure"
     match doubt:
-        case Doubt.SETTLED:
-            return f"Settled: {sure}."
         case Doubt.BLOCS:
             return "Groups of workers who err together differ here. Rulings show which is right."
         case Doubt.SUSPECT_GOLD:
@@ -94,3 +92,5 @@ def _reason(ledger: Ledger, cell: int, row: Consensus, doubt: Doubt, rival: int)
             return f"Disputed: {sure}, and no more labels will be bought."
         case Doubt.UNSURE:
             return f"Open: {sure}. More labels may settle it."
+        case _:
+            return f"Settled: {sure}."
