@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
-from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -75,9 +74,8 @@ def _plain(rows: Sequence[Sequence[object]]) -> str | None:
     is_flat = is_even and text.translate(None, _NOT_STRUCTURE) == frame
     if not is_flat or b"e," in text or b"e]" in text:  # or it has a boolean
         return None
-    if None in map(itemgetter(0), rows):
-        text = text.replace(b"[null", b"[")
-    return text.replace(b",null", b",").translate(_LINE_ENDS, b'["').decode()
+    text = text.replace(b",null", b",").replace(b"[null", b"[")
+    return text.translate(_LINE_ENDS, b'["').decode()
 
 
 def _as_text(row: Sequence[object]) -> list[object]:

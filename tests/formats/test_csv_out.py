@@ -40,3 +40,8 @@ def test_the_consensus_ends_with_the_runner_up_and_whether_it_was_ruled():
 def test_a_file_for_excel_starts_with_the_mark_of_utf_8():
     text = "".join(for_excel(csv_chunks(["name"], [["Zoë"]])))
     assert text.encode() == b"\xef\xbb\xbfname\r\nZo\xc3\xab\r\n"
+
+
+def test_a_missing_number_is_an_empty_cell_in_any_column():
+    rows = [(float("nan"), 1), (2, float("nan"))]
+    assert "".join(csv_chunks(["a", "b"], rows)) == "a,b\r\n,1\r\n2,\r\n"
