@@ -72,8 +72,10 @@ def write_files(project: "Project", folder: Path, only: Container[str] = FILES) 
     wanted = [name for name in files_for(summary) if name in only]
     for name in FILES:
         (folder / name).unlink(missing_ok=True)
-    if wanted[:2] == ["votes.csv", "pay.csv"]:  # one pass over the votes serves both
-        pay, wanted = Pay(len(summary.views)), wanted[2:]
+    if "votes.csv" in wanted and "pay.csv" in wanted:  # one pass over the votes serves both
+        wanted.remove("votes.csv")
+        wanted.remove("pay.csv")
+        pay = Pay(len(summary.views))
         votes = pay.counting(project.vote_columns())
         write_text(folder / "votes.csv", csv_chunks(list(VOTES.columns), votes))
         write_text(folder / "pay.csv", sheet_csv(PAY, pay.rows()))
