@@ -1,6 +1,5 @@
 """A live quality monitor for data labelling."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +19,6 @@ from streamer.core.api.events import (
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import Alert, Consensus, WorkerRecord
 from streamer.core.api.policy import Policy, parse_policy
-from streamer.moved import OldNames
 from streamer.routing.task import Task
 
 if TYPE_CHECKING:
@@ -54,8 +52,6 @@ __all__ = [
     "aggregate",
     "parse_policy",
 ]
-
-sys.meta_path.insert(0, OldNames())
 
 
 def __getattr__(name: str) -> Any:
