@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 import pytest
 from hypothesis import HealthCheck, settings
 
-from streamer.core.warm_up import warm_up
 from tests.servers import (
     Alertmanager,
     KafkaBroker,
@@ -28,6 +27,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("repeatable")
+
+_START_SERVICES = {"deploy", "docs", "page", "runtime", "sinks", "web"}  # folders of tests
 
 _left_out = defaultdict(Counter)  # what is missing, then the test file: how many tests
 
@@ -93,6 +94,19 @@ def pytest_terminal_summary(terminalreporter):
             terminalreporter.line(f"  {count:4} in {path}")
 
 
-def pytest_sessionstart():
-    """Compile once, so that no test that waits for a process has to wait for that too."""
+def pytest_sessionstart(session):
+    if getattr(session.config.option, "numprocesses", None):  # once, before the workers start
+        _warm_up()
+
+
+def pytest_collection_finish(session):
+    paths = {item.path for item in session.items}
+    if any(path.parent.name in _START_SERVICES or "service" in path.name for path in paths):
+        _warm_up()
+
+
+def _warm_up():
+    """Compile now, so that no test that waits for a service has to wait for that too."""
+    from streamer.core.warm_up import warm_up
+
     warm_up()
