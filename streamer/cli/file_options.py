@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
+import msgspec
 import typer
-from msgspec.structs import replace
 
 from streamer.cli.terminal import fail
 from streamer.core.api.events import Refresh
@@ -83,7 +83,9 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**given: Any) -> None:
         try:
-            policy = _policy_of(**{name: given.pop(name) for name in _POLICY})
+            file = given.pop("policy")
+            changes = _changes(**{name: given.pop(name) for name in _POLICY if name != "policy"})
+            policy = _policy_of(file, changes) if file or changes else None
             reading = {name: given.pop(name) for name in _READING}
             reading |= {
                 name: tuple(reading[name] or ()) for name in ("label", "skip", "sheet", "ignore")
@@ -91,6 +93,7 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
             reading["ground_truth"] = not reading.pop("no_ground_truth")
             if reading["project"] is not None:
                 Refresh(project=reading["project"])  # checks the name
+            reading["policy_changes"] = None if file else changes or None
             command(options=Options(policy=policy, **reading), **given)
         except (BadFile, BadEvent) as error:
             fail(error)
@@ -114,18 +117,15 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _policy_of(
-    policy: Path | None, scale: Scale | None, classes: str | None, method: str | None, shadow: bool
-) -> Policy | None:
-    if not (policy or scale or classes or method or shadow):
-        return None
-    base = read_policy(policy) if policy else Policy()
-    return parse_policy(
-        replace(
-            base,
-            scale=scale or base.scale,
-            classes=tuple(map(str.strip, classes.split(","))) if classes else base.classes,
-            method=method or base.method,
-            bans=replace(base.bans, shadow=shadow or base.bans.shadow),
-        )
-    )
+def _changes(classes: str | None, shadow: bool, **flags: Any) -> dict[str, Any]:
+    """Return the settings that the flags give, as a policy file would have them."""
+    flags["classes"] = classes and [name.strip() for name in classes.split(",")]
+    flags["bans"] = shadow and {"shadow": True}
+    return {name: value for name, value in flags.items() if value}
+
+
+def _policy_of(file: Path | None, changes: dict[str, Any]) -> Policy:
+    settings = msgspec.to_builtins(read_policy(file)) if file else {}
+    for name, value in changes.items():
+        settings[name] = settings.get(name, {}) | value if isinstance(value, dict) else value
+    return parse_policy(settings)

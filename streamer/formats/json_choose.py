@@ -2,7 +2,7 @@
 
 from streamer.formats.json_in import JsonFile
 from streamer.formats.json_labels import Records
-from streamer.formats.label_studio.export import choose
+from streamer.formats.label_studio.json_export import choose
 from streamer.formats.platforms.argilla import Argilla
 from streamer.formats.platforms.doccano import Doccano
 from streamer.formats.platforms.prodigy import Prodigy

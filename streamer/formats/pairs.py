@@ -13,10 +13,10 @@ def find_sides(columns: Columns, options: Options, values: Values) -> tuple[int,
     """Give the two members their columns, if the labels are pairs."""
     policy = values.policy
     scales = {policy.scale_of(view) for view in ("", *policy.views)}
-    may_be = options.is_for_service and not options.policy and columns.has("left", "right")
+    may_be = options.is_for_service and not options.has_scale and columns.has("left", "right")
     if not ("pair" in scales or may_be or options.left or options.right):
         return None
-    if "pair" not in scales and (options.policy or not options.is_for_service):
+    if "pair" not in scales and (options.has_scale or not options.is_for_service):
         raise BadFile("--left and --right name the members of a pair; add --scale pair")
     sides = columns.assign(options, ("left", "right"), ())
     return sides["left"], sides["right"]

@@ -5,27 +5,24 @@ import os
 import shutil
 import stat
 import sys
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedIOBase
-from itertools import count
 from pathlib import Path, PurePath
 from typing import IO
 
 from streamer.formats.converted import is_workbook, write_parquet, write_sheets
 from streamer.formats.reading import BadFile, Options
-from streamer.formats.source import Part
+from streamer.formats.source import Part, Scratch
 
 FilePath = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"
 MAX_FILES = 1_000_000
-MAX_GROWTH = 500  # unpacked bytes for each packed one, beyond the first _FREE_BYTES
-_FREE_BYTES = 1 << 26
 _ENDINGS = ".csv .tsv .tab .json .jsonl .ndjson .xlsx .xlsm .xlsb .xls .ods .parquet .gz .zip"
+_STANDOFF, _XML = ".ann", ".xml"
 _DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError, ValueError)
 
 
@@ -41,8 +38,7 @@ def open_parts(paths: Sequence[FilePath], options: Options) -> Iterator[list[Par
 class _Unpacker:
     def __init__(self, stack: ExitStack, options: Options) -> None:
         self._stack, self._options = stack, options
-        self._folder: Path | None = None
-        self._numbers = count()
+        self._scratch = Scratch(stack)
 
     def named(self, name: str) -> list[Part]:
         """Return the parts of one argument."""
@@ -51,16 +47,22 @@ class _Unpacker:
         try:
             if not is_input and path.is_dir():
                 found = _wanted(name, [str(file) for file in _walk(path)])
-                files = [Part(Path(f), f, _steps(os.path.abspath(f))) for f in found]
-                return [part for file in files for part in self._unpacked(file)]
+                return [
+                    p for f in found for p in self._file(Path(f), f, _steps(os.path.abspath(f)))
+                ]
             steps = (name,) if is_input else _steps(os.path.abspath(path))
             if is_input or not stat.S_ISREG(path.stat().st_mode):
                 pipe = sys.stdin.buffer if is_input else self._stack.enter_context(path.open("rb"))
-                with (path := self._new_path()).open("wb") as copy:
+                with (path := self._scratch.new_path()).open("wb") as copy:
                     shutil.copyfileobj(pipe, copy)
-            return self._unpacked(Part(path, name, steps))
+            return self._file(path, name, steps)
         except OSError as error:
             raise BadFile(f"cannot read {name}: {error.strerror or error}") from None
+
+    def _file(self, path: Path, name: str, steps: tuple[str, ...]) -> list[Part]:
+        self._scratch.allow_for(path)
+        document = path.with_suffix(".txt") if path.suffix == _STANDOFF else None
+        return self._unpacked(Part(path, name, steps, document=document))
 
     def _unpacked(self, part: Part, opened: tuple[str, ...] = ()) -> list[Part]:
         with part.path.open("rb") as file:
@@ -71,18 +73,17 @@ class _Unpacker:
                     inner = part._replace(path=self._copy(packed, part))
                 return self._unpacked(inner, (*opened, "gzip"))
             if start == b"PAR1":
-                write_parquet(part, path := self._new_path())
-                return [part._replace(path=path, is_converted=True)]
+                return [part._replace(path=write_parquet(part, self._scratch), is_converted=True)]
             if start == b"PK\x03\x04":
                 with zipfile.ZipFile(part.path) as archive:
-                    _check_growth(sum(member.file_size for member in archive.infolist()), part)
+                    self._scratch.check(sum(each.file_size for each in archive.infolist()), part)
                     if not is_workbook(archive):
                         return [part] if "zip" in opened else self._members(archive, part, opened)
             elif start != b"\xd0\xcf\x11\xe0":
                 return [part]
         except _DAMAGED as error:
             raise BadFile(f"{part.name} is damaged or locked: {error}") from None
-        return write_sheets(part, self._options.sheet, self._new_path)
+        return write_sheets(part, self._options.sheet, self._scratch)
 
     def _members(self, archive: zipfile.ZipFile, part: Part, opened: tuple[str, ...]) -> list[Part]:
         parts = []
@@ -90,25 +91,15 @@ class _Unpacker:
             with archive.open(name) as packed:
                 path = self._copy(packed, part)
             member = Part(path, f"{part.name}/{name}", part.steps + _steps(name))
+            if name.endswith(_STANDOFF):
+                member = member._replace(document=self._scratch.new_path())
+                with suppress(KeyError), archive.open(name[: -len(_STANDOFF)] + ".txt") as packed:
+                    member = member._replace(document=self._copy(packed, part))
             parts += self._unpacked(member, (*opened, "zip"))
         return parts
 
     def _copy(self, packed: IO[bytes] | BufferedIOBase, part: Part) -> Path:
-        with (path := self._new_path()).open("wb") as copy:
-            while chunk := packed.read(1 << 20):
-                copy.write(chunk)
-                _check_growth(copy.tell(), part)
-        return path
-
-    def _new_path(self) -> Path:
-        if self._folder is None:
-            self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
-        return self._folder / str(next(self._numbers))
-
-
-def _check_growth(size: int, part: Part) -> None:
-    if size > _FREE_BYTES and size > MAX_GROWTH * part.path.stat().st_size:
-        raise BadFile(f"{part.name} grows over {MAX_GROWTH} times when unpacked; unpack it first")
+        return self._scratch.write(iter(lambda: packed.read(1 << 20), b""), part)
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -126,11 +117,14 @@ def _is_hidden(name: str) -> bool:
 
 
 def _wanted(holder: str, names: list[str]) -> list[str]:
-    found = sorted(name for name in names if name.lower().endswith(tuple(_ENDINGS.split())))
+    # XML beside other files is more often a platform's settings than its labels.
+    for endings in (_STANDOFF, _ENDINGS, _XML):
+        if found := sorted(name for name in names if name.lower().endswith(tuple(endings.split()))):
+            break
     # A SageMaker job's folder also has its manifests and its own consensus.
     found = [name for name in found if "worker-response" in PurePath(name).parts] or found
     if not found:
-        raise BadFile(f"{holder} has no file that ends in any of {_ENDINGS}")
+        raise BadFile(f"{holder} has no file that ends in any of {_ENDINGS} {_XML} {_STANDOFF}")
     if len(found) > MAX_FILES:
         raise BadFile(f"{holder} has more than {MAX_FILES:,} files")
     return found
@@ -138,7 +132,7 @@ def _wanted(holder: str, names: list[str]) -> list[str]:
 
 def _steps(name: str) -> tuple[str, ...]:
     path = PurePath(name)
-    while path.suffix.lower() in (*_ENDINGS.split(), ".txt"):
+    while path.suffix.lower() in (*_ENDINGS.split(), ".txt", _XML, _STANDOFF):
         path = path.with_suffix("")
     return path.parts or (name,)
 

@@ -55,6 +55,13 @@ class Options(Struct, frozen=True, kw_only=True):
     encoding: str | None = None
     policy: Policy | None = None  # tells which answers are numbers
     is_for_service: bool = False  # with no policy, the scales are then not known. Not a flag
+    policy_changes: dict[str, Any] | None = None  # what the flags set, if no file gave the policy
+
+    @property
+    def has_scale(self) -> bool:
+        """Say whether the user has said what the labels are."""
+        changes = self.policy_changes
+        return self.policy is not None and (changes is None or "scale" in changes)
 
 
 class Unread:

@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -11,6 +13,8 @@ from streamer.formats.reading import BadFile
 
 HEAD_CHARS = 1 << 20  # the header and the rows that show a file's layout lie within this
 ROW_END = "\r"  # in a sheet's text; its cells break their lines with \n, so a line is a row
+MAX_GROWTH = 500  # unpacked bytes for each packed one, beyond the first FREE_BYTES
+FREE_BYTES = 1 << 26
 
 _LINE = r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+"
 _OTHER_KINDS = {
@@ -24,6 +28,10 @@ _OTHER_KINDS = {
 }
 
 
+class EmptyFile(BadFile):
+    """Among several files, one that is empty is passed over."""
+
+
 class Part(NamedTuple):
     """A file of text: one that the user named, or one that was unpacked from it."""
 
@@ -32,6 +40,43 @@ class Part(NamedTuple):
     steps: tuple[str, ...]  # its folders, its name without the ending, and its sheet
     is_converted: bool = False  # from a workbook or Parquet, so its text is of our own writing
     own_name: str = ""  # what tells it from the run's other files, if there are any
+    uncomputed: Mapping[int, str] = {}  # by column, a sheet's first formula that has no result
+    document: Path | None = None  # the text that a file of standoff annotations is about
+
+
+class Scratch:
+    """Temporary files for what is unpacked, with one bound on their total size."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack, self._numbers = stack, count()
+        self._folder: Path | None = None
+        self._packed = self._written = 0
+
+    def allow_for(self, path: Path) -> None:
+        """Make room for the contents of a file that the user gave."""
+        self._packed += path.stat().st_size
+
+    def check(self, size: int, part: Part) -> None:
+        """Raise BadFile unless there is room for so many more bytes."""
+        if self._written + size > max(FREE_BYTES, MAX_GROWTH * self._packed):
+            raise BadFile(
+                f"{part.name} grows over {MAX_GROWTH} times when unpacked; "
+                "unpack it first, or save it as CSV"
+            )
+
+    def write(self, chunks: Iterable[bytes], part: Part) -> Path:
+        """Write a new file."""
+        with (path := self.new_path()).open("wb") as file:
+            for chunk in chunks:
+                self.check(len(chunk), part)
+                self._written += file.write(chunk)
+        return path
+
+    def new_path(self) -> Path:
+        """Return the name of a new file, which is deleted when the stack is closed."""
+        if self._folder is None:
+            self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
+        return self._folder / str(next(self._numbers))
 
 
 class Source:
@@ -40,7 +85,8 @@ class Source:
     def __init__(self, part: Part, encoding: str | None) -> None:
         self.path, self.name, self.steps = part.path, part.name, part.steps
         self.own_name, self.is_one_of_many = part.own_name or part.steps[-1], bool(part.own_name)
-        self.is_converted = part.is_converted
+        self.is_converted, self.uncomputed = part.is_converted, part.uncomputed
+        self.document = part.document
         try:
             self.size = self.path.stat().st_size
             with self.path.open("rb") as file:
@@ -55,8 +101,8 @@ class Source:
         self._reading: list[TextIO] = []
         with self.text() as text:
             self.head = text.read(HEAD_CHARS)
-        if not self.head.strip():
-            raise BadFile(f"{self.name} is empty")
+        if not (self.head.strip() or self.document):
+            raise EmptyFile(f"{self.name} is empty")
         if "\r\r\n" in self.head:  # one line end, which Python would count as two
             self._newline = "\n"
 

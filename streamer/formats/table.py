@@ -101,7 +101,7 @@ class Table:
                     elif (rows := self._split(self.source.lines_in(lines))) is None:
                         break
                     else:
-                        fitted, count = [self._fit(cells, needed) for cells in rows], len(rows)
+                        fitted, count = [x and self._fit(x, needed) for x in rows], len(rows)
                         places = range(line + 1, line + 1 + count)
                         yield list(compress(places, fitted)), list(filter(None, fitted))
                     line, size = line + count, min(2 * size, _MOST_CHARS)

@@ -9,7 +9,7 @@ import pytest
 from pyarrow import parquet
 
 from streamer import Label, Policy
-from streamer.formats import parts
+from streamer.formats import source
 from streamer.formats.files import open_labels
 from streamer.formats.reading import BadFile, Options
 from tests.formats.reading import read, sample
@@ -55,10 +55,55 @@ def test_a_packed_file_reads_as_the_plain_one(name):
 
 
 def test_a_file_that_grows_without_measure_is_refused(monkeypatch):
-    monkeypatch.setattr(parts, "_FREE_BYTES", 1_000)
+    monkeypatch.setattr(source, "FREE_BYTES", 1_000)
     for packed in (gzip.compress(b"a" * 3_000_000), zipped({"a.csv": "a" * 3_000_000})):
         with pytest.raises(BadFile, match="grows over 500 times"):
             read(packed)
+
+
+def test_growth_is_bounded_in_total_and_through_every_layer(monkeypatch):
+    monkeypatch.setattr(source, "FREE_BYTES", 1_000_000)
+    small = gzip.compress(b"item,worker,label\n" + b"i,w,a\n" * 150_000)
+    names = pyarrow.DictionaryArray.from_arrays([0] * 5_000, ["x" * 10_000])
+    for packed in (
+        zipped({f"{n}.csv.gz": small for n in range(40)}),
+        as_parquet(item=names, worker=names, label=names),
+        as_parquet(label=pyarrow.ListArray.from_arrays([0, 5_000], names)),
+        as_parquet(label=pyarrow.nulls(1_000_000, pyarrow.int8())),
+    ):
+        with pytest.raises(BadFile, match="grows over 500 times"):
+            read(packed)
+
+
+def sheet_with(change):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in (["item", "worker", "label"], ["i", "ana", "cat"], [None, "bo", "dog"]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    change(book.active)
+    book.save(saved)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("stray", [None, "XFD20000"])
+def test_a_merged_cell_holds_for_its_rows_and_a_far_stray_cell_is_one_bad_row(stray):
+    found = read(sheet_with(lambda sheet: stray and sheet.__setitem__(stray, "x")))
+    assert found.votes == [("i", "ana", "cat"), ("i", "bo", "dog")]
+    assert [row for row, _ in found.bad] == [20_000] * bool(stray)
+
+
+def test_a_formula_without_a_result_is_no_skip():
+    with pytest.raises(BadFile, match="C3 has no result; open the workbook and save"):
+        read(sheet_with(lambda sheet: sheet.__setitem__("C3", "=C2")))
+    beside = read(sheet_with(lambda sheet: sheet.__setitem__("D3", "=C2")))
+    assert len(beside.votes) == 2 and "D3 has no result" in beside.warnings
+
+
+def test_parquet_s_narrow_floats_and_fine_times_gain_no_digits():
+    time = pyarrow.array([1_700_000_000_123_456_789], pyarrow.timestamp("ns"))
+    label = pyarrow.array([0.1], pyarrow.float32())
+    found = read(as_parquet(item=["i"], worker=["w"], label=label, time=time))
+    assert found.events == [Label("i", "w", "0.1", time=1_700_000_000.123456)]
 
 
 def test_a_sheet_keeps_its_numbers_dates_and_row_numbers():

@@ -9,7 +9,7 @@ from streamer.formats.cells import Values
 from streamer.formats.columns import Columns
 from streamer.formats.dates import Dates
 from streamer.formats.gather import gathered
-from streamer.formats.reading import DateOrder, Options, Reader, Row
+from streamer.formats.reading import BadFile, DateOrder, Options, Reader, Row
 from streamer.formats.table import Cells, Table
 
 
@@ -44,6 +44,11 @@ class Layout(Reader):
         )
         self.project = options.project or DEFAULT_PROJECT
         self.needed = self.assign_columns() + 1
+        for at, cell in table.source.uncomputed.items():
+            cause = f"the formula in {cell} has no result; open the workbook and save it again"
+            if self.columns.roles.get(at, "ignored") != "ignored":
+                raise BadFile(f"{table.source.name}: {cause}")
+            self.doubts.append(f"{cause}, if its column holds labels")
 
     @abstractmethod
     def assign_columns(self) -> int:

@@ -1,11 +1,11 @@
 """Recognise a table of labels by its header."""
 
 from streamer.formats.columns import Columns, can_name, likeness
+from streamer.formats.label_studio.csv_export import LabelStudio
 from streamer.formats.layouts.alike import numbered_as
 from streamer.formats.layouts.appen import Appen
 from streamer.formats.layouts.base import Layout
 from streamer.formats.layouts.doccano import Doccano
-from streamer.formats.layouts.label_studio import LabelStudio
 from streamer.formats.layouts.long import Long
 from streamer.formats.layouts.mturk import MTurk
 from streamer.formats.layouts.qualtrics import Qualtrics

@@ -12,7 +12,7 @@ from streamer.core.api.events import DeclareView, Event, Gold, Label
 from streamer.core.api.fields import BadEvent, shown
 from streamer.formats.columns import Columns
 from streamer.formats.label_studio.annotations import Task
-from streamer.formats.label_studio.export import reading_for, scales_of, several_choices
+from streamer.formats.label_studio.json_export import reading_for, scales_of, several_choices
 from streamer.formats.label_studio.questions import Question
 from streamer.formats.label_studio.results import is_region
 from streamer.formats.layouts.base import text_at
