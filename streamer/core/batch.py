@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from streamer.core.api.events import Refresh
 from streamer.core.api.outputs import Alert, WorkerRecord
 from streamer.core.project import AnyEvent, Project
-from streamer.core.steps.catching_up import catch_up, hold_trials
+from streamer.core.steps.catching_up import catch_up, run_ban_tests
 
 _SET_ASIDE = (
     "Left out of the consensus: their habits predict their labels better than the items do."
@@ -27,7 +27,7 @@ class Batch(Project):
 
     def verdicts(self) -> list[Alert]:
         """After the last Refresh, hold the trials that are called for, and return all alerts."""
-        hold_trials(self._parts)
+        run_ban_tests(self._parts)
         self._parts.is_batch = True
         return self.alerts()
 
@@ -40,7 +40,7 @@ class Batch(Project):
 
     def _begin(self, alerts_only: bool) -> None:
         parts = self._parts
-        parts.board.quiet, parts.alerts.muted, parts.is_batch = alerts_only, True, True
+        parts.consensus.quiet, parts.alerts.muted, parts.is_batch = alerts_only, True, True
 
     def _take(self, event: AnyEvent) -> None:
         if isinstance(event, Refresh):

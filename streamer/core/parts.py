@@ -1,19 +1,19 @@
 """The parts of one project. Each writes its own tables; the steps call on them in turn."""
 
 from streamer.core.api.outputs import Output
-from streamer.core.dispatch.board import Board
-from streamer.core.dispatch.gold_serving import GoldDesk
+from streamer.core.dispatch.consensus import ConsensusTable
+from streamer.core.dispatch.gold_serving import GoldScheduler
 from streamer.core.dispatch.plan import Unlabelled
+from streamer.core.evidence.ban_test import BanTest
 from streamer.core.evidence.bans import Bans
 from streamer.core.evidence.evidence import Evidence
-from streamer.core.evidence.trial import Court
 from streamer.core.fit.agenda import Agenda
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.ledger.alerts import AlertBook
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import Row, Table
 from streamer.core.monitors.status import Statuses
-from streamer.core.monitors.watch import Watch
+from streamer.core.monitors.watch import Monitors
 
 _EMPTY_BYTES = 100_000
 
@@ -28,19 +28,33 @@ class Parts:
         self.alerts = AlertBook(ledger, self.out)
         self.beliefs = beliefs = Beliefs(ledger, self.agenda)
         self.evidence = evidence = Evidence(ledger, beliefs)
-        self.court = Court(ledger, beliefs, evidence)
-        self.bans = Bans(ledger, evidence, self.court, self.alerts, self.agenda)
-        self.watch = watch = Watch()
+        self.ban_test = BanTest(ledger, beliefs, evidence)
+        self.bans = Bans(ledger, evidence, self.ban_test, self.alerts, self.agenda)
+        self.monitors = monitors = Monitors()
         self.statuses = Statuses(ledger, beliefs, evidence)
-        self.desk, self.board = GoldDesk(ledger, evidence), Board(ledger, beliefs, self.out)
+        self.scheduler, self.consensus = (
+            GoldScheduler(ledger, evidence),
+            ConsensusTable(ledger, beliefs, self.out),
+        )
         self.unlabelled = Unlabelled(ledger)
 
-        self.by_vote: list[Table] = [beliefs.judgements, evidence.bets, watch.tokens]
-        self.by_cell: list[Table] = [beliefs.truths, watch.paces, self.board.results]
-        self.by_worker: list[Table] = [beliefs.totals, beliefs.sources.ties, evidence.purses]
-        self.by_worker += [watch.forecasts, watch.drifts, watch.pasts, watch.speeds, watch.curves]
-        self.by_worker += [self.statuses.standings, self.desk.waits]
-        self.rows: list[Row] = [watch.taught, watch.crowd, self.desk.account, self.board.counts]
+        self.by_vote: list[Table] = [beliefs.judgements, evidence.bets, monitors.tokens]
+        self.by_cell: list[Table] = [beliefs.truths, monitors.paces, self.consensus.results]
+        self.by_worker: list[Table] = [beliefs.totals, beliefs.sources.by_worker, evidence.e_values]
+        self.by_worker += [
+            monitors.forecasts,
+            monitors.drifts,
+            monitors.pasts,
+            monitors.speeds,
+            monitors.curves,
+        ]
+        self.by_worker += [self.statuses.standings, self.scheduler.waits]
+        self.rows: list[Row] = [
+            monitors.crowd_forecast,
+            monitors.crowd,
+            self.scheduler.account,
+            self.consensus.counts,
+        ]
 
     def reserve(self, more_votes: int = 0) -> None:
         """Make room in every table for the ledger's cells and workers, and for further votes."""
@@ -50,7 +64,7 @@ class Parts:
             ledger.reserve(len(self.by_vote[0].rows))
             _match(*self.by_vote)
         if self.by_cell[0].reserve(len(ledger.items)):
-            _match(*self.by_cell, self.board.marks)
+            _match(*self.by_cell, self.consensus.marks)
         if self.by_worker[0].reserve(len(ledger.workers)):
             members = (view.members for view in self.beliefs.views)
             _match(*self.by_worker, *members, self.agenda.notes, self.beliefs.ballots)
@@ -62,7 +76,7 @@ class Parts:
         objects = (
             len(ledger.items)
             + len(ledger.rows_by_id)
-            + 3 * (len(ledger.sayings) + len(ledger.catalogue))
+            + 3 * (len(ledger.raw_labels) + len(ledger.catalogue))
         )
         return (
             _EMPTY_BYTES

@@ -174,11 +174,11 @@ class Project:
         removal.announce_deletion(old)
         # The count of events goes on, so that no alert id is ever used twice.
         self._parts = new = _new(self.name, Policy(), self.events + 1)
-        new.alerts.muted, new.board.quiet = old.alerts.muted, old.board.quiet
+        new.alerts.muted, new.consensus.quiet = old.alerts.muted, old.consensus.quiet
         new.out += old.out
 
     def _begin(self, alerts_only: bool) -> None:
-        self._parts.board.quiet = alerts_only
+        self._parts.consensus.quiet = alerts_only
         if self._parts.alerts.muted:
             rebuilding.resume(self._parts)
 
@@ -206,7 +206,7 @@ class Project:
             project._parts = snapshot.load(pages, rebuild)
         elif rebuild:
             rebuilding.mute(project._parts)
-        project.rebuilt, project._parts.board.quiet = project._parts.alerts.muted, True
+        project.rebuilt, project._parts.consensus.quiet = project._parts.alerts.muted, True
         if tail := list(tail):
             project._take_all(tail)
             project._parts.out.clear()
@@ -239,7 +239,7 @@ class Project:
 
     def take_changed_consensus(self) -> list[Consensus]:
         """Return that part of `take_changes` alone. The workers wait for its next call."""
-        return self._parts.board.take_changed()
+        return self._parts.consensus.take_changed()
 
     @property
     def name(self) -> str:
@@ -291,7 +291,7 @@ class Project:
 
     def gold_for(self, worker: Name) -> str | None:
         """Return the gold item that a worker should get next, or None if none is due."""
-        return self._parts.desk.due_for(self._worker(worker))
+        return self._parts.scheduler.due_for(self._worker(worker))
 
     def has_answered(self, worker: Name, item: Name) -> bool:
         """Say whether a worker has labelled or skipped an item, in any view."""
@@ -306,20 +306,20 @@ class Project:
     def item(self, item: Name, view: str = "") -> Consensus | None:
         """Return an item's consensus, or None if it has no labels."""
         cell = self._parts.ledger.cell_of(_text(item), view)
-        return None if cell is None else next(iter(self._parts.board.consensus([cell])), None)
+        return None if cell is None else next(iter(self._parts.consensus.records([cell])), None)
 
     def consensus(self) -> Iterator[Consensus]:
         """Yield the consensus of every item and view that has a label, in order of first sight."""
         cells = len(self._parts.ledger.items)
         for start in range(0, cells, _AT_ONCE):
-            yield from self._parts.board.consensus(np.arange(start, min(start + _AT_ONCE, cells)))
+            yield from self._parts.consensus.records(np.arange(start, min(start + _AT_ONCE, cells)))
 
     def needs_labels(self, item: Name, view: str = "") -> bool:
         """Say whether a label on this item is worth buying. One on gold tests the worker, so is."""
         parts, cell = self._parts, self._parts.ledger.cell_of(_text(item), view)
         if cell is None or cell in parts.beliefs.view_of(cell).gold:
             return True
-        return parts.board.results.stage[cell] & STATUS_MASK in (EMPTY, OPEN)
+        return parts.consensus.results.stage[cell] & STATUS_MASK in (EMPTY, OPEN)
 
     def detail(self, item: Name, view: str = "") -> ItemDetail | None:
         """Return an item's votes and chances, and why it has its status; None if it is unknown."""
@@ -370,15 +370,15 @@ class Project:
 
     def review(self, limit: int | None = None, only: Doubt | None = None) -> list[ReviewItem]:
         """Return the items without a ruling or trusted gold, in the order to put to an expert."""
-        return queue_of(self._parts.ledger, self._parts.beliefs, self._parts.board, limit, only)
+        return queue_of(self._parts.ledger, self._parts.beliefs, self._parts.consensus, limit, only)
 
     def audit_sample(self, size: int, view: str | None = None) -> list[ReviewItem]:
         """Return the next finished items of a random sample, up to `size` in each view."""
-        return sample_of(self._parts.ledger, self._parts.board, size, view)
+        return sample_of(self._parts.ledger, self._parts.consensus, size, view)
 
     def audit(self) -> list[Audit]:
         """Return the delivered labels' accuracy, in each view whose sample has been ruled on."""
-        return audits_of(self._parts.ledger, self._parts.beliefs, self._parts.board)
+        return audits_of(self._parts.ledger, self._parts.beliefs, self._parts.consensus)
 
     def ranking(self, view: str | None = None) -> list[Rank]:
         """Return the members of pairs, best first, in one view or in each."""

@@ -27,7 +27,7 @@ class Watched:
     """One worker. For each label call `labelled`, then `scored` once it is judged."""
 
     def __init__(self, crowd):
-        self.crowd, self.watch = crowd, crowd.watch
+        self.crowd, self.watch = crowd, crowd.monitors
         self.index = worker_for(crowd, f"w{len(crowd.ledger.workers)}").index
         self.ballot = Ballots()
 
@@ -36,8 +36,8 @@ class Watched:
         return forecast.note_label(own, code, topic, float(seconds or 0))
 
     def scored(self, token, right, weight, gold, expected):
-        ballot, drifts, desk = self.ballot, self.watch.drifts, self.crowd.desk
-        ballot.vouched[0], ballot.certainty[0], ballot.expected[0] = right, weight, expected
+        ballot, drifts, desk = self.ballot, self.watch.drifts, self.crowd.scheduler
+        ballot.leave_one_out[0], ballot.certainty[0], ballot.expected[0] = right, weight, expected
         shifted = follow(self.watch.arrays(), self.index, token, ballot.rows[0], gold)
         if gold:
             own = desk.waits.rows[self.index]
@@ -47,12 +47,15 @@ class Watched:
         return None
 
     def plan_gold(self, event, was_gold, risk, has_peers):
-        own, account = self.crowd.desk.waits.rows[self.index], self.crowd.desk.account.record
+        own, account = (
+            self.crowd.scheduler.waits.rows[self.index],
+            self.crowd.scheduler.account.record,
+        )
         gold_schedule.plan(own, account, event, was_gold, float(risk), has_peers)
 
     @property
     def gold_due(self):
-        return self.crowd.desk.is_owed(self.index)
+        return self.crowd.scheduler.is_owed(self.index)
 
     def forecast(self):
         return self.watch.forecast(self.index)

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamer.arrays import Bools, Ints
 from streamer.core.api.review import AUDIT_REASON, Accuracy, Audit, Doubt, ReviewItem
-from streamer.core.dispatch.board import Board
+from streamer.core.dispatch.consensus import ConsensusTable
 from streamer.core.dispatch.review import listed
 from streamer.core.dispatch.stopping import SETTLED, STATUS_MASK
 from streamer.core.fit.beliefs import Beliefs
@@ -64,37 +64,41 @@ def _quantile(trials: int, alpha: int, beta: int) -> int:
     return int(np.searchsorted(mass, _TAIL * mass[-1]))
 
 
-def sample_of(ledger: Ledger, board: Board, size: int, view: str | None) -> list[ReviewItem]:
+def sample_of(
+    ledger: Ledger, consensus: ConsensusTable, size: int, view: str | None
+) -> list[ReviewItem]:
     """Return the next finished items to audit: up to `size` in a view, or in each in turn."""
     drawn: list[int] = []
     for index, name in enumerate(ledger.views):
         if view in (None, name):
-            cells = _finished(ledger, board, index)
-            cells = _drawn(ledger, name, cells[_unknown(board, cells)])
+            cells = _finished(ledger, consensus, index)
+            cells = _drawn(ledger, name, cells[_unknown(consensus, cells)])
             drawn += cells[:size].tolist()
-    return [listed(row, Doubt.AUDIT, AUDIT_REASON) for row in board.consensus(drawn)]
+    return [listed(row, Doubt.AUDIT, AUDIT_REASON) for row in consensus.records(drawn)]
 
 
-def audits_of(ledger: Ledger, beliefs: Beliefs, board: Board) -> list[Audit]:
+def audits_of(ledger: Ledger, beliefs: Beliefs, consensus: ConsensusTable) -> list[Audit]:
     """Return the accuracy of each view that has a ruling from the audit."""
     sampled: dict[int, dict[int, str]] = {}  # by view and cell, the answer that was judged
     for cell, ruled in ledger.register.rulings.items():
-        is_sample = ruled.ruling.reason.startswith(AUDIT_REASON) and board.results.stage[cell]
+        is_sample = ruled.ruling.reason.startswith(AUDIT_REASON) and consensus.results.stage[cell]
         if is_sample and ruled.before is not None:
             sampled.setdefault(ledger.cells.view[cell], {})[cell] = ruled.before
-    return [_audit(ledger, beliefs, board, beliefs.views[v], sampled[v]) for v in sorted(sampled)]
+    return [
+        _audit(ledger, beliefs, consensus, beliefs.views[v], sampled[v]) for v in sorted(sampled)
+    ]
 
 
 def _audit(
-    ledger: Ledger, beliefs: Beliefs, board: Board, view: View, sampled: dict[int, str]
+    ledger: Ledger, beliefs: Beliefs, consensus: ConsensusTable, view: View, sampled: dict[int, str]
 ) -> Audit:
-    cells = _finished(ledger, board, view.index)
-    unknown, value = _unknown(board, cells), floats(board.results.value, cells)
+    cells = _finished(ledger, consensus, view.index)
+    unknown, value = _unknown(consensus, cells), floats(consensus.results.value, cells)
     line = _drawn(ledger, view.name, np.union1d(cells[unknown], list(sampled)))
     is_ruled = np.isin(line, list(sampled))
     passed = np.isin(cells, line[: np.flatnonzero(is_ruled)[-1]]) & unknown
     judged = np.array([value_before(beliefs, cell, before) for cell, before in sampled.items()])
-    rulings = floats(board.results.value, np.array(list(sampled)))
+    rulings = floats(consensus.results.value, np.array(list(sampled)))
     pairs = zip(judged.tolist(), rulings.tolist(), strict=True)
     right = np.array([a == a and view.model.matches(a, b) for a, b in pairs], np.bool_)
 
@@ -111,14 +115,14 @@ def _audit(
     return Audit(view=view.name, overall=overall, classes=classes, passed_over=int(passed.sum()))
 
 
-def _finished(ledger: Ledger, board: Board, view: int) -> Ints:
+def _finished(ledger: Ledger, consensus: ConsensusTable, view: int) -> Ints:
     count = len(ledger.items)
-    finished = whole(board.results.stage)[:count] & STATUS_MASK >= SETTLED
+    finished = whole(consensus.results.stage)[:count] & STATUS_MASK >= SETTLED
     return np.flatnonzero(finished & (whole(ledger.cells.view)[:count] == view))
 
 
-def _unknown(board: Board, cells: Ints) -> Bools:
-    unknown: Bools = ~whole(board.results.gold)[cells] & ~whole(board.results.ruled)[cells]
+def _unknown(consensus: ConsensusTable, cells: Ints) -> Bools:
+    unknown: Bools = ~whole(consensus.results.gold)[cells] & ~whole(consensus.results.ruled)[cells]
     return unknown
 
 

@@ -17,7 +17,7 @@ from streamer.core.ledger.ledger import Ledger
 _is_due = unchecked(gold_schedule.is_due)
 
 
-class GoldDesk:
+class GoldScheduler:
     """The only writer of the gold account, and of the list of gold that may be served."""
 
     def __init__(self, ledger: Ledger, evidence: Evidence) -> None:
@@ -39,7 +39,7 @@ class GoldDesk:
         for worker in workers:
             self.waits.key[worker.index] = self._digest(worker.name) >> 1
 
-    def heed(self, worker: Worker) -> None:
+    def apply_prior(self, worker: Worker) -> None:
         """Let a worker's prior set their first doubt, and so how soon they get gold."""
         if worker.prior and not self.waits.golds[worker.index]:
             self.waits.doubt[worker.index] = gold_schedule.first_doubt(

@@ -50,7 +50,7 @@ class Counts(Row):
     affordable: int  # tasks that the policy's budget buys; 0 without one
 
 
-class Posts(NamedTuple):
+class ConsensusArrays(NamedTuple):
     """The board, as compiled code takes it."""
 
     counts: Any
@@ -58,14 +58,19 @@ class Posts(NamedTuple):
     marks: Records
     queue: Records  # copies of the results that are to be published
     stages: Ints  # how many cells are at each
-    sureness: Ints  # by view: its cells with a consensus, and their summed confidence
+    confidence_totals: Ints  # by view: its cells with a consensus, and their summed confidence
     cells: Records
     truths: Records
 
 
 @compiled_in_place
 def post(
-    posts: Posts, view: Any, cell: int, verdict: tuple[float, ...], voices: int, models_only: bool
+    posts: ConsensusArrays,
+    view: Any,
+    cell: int,
+    verdict: tuple[float, ...],
+    voices: int,
+    models_only: bool,
 ) -> None:
     """Record a Verdict of the crowd's, and queue the result if its label or status is new."""
     result, truth = posts.results[cell], posts.truths[cell]
@@ -95,7 +100,7 @@ def post(
 
 
 @compiled_in_place
-def count(posts: Posts, cell: int, sign: int) -> None:
+def count(posts: ConsensusArrays, cell: int, sign: int) -> None:
     """Take a cell's result out of the totals before it changes, or put it back afterwards."""
     result, counts, view = posts.results[cell], posts.counts, posts.cells[cell]["view"]
     if result.stage == EMPTY:
@@ -103,8 +108,8 @@ def count(posts: Posts, cell: int, sign: int) -> None:
     if sign > 0:
         result.labels, posts.marks[cell].changed = posts.cells[cell].labels, True
     posts.stages[result.stage] += sign
-    posts.sureness[view, 0] += sign
-    posts.sureness[view, 1] += sign * result.confidence
+    posts.confidence_totals[view, 0] += sign
+    posts.confidence_totals[view, 1] += sign * result.confidence
     if result.stage & STATUS_MASK >= SETTLED and not (result.gold or result.ruled):
         counts.finished += sign
         counts.finished_labels += sign * result.labels
@@ -116,7 +121,12 @@ def count(posts: Posts, cell: int, sign: int) -> None:
 
 @compiled_in_place
 def post_fit(
-    posts: Posts, view: Any, cells: Ints, verdicts: Floats, voices: Ints, models_only: Bools
+    posts: ConsensusArrays,
+    view: Any,
+    cells: Ints,
+    verdicts: Floats,
+    voices: Ints,
+    models_only: Bools,
 ) -> None:
     """Post a refit's verdicts, (cell, field). Settled items that hardly moved stay as they are."""
     for place, cell in enumerate(cells):

@@ -6,7 +6,7 @@ from streamer.arrays import Floats, Ints, Records
 from streamer.core.api.fields import shown
 from streamer.core.api.outputs import Consensus
 from streamer.core.api.review import Doubt, ReviewItem
-from streamer.core.dispatch.board import Board
+from streamer.core.dispatch.consensus import ConsensusTable
 from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import DISPUTED, EMPTY, OPEN, STATUS_MASK
 from streamer.core.fit.beliefs import Beliefs
@@ -21,14 +21,18 @@ _PLACE = {doubt: place for place, doubt in enumerate(_DOUBTS)}
 
 
 def queue_of(
-    ledger: Ledger, beliefs: Beliefs, board: Board, limit: int | None, only: Doubt | None = None
+    ledger: Ledger,
+    beliefs: Beliefs,
+    consensus: ConsensusTable,
+    limit: int | None,
+    only: Doubt | None = None,
 ) -> list[ReviewItem]:
     """Return the items that have a label, but neither a ruling nor gold that is in force.
 
     With `only`, those that have this doubt. A disputed item counts as that whatever else it is.
     """
     count = len(ledger.items)
-    results = board.results.rows[:count]
+    results = consensus.results.rows[:count]
     status = results["stage"] & STATUS_MASK
     doubt = np.full(count, _PLACE[Doubt.SETTLED])
     doubt[status == OPEN], doubt[status == DISPUTED] = _PLACE[Doubt.UNSURE], _PLACE[Doubt.DISPUTED]
@@ -46,7 +50,7 @@ def queue_of(
     cells = cells[np.lexsort((turn[cells], doubt[cells]))][:limit]
     found = []
     columns = cells.tolist(), doubt[cells].tolist(), rival[cells].tolist()
-    for row, cell, place, other in zip(board.consensus(cells), *columns, strict=True):
+    for row, cell, place, other in zip(consensus.records(cells), *columns, strict=True):
         why = _DOUBTS[place]
         found.append(listed(row, why, _reason(ledger, cell, row, why, other)))
     return found

@@ -58,8 +58,8 @@ def chance_of_change(counted: int, confidence: float, view: ViewRow) -> float:
         return 0.0
     if confidence <= 0.5:
         return 1 - confidence
-    most = view.max_labels / _cooling(view.max_labels, view.caution)
-    added = view.gain * (most - counted / _cooling(counted, view.caution))
+    most = view.max_labels / _cooling(view.max_labels, view.design_effect)
+    added = view.gain * (most - counted / _cooling(counted, view.design_effect))
     odds, spread = _log_odds(confidence), 2 * sqrt(max(added, 1e-9))
     if_right, if_wrong = erfc((odds + added) / spread) / 2, erfc((odds - added) / spread) / 2
     return confidence * if_right + (1 - confidence) * if_wrong
@@ -75,7 +75,7 @@ def _labels_to_finish(counted: int, confidence: float, view: ViewRow) -> float:
     least: int = min(max(view.min_labels - counted, 1), _MOST_NEEDED)
     if confidence >= view.stop_confidence:
         return float(least)
-    cooling = _cooling(counted, view.caution)
+    cooling = _cooling(counted, view.design_effect)
     start = max(_log_odds(confidence), 0.0) * cooling
     end = max(_log_odds(view.stop_confidence), 0.0) * cooling + view.vote / 2
     labels: float = (end * tanh(end / 2) - _HEAD_START * start * tanh(start / 2)) / view.pace
@@ -84,8 +84,8 @@ def _labels_to_finish(counted: int, confidence: float, view: ViewRow) -> float:
 
 
 @compiled
-def _cooling(votes: int, caution: float) -> float:
-    return 1 + caution * (votes + HIDDEN_VOTES)
+def _cooling(votes: int, design_effect: float) -> float:
+    return 1 + design_effect * (votes + HIDDEN_VOTES)
 
 
 @compiled

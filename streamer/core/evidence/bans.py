@@ -5,9 +5,9 @@ from typing import Any
 
 from streamer.core.api.events import Override
 from streamer.core.api.outputs import AlertKind, Decision, Hold
-from streamer.core.evidence.charges import Charge, example_items
+from streamer.core.evidence.ban_test import BanTest
 from streamer.core.evidence.evidence import Evidence
-from streamer.core.evidence.trial import Court
+from streamer.core.evidence.reasons import BanReason, example_items
 from streamer.core.fit.agenda import Agenda
 from streamer.core.ledger.alerts import AlertBook, Subject
 from streamer.core.ledger.entries import Worker
@@ -18,7 +18,7 @@ ENGINE = "streamer"  # who made a decision, when no person did
 WAITING: tuple[Hold, ...] = ("shadow", "ban_limit", "model", "bloc")  # proven, but not in force
 
 _LIMIT = Subject(AlertKind.BAN_LIMIT)
-_CHARGES = (AlertKind.SPAM, AlertKind.GOLD_FAILED)
+_BAN_ALERTS = (AlertKind.SPAM, AlertKind.GOLD_FAILED)
 _MAX_HISTORY = 200
 REMOVED = "The project's team has taken you off this project. Contact them to appeal."
 _HOLDS: dict[Hold, str] = {
@@ -35,38 +35,47 @@ class Bans:
     """The only writer of the decisions about workers."""
 
     def __init__(
-        self, ledger: Ledger, evidence: Evidence, court: Court, alerts: AlertBook, agenda: Agenda
+        self,
+        ledger: Ledger,
+        evidence: Evidence,
+        ban_test: BanTest,
+        alerts: AlertBook,
+        agenda: Agenda,
     ) -> None:
-        self._ledger, self._evidence, self._court = ledger, evidence, court
+        self._ledger, self._evidence, self._ban_test = ledger, evidence, ban_test
         self._alerts, self._agenda = alerts, agenda
 
     def consider(self, worker: Worker, scored: int) -> None:
         """Try a worker, who has this many judged labels, if a score has reached the bar."""
         if worker.trusted or worker.by_person or self._alerts.muted:
             return
-        purses, proof, index = self._evidence.purses, self._evidence.bar.proof, worker.index
-        under_floor = purses.floor_wealth[index] >= proof
+        e_values, proof, index = (
+            self._evidence.e_values,
+            self._evidence.thresholds.proof,
+            worker.index,
+        )
+        under_floor = e_values.floor_wealth[index] >= proof
         if worker.banned or (
             worker.held in WAITING and not (under_floor and worker.held == "bloc")
         ):
             if under_floor and Subject(AlertKind.GOLD_FAILED, worker.name) not in self._alerts.open:
-                self._alert(worker, self._court.try_worker(index, spam=False).charges, worker.held)
+                self._alert(worker, self._ban_test.test(index, spam=False).reasons, worker.held)
             return
-        spam = purses.wealth[index] >= proof and scored >= purses.retrial_at[index]
+        spam = e_values.wealth[index] >= proof and scored >= e_values.retest_at[index]
         if under_floor or spam:
-            finding = self._court.try_worker(index, spam)
-            if finding.charges:
-                self._convict(worker, finding.charges)
+            finding = self._ban_test.test(index, spam)
+            if finding.reasons:
+                self._act_on(worker, finding.reasons)
             else:
                 self._hold(worker, "no_agreement" if finding.unheard else None)
-        elif worker.held and purses.wealth[index] < proof:
+        elif worker.held and e_values.wealth[index] < proof:
             self._hold(worker, None)
 
     def reconsider(self, worker: Worker, why: str) -> None:
         """Lift an automatic ban or hold that no longer has the evidence, because of `why`."""
         if worker.by_person or self._alerts.muted or not (worker.banned or worker.held in WAITING):
             return
-        if not self._court.try_worker(worker.index).charges:
+        if not self._ban_test.test(worker.index).reasons:
             self._lift(worker, ENGINE, f"The evidence no longer stands: {why}.")
 
     def release(self, why: str = "The evidence does not meet the new policy.") -> None:
@@ -79,8 +88,8 @@ class Bans:
                 and worker.held != self._hold_for(worker)
                 and not self._alerts.muted
             ):
-                if charges := self._court.try_worker(worker.index).charges:
-                    self._convict(worker, charges)
+                if reasons := self._ban_test.test(worker.index).reasons:
+                    self._act_on(worker, reasons)
                 else:
                     self._lift(worker, ENGINE, why)
 
@@ -107,7 +116,7 @@ class Bans:
         if order.action == "ban":
             self._record(worker, "ban", order.by, order.reason, time=order.time)
             said = f"Banned by {order.by}. {order.reason}"
-            for kind in _CHARGES if worker.held else ():  # they say that the ban is not in force
+            for kind in _BAN_ALERTS if worker.held else ():  # they say that the ban is not in force
                 self._alerts.resolve(Subject(kind, worker.name), said, order.time)
             subject, evidence = Subject(AlertKind.DECISION, worker.name), {"by": order.by}
             self._alerts.fire(subject, said, evidence, order.time)
@@ -134,7 +143,7 @@ class Bans:
         ledger = self._ledger
         self._agenda.look_at(worker.index, publish=True)
         proven = worker.held in WAITING or (banned and not worker.by_person)
-        self._evidence.purses.proven[worker.index] = proven
+        self._evidence.e_values.proven[worker.index] = proven
         if banned != ledger.voters.banned[worker.index]:
             for cell in whole(ledger.votes.cell)[
                 ledger.present(ledger.rows_by(worker.index))
@@ -142,12 +151,12 @@ class Bans:
                 self._agenda.weigh(cell)
         ledger.set_banned(worker, banned)
 
-    def _convict(self, worker: Worker, charges: list[Charge]) -> None:
-        _, reason, evidence = charges[0]
+    def _act_on(self, worker: Worker, reasons: list[BanReason]) -> None:
+        _, reason, evidence = reasons[0]
         dropped = Subject(AlertKind.DRIFT) in self._alerts.open
         hold = "crowd_drift" if dropped else self._hold_for(worker)
         if not dropped:
-            self._alert(worker, charges, hold)
+            self._alert(worker, reasons, hold)
         if hold:
             self._hold(worker, hold, reason, evidence)
             return
@@ -163,9 +172,9 @@ class Bans:
             )
             self._alerts.fire(_LIMIT, reason, {"bans": bans, "active_workers": active})
 
-    def _alert(self, worker: Worker, charges: list[Charge], hold: Hold | None) -> None:
+    def _alert(self, worker: Worker, reasons: list[BanReason], hold: Hold | None) -> None:
         labels = {"labels": self._ledger.voters.labels[worker.index]}
-        for kind, reason, evidence in charges:
+        for kind, reason, evidence in reasons:
             reason += example_items(evidence)
             if hold:
                 reason, evidence = f"{reason} {_HOLDS[hold]}", evidence | {"held": hold}
@@ -174,8 +183,10 @@ class Bans:
     def _hold_for(self, worker: Worker) -> Hold | None:
         if self._ledger.role_of(worker)[0] == "model":
             return "model"
-        under_floor = self._evidence.purses.floor_wealth[worker.index] >= self._evidence.bar.proof
-        if not under_floor and self._court.is_shielded(worker.index):
+        under_floor = (
+            self._evidence.e_values.floor_wealth[worker.index] >= self._evidence.thresholds.proof
+        )
+        if not under_floor and self._ban_test.is_shielded(worker.index):
             return "bloc"
         if self._ledger.policy.bans.shadow:
             return "shadow"
@@ -214,7 +225,7 @@ class Bans:
 
     def _lift(self, worker: Worker, by: str, reason: str, time: float | None = None) -> None:
         self._record(worker, "trust" if worker.trusted else "unban", by, reason, time=time)
-        for kind in (*_CHARGES, AlertKind.DECISION):
+        for kind in (*_BAN_ALERTS, AlertKind.DECISION):
             self._alerts.resolve(Subject(kind, worker.name), f"Lifted by {by}. {reason}", time)
         worker.held, worker.reason, worker.message, worker.by_person = None, "", "", False
         self.put_in_force(worker, False)

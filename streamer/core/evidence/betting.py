@@ -20,7 +20,7 @@ import numpy as np
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled, compiled_in_place
 from streamer.core.ledger.table import Flag, Float32, Float64, Int32, Row, Table
-from streamer.core.ledger.votes import Facts
+from streamer.core.ledger.votes import LedgerArrays
 
 FIRST_STAKE = 0.6
 HALF_STAKED_AT = 100  # labels, by which half of the rest has been staked
@@ -38,16 +38,16 @@ class Bets(Table):
     factor: Float32  # its log factor in the betting score; 0 until judged
 
 
-class Purses(Table):
+class EValues(Table):
     """One row for each worker."""
 
     wealth: Float64  # a running estimate of the betting score; a trial finds the exact one
     floor_wealth: Float64  # see `floor`
-    retrial_at: Int32  # how many labels must have been judged before a new trial
+    retest_at: Int32  # how many labels must have been judged before a new trial
     proven: Flag  # a ban on evidence is in force, or waits for a person
 
 
-class Bar(Row):
+class Thresholds(Row):
     """What the policy asks of the evidence."""
 
     attention: float
@@ -55,12 +55,12 @@ class Bar(Row):
     suspicion: float  # and that has a worker looked at
 
 
-class Wagers(NamedTuple):
+class EvidenceArrays(NamedTuple):
     """The evidence, as compiled code takes it."""
 
-    bar: Any
+    thresholds: Any
     bets: Records
-    purses: Records
+    e_values: Records
 
 
 @compiled_in_place
@@ -88,42 +88,43 @@ def factors_of(chances: Floats, habits: Floats, attention: float) -> Floats:
 
 
 @compiled_in_place
-def stake(wagers: Wagers, row: int, worker: int, position: int, habit: float) -> None:
+def stake(evidence: EvidenceArrays, row: int, worker: int, position: int, habit: float) -> None:
     """Put up the stake for a worker's new label, before anyone has judged it."""
-    wagers.bets[row].habit = habit
-    wagers.purses[worker].wealth += staked_before(position + 1) - staked_before(position)
+    evidence.bets[row].habit = habit
+    evidence.e_values[worker].wealth += staked_before(position + 1) - staked_before(position)
 
 
 @compiled_in_place
-def settle_bet(wagers: Wagers, facts: Facts, row: int, chance: float) -> None:
+def settle_bet(evidence: EvidenceArrays, facts: LedgerArrays, row: int, chance: float) -> None:
     """Enter a label's chance from a typical worker, in place of any that it had."""
-    vote, bet = facts.votes[row], wagers.bets[row]
-    purse, before = wagers.purses[vote.worker], bet.factor
+    vote, bet = facts.votes[row], evidence.bets[row]
+    e_value, before = evidence.e_values[vote.worker], bet.factor
     bet.factor = (
         0.0
         if vote.excused
-        else factor_of(chance, bet.habit, wagers.bar.attention) / facts.cells[vote.cell].views
+        else factor_of(chance, bet.habit, evidence.thresholds.attention)
+        / facts.cells[vote.cell].views
     )
-    purse.wealth = min(purse.wealth * exp(float(bet.factor) - before), exp(MAX_LOG_WEALTH))
+    e_value.wealth = min(e_value.wealth * exp(float(bet.factor) - before), exp(MAX_LOG_WEALTH))
 
 
 @compiled_in_place
-def audit(wagers: Wagers, facts: Facts, workers: Ints) -> None:
+def audit(evidence: EvidenceArrays, facts: LedgerArrays, workers: Ints) -> None:
     """Work out these workers' scores again from their votes' present factors."""
     for worker in workers:
-        purse, voter = wagers.purses[worker], facts.voters[worker]
+        e_value, voter = evidence.e_values[worker], facts.voters[worker]
         wealth, growth, row, staked = 0.0, 0.0, voter.newest, staked_before(voter.arrived)
         for position in range(voter.arrived - 1, max(voter.arrived - _AUDITED, 0) - 1, -1):
-            growth += wagers.bets[row].factor
+            growth += evidence.bets[row].factor
             before = staked_before(position)
             wealth += (staked - before) * exp(min(growth, MAX_LOG_WEALTH))
             row, staked = facts.votes[row].earlier, before
-            if growth < _LOST and purse.wealth < 1:
+            if growth < _LOST and e_value.wealth < 1:
                 row = -1
                 break
         # Only the running score remembers evidence from before the audited labels.
-        purse.wealth = wealth if row < 0 else max(wealth, purse.wealth)
-        purse.retrial_at = 0  # the evidence is new, even if the labels are not
+        e_value.wealth = wealth if row < 0 else max(wealth, e_value.wealth)
+        e_value.retest_at = 0  # the evidence is new, even if the labels are not
 
 
 def log_returns(stakes: Floats, factors: Floats) -> Floats:
@@ -138,18 +139,18 @@ def wealth_of(returns: Floats) -> float:
 
 
 @compiled_in_place
-def risk_of(purse: Any, proof: float) -> float:
+def risk_of(e_value: Any, proof: float) -> float:
     """Return how far the evidence has come towards a ban, from 0 to 1."""
-    wealth = max(purse.wealth, purse.floor_wealth)
-    if purse.proven or wealth <= 1:
-        return 1.0 if purse.proven else 0.0
+    wealth = max(e_value.wealth, e_value.floor_wealth)
+    if e_value.proven or wealth <= 1:
+        return 1.0 if e_value.proven else 0.0
     return min(log(wealth) / log(proof), 0.99)
 
 
 @compiled
-def risks_of(purses: Records, workers: Ints, proof: float) -> Floats:
+def risks_of(e_values: Records, workers: Ints, proof: float) -> Floats:
     """Return `risk_of` each of many workers."""
     risks = np.empty(len(workers))
     for place, worker in enumerate(workers):
-        risks[place] = risk_of(purses[worker], proof)
+        risks[place] = risk_of(e_values[worker], proof)
     return risks

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from streamer.arrays import Floats, Ints
 from streamer.core.evidence import betting
-from streamer.core.evidence.betting import Bar, Bets, Purses, Wagers
+from streamer.core.evidence.betting import Bets, EValues, EvidenceArrays, Thresholds
 from streamer.core.evidence.floor import FloorTest
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.kinds.base import RIGHT
@@ -29,18 +29,18 @@ class Evidence:
 
     def __init__(self, ledger: Ledger, beliefs: Beliefs) -> None:
         self._ledger, self._beliefs = ledger, beliefs
-        self.bar, self.bets, self.purses = Bar(), Bets(), Purses()
+        self.thresholds, self.bets, self.e_values = Thresholds(), Bets(), EValues()
         self.gold: list[GoldRecord] = []  # by worker
         self.gold_labels = 0
         self.follow_policy()
 
-    def arrays(self) -> Wagers:
+    def arrays(self) -> EvidenceArrays:
         """Return the tables for compiled code. They are good until one grows."""
-        return Wagers(self.bar.record, self.bets.rows, self.purses.rows)
+        return EvidenceArrays(self.thresholds.record, self.bets.rows, self.e_values.rows)
 
     def follow_policy(self) -> None:
         """Set the bar. The tests that can ban share the false-ban budget equally."""
-        rule, bar = self._ledger.policy.bans, self.bar
+        rule, bar = self._ledger.policy.bans, self.thresholds
         bar.attention, bar.proof = rule.attention, (2 if rule.accuracy_floor else 1) / rule.budget
         bar.suspicion = bar.proof**0.5
         for worker in range(len(self.gold)):
@@ -48,17 +48,19 @@ class Evidence:
 
     def risk(self, worker: int) -> float:
         """Return how far the evidence has come towards a ban."""
-        return betting.risk_of(self.purses.rows[worker], self.bar.proof)
+        return betting.risk_of(self.e_values.rows[worker], self.thresholds.proof)
 
     def risks(self, workers: Ints) -> Floats:
         """Return the `risk` of many workers."""
-        return betting.risks_of(self.purses.rows, workers, self.bar.proof)
+        return betting.risks_of(self.e_values.rows, workers, self.thresholds.proof)
 
     def rebet(self, rows: Ints, chances: Floats, judged: Floats, workers: Ints) -> None:
         """Replace the bets on a refit's votes, and work out their workers' scores again."""
         votes, cells = self._ledger.votes, self._ledger.cells
         chances = np.ascontiguousarray(chances, np.float64)
-        factors = betting.factors_of(chances, floats(self.bets.habit, rows), self.bar.attention)
+        factors = betting.factors_of(
+            chances, floats(self.bets.habit, rows), self.thresholds.attention
+        )
         factors /= ints(cells.views, ints(votes.cell, rows))
         self.set_factors(rows, factors * ((judged > 0) & ~whole(votes.excused)[rows]))
         betting.audit(self.arrays(), self._ledger.arrays(), workers)
@@ -80,7 +82,7 @@ class Evidence:
     def pardon(self, worker: int) -> None:
         """Set aside all that speaks against a worker."""
         self.excuse(self._ledger.rows_by(worker))
-        self.purses.wealth[worker] = betting.FIRST_STAKE
+        self.e_values.wealth[worker] = betting.FIRST_STAKE
 
     def forget_habits(self, rows: Ints) -> None:
         """Drop the habits' chances of votes whose answers now mean something else."""
@@ -90,7 +92,7 @@ class Evidence:
     def take_back(self, row: int) -> None:
         """Undo what a vote's judgement added."""
         worker = self._ledger.votes.worker[row]
-        self.purses.wealth[worker] *= exp(-self.bets.factor[row])
+        self.e_values.wealth[worker] *= exp(-self.bets.factor[row])
         self.bets.factor[row] = 0.0
         record = self.gold[worker]
         if (right := record.results.get(row)) is not None:
@@ -113,7 +115,7 @@ class Evidence:
     def erase(self, worker: int) -> None:
         """Forget a worker whose votes are gone."""
         self.bets.clear(self._ledger.rows_by(worker))
-        self.purses.clear(worker)
+        self.e_values.clear(worker)
         self.gold[worker] = GoldRecord()
 
     def _count(self, record: GoldRecord, right: bool, change: int) -> None:
@@ -124,7 +126,7 @@ class Evidence:
     def retest(self, worker: int) -> None:
         """Go through a worker's gold again, after a past result or the floor has changed."""
         floor, record = self._ledger.policy.bans.accuracy_floor, self.gold[worker]
-        record.floor, self.purses.floor_wealth[worker] = FloorTest(floor) if floor else None, 0.0
+        record.floor, self.e_values.floor_wealth[worker] = FloorTest(floor) if floor else None, 0.0
         if record.floor:
             for row, right in record.results.items():
                 if right is not None:
@@ -134,4 +136,4 @@ class Evidence:
         votes = self._ledger.votes
         if not votes.excused[row]:
             test.update(right, 1 / self._ledger.cells.views[votes.cell[row]])
-            self.purses.floor_wealth[worker] = test.wealth
+            self.e_values.floor_wealth[worker] = test.wealth

@@ -24,7 +24,7 @@ class Notes(Table):
     gold: Int32  # a queue of rows that gold has just judged, all in one cell
 
 
-class Owed(NamedTuple):
+class PendingWork(NamedTuple):
     """The agenda, as compiled code takes it."""
 
     queued: Any
@@ -32,12 +32,12 @@ class Owed(NamedTuple):
 
 
 @compiled_in_place
-def note_worker(owed: Owed, worker: int) -> None:
+def note_worker(pending: PendingWork, worker: int) -> None:
     """Have a worker looked at before the event ends."""
-    if not owed.notes[worker].queued:
-        owed.notes[worker].queued = True
-        owed.notes[owed.queued.workers].worker = worker
-        owed.queued.workers += 1
+    if not pending.notes[worker].queued:
+        pending.notes[worker].queued = True
+        pending.notes[pending.queued.workers].worker = worker
+        pending.queued.workers += 1
 
 
 class Agenda:
@@ -52,9 +52,9 @@ class Agenda:
         self.changed_gold = False
         self.offered_gold: dict[int, str | None] = {}  # by worker, as a store last had it
 
-    def arrays(self) -> Owed:
+    def arrays(self) -> PendingWork:
         """Return the queues for compiled code."""
-        return Owed(self.queued.record, self.notes.rows)
+        return PendingWork(self.queued.record, self.notes.rows)
 
     def look_at(self, worker: int, publish: bool = False) -> None:
         """Have a worker looked at before the event ends."""

@@ -13,7 +13,7 @@ from streamer.core.fit.agenda import Agenda
 from streamer.core.fit.sources import Sources
 from streamer.core.fit.tables import (
     CROWDED,
-    Believed,
+    BeliefArrays,
     Judgements,
     Scores,
     Totals,
@@ -24,10 +24,10 @@ from streamer.core.fit.tables import (
 )
 from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import INDEPENDENT, MAX_GROUPS, MODELS, Ballots
-from streamer.core.kinds.base import Answer, Codebook, Crowd, Lean, Outcome
+from streamer.core.kinds.base import Answer, Bias, Codebook, Crowd, Outcome
 from streamer.core.kinds.registry import codebook_for
 from streamer.core.kinds.skill import Ballot, Skill
-from streamer.core.ledger.entries import Saying
+from streamer.core.ledger.entries import RawLabel
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, ints, whole
 
@@ -53,11 +53,11 @@ class Beliefs:
         self.ballots, self._groups = Ballots(), np.zeros((MAX_GROUPS, 2), np.intp)
         self.refits = 0
 
-    def arrays(self) -> Believed:
+    def arrays(self) -> BeliefArrays:
         """Return the tables for compiled code. They are good until one grows."""
         tables = self.judgements, self.scores, self.totals, self.truths
-        shared = self.sources.ties, self.sources.strengths, self.ballots
-        return Believed._make([*(table.rows for table in (*tables, *shared)), self._groups])
+        shared = self.sources.by_worker, self.sources.strengths, self.ballots
+        return BeliefArrays._make([*(table.rows for table in (*tables, *shared)), self._groups])
 
     def view_named(self, name: str) -> View | None:
         """Return a view, if it has had an answer."""
@@ -75,7 +75,9 @@ class Beliefs:
             skill for skill in eras if self.views[skill.view].members.skill[worker] == skill.index
         ]
 
-    def read(self, view_name: str, saying: Saying, book: Codebook | None = None) -> Answer | None:
+    def read(
+        self, view_name: str, raw_label: RawLabel, book: Codebook | None = None
+    ) -> Answer | None:
         """Return what a label means in a view, new or not, or raise BadEvent. Nothing changes."""
         if book is None and (view := self.view_named(view_name)):
             book = view.book
@@ -83,7 +85,7 @@ class Beliefs:
             if len(self.views) >= MAX_VIEWS:
                 raise BadEvent(f"view {shown(view_name)} would pass the limit of {MAX_VIEWS} views")
             book = codebook_for(self._ledger.policy, view_name)
-        return book.read(self.merged(saying.text), saying.pair)
+        return book.read(self.merged(raw_label.text), raw_label.pair)
 
     def merged(self, text: str) -> str:
         """Return a label under the name that the policy gives its class."""
@@ -171,7 +173,7 @@ class Beliefs:
         if prior := self._ledger.workers[skill.worker].prior:
             own, usual = min(max(prior.accuracy, 0.02), 0.98), view.findings.crowd.accuracy
             edge = log(own * (1.001 - usual) / ((1 - own) * (usual + 0.001)))
-            skill.edge_hint = edge * prior.labels / (prior.labels + _PRIOR_LABELS)
+            skill.skill_hint = edge * prior.labels / (prior.labels + _PRIOR_LABELS)
         elif len(self.eras[skill.worker]) > 1:
             others = [each for each in self.present_skills(skill.worker) if each.view != view.index]
             known = [
@@ -181,16 +183,16 @@ class Beliefs:
             ]
             if known:
                 edges, leans = zip(*known, strict=True)
-                skill.edge_hint = _HINT_SHARE * fsum(edges) / len(known)
-                skill.lean_hint = _HINT_SHARE * fsum(leans) / len(known)
+                skill.skill_hint = _HINT_SHARE * fsum(edges) / len(known)
+                skill.bias_hint = _HINT_SHARE * fsum(leans) / len(known)
 
-    def look_for_lean(self, skill: Skill) -> Lean | None:
+    def look_for_bias(self, skill: Skill) -> Bias | None:
         """Find a skill's bias, if it has one, and set when to look again."""
         view, followed = self.views[skill.view], self.scores.followed[skill.index]
-        self.scores.lean_at[skill.index] = followed + min(max(followed // 2, 6), 200)
+        self.scores.bias_at[skill.index] = followed + min(max(followed // 2, 6), 200)
         skill.labels = self.scores.labels[skill.index]
         judged = not (self._ledger.voters.banned[skill.worker] or view.findings.at_chance)
-        lean = view.model.lean(skill) if judged else None
+        lean = view.model.bias_of(skill) if judged else None
         skill.bias = lean.sentence if lean else None
         return lean
 
@@ -199,8 +201,8 @@ class Beliefs:
         view = self.views[old.view]
         new = self.add_skill(old.worker, view)
         view.model.hand_on(old, new)
-        new.bias, old.bias, self.scores.lean_at[new.index] = old.bias, None, 0
-        self.adopt(new, list(old.reading))
+        new.bias, old.bias, self.scores.bias_at[new.index] = old.bias, None, 0
+        self.adopt(new, list(old.permutation))
         return new
 
     def rebuild_model(self, view: View, afresh: bool = False) -> None:
@@ -227,12 +229,12 @@ class Beliefs:
 
     def forget(self, skill: Skill) -> None:
         """Drop what a model has learned of a skill."""
-        skill.reading, self.scores.lean_at[skill.index] = [], 0
+        skill.permutation, self.scores.bias_at[skill.index] = [], 0
         self.views[skill.view].model.forget(skill)
 
     def adopt(self, skill: Skill, reading: list[int]) -> None:
         """Take a worker to read each class as the one at its place in `reading`."""
-        skill.reading = [] if reading == list(range(len(reading))) else reading
+        skill.permutation = [] if reading == list(range(len(reading))) else reading
         self.views[skill.view].model.review([skill])
 
     def unjudge(self, row: int) -> None:
@@ -280,7 +282,7 @@ class Beliefs:
         """Return the value of a gold answer or a ruling, or NaN if it has none."""
         view, pair = self.view_of(cell), self._ledger.pair_of(cell)
         with suppress(BadEvent):  # it came before the votes, and names neither of their pair
-            if (answer := self.read(view.name, Saying(text, pair))) is not None:
+            if (answer := self.read(view.name, RawLabel(text, pair))) is not None:
                 view.book.add(self.merged(text), answer, pair)
                 return view.model.value_of(answer)
         return nan
@@ -292,7 +294,7 @@ class Beliefs:
             self.judgements.rows[name][rows] = 0
         for skill in self.eras[worker]:
             self.forget(skill)
-            skill.bias, skill.labels, skill.edge_hint, skill.lean_hint = None, 0, 0.0, 0.0
+            skill.bias, skill.labels, skill.skill_hint, skill.bias_hint = None, 0, 0.0, 0.0
             self.scores.clear(skill.index)
             self.scores.slot[skill.index] = skill.slot
             self.views[skill.view].model.review([skill])

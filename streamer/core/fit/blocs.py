@@ -5,7 +5,7 @@ import numpy as np
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.bloc_search import find_blocs
 from streamer.core.fit.view import View
-from streamer.core.fit.window import KEPT, Gathered
+from streamer.core.fit.window import KEPT, IndexedWindow
 from streamer.core.kinds.ballots import INDEPENDENT
 from streamer.core.ledger.table import floats
 
@@ -24,7 +24,7 @@ def is_search_due(view: View) -> bool:
     return arrived >= _FIRST_SEARCH and arrived - last >= min(growth * last, _LONGEST_WAIT)
 
 
-def search(beliefs: Beliefs, view: View, gathered: Gathered) -> None:
+def search(beliefs: Beliefs, view: View, gathered: IndexedWindow) -> None:
     """Find a view's blocs afresh, and share out the window's votes by them.
 
     Models and declared groups are already tied, and are left out.
@@ -39,6 +39,6 @@ def search(beliefs: Beliefs, view: View, gathered: Gathered) -> None:
         groups = find_blocs(*votes, classes[1], former)
     sources.tie(view.index, groups)
     if had_some or sources.named.found:
-        shares = sources.shares(window.cell, gathered.workers, window.standing, window.cells)
+        shares = sources.shares(window.cell, gathered.workers, window.is_counted, window.cells)
         gathered.shares, window.share, window.source = shares, shares.share, shares.source
         window.peers, window.voices = shares.peers, shares.voices

@@ -10,7 +10,7 @@ _Z95 = 1.96
 
 def overrule(fit: Fit, window: Window, model: Model, method: str) -> None:
     """Replace the values of the cells that have a standing vote."""
-    book, standing = model.book, window.standing
+    book, standing = model.book, window.is_counted
     numeric = not book.classes()
     order = np.array([] if numeric else book.order(), dtype=np.intp)
     # Methods see classes by rank; `values` leads from a rank back to the model's value.

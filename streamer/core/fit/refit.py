@@ -7,11 +7,11 @@ from streamer.core.api.policy import DEFAULT_METHOD
 from streamer.core.fit import blocs
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.chosen_method import overrule
-from streamer.core.fit.rulings import heed_rulings
+from streamer.core.fit.rulings import apply_rulings
 from streamer.core.fit.sides import standings
 from streamer.core.fit.tables import FIRST_REFIT, MIN_WEIGHT, set_judgements
 from streamer.core.fit.view import View
-from streamer.core.fit.window import KEPT, Gathered, gather
+from streamer.core.fit.window import KEPT, IndexedWindow, gather
 from streamer.core.kinds.agreement import AT_CHANCE, Agreement
 from streamer.core.kinds.ballots import MODELS
 from streamer.core.kinds.base import Fit, Window
@@ -35,7 +35,7 @@ def is_stale(view: View) -> bool:
 
 def fit_view(
     ledger: Ledger, beliefs: Beliefs, view: View, searching: bool
-) -> tuple[Gathered, Fit, Floats] | None:
+) -> tuple[IndexedWindow, Fit, Floats] | None:
     """Refit a view that has votes. Return the window, the fit and the weight of each judgement."""
     row, findings, policy = view.row, view.findings, ledger.policy
     findings.stale, findings.fitted_at, findings.missed_since_fit = False, row.arrived, 0
@@ -57,20 +57,20 @@ def fit_view(
     findings.set_aside = gathered.cells[aside].tolist()
     _weigh_agreement(view, fit.agreement, window)
     people = gathered.shares.voices - np.minimum(
-        np.bincount(window.cell, window.standing & (window.source == MODELS)), 1
+        np.bincount(window.cell, window.is_counted & (window.source == MODELS)), 1
     )
     row.peers_wanted = int(np.clip(np.quantile(people, 0.25, method="lower") - 1, 1, 4))
     judged = (gathered.shares.peers[:own] > 0) | ~np.isnan(window.gold[window.cell[:own]])
     weight = np.maximum(fit.certainty, MIN_WEIGHT) * judged
     right = np.ascontiguousarray(fit.right, np.float64)
-    if (counted := judged & window.standing[:own]).any():
+    if (counted := judged & window.is_counted[:own]).any():
         findings.accuracy = float(right[counted].mean())
     view.follow(policy)
     set_judgements(beliefs.arrays(), ledger.votes.rows, gathered.rows[:own], right, weight)
     beliefs.review(view, window.skills)
     if policy.method != DEFAULT_METHOD and not policy.teaches_overall(view.name):
         overrule(fit, window.without_gold(aside), view.model, policy.method)
-    heed_rulings(ledger, beliefs, view, gathered, fit)
+    apply_rulings(ledger, beliefs, view, gathered, fit)
     findings.best_workers = _best_workers(ledger, beliefs, view, window.skills)
     return gathered, fit, weight
 

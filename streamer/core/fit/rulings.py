@@ -9,7 +9,7 @@ from streamer.core.api.fields import BadEvent
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.candidates import Candidates, chance_of, contest_of
 from streamer.core.fit.view import View
-from streamer.core.fit.window import Gathered
+from streamer.core.fit.window import IndexedWindow
 from streamer.core.kinds.base import Fit
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats
@@ -26,19 +26,21 @@ def is_refit_due(rulings: int) -> bool:
     return rulings % (_FIRST_STEP << (rulings // (8 * _FIRST_STEP)).bit_length()) == 0
 
 
-def heed_rulings(ledger: Ledger, beliefs: Beliefs, view: View, found: Gathered, fit: Fit) -> None:
+def apply_rulings(
+    ledger: Ledger, beliefs: Beliefs, view: View, found: IndexedWindow, fit: Fit
+) -> None:
     """Shift confidence between each cell's answer and its runner-up, which may change places."""
     second, also = fit.runner_up, fit.runner_up_confidence
     if not ledger.register.rulings or second is None or also is None or not view.book.classes():
         return
     rulings = floats(beliefs.truths.ruling, found.cells)
     ruled, window = np.flatnonzero(~np.isnan(rulings)), found.window
-    if not len(ruled) or not window.standing.any():
+    if not len(ruled) or not window.is_counted.any():
         return
     votes = (
-        window.cell[window.standing],
-        found.workers[window.standing],
-        window.code[window.standing],
+        window.cell[window.is_counted],
+        found.workers[window.is_counted],
+        window.code[window.is_counted],
     )
     contest = contest_of(votes, fit.value, second, fit.confidence, also)
     corrects = corrections(ledger, beliefs, found.cells[ruled])

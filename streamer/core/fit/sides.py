@@ -38,7 +38,10 @@ def sides_in(ledger: Ledger, beliefs: Beliefs, view: View) -> Sides:
     rows = ledger.present(ledger.rows_of_view(view.index, view.findings.frozen_before))
     rows = rows[-(_SLOW_VOTES if view.model.has_objects else KEPT) :]
     worker = ints(ledger.votes.worker, rows)
-    source, banned = ints(beliefs.sources.ties.source, worker), whole(ledger.voters.banned)[worker]
+    source, banned = (
+        ints(beliefs.sources.by_worker.source, worker),
+        whole(ledger.voters.banned)[worker],
+    )
     heard = (source != INDEPENDENT) | ~banned
     cell, source, value = (
         ints(ledger.votes.cell, rows[heard]),

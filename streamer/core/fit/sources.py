@@ -26,7 +26,7 @@ _MODELS_NAME = "models"
 _POOR, _SOUND = (5, 2.0), (10, 3.0)  # the lead in known answers: at least, and in standard errors
 
 
-class Ties(Table):
+class WorkerSources(Table):
     """One row for each worker."""
 
     source: Int32
@@ -109,50 +109,55 @@ class Sources:
     """The only writer of who shares a source with whom."""
 
     def __init__(self) -> None:
-        self.ties, self.strengths, self.named = Ties(), Strengths(), Named()
+        self.by_worker, self.strengths, self.named = WorkerSources(), Strengths(), Named()
         self.strengths.reserve(self.named.count)
         self.strengths.weight[MODELS] = _MODEL_WEIGHT
         self.strengths.cohesion[MODELS] = _MODELS_COHESION
 
     def declare(self, worker: int, kind: WorkerKind, group: str | None) -> bool:
         """Give a worker the source that their kind and group call for. Say whether it is new."""
-        named, before = self.named, self.ties.source[worker]
+        named, before = self.named, self.by_worker.source[worker]
         source = before if before in named.found else INDEPENDENT
         if kind == "model":
             source = MODELS
         elif group is not None:
             source = named.groups.get(group) or named.groups.setdefault(group, self.add())
-        self.ties.source[worker] = source
+        self.by_worker.source[worker] = source
         if source != before and before in named.found:
             self._untie(worker)
         return source != before
 
     def erase(self, worker: int) -> None:
         """Forget a worker."""
-        self.ties.clear(worker)
+        self.by_worker.clear(worker)
         self._untie(worker)
 
     def tie(self, view: int, groups: Sequence[Group]) -> None:
         """Replace the blocs that a view shows. One that is mostly a known one keeps its name."""
-        found, ties = self.named.found, whole(self.ties.source)
+        found, by_worker = self.named.found, whole(self.by_worker.source)
         for bloc in found.values():
             bloc.members.pop(view, None)
         for members, cohesion in groups:
             shared = {
-                s: int((ties[members] == s).sum()) for s in found if view not in found[s].members
+                s: int((by_worker[members] == s).sum())
+                for s in found
+                if view not in found[s].members
             }
             source = max(shared, key=shared.__getitem__, default=None)
-            if source is None or 2 * shared[source] < min(len(members), (ties == source).sum()) + 1:
+            if (
+                source is None
+                or 2 * shared[source] < min(len(members), (by_worker == source).sum()) + 1
+            ):
                 found[source := self.add()] = Found(self._new_name())
             found[source].members[view] = members.tolist()
             if cohesion is not None:
                 self.strengths.cohesion[source] = round(cohesion, 2)
-        ties[np.isin(ties, list(found))] = INDEPENDENT
+        by_worker[np.isin(by_worker, list(found))] = INDEPENDENT
         for source, bloc in list(found.items()):
             members = np.array([each for seen in bloc.members.values() for each in seen], np.intp)
-            members = np.unique(members[ties[members] == INDEPENDENT])
+            members = np.unique(members[by_worker[members] == INDEPENDENT])
             if len(members) > 1:
-                ties[members] = source
+                by_worker[members] = source
             else:
                 del found[source]
 
@@ -179,7 +184,7 @@ class Sources:
 
     def in_use(self) -> list[int]:
         """Return the sources that are blocs. All the models are one, once there are two."""
-        sizes = np.bincount(whole(self.ties.source), minlength=MODELS + 1)
+        sizes = np.bincount(whole(self.by_worker.source), minlength=MODELS + 1)
         sizes[INDEPENDENT], sizes[MODELS] = 0, sizes[MODELS] > 1
         return list(np.flatnonzero(sizes).tolist())
 
@@ -191,7 +196,7 @@ class Sources:
 
     def models(self) -> list[int]:
         """Return the workers who are models."""
-        return list(np.flatnonzero(whole(self.ties.source) == MODELS).tolist())
+        return list(np.flatnonzero(whole(self.by_worker.source) == MODELS).tolist())
 
     def name_of(self, source: int) -> str | None:
         """Return a source's name as a bloc."""
@@ -219,7 +224,7 @@ class Sources:
 
     def shares(self, cell: Ints, worker: Ints, counted: Bools, cells: int) -> Shares:
         """Do for a whole window what `share_out` does for one cell."""
-        source = ints(self.ties.source, worker)
+        source = ints(self.by_worker.source, worker)
         share, spoke = np.ones(len(cell)), counted.astype(np.intp)
         voices = np.bincount(cell[counted & (source == INDEPENDENT)], minlength=cells)
         models = np.zeros(cells, np.intp)

@@ -10,7 +10,7 @@ from streamer.core.compiled import compiled, compiled_in_place
 from streamer.core.fit.sources import share_out
 from streamer.core.kinds.ballots import NEVER
 from streamer.core.ledger.table import Flag, Float32, Float64, Int32, Row, Table
-from streamer.core.ledger.votes import Facts
+from streamer.core.ledger.votes import LedgerArrays
 
 CROWDED = 32  # a cell with more votes than this is not weighed for every label
 FIRST_REFIT = 20  # labels
@@ -37,7 +37,7 @@ class Judgements(Table):
 class Scores(Table):
     """One row for each skill."""
 
-    BLANK = {"review_at": 2, "lean_at": 12}
+    BLANK = {"review_at": 2, "bias_at": 12}
 
     slot: Int32
     labels: Int32
@@ -45,7 +45,7 @@ class Scores(Table):
     wrong: Float64
     followed: Int32
     review_at: Int32  # the value of `followed` at which its weights are rebuilt
-    lean_at: Int32  # and at which a bias is looked for
+    bias_at: Int32  # and at which a bias is looked for
 
 
 class Totals(Table):
@@ -91,19 +91,19 @@ class ViewRow(Row):
     min_labels: int
     max_labels: int
     gain: float  # from the model's Crowd
-    caution: float
+    design_effect: float
     pace: float  # the gain of any label that is bought, the worst workers' too
     vote: float  # and what one that is right adds
 
 
-class Believed(NamedTuple):
+class BeliefArrays(NamedTuple):
     """The beliefs, as compiled code takes them."""
 
     judgements: Records
     scores: Records
     totals: Records
     truths: Records
-    ties: Records
+    by_worker: Records
     strengths: Records
     ballots: Records  # scratch
     groups: Ints
@@ -111,7 +111,7 @@ class Believed(NamedTuple):
 
 @compiled_in_place
 def gather_ballots(
-    facts: Facts, believed: Believed, cell: int, at_most: int, peers_wanted: int
+    facts: LedgerArrays, beliefs: BeliefArrays, cell: int, at_most: int, peers_wanted: int
 ) -> tuple[int, int, int, bool]:
     """Fill the ballots with a cell's latest votes, newest first, and say which are to be judged.
 
@@ -119,28 +119,28 @@ def gather_ballots(
     """
     count, row = 0, facts.cells[cell].newest
     while row >= 0 and count < at_most:
-        vote, judgement = facts.votes[row], believed.judgements[row]
+        vote, judgement = facts.votes[row], beliefs.judgements[row]
         if not vote.gone:
-            ballot = believed.ballots[count]
+            ballot = beliefs.ballots[count]
             ballot.row, ballot.skill, ballot.slot = (
                 row,
                 judgement.skill,
-                believed.scores[judgement.skill].slot,
+                beliefs.scores[judgement.skill].slot,
             )
             ballot.code, ballot.number = judgement.code, judgement.number
             ballot.source, ballot.counted = (
-                believed.ties[vote.worker].source,
+                beliefs.by_worker[vote.worker].source,
                 not facts.voters[vote.worker].banned,
             )
             ballot.learn, ballot.judged = not judgement.learned, judgement.scored
             count += 1
         row = vote.previous
     groups, voices, models_only = share_out(
-        believed.ballots, count, believed.strengths, believed.groups
+        beliefs.ballots, count, beliefs.strengths, beliefs.groups
     )
-    gold = believed.truths[cell].gold
+    gold = beliefs.truths[cell].gold
     for place in range(count):
-        ballot = believed.ballots[place]
+        ballot = beliefs.ballots[place]
         ballot.sure = NEVER
         if not ballot.judged and (gold == gold or ballot.peers >= peers_wanted):
             ballot.sure = 0.0
@@ -151,10 +151,12 @@ def gather_ballots(
 
 
 @compiled_in_place
-def set_judgement(believed: Believed, row: int, worker: int, right: float, weight: float) -> None:
+def set_judgement(
+    beliefs: BeliefArrays, row: int, worker: int, right: float, weight: float
+) -> None:
     """Replace what a vote adds to its worker's soft counts. A weight of 0 takes it away."""
-    judgement, total = believed.judgements[row], believed.totals[worker]
-    score, before = believed.scores[judgement.skill], float(judgement.weight)
+    judgement, total = beliefs.judgements[row], beliefs.totals[worker]
+    score, before = beliefs.scores[judgement.skill], float(judgement.weight)
     credit = -before * judgement.right
     judgement.right, judgement.weight = right, weight
     credit += float(judgement.weight) * judgement.right
@@ -169,17 +171,17 @@ def set_judgement(believed: Believed, row: int, worker: int, right: float, weigh
 
 @compiled_in_place
 def set_judgements(
-    believed: Believed, votes: Records, rows: Ints, right: Floats, weight: Floats
+    beliefs: BeliefArrays, votes: Records, rows: Ints, right: Floats, weight: Floats
 ) -> None:
     """Replace the judgements of many votes, which a refit has learned from."""
     for place, row in enumerate(rows):
-        set_judgement(believed, row, votes[row].worker, right[place], weight[place])
-        believed.judgements[row].learned |= weight[place] > 0
+        set_judgement(beliefs, row, votes[row].worker, right[place], weight[place])
+        beliefs.judgements[row].learned |= weight[place] > 0
 
 
 @compiled
 def latest_followed(
-    facts: Facts, judgements: Records, worker: int, skill: int, count: int, reach: int
+    facts: LedgerArrays, judgements: Records, worker: int, skill: int, count: int, reach: int
 ) -> Ints:
     """Return up to `count` of a skill's followed rows, in order, from a worker's last `reach`."""
     rows, found, row = np.empty(count, np.intp), 0, facts.voters[worker].newest
@@ -197,12 +199,12 @@ def latest_followed(
 
 @compiled_in_place
 def enter_vote(
-    believed: Believed, view: Any, row: int, worker: int, skill: int, label: Any
+    beliefs: BeliefArrays, view: Any, row: int, worker: int, skill: int, label: Any
 ) -> None:
     """Give a new vote its skill and its answer."""
-    judgement = believed.judgements[row]
+    judgement = beliefs.judgements[row]
     judgement.skill, judgement.code, judgement.number = skill, label.code, label.number
-    believed.scores[skill].labels += 1
-    believed.totals[worker].unsent = True
+    beliefs.scores[skill].labels += 1
+    beliefs.totals[worker].unsent = True
     view.labels += 1
     view.arrived += 1

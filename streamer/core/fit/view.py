@@ -62,7 +62,7 @@ class View:
         row, rule, crowd = self.row, policy.stopping, self.findings.crowd
         row.stop_confidence = rule.confidence
         row.min_labels, row.max_labels = rule.min_labels, rule.max_labels
-        row.gain, row.caution = crowd.gain, crowd.caution
+        row.gain, row.design_effect = crowd.gain, crowd.design_effect
         accuracy = max(min(self.findings.accuracy, crowd.accuracy), 0.05)
         row.vote, gain = _worth(accuracy, crowd.chance)
         # In jobs run to their end, a weak crowd is slower than its gain alone would make it.

@@ -15,7 +15,7 @@ from streamer.core.ledger.table import floats, ints, whole
 KEPT = 131_072  # votes that stay in the window; those before them go into frozen totals
 
 
-class Gathered(Struct):
+class IndexedWindow(Struct):
     """A window, with the way back to the project's own numbering."""
 
     window: Window
@@ -25,7 +25,7 @@ class Gathered(Struct):
     shares: Shares
 
 
-def gather(ledger: Ledger, beliefs: Beliefs, view: View) -> Gathered | None:
+def gather(ledger: Ledger, beliefs: Beliefs, view: View) -> IndexedWindow | None:
     """Return a view's window, and drop the votes that leave it. None if it has no votes."""
     votes, judgements = ledger.votes, beliefs.judgements
     listed = ledger.rows_of_view(view.index, view.findings.frozen_before)
@@ -47,7 +47,7 @@ def gather(ledger: Ledger, beliefs: Beliefs, view: View) -> Gathered | None:
         skill=skill,
         code=ints(judgements.code, rows),
         number=floats(judgements.number, rows),
-        standing=standing,
+        is_counted=standing,
         share=shares.share,
         source=shares.source,
         peers=shares.peers,
@@ -59,7 +59,7 @@ def gather(ledger: Ledger, beliefs: Beliefs, view: View) -> Gathered | None:
         skills=skills,
         banned=banned,
     )
-    return Gathered(window, rows, workers, cells, shares)
+    return IndexedWindow(window, rows, workers, cells, shares)
 
 
 def renumbered(numbers: Ints) -> tuple[Ints, Ints]:

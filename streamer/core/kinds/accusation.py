@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamer.core.api.fields import rounded, shown
-from streamer.core.kinds.base import Accusation, Model, Outcome
+from streamer.core.kinds.base import Model, Outcome, SpamPattern
 from streamer.methods.spam_kind import spam_kind
 
 _PATTERN_LABELS = 60
@@ -15,12 +15,12 @@ _PLAINLY_WORSE = 2.0  # times a typical worker's errors
 
 def accusation(
     model: Model, outcomes: Sequence[Outcome], in_order: Sequence[Outcome]
-) -> Accusation:
+) -> SpamPattern:
     """Take the outcomes as the model's values, and again with each class as its place."""
     labels, expected = np.array(outcomes).T
     matches = np.abs(labels[:, None] - expected) <= model.tolerance
     kind = spam_kind(in_order[-_PATTERN_LABELS:], model.book.scale)
-    return Accusation(
+    return SpamPattern(
         kind, None, round(int(matches.sum()) / len(outcomes)), _contrast(model, outcomes)
     )
 

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.arrays import Floats, Ints, sums
-from streamer.core.kinds.numbers.outliers import tamed
+from streamer.core.kinds.numbers.outliers import winsorised
 
 AT_CHANCE = 0.05  # alpha is surely under this
 
@@ -44,7 +44,7 @@ def number_agreement(cell: Ints, number: Floats) -> Agreement | None:
     if not len(cell) or number.min() == number.max():
         return None
     commonest = int(np.unique(number, return_counts=True)[1].max())
-    number = tamed(number)
+    number = winsorised(number)
     number -= number.mean()
     total, squares = (sums(cell, x, len(size)) for x in (number, number**2))
     unlike = 2 * (size * squares - total**2)

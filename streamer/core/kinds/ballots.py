@@ -25,7 +25,7 @@ class Ballots(Table):
 
     judged: Flag
     right: Float64
-    vouched: Float64
+    leave_one_out: Float64
     certainty: Float64
     expected: Float64
     typical: Float64

@@ -66,9 +66,9 @@ class Judgement(NamedTuple):
     """What gold or peers make of one label."""
 
     right: float  # chance that it is right, all things considered
-    vouched: float  # the same with the label itself left out
+    leave_one_out: float  # the same with the label itself left out
     certainty: float  # how much the others say, from 0 to 1
-    expected: float  # the mean of `vouched` for a typical worker
+    expected: float  # the mean of `leave_one_out` for a typical worker
     typical: float  # chance, or density, of this label from a typical worker
     consensus: float  # the others' best value
 
@@ -80,7 +80,7 @@ class Window(Struct, kw_only=True):
     skill: Ints
     code: Ints
     number: Floats
-    standing: Bools  # it counts: its worker is not banned
+    is_counted: Bools  # it counts: its worker is not banned
     share: Floats  # as in a Ballot
     source: Ints
     peers: Ints  # the voices that may judge it
@@ -98,7 +98,7 @@ class Window(Struct, kw_only=True):
         return len(self.gold)
 
     @property
-    def hushed(self) -> Bools:
+    def is_model(self) -> Bools:
         """Return the votes that must teach a fit nothing: the models', if there are people."""
         by_model: Bools = self.source == MODELS
         return by_model & (not by_model.all())
@@ -107,7 +107,7 @@ class Window(Struct, kw_only=True):
     def left_out(self) -> Bools:
         """Return the skills that are no guide to a typical worker: banned or hushed ones."""
         left_out = self.banned.copy()
-        left_out[self.skill[self.hushed]] = True
+        left_out[self.skill[self.is_model]] = True
         return left_out
 
     def without_gold(self, cells: Bools) -> "Window":
@@ -159,7 +159,7 @@ class Ask(NamedTuple):
 Weighed = tuple[Verdict | None, list[Judgement | None]]
 
 
-class Explanation(Struct, frozen=True):
+class Alternative(Struct, frozen=True):
     """An innocent account of a worker's labels."""
 
     chances: Floats  # (case,)
@@ -168,16 +168,16 @@ class Explanation(Struct, frozen=True):
     blind: Floats | None = None  # (case,) a misreading's chances with the item ignored
 
 
-class Hearing(Struct, frozen=True):
+class Alternatives(Struct, frozen=True):
     """How well each innocent account predicts an accused worker's labels."""
 
-    explanations: dict[str, Explanation]  # OWN among them
+    by_name: dict[str, Alternative]  # OWN among them
     flat: Floats  # (case,) the chance of each label from someone who answers at random
     consensus: Floats  # (case,) the others' best value
     agreed: Bools
 
 
-class Accusation(NamedTuple):
+class SpamPattern(NamedTuple):
     """What is wrong with a spammer's labels, in words."""
 
     kind: str  # random, uniform or sloppy
@@ -186,7 +186,7 @@ class Accusation(NamedTuple):
     contrast: str  # with a typical worker
 
 
-class Lean(Struct, frozen=True):
+class Bias(Struct, frozen=True):
     """A worker's bias in one view."""
 
     sentence: str
@@ -199,8 +199,8 @@ class Crowd(Struct):
     accuracy: float = 0.75  # of a typical unbanned worker
     chance: float = 0.5  # accuracy from answering at random
     gain: float = 1.0  # what one more label adds to an item's log-odds
-    heat: float = 0.075  # see `classes.calibration`
-    caution: float = 0.2
+    temperature: float = 0.075  # see `classes.calibration`
+    design_effect: float = 0.2
     learns_gold: bool = True  # False while some is set aside: it then waits for the next refit
 
 
@@ -245,11 +245,11 @@ class Model(ABC):
         """Fit afresh: set the crowd, and the counts of the window's skills."""
 
     @abstractmethod
-    def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:
+    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
         """Predict an accused worker's labels, with biases fitted to the cases from `since` on."""
 
     @abstractmethod
-    def accuse(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> Accusation:
+    def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
         """Describe labels that have been proven to ignore their items, as values and as given."""
 
     def value_of(self, answer: Answer) -> float:
@@ -309,7 +309,7 @@ class Model(ABC):
         if hasattr(old.learned, "habits"):
             new.learned.habits, old.learned.habits = old.learned.habits, new.learned.habits
 
-    def lean(self, skill: Skill) -> Lean | None:
+    def bias_of(self, skill: Skill) -> Bias | None:
         """Return the worker's bias, if it is large and proven. A known one needs less to stay."""
         return None
 

@@ -14,9 +14,9 @@ class Skill(Struct, array_like=True, gc=False):
     slot: int  # its place among the view's skills
     learned: Any = None  # the model's own record, from `Model.new_skill`
     labels: int = 0  # as of the last look at the worker
-    edge_hint: float = 0.0  # what other views or a prior suggest, relative to the crowd
-    lean_hint: float = 0.0
-    reading: list[int] = []  # the class that the worker takes each class for, if not itself
+    skill_hint: float = 0.0  # what other views or a prior suggest, relative to the crowd
+    bias_hint: float = 0.0
+    permutation: list[int] = []  # the class that the worker takes each class for, if not itself
     bias: str | None = None
 
 

@@ -12,7 +12,7 @@ from streamer.core.ledger.origins import Origins
 Pair = tuple[str, str]  # left, right
 
 
-class Saying(NamedTuple):
+class RawLabel(NamedTuple):
     """A label as it was given, with the pair that was shown, if any."""
 
     text: str

@@ -9,11 +9,11 @@ import numpy as np
 
 from streamer.arrays import Ints
 from streamer.core.api.policy import Policy, WorkerKind
-from streamer.core.ledger.entries import Catalogue, Pair, Register, Saying, Worker
+from streamer.core.ledger.entries import Catalogue, Pair, RawLabel, Register, Worker
 from streamer.core.ledger.table import whole
 from streamer.core.ledger.votes import (
     Cells,
-    Facts,
+    LedgerArrays,
     Tally,
     Voters,
     Votes,
@@ -36,7 +36,7 @@ class Ledger:
         self.views: list[str] = []
         self.items: list[str] = []  # by cell
         self.ids: list[str | None] = []  # by row
-        self.sayings: list[Saying] = []
+        self.raw_labels: list[RawLabel] = []
         self.workers: list[Worker] = []
         self.catalogue: Catalogue = {}
         self.reindex()
@@ -52,7 +52,7 @@ class Ledger:
         for row, label_id in enumerate(self.ids):
             if label_id is not None:
                 self.set_id(row, label_id)
-        self._places = {saying: place for place, saying in enumerate(self.sayings)}
+        self._places = {raw_label: place for place, raw_label in enumerate(self.raw_labels)}
         self._index_votes()
 
     def reserve(self, votes: int) -> None:
@@ -65,10 +65,10 @@ class Ledger:
         if self.tally.votes:
             index_votes(self.votes.rows, self._index, self.tally.votes)
 
-    def arrays(self) -> Facts:
+    def arrays(self) -> LedgerArrays:
         """Return the tables for compiled code. They are good until one grows."""
         tables = self.votes.rows, self.cells.rows, self.voters.rows
-        return Facts(self.tally.record, *tables, self._index)
+        return LedgerArrays(self.tally.record, *tables, self._index)
 
     @property
     def clock(self) -> float | None:
@@ -132,16 +132,16 @@ class Ledger:
         kept: Ints = rows[~whole(self.votes.gone)[rows]]
         return kept
 
-    def saying_of(self, row: int) -> Saying:
+    def raw_label_of(self, row: int) -> RawLabel:
         """Return a vote's label as it was given."""
-        return self.sayings[self.votes.said[row]]
+        return self.raw_labels[self.votes.said[row]]
 
     def pair_of(self, cell: int | None) -> Pair | None:
         """Return the pair that a cell's latest vote was shown, if any."""
         row = -1 if cell is None else self.cells.newest[cell]
         while row >= 0 and self.votes.gone[row]:
             row = self.votes.previous[row]
-        return self.saying_of(row).pair if row >= 0 else None
+        return self.raw_label_of(row).pair if row >= 0 else None
 
     def known_answers(self) -> Iterator[tuple[int, str]]:
         """Yield each gold answer and each ruling, with its cell."""
@@ -199,11 +199,11 @@ class Ledger:
             self.worker_named[worker.name] = worker
         return worker
 
-    def add_saying(self, saying: Saying) -> int:
+    def add_raw_label(self, raw_label: RawLabel) -> int:
         """Return a saying's place, adding it if it is new."""
-        place = self._places.setdefault(saying, len(self.sayings))
-        if place == len(self.sayings):
-            self.sayings.append(saying)
+        place = self._places.setdefault(raw_label, len(self.raw_labels))
+        if place == len(self.raw_labels):
+            self.raw_labels.append(raw_label)
         return place
 
     def add_topic(self, topic: str) -> int:
@@ -232,9 +232,9 @@ class Ledger:
         if versions := self.register.overtaken.get(row):
             versions[:] = [each for each in versions if each.id != label_id]
 
-    def restate(self, row: int, saying: Saying, seconds: float | None = None) -> None:
+    def restate(self, row: int, raw_label: RawLabel, seconds: float | None = None) -> None:
         """Give a vote another label, and perhaps another time on task."""
-        self.votes.said[row] = self.add_saying(saying)
+        self.votes.said[row] = self.add_raw_label(raw_label)
         if seconds is not None:
             self.votes.seconds[row] = seconds
 

@@ -11,7 +11,7 @@ from streamer.core.api.events import PART_SEPARATOR
 _SAME_WITHIN_S = 0.002  # an export may round a time to milliseconds
 
 
-class Life(Struct, array_like=True, gc=False):
+class IdGeneration(Struct, array_like=True, gc=False):
     """The bearers of one name. Times are epoch seconds."""
 
     made: list[float] = []  # those that have not been deleted
@@ -55,8 +55,8 @@ class Claims(Struct):
 class Origins(Struct):
     """By the source's names. `steps.origins` is the only writer."""
 
-    items: dict[str, Life] = {}
-    ids: dict[str, Life] = {}
+    items: dict[str, IdGeneration] = {}
+    ids: dict[str, IdGeneration] = {}
     parts: dict[str, dict[str, None]] = {}  # by whole item
     claims: dict[str, dict[str, Claims]] = {}  # by item, then view
     claimed: dict[str, list[tuple[str, str]]] = {}  # by id: its items and views

@@ -68,7 +68,7 @@ class Voters(Table):
     banned: Flag
 
 
-class Facts(NamedTuple):
+class LedgerArrays(NamedTuple):
     """The ledger, as compiled code takes it."""
 
     tally: Any
@@ -106,7 +106,7 @@ def index_votes(votes: Records, index: Records, count: int) -> None:
 
 
 @compiled_in_place
-def add_vote(facts: Facts, label: Any, excused: bool) -> int:
+def add_vote(facts: LedgerArrays, label: Any, excused: bool) -> int:
     """Add a worker's first vote in a cell, and return its row."""
     tally, cell, voter = facts.tally, facts.cells[label.cell], facts.voters[label.worker]
     row: int = tally.votes
@@ -129,7 +129,7 @@ def add_vote(facts: Facts, label: Any, excused: bool) -> int:
 
 
 @compiled_in_place
-def _is_new_task(facts: Facts, cell: int, worker: int) -> bool:
+def _is_new_task(facts: LedgerArrays, cell: int, worker: int) -> bool:
     """Say whether the worker has no vote in the item's other views, and count those in use."""
     cells, is_new, sibling = facts.cells, True, facts.cells[cell].sibling
     while sibling != cell:

@@ -14,7 +14,7 @@ from streamer.core.api.fields import in_view, shown
 from streamer.core.api.outputs import AlertKind
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.view import View
-from streamer.core.fit.window import Gathered
+from streamer.core.fit.window import IndexedWindow
 from streamer.core.kinds.base import Fit
 from streamer.core.ledger.alerts import AlertBook, Subject
 from streamer.core.ledger.ledger import Ledger
@@ -34,7 +34,12 @@ class _Failure(NamedTuple):
 
 
 def report_conflict(
-    alerts: AlertBook, ledger: Ledger, beliefs: Beliefs, view: View, gathered: Gathered, fit: Fit
+    alerts: AlertBook,
+    ledger: Ledger,
+    beliefs: Beliefs,
+    view: View,
+    gathered: IndexedWindow,
+    fit: Fit,
 ) -> None:
     """Raise or resolve `crowd_against_gold`, by what a refit made of the gold items' votes."""
     register, model = ledger.register, view.model

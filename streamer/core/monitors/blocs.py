@@ -28,9 +28,12 @@ _ENDINGS: dict[Finding, str] = {
 
 def blocs_of(ledger: Ledger, beliefs: Beliefs) -> list[Bloc]:
     """Return the blocs, found ones first. Their figures are as of the last refits."""
-    ties, members = whole(beliefs.sources.ties.source), defaultdict[int, list[Worker]](list)
-    for index in np.flatnonzero(np.isin(ties, beliefs.sources.in_use())).tolist():
-        members[int(ties[index])].append(ledger.workers[index])
+    by_worker, members = (
+        whole(beliefs.sources.by_worker.source),
+        defaultdict[int, list[Worker]](list),
+    )
+    for index in np.flatnonzero(np.isin(by_worker, beliefs.sources.in_use())).tolist():
+        members[int(by_worker[index])].append(ledger.workers[index])
     blocs = [_bloc(ledger, beliefs, *each) for each in sorted(members.items())]
     return sorted(blocs, key=lambda bloc: bloc.origin != "found")
 

@@ -63,7 +63,7 @@ class Forecasts(Table):
     inherited: Annotated[Vector, ("f8", _FEATURES)]  # the crowd's weights, when last taken
 
 
-class Taught(Row):
+class CrowdForecast(Row):
     """What all workers have taught: a regression, and a newcomer's accuracy."""
 
     BLANK = {"weights": _UNTAUGHT, "level": _PRIOR_ACCURACY, "evidence": _PRIOR_LABELS}
@@ -73,10 +73,10 @@ class Taught(Row):
     evidence: float
 
 
-def enrol(forecasts: Forecasts, worker: int, taught: Taught) -> None:
+def enrol(forecasts: Forecasts, worker: int, crowd_forecast: CrowdForecast) -> None:
     """Start a newcomer from what the crowd has taught."""
-    forecasts.weights[worker] = forecasts.inherited[worker] = taught.weights
-    forecasts.level[worker] = forecasts.recent[worker] = taught.level
+    forecasts.weights[worker] = forecasts.inherited[worker] = crowd_forecast.weights
+    forecasts.level[worker] = forecasts.recent[worker] = crowd_forecast.level
 
 
 @compiled_in_place
@@ -106,17 +106,19 @@ def note_label(own: Any, answer: int, topic: int, seconds: float) -> int:
 
 
 @compiled_in_place
-def learn(own: Any, taught: Any, token: int, right: float, weight: float, gold: bool) -> None:
+def learn(
+    own: Any, crowd_forecast: Any, token: int, right: float, weight: float, gold: bool
+) -> None:
     """Learn from a judged label. `weight` is how sure the judgement is."""
     weight *= 1.0 if gold else _PEER_WEIGHT
     if gold or not own.scored % _PEERS_PER_LESSON:
         features = _features(own, token, 1.0 * gold)
         _step(own.weights, features, right, weight)
         if gold or not own.scored % _PEERS_PER_CROWD_LESSON:
-            _step(taught.weights, features, right, weight)
+            _step(crowd_forecast.weights, features, right, weight)
     if own.scored < _NEWCOMER_LABELS:
-        taught.evidence += weight * (taught.evidence < _MEMORY)
-        taught.level += (right - taught.level) * weight / taught.evidence
+        crowd_forecast.evidence += weight * (crowd_forecast.evidence < _MEMORY)
+        crowd_forecast.level += (right - crowd_forecast.level) * weight / crowd_forecast.evidence
     own.scored += 1
     own.unscored = 0
     own.evidence += weight * (own.evidence < _MEMORY)
@@ -128,8 +130,8 @@ def learn(own: Any, taught: Any, token: int, right: float, weight: float, gold: 
         own.gold_gap += (right - own.level - own.gold_gap) / min(own.golds + _PRIOR_LABELS, _MEMORY)
     if not own.scored % _INHERIT_EVERY:
         for place in range(_FEATURES):
-            own.weights[place] += taught.weights[place] - own.inherited[place]
-            own.inherited[place] = taught.weights[place]
+            own.weights[place] += crowd_forecast.weights[place] - own.inherited[place]
+            own.inherited[place] = crowd_forecast.weights[place]
 
 
 @compiled_in_place

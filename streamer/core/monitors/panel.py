@@ -35,7 +35,7 @@ class Panel:
     def __init__(self, ledger: Ledger, beliefs: Beliefs, view: View) -> None:
         rows = ledger.present(ledger.rows_of_view(view.index))[-4 * KEPT :]
         worker, cell = ints(ledger.votes.worker, rows), ints(ledger.votes.cell, rows)
-        by_model = ints(beliefs.sources.ties.source, worker) == MODELS
+        by_model = ints(beliefs.sources.by_worker.source, worker) == MODELS
         cells = np.unique(cell[by_model])[
             -(_SLOW_CELLS if view.model.has_objects else _MAX_CELLS) :
         ]

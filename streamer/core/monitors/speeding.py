@@ -5,9 +5,9 @@ from typing import Any
 
 from streamer.arrays import Records
 from streamer.core.compiled import compiled_in_place
-from streamer.core.fit.agenda import Owed, note_worker
+from streamer.core.fit.agenda import PendingWork, note_worker
 from streamer.core.ledger.table import Flag, Float32, Float64, Int32, Table
-from streamer.core.ledger.votes import Facts
+from streamer.core.ledger.votes import LedgerArrays
 
 _STARTS_UNDER, _ENDS_OVER = log(1 / 3), log(1 / 2)
 _MAX_GAP = log(10)  # one coffee break, or one slip of the mouse, must not decide
@@ -31,20 +31,22 @@ class Paces(Table):
 
 
 @compiled_in_place
-def time_vote(facts: Facts, speeds: Records, paces: Records, owed: Owed, row: int) -> None:
+def time_vote(
+    facts: LedgerArrays, speeds: Records, paces: Records, pending: PendingWork, row: int
+) -> None:
     """Compare a new vote's time on task with those of the cell's earlier votes."""
     vote = facts.votes[row]
     pace, counts = paces[vote.cell], not facts.voters[vote.worker].banned
     if pace.timed:
         gap = log(vote.seconds) - pace.log_seconds / pace.timed
         if _compare(speeds[vote.worker], gap):
-            note_worker(owed, vote.worker)
+            note_worker(pending, vote.worker)
         first = facts.votes[
             vote.previous
         ]  # the fastest tend to come first, with nobody before them
         if pace.timed == 1 and counts and first.seconds and not facts.voters[first.worker].banned:  # noqa: SIM102
             if _compare(speeds[first.worker], -gap):
-                note_worker(owed, first.worker)
+                note_worker(pending, first.worker)
     if counts:
         pace.timed += 1
         pace.log_seconds += log(vote.seconds)

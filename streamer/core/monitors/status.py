@@ -10,7 +10,7 @@ from scipy.special.cython_special import betaincinv
 from streamer.arrays import Bools, Ints, Records
 from streamer.core.api.outputs import WorkerStatus
 from streamer.core.compiled import compiled, compiled_in_place
-from streamer.core.evidence.betting import Wagers
+from streamer.core.evidence.betting import EvidenceArrays
 from streamer.core.evidence.evidence import Evidence
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.ledger.entries import Worker
@@ -26,7 +26,7 @@ _WATCH_FROM, _WATCH_UNTIL = 0.5, 0.25  # risk
 _NOTICEABLE_ACCURACY, _NOTICEABLE_RISK = 0.01, 0.05
 
 
-class Standings(Table):
+class StatusRows(Table):
     """One row for each worker."""
 
     BLANK = {"status": _NEW}
@@ -38,25 +38,27 @@ class Standings(Table):
 
 
 @compiled_in_place
-def may_change(own: Any, total: Any, purse: Any, bar: Any) -> bool:
+def may_change(own: Any, total: Any, e_value: Any, bar: Any) -> bool:
     """Say whether a worker's evidence calls for a trial or another status."""
-    wealth = max(purse.wealth, purse.floor_wealth)
-    if wealth >= bar.proof and not purse.proven:
+    wealth = max(e_value.wealth, e_value.floor_wealth)
+    if wealth >= bar.proof and not e_value.proven:
         return bool(
-            own.status != _BANNED and (total.scored >= purse.retrial_at or own.status <= _OK)
+            own.status != _BANNED and (total.scored >= e_value.retest_at or own.status <= _OK)
         )
     if own.status == _WATCH:
-        return not purse.proven and bool(own.held or wealth < sqrt(bar.suspicion))
+        return not e_value.proven and bool(own.held or wealth < sqrt(bar.suspicion))
     enough = total.right + total.wrong >= _EVIDENCE_FOR_OK * (1.0 if own.status == _NEW else 0.5)
     return bool(own.status <= _OK and (wealth >= bar.suspicion or enough == (own.status == _NEW)))
 
 
 @compiled
-def _may_change_each(standings: Records, totals: Records, wagers: Wagers, workers: Ints) -> Bools:
+def _may_change_each(
+    standings: Records, totals: Records, evidence: EvidenceArrays, workers: Ints
+) -> Bools:
     found = np.empty(len(workers), np.bool_)
     for place, worker in enumerate(workers):
-        purse = wagers.purses[worker]
-        found[place] = may_change(standings[worker], totals[worker], purse, wagers.bar)
+        e_value = evidence.e_values[worker]
+        found[place] = may_change(standings[worker], totals[worker], e_value, evidence.thresholds)
     return found
 
 
@@ -73,7 +75,7 @@ class Statuses:
 
     def __init__(self, ledger: Ledger, beliefs: Beliefs, evidence: Evidence) -> None:
         self._ledger, self._beliefs, self._evidence = ledger, beliefs, evidence
-        self.standings = Standings()
+        self.standings = StatusRows()
 
     def of(self, worker: int) -> WorkerStatus:
         """Return a worker's status, as of the last look at them."""

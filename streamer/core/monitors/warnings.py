@@ -8,7 +8,7 @@ from streamer.core.fit.beliefs import Beliefs
 from streamer.core.kinds.skill import Skill
 from streamer.core.ledger.alerts import AlertBook, Subject
 from streamer.core.ledger.entries import Worker
-from streamer.core.monitors.watch import Watch
+from streamer.core.monitors.watch import Monitors
 
 _SAME_BIAS = ("pattern", "direction", "class")
 
@@ -20,7 +20,7 @@ def sentence_of(bias: str, view: str) -> str:
 
 def report_bias(alerts: AlertBook, beliefs: Beliefs, worker: Worker, skill: Skill) -> None:
     """Raise, keep or resolve the alert on a worker's bias in one view."""
-    view, lean = beliefs.views[skill.view], beliefs.look_for_lean(skill)
+    view, lean = beliefs.views[skill.view], beliefs.look_for_bias(skill)
     subject = Subject(AlertKind.BIAS, worker.name, view.name)
     opened = alerts.open.get(subject)
     if lean is None:
@@ -36,9 +36,9 @@ def report_bias(alerts: AlertBook, beliefs: Beliefs, worker: Worker, skill: Skil
         alerts.fire(subject, reason, {"labels": skill.labels} | lean.evidence)
 
 
-def report_speed(alerts: AlertBook, watch: Watch, worker: Worker) -> None:
+def report_speed(alerts: AlertBook, monitors: Monitors, worker: Worker) -> None:
     """Raise or resolve `speeding`."""
-    speeds, subject = watch.speeds, Subject(AlertKind.SPEEDING, worker.name)
+    speeds, subject = monitors.speeds, Subject(AlertKind.SPEEDING, worker.name)
     ratio, compared = exp(speeds.gap[worker.index]), speeds.compared[worker.index]
     if not speeds.active[worker.index]:
         if subject in alerts.open:
@@ -51,9 +51,9 @@ def report_speed(alerts: AlertBook, watch: Watch, worker: Worker) -> None:
         alerts.fire(subject, reason, {"time_ratio": round(ratio, 3), "compared": compared})
 
 
-def report_shift(alerts: AlertBook, watch: Watch, worker: Worker) -> int:
+def report_shift(alerts: AlertBook, monitors: Monitors, worker: Worker) -> int:
     """Report the change that has been found in a worker. Return how many judged labels it spans."""
-    drifts, index, subject = watch.drifts, worker.index, Subject(AlertKind.DRIFT, worker.name)
+    drifts, index, subject = monitors.drifts, worker.index, Subject(AlertKind.DRIFT, worker.name)
     drifts.shifted[index] = False
     drop, before, after = drifts.drop[index], drifts.before[index], drifts.after[index]
     reason = (
@@ -70,12 +70,12 @@ def report_shift(alerts: AlertBook, watch: Watch, worker: Worker) -> int:
     return drifts.ago[index]
 
 
-def report_crowd_shift(alerts: AlertBook, watch: Watch) -> bool:
+def report_crowd_shift(alerts: AlertBook, monitors: Monitors) -> bool:
     """Report the start or the end of a crowd-wide drop, if there is one. Say whether one began."""
-    if (found := watch.crowd.turn()) is None:
+    if (found := monitors.crowd.turn()) is None:
         return False
     (before, after, workers), subject = found, Subject(AlertKind.DRIFT)
-    if not watch.crowd.dropped:
+    if not monitors.crowd.dropped:
         alerts.resolve(subject, f"The crowd's accuracy is steady at {after:.0%}.")
         return False
     reason = (

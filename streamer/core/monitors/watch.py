@@ -9,7 +9,7 @@ from streamer.core.monitors import crowd_drift, drift, forecast
 from streamer.core.monitors.crowd_drift import CrowdDrift, Pasts
 from streamer.core.monitors.curve import Curves
 from streamer.core.monitors.drift import Drifts
-from streamer.core.monitors.forecast import Forecasts, Taught
+from streamer.core.monitors.forecast import CrowdForecast, Forecasts
 from streamer.core.monitors.speeding import Paces, Speeds
 
 
@@ -19,7 +19,7 @@ class Tokens(Table):
     token: Int32  # see `forecast`
 
 
-class Watched(NamedTuple):
+class MonitorArrays(NamedTuple):
     """The monitors, as compiled code takes them."""
 
     tokens: Records
@@ -29,28 +29,28 @@ class Watched(NamedTuple):
     speeds: Records
     paces: Records
     curves: Records
-    taught: Any
+    crowd_forecast: Any
     crowd: Any
 
 
-class Watch:
+class Monitors:
     """Holds what the monitors remember."""
 
     def __init__(self) -> None:
         self.tokens, self.paces = Tokens(), Paces()
         self.forecasts, self.drifts = Forecasts(), Drifts()
         self.pasts, self.speeds, self.curves = Pasts(), Speeds(), Curves()
-        self.taught, self.crowd = Taught(), CrowdDrift()
+        self.crowd_forecast, self.crowd = CrowdForecast(), CrowdDrift()
 
-    def arrays(self) -> Watched:
+    def arrays(self) -> MonitorArrays:
         """Return the tables for compiled code. They are good until one grows."""
         tables = self.tokens, self.forecasts, self.drifts, self.pasts, self.speeds, self.paces
         rows = [table.rows for table in (*tables, self.curves)]
-        return Watched._make([*rows, self.taught.record, self.crowd.record])
+        return MonitorArrays._make([*rows, self.crowd_forecast.record, self.crowd.record])
 
     def enrol(self, worker: int) -> None:
         """Start a newcomer's rows."""
-        forecast.enrol(self.forecasts, worker, self.taught)
+        forecast.enrol(self.forecasts, worker, self.crowd_forecast)
 
     def erase(self, worker: int) -> None:
         """Forget a worker."""
@@ -70,16 +70,21 @@ class Watch:
 
 
 @compiled_in_place
-def follow(watched: Watched, worker: int, token: int, judged: Any, on_gold: bool) -> bool:
+def follow(monitors: MonitorArrays, worker: int, token: int, judged: Any, on_gold: bool) -> bool:
     """Take a label's first judgement, from its ballot. Say whether the worker has changed."""
-    own, crowd = watched.drifts[worker], watched.crowd
+    own, crowd = monitors.drifts[worker], monitors.crowd
     forecast.learn(
-        watched.forecasts[worker], watched.taught, token, judged.vouched, judged.certainty, on_gold
+        monitors.forecasts[worker],
+        monitors.crowd_forecast,
+        token,
+        judged.leave_one_out,
+        judged.certainty,
+        on_gold,
     )
-    accuracy = drift.pool(own, judged.vouched, judged.certainty, judged.expected)
+    accuracy = drift.pool(own, judged.leave_one_out, judged.certainty, judged.expected)
     if accuracy != accuracy:
         return False
-    crowd_drift.add_block(crowd, watched.pasts[worker], worker, accuracy)
+    crowd_drift.add_block(crowd, monitors.pasts[worker], worker, accuracy)
     if crowd.dropped:  # it is not this worker's doing
         own.blocks = 0
         return False

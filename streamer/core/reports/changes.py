@@ -10,22 +10,22 @@ from streamer.core.reports.workers import record_of
 
 def take_changes(parts: Parts, postpone: bool) -> Changes:
     """Return the records that have changed since the last call, and clear their marks."""
-    agenda, workers, desk = parts.agenda, parts.ledger.workers, parts.desk
+    agenda, workers, scheduler = parts.agenda, parts.ledger.workers, parts.scheduler
     changed = whole(agenda.notes.changed)
     if agenda.changed_gold:
         for worker in filter(
-            lambda each: desk.is_owed(each.index), parts.ledger.worker_named.values()
+            lambda each: scheduler.is_owed(each.index), parts.ledger.worker_named.values()
         ):
-            changed[worker.index] |= agenda.offered_gold.get(worker.index, "") != desk.due_for(
+            changed[worker.index] |= agenda.offered_gold.get(worker.index, "") != scheduler.due_for(
                 worker.name
             )
     records, postponed, offered = [], [], agenda.offered_gold
     for index in np.flatnonzero(changed).tolist():
         if name := workers[index].name:
-            if postpone and offered.get(index, "") == desk.due_for(name):
+            if postpone and offered.get(index, "") == scheduler.due_for(name):
                 postponed.append(name)
             else:
                 records.append(record_of(parts, workers[index]))
                 offered[index] = records[-1].gold_item
     changed[:], agenda.changed_gold = False, False
-    return Changes(records, parts.board.take_changed(), postponed)
+    return Changes(records, parts.consensus.take_changed(), postponed)

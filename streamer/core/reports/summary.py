@@ -15,13 +15,18 @@ from streamer.core.parts import Parts
 
 def summary_of(parts: Parts) -> Summary:
     """Return the summary, in time that does not grow with the labels."""
-    ledger, board, views = parts.ledger, parts.board, parts.beliefs.views
+    ledger, consensus, views = parts.ledger, parts.consensus, parts.beliefs.views
     tally, items = ledger.tally, dict.fromkeys(ItemStatus, 0)
-    stages = {stage: int(board.stages[stage]) for stage in np.flatnonzero(board.stages).tolist()}
+    stages = {
+        stage: int(consensus.stages[stage]) for stage in np.flatnonzero(consensus.stages).tolist()
+    }
     for stage, count in stages.items():
         items[STATUSES[stage & STATUS_MASK]] += count
     alerts = Counter(subject.kind for subject in parts.alerts.open)
-    affordable, measured = board.counts.affordable, any(view.findings.agreement for view in views)
+    affordable, measured = (
+        consensus.counts.affordable,
+        any(view.findings.agreement for view in views),
+    )
     return Summary(
         project=ledger.name,
         events=tally.events,
@@ -35,11 +40,11 @@ def summary_of(parts: Parts) -> Summary:
         workers=parts.statuses.counts(),
         open_alerts=dict(sorted(alerts.items())),
         views={view.name: _view_summary(parts, view) for view in views},
-        plan=plan_of(ledger, stages, board.counts.items, parts.unlabelled.count(), measured),
-        first_gold_item=parts.desk.due_for(""),
+        plan=plan_of(ledger, stages, consensus.counts.items, parts.unlabelled.count(), measured),
+        first_gold_item=parts.scheduler.due_for(""),
         policy=ledger.policy,
         tasks=tally.tasks,
-        distinct_items=board.counts.items,
+        distinct_items=consensus.counts.items,
         rulings=len(ledger.register.rulings),
         suspect_gold=alerts[AlertKind.SUSPECT_GOLD],
         blocs=len(parts.beliefs.sources.in_use()),
@@ -47,16 +52,16 @@ def summary_of(parts: Parts) -> Summary:
         held=int(np.count_nonzero(whole(parts.statuses.standings.held))),
         registered=len(ledger.catalogue),
         tasks_left=max(affordable - tally.tasks, 0) if affordable else None,
-        progress=tuple(board.progress),
+        progress=tuple(consensus.progress),
     )
 
 
 def _saved(parts: Parts) -> int:
     """Return the tasks that finished items did not need, against the policy's fixed overlap."""
-    counts, overlap = parts.board.counts, parts.ledger.policy.cost.overlap
+    counts, overlap = parts.consensus.counts, parts.ledger.policy.cost.overlap
     if overlap is None or not counts.finished:
         return 0
-    views_an_item = int(parts.board.stages.sum()) / counts.items
+    views_an_item = int(parts.consensus.stages.sum()) / counts.items
     return max(round((overlap * counts.finished - counts.finished_labels) / views_an_item), 0)
 
 
@@ -67,7 +72,7 @@ def _view_summary(parts: Parts, view: View) -> ViewSummary:
         parts.ledger.policy.bans.attention,
     )
     best = (parts.ledger.workers[index] for index in findings.best_workers)
-    cells, sureness = parts.board.sureness[view.index].tolist()
+    cells, confidence_totals = parts.consensus.confidence_totals[view.index].tolist()
     return ViewSummary(
         scale=view.book.scale,
         classes=tuple(view.book.classes()),
@@ -77,6 +82,6 @@ def _view_summary(parts: Parts, view: View) -> ViewSummary:
         edge_accuracy=round(attention * crowd.accuracy + (1 - attention) * crowd.chance, 4),
         best_workers=tuple(worker.name for worker in best if worker.name and not worker.banned),
         confusion=view.model.confusion(),
-        confidence=round(sureness / cells / STEPS, 4) if cells else None,
+        confidence=round(confidence_totals / cells / STEPS, 4) if cells else None,
         tolerance=float(f"{view.model.tolerance:.3g}") or None,
     )

@@ -48,7 +48,7 @@ def vote_columns(parts: Parts, rows: Ints) -> Iterator[list[list[Any]]]:
     """Yield the same votes many at a time, as a list for each of Vote's fields."""
     ledger, beliefs, votes = parts.ledger, parts.beliefs, parts.ledger.votes
     # A skill's equal labels have everything but their cell in common.
-    keys = ints(beliefs.judgements.skill, rows) * len(ledger.sayings) + ints(votes.said, rows)
+    keys = ints(beliefs.judgements.skill, rows) * len(ledger.raw_labels) + ints(votes.said, rows)
     _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
     common = np.array([_common(parts, row) for row in rows[firsts].tolist()], object).reshape(-1, 6)
     said, weights = common[:, 4:].T.astype(np.float64)
@@ -56,7 +56,7 @@ def vote_columns(parts: Parts, rows: Ints) -> Iterator[list[list[Any]]]:
     for start in range(0, len(rows), _AT_ONCE):
         some, kind = rows[start : start + _AT_ONCE], kinds[start : start + _AT_ONCE]
         cells, cell = np.unique(ints(votes.cell, some), return_inverse=True)
-        values, views = floats(parts.board.results.value, cells), ints(ledger.cells.view, cells)
+        values, views = floats(parts.consensus.results.value, cells), ints(ledger.cells.view, cells)
         consensus, agrees = np.empty(len(cells), object), np.empty(len(some), np.bool_)
         for view in np.unique(views).tolist():
             model, own = beliefs.views[view].model, views == view
@@ -83,7 +83,7 @@ def _common(parts: Parts, row: int) -> tuple[str, str, str, bool, float, float]:
 
 def soft_labels(parts: Parts, view: View) -> tuple[Coded, Coded, Floats]:
     """Return what `chances_of` gives for all of a view's cells: items, classes and chances."""
-    ledger, results, tables = parts.ledger, parts.board.results, view.model.tables
+    ledger, results, tables = parts.ledger, parts.consensus.results, view.model.tables
     cells = np.fromiter(ledger.cell_named[view.index].values(), np.intp)
     if tables is None:
         found = [(at, *each) for at in cells.tolist() for each in chances_of(parts, at).items()]
@@ -117,7 +117,7 @@ def soft_labels(parts: Parts, view: View) -> tuple[Coded, Coded, Floats]:
 
 def chances_of(parts: Parts, cell: int | None) -> dict[str, float]:
     """Return the chance of each class, tag or object, in line with the published confidence."""
-    results = parts.board.results
+    results = parts.consensus.results
     if cell is None or results.stage[cell] == EMPTY:
         return {}
     model, ballots = parts.beliefs.view_of(cell).model, [*parts.beliefs.ballots_in(cell).values()]
@@ -141,7 +141,7 @@ def detail_of(parts: Parts, item: str, view: str) -> ItemDetail | None:
         if cell is None
         else (ledger.register.gold.get(cell), ledger.register.rulings.get(cell))
     )
-    found = [] if cell is None else parts.board.consensus([cell])
+    found = [] if cell is None else parts.consensus.records([cell])
     if not (found or about or gold):
         return None
     return ItemDetail(
@@ -161,7 +161,7 @@ def detail_of(parts: Parts, item: str, view: str) -> ItemDetail | None:
 
 
 def _why(parts: Parts, cell: int) -> str:
-    results = parts.board.results
+    results = parts.consensus.results
     if results.ruled[cell]:
         return "Settled by an expert's ruling, which no vote overrules."
     if results.gold[cell]:
@@ -177,7 +177,7 @@ def _why(parts: Parts, cell: int) -> str:
 def _shares(parts: Parts, rows: Ints) -> Floats:
     """Return each vote's share of an independent one, which depends on its cell's other votes."""
     ledger, votes, sources = parts.ledger, parts.ledger.votes, parts.beliefs.sources
-    if not whole(sources.ties.source)[ints(votes.worker, rows)].any():
+    if not whole(sources.by_worker.source)[ints(votes.worker, rows)].any():
         return np.ones(len(rows))
     cells = np.unique(ints(votes.cell, rows))
     if len(cells) > _AT_ONCE:

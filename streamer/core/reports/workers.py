@@ -20,7 +20,7 @@ def record_of(parts: Parts, worker: Worker) -> WorkerRecord:
         for skill in beliefs.present_skills(index)
     }
     biases = [f"{sentence_of(each.bias, name)}." for name, each in views.items() if each.bias]
-    gold, gold_item = parts.evidence.gold[index], parts.desk.due_for(worker.name)
+    gold, gold_item = parts.evidence.gold[index], parts.scheduler.due_for(worker.name)
     kind, group = parts.ledger.role_of(worker)
     return WorkerRecord(
         project=parts.ledger.name,
@@ -38,7 +38,7 @@ def record_of(parts: Parts, worker: Worker) -> WorkerRecord:
         gold_alpha=1.0 + gold.right,
         gold_beta=1.0 + gold.wrong,
         risk=round(parts.evidence.risk(index), DIGITS),
-        forecast=round(parts.watch.forecast(index), DIGITS),
+        forecast=round(parts.monitors.forecast(index), DIGITS),
         gold_due=gold_item is not None,
         gold_item=gold_item,
         banned_at=worker.banned_at,
@@ -47,10 +47,10 @@ def record_of(parts: Parts, worker: Worker) -> WorkerRecord:
         trusted=worker.trusted,
         views=views,
         history=tuple(worker.history),
-        curve=parts.watch.curves.points(index),
+        curve=parts.monitors.curves.points(index),
         kind=kind,
         group=group,
-        bloc=parts.beliefs.sources.name_of(parts.beliefs.sources.ties.source[worker.index]),
+        bloc=parts.beliefs.sources.name_of(parts.beliefs.sources.by_worker.source[worker.index]),
         prior=worker.prior,
         decisions=worker.decisions,
         message=worker.message,

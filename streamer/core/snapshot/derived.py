@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, msgpack
 
-from streamer.core.dispatch.board import Progress
+from streamer.core.dispatch.consensus import Progress
 from streamer.core.evidence.evidence import GoldRecord
 from streamer.core.fit.sources import Named
 from streamer.core.fit.view import Findings, View
@@ -51,7 +51,7 @@ def dump(parts: Parts) -> Pages:
     """Yield the pages."""
     beliefs, evidence, rows = parts.beliefs, parts.evidence, [row.dump() for row in parts.rows]
     head = _Head(
-        beliefs.refits, evidence.gold_labels, beliefs.sources.named, parts.board.progress, rows
+        beliefs.refits, evidence.gold_labels, beliefs.sources.named, parts.consensus.progress, rows
     )
     yield "derived/head", encode(head)
     for view in beliefs.views:
@@ -74,7 +74,7 @@ def load(ledger: Ledger, pages: Mapping[str, bytes]) -> Parts:
     parts, head = Parts(ledger), msgpack.decode(pages["derived/head"], type=_Head)
     beliefs, evidence = parts.beliefs, parts.evidence
     beliefs.refits, evidence.gold_labels = head.refits, head.gold_labels
-    beliefs.sources.named, parts.board.progress = head.sources, head.progress
+    beliefs.sources.named, parts.consensus.progress = head.sources, head.progress
     for row, columns in zip(parts.rows, head.rows, strict=True):
         row.load(columns)
     beliefs.views = [_view(ledger, pages, index) for index in range(len(ledger.views))]
@@ -89,7 +89,7 @@ def load(ledger: Ledger, pages: Mapping[str, bytes]) -> Parts:
     parts.reserve()
     for name, table, count, _ in _tables(parts):
         read_table(pages, name, table, count)
-    parts.board.recount()
+    parts.consensus.recount()
     for cell in ledger.register.gold:
         index_truth(parts, cell)
     return parts

@@ -7,7 +7,7 @@ from msgspec import Struct, msgpack
 from streamer.core.api.events import Item
 from streamer.core.api.outputs import Alert
 from streamer.core.api.policy import Policy
-from streamer.core.ledger.entries import Register, Saying, Worker
+from streamer.core.ledger.entries import RawLabel, Register, Worker
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.snapshot.pages import (
     LONG,
@@ -42,7 +42,7 @@ def dump(ledger: Ledger, alerts: Iterable[Alert]) -> Pages:
     yield from table_pages("ledger/voters", ledger.voters, len(ledger.workers), LONG)
     yield from list_pages("ledger/ids", ledger.ids, LONG)
     yield from list_pages("ledger/items", ledger.items, LONG)
-    yield from list_pages("ledger/sayings", ledger.sayings, 8 * SHORT)
+    yield from list_pages("ledger/sayings", ledger.raw_labels, 8 * SHORT)
     yield from list_pages("ledger/workers", ledger.workers, SHORT)
     yield from list_pages("ledger/catalogue", list(ledger.catalogue.values()), 8 * SHORT)
 
@@ -59,7 +59,7 @@ def load(pages: Mapping[str, bytes]) -> tuple[Ledger, list[Alert]]:
     )
     ledger.ids = read_list(pages, "ledger/ids", str | None)
     ledger.items = read_list(pages, "ledger/items", str)
-    ledger.sayings = read_list(pages, "ledger/sayings", Saying)
+    ledger.raw_labels = read_list(pages, "ledger/sayings", RawLabel)
     ledger.workers = read_list(pages, "ledger/workers", Worker)
     ledger.catalogue = {each.item: each for each in read_list(pages, "ledger/catalogue", Item)}
     read_table(pages, "ledger/votes", ledger.votes, ledger.tally.votes)

@@ -17,7 +17,7 @@ from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
 from streamer.core.kinds.registry import answer_anyway
 from streamer.core.ledger.alerts import Subject
-from streamer.core.ledger.entries import Saying
+from streamer.core.ledger.entries import RawLabel
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import ints, whole
 from streamer.core.monitors.agreement import report_agreement
@@ -36,10 +36,10 @@ _AT_ONCE = 65_536  # votes
 def rebuild(old: Ledger) -> Parts:
     """Return a project with these facts. It stays muted until `resume`."""
     rows, ledger = old.present(np.arange(old.tally.votes)), Ledger(old.name, old.policy)
-    ledger.register, ledger.catalogue, ledger.sayings = (
+    ledger.register, ledger.catalogue, ledger.raw_labels = (
         copy(old.register),
         old.catalogue,
-        old.sayings,
+        old.raw_labels,
     )
     ledger.reindex()
     parts = mute(Parts(ledger))
@@ -65,7 +65,7 @@ def rebuild(old: Ledger) -> Parts:
 
 def mute(parts: Parts) -> Parts:
     """Let a project take events whose alerts and bans are already on record."""
-    parts.alerts.muted = parts.board.quiet = True
+    parts.alerts.muted = parts.consensus.quiet = True
     return parts
 
 
@@ -77,7 +77,7 @@ def finish(parts: Parts) -> None:
     settle(parts)
     parts.out.clear()
     whole(parts.agenda.notes.changed)[: len(parts.ledger.workers)] = True
-    whole(parts.board.marks.changed)[: len(parts.ledger.items)] = True
+    whole(parts.consensus.marks.changed)[: len(parts.ledger.items)] = True
 
 
 def adopt(parts: Parts, records: Iterable[WorkerRecord], alerts: Iterable[Alert]) -> None:
@@ -111,14 +111,14 @@ def resume(parts: Parts) -> None:
     """Unmute a project, bring its alerts into line with its beliefs, and publish every record."""
     alerts, beliefs = parts.alerts, parts.beliefs
     alerts.muted, alerts.epoch = False, (MODEL,)
-    parts.watch.crowd.dropped = Subject(AlertKind.DRIFT) in alerts.open
-    if not parts.board.quiet:
-        parts.out += parts.board.consensus(np.arange(len(parts.ledger.items)))
+    parts.monitors.crowd.dropped = Subject(AlertKind.DRIFT) in alerts.open
+    if not parts.consensus.quiet:
+        parts.out += parts.consensus.records(np.arange(len(parts.ledger.items)))
     for view in beliefs.views:
         report_agreement(alerts, view)
         report_copying(alerts, parts.ledger, beliefs, view)
     report_blocs(alerts, parts.ledger, beliefs)
-    whole(beliefs.scores.lean_at)[: len(beliefs.skills)] = 0
+    whole(beliefs.scores.bias_at)[: len(beliefs.skills)] = 0
     for worker in parts.ledger.worker_named.values():
         parts.agenda.look_at(worker.index, publish=True)
     parts.agenda.doubted = dict.fromkeys(parts.ledger.register.gold)
@@ -135,7 +135,7 @@ def _add_names(parts: Parts, old: Ledger) -> None:
         ledger.add_cell(old.cells.view[cell], item)
     for worker in old.workers:
         roster.enrol(parts, ledger.seat(worker))
-        parts.desk.heed(worker)
+        parts.scheduler.apply_prior(worker)
         parts.bans.put_in_force(worker, worker.banned)
         if not worker.name:
             parts.statuses.erase(worker.index)
@@ -153,10 +153,10 @@ def _inbox(parts: Parts, old: Ledger, rows: Ints) -> Records:
     answers = np.zeros((len(keys), 2))
     for at in first.argsort().tolist():
         said, index = divmod(int(keys[at]), len(views))
-        answers[at] = _read(parts, views[index], old.sayings[said])
+        answers[at] = _read(parts, views[index], old.raw_labels[said])
     inbox["code"], inbox["number"] = answers[place].T
     for cell, text in old.known_answers():
-        _read(parts, parts.beliefs.view_of(cell), Saying(text))
+        _read(parts, parts.beliefs.view_of(cell), RawLabel(text))
     for view in views:
         view.build_model(old.policy)
     for cell, _ in old.known_answers():
@@ -164,12 +164,12 @@ def _inbox(parts: Parts, old: Ledger, rows: Ints) -> Records:
     return inbox
 
 
-def _read(parts: Parts, view: View, saying: Saying) -> Answer:
+def _read(parts: Parts, view: View, raw_label: RawLabel) -> Answer:
     """Return a stored label's answer. A class that today's rules would refuse is kept."""
     answer = None
     with suppress(BadEvent):
-        answer = parts.beliefs.read(view.name, saying)
+        answer = parts.beliefs.read(view.name, raw_label)
     if (answer := answer or answer_anyway(view.book)) is None:
         return Answer(0, 0.0)
-    view.book.add(parts.beliefs.merged(saying.text), answer, saying.pair)
+    view.book.add(parts.beliefs.merged(raw_label.text), answer, raw_label.pair)
     return answer

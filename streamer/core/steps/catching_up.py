@@ -48,24 +48,24 @@ def catch_up(parts: Parts) -> None:
     for rows in votes.values():
         _note_judged(parts, rows)
     parts.alerts.muted = True  # so that nobody is tried
-    whole(beliefs.scores.lean_at)[:] = 0
+    whole(beliefs.scores.bias_at)[:] = 0
     for worker in ledger.worker_named.values():
         parts.agenda.look_at(worker.index)
     settle(parts)
 
 
-def hold_trials(parts: Parts) -> None:
+def run_ban_tests(parts: Parts) -> None:
     """After `catch_up`, try the workers on watch, and raise the alerts on biases and gold."""
     parts.is_batch = parts.alerts.muted = False
-    whole(parts.beliefs.scores.lean_at)[:] = 0
+    whole(parts.beliefs.scores.bias_at)[:] = 0
     parts.agenda.doubted = dict.fromkeys(parts.ledger.register.gold)
-    purses, workers = parts.evidence.purses.rows, parts.ledger.worker_named.values()
-    before = purses.copy()
-    for cases in (_FEW_CASES, parts.court.max_cases):
-        parts.court.max_cases = cases
-        for index in (worker.index for worker in workers if not purses["proven"][worker.index]):
+    e_values, workers = parts.evidence.e_values.rows, parts.ledger.worker_named.values()
+    before = e_values.copy()
+    for cases in (_FEW_CASES, parts.ban_test.max_cases):
+        parts.ban_test.max_cases = cases
+        for index in (worker.index for worker in workers if not e_values["proven"][worker.index]):
             if parts.statuses.of(index) in (WorkerStatus.WATCH, WorkerStatus.BIASED):
-                purses[index] = before[index]
+                e_values[index] = before[index]
                 parts.agenda.look_at(index)
         settle(parts)
 
@@ -73,12 +73,12 @@ def hold_trials(parts: Parts) -> None:
 def _is_doubted(parts: Parts, worker: Worker) -> bool:
     """Say whether a live job would try a worker, and no bias or shared source explains them."""
     ledger, beliefs, evidence, index = parts.ledger, parts.beliefs, parts.evidence, worker.index
-    if evidence.purses.wealth[index] < evidence.bar.proof or ledger.voters.banned[index]:
+    if evidence.e_values.wealth[index] < evidence.thresholds.proof or ledger.voters.banned[index]:
         return False
-    if worker.trusted or ledger.policy.bans.shadow or beliefs.sources.ties.source[index]:
+    if worker.trusted or ledger.policy.bans.shadow or beliefs.sources.by_worker.source[index]:
         return False
     return not any(
-        not beliefs.views[skill.view].findings.agreed or beliefs.look_for_lean(skill)
+        not beliefs.views[skill.view].findings.agreed or beliefs.look_for_bias(skill)
         for skill in beliefs.present_skills(index)
     )
 
@@ -101,7 +101,7 @@ def _note_judged(parts: Parts, rows: Ints) -> None:
     rows = rows[(whole(judgements.weight)[rows] > 0) & ~whole(judgements.followed)[rows]]
     whole(judgements.followed)[rows] = True
     cells = ints(parts.ledger.votes.cell, rows)
-    whole(judgements.consensus)[rows] = whole(parts.board.results.crowd)[cells]
+    whole(judgements.consensus)[rows] = whole(parts.consensus.results.crowd)[cells]
     followed = np.bincount(ints(judgements.skill, rows), minlength=len(scores.rows))
     whole(scores.followed)[:] += followed.astype(np.int32)
     whole(scores.review_at)[:] += followed.astype(np.int32)

@@ -14,7 +14,7 @@ from streamer.core.compiled import unchecked
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
 from streamer.core.kinds.registry import pair_in
-from streamer.core.ledger.entries import Saying
+from streamer.core.ledger.entries import RawLabel
 from streamer.core.parts import Parts
 from streamer.core.reports.workers import record_of
 from streamer.core.steps import loop, revisions, roster
@@ -79,25 +79,25 @@ def take_label(parts: Parts, label: Label) -> None:
     if label.id in ledger.register.retracted or label.item in ledger.register.removed:
         return
     cell = ledger.cell_of(label.item, label.view)
-    saying = Saying(label.label or "", _pair_of(parts, label, cell))
-    if label.label is None or (answer := parts.beliefs.read(label.view, saying)) is None:
+    raw_label = RawLabel(label.label or "", _pair_of(parts, label, cell))
+    if label.label is None or (answer := parts.beliefs.read(label.view, raw_label)) is None:
         revisions.skip(parts, label)
         return
     if revisions.was_skipped_later(ledger, label):
         return
     time, topic = nan if label.time is None else label.time, ledger.add_topic(label.topic)
     if (row := ledger.any_row_of(cell, name)) is not None:
-        revisions.revise(parts, row, label, saying, answer)
+        revisions.revise(parts, row, label, raw_label, answer)
         roster.set_role(parts, ledger.worker_named[name], label.worker_kind, label.worker_group)
         return
     ledger.tally.events += 1  # for the alerts of a refit that a new class calls for
-    view = roster.admit(parts, label.view, saying, answer)
+    view = roster.admit(parts, label.view, raw_label, answer)
     ledger.tally.events -= 1
     worker = roster.worker_for(parts, name)
     roster.set_role(parts, worker, label.worker_kind, label.worker_group)
-    known = (ledger.add_saying(saying), *answer)
-    if saying.pair is None:
-        view.known[saying.text] = known
+    known = (ledger.add_raw_label(raw_label), *answer)
+    if raw_label.pair is None:
+        view.known[raw_label.text] = known
     place = view.index, roster.cell_for(parts, view, label.item), worker.index
     take_inbox(
         parts, inbox_of([(*place, *known, time, label.seconds or 0.0, topic, False)]), [label]
@@ -116,7 +116,7 @@ def take_inbox(parts: Parts, inbox: Records, labels: Sequence[Label] = ()) -> in
     """
     ledger, views, place, changed = parts.ledger, parts.beliefs.views, 0, 0
     parts.reserve(len(inbox))
-    parts.board.queue.reserve(len(inbox))
+    parts.consensus.queue.reserve(len(inbox))
     arrays, grown = arrays_of(parts), _growth(parts)
     view_of, worker_of, cell_of = (inbox[name].data for name in ("view", "worker", "cell"))
     while place < len(inbox):
@@ -124,7 +124,7 @@ def take_inbox(parts: Parts, inbox: Records, labels: Sequence[Label] = ()) -> in
         if (row := ledger.find(cell_of[place], worker)) >= 0:
             answer = Answer(int(inbox["code"][place]), float(inbox["number"][place]))
             revisions.revise(
-                parts, row, labels[place], ledger.sayings[inbox["said"][place]], answer
+                parts, row, labels[place], ledger.raw_labels[inbox["said"][place]], answer
             )
             changed, stop = changed + (ledger.tally.events > events), place + 1
         else:
@@ -149,7 +149,7 @@ def _growth(parts: Parts) -> int:
 
 def _take_votes(parts: Parts, arrays: loop.Arrays, view: View, inbox: Records, place: int) -> int:
     if parts.is_batch:
-        tables = arrays.facts, arrays.believed, arrays.wagers
+        tables = arrays.facts, arrays.beliefs, arrays.evidence
         return record_labels(*tables, view.row.record, view.members.rows, inbox, place)
     if (tables := view.model.tables) is None:
         take_vote(parts, arrays, view, inbox[place])

@@ -8,11 +8,11 @@ from streamer.core.api.outputs import AlertKind
 from streamer.core.fit.rulings import is_refit_due
 from streamer.core.kinds.base import RIGHT
 from streamer.core.ledger.alerts import Subject
-from streamer.core.ledger.entries import GoldItem, Ruled, Saying
+from streamer.core.ledger.entries import GoldItem, RawLabel, Ruled
 from streamer.core.monitors.suspect_gold import turn_of
 from streamer.core.parts import Parts
 from streamer.core.steps import roster
-from streamer.core.steps.refitting import heed_known_answer, heed_new_gold, refit
+from streamer.core.steps.refitting import refit, refit_on_bloc_evidence, refit_on_failed_gold
 from streamer.core.steps.weighing import reweigh, take_back
 
 
@@ -23,8 +23,8 @@ def set_gold(parts: Parts, gold: Gold) -> None:
         return
     cell = ledger.cell_of(gold.item, gold.view)
     known = None if cell is None else ledger.register.gold.get(cell)
-    saying = Saying(gold.label or "", ledger.pair_of(cell))
-    if gold.label is None or (answer := beliefs.read(gold.view, saying)) is None:
+    raw_label = RawLabel(gold.label or "", ledger.pair_of(cell))
+    if gold.label is None or (answer := beliefs.read(gold.view, raw_label)) is None:
         if cell is not None and known:
             ledger.tally.events += 1
             withdraw_gold(parts, cell)
@@ -36,13 +36,13 @@ def set_gold(parts: Parts, gold: Gold) -> None:
     ):
         return
     ledger.tally.events += 1
-    cell = roster.cell_for(parts, roster.admit(parts, gold.view, saying, answer), gold.item)
+    cell = roster.cell_for(parts, roster.admit(parts, gold.view, raw_label, answer), gold.item)
     ledger.register.gold[cell] = GoldItem(gold.label)
     parts.alerts.resolve(_subject(parts, cell), "The gold answer was corrected.")
     rejudge(parts, cell, "corrected")
     if not known:
-        heed_new_gold(parts, cell)
-    heed_known_answer(parts, cell)
+        refit_on_failed_gold(parts, cell)
+    refit_on_bloc_evidence(parts, cell)
 
 
 def withdraw_gold(parts: Parts, cell: int) -> None:
@@ -61,8 +61,8 @@ def set_ruling(parts: Parts, ruling: Ruling) -> None:
     known = None if cell is None else ledger.register.rulings.get(cell)
     if ruling.label and (view := parts.beliefs.view_named(ruling.view)):
         ruling = replace(ruling, label=as_spelled(ruling.label, view.book.classes()))
-    saying = Saying(ruling.label or "", ledger.pair_of(cell))
-    if ruling.label is None or (answer := parts.beliefs.read(ruling.view, saying)) is None:
+    raw_label = RawLabel(ruling.label or "", ledger.pair_of(cell))
+    if ruling.label is None or (answer := parts.beliefs.read(ruling.view, raw_label)) is None:
         if cell is not None and known:
             ledger.tally.events += 1
             withdraw_ruling(parts, cell)
@@ -71,9 +71,9 @@ def set_ruling(parts: Parts, ruling: Ruling) -> None:
     if known and known.ruling == ruling:
         return
     ledger.tally.events += 1
-    view = roster.admit(parts, ruling.view, saying, answer)
+    view = roster.admit(parts, ruling.view, raw_label, answer)
     cell = roster.cell_for(parts, view, ruling.item)
-    crowd = parts.board.results.crowd[cell]
+    crowd = parts.consensus.results.crowd[cell]
     before = known.before if known else view.model.spell(crowd) if crowd == crowd else None
     ledger.register.rulings[cell] = Ruled(ruling, before)
     if gold := ledger.register.gold.get(cell):
@@ -83,7 +83,7 @@ def set_ruling(parts: Parts, ruling: Ruling) -> None:
     if not known and is_refit_due(len(ledger.register.rulings)):  # no label may ever bring one
         for index in sorted({ledger.cells.view[each] for each in ledger.register.rulings}):
             refit(parts, parts.beliefs.views[index])
-    heed_known_answer(parts, cell)
+    refit_on_bloc_evidence(parts, cell)
 
 
 def withdraw_ruling(parts: Parts, cell: int) -> None:
@@ -111,7 +111,9 @@ def index_truth(parts: Parts, cell: int) -> None:
     """Follow a cell's entries in the register. An item with a ruling of its own is still gold."""
     view = parts.beliefs.view_of(cell)
     parts.beliefs.set_truth(cell)
-    parts.desk.stock(cell, cell in view.gold and not parts.ledger.policy.teaches_overall(view.name))
+    parts.scheduler.stock(
+        cell, cell in view.gold and not parts.ledger.policy.teaches_overall(view.name)
+    )
 
 
 def rejudge(parts: Parts, cell: int, change: str) -> None:

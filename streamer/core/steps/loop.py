@@ -11,14 +11,14 @@ import numpy as np
 from streamer.arrays import Records
 from streamer.core.compiled import compiled_in_place
 from streamer.core.dispatch import gold_schedule, results
-from streamer.core.dispatch.results import Posts
+from streamer.core.dispatch.results import ConsensusArrays
 from streamer.core.evidence import betting
-from streamer.core.evidence.betting import Wagers
-from streamer.core.fit.agenda import Owed, note_worker
+from streamer.core.evidence.betting import EvidenceArrays
+from streamer.core.fit.agenda import PendingWork, note_worker
 from streamer.core.fit.tables import (
     CROWDED,
     MIN_WEIGHT,
-    Believed,
+    BeliefArrays,
     enter_vote,
     gather_ballots,
     set_judgement,
@@ -26,11 +26,11 @@ from streamer.core.fit.tables import (
 from streamer.core.kinds.ballots import NEVER
 from streamer.core.kinds.classes import confusion_live
 from streamer.core.kinds.classes.confusion_live import Tables
-from streamer.core.ledger.votes import Facts, add_vote, find_vote
+from streamer.core.ledger.votes import LedgerArrays, add_vote, find_vote
 from streamer.core.monitors import curve, forecast
 from streamer.core.monitors.speeding import time_vote
 from streamer.core.monitors.status import may_change
-from streamer.core.monitors.watch import Watched, follow
+from streamer.core.monitors.watch import MonitorArrays, follow
 
 ALL = 2**31  # of a cell's votes
 
@@ -47,12 +47,12 @@ INBOX = np.dtype(  # labels whose names have been looked up
 class Arrays(NamedTuple):
     """All the parts' tables."""
 
-    facts: Facts
-    believed: Believed
-    wagers: Wagers
-    watched: Watched
-    posts: Posts
-    owed: Owed
+    facts: LedgerArrays
+    beliefs: BeliefArrays
+    evidence: EvidenceArrays
+    monitors: MonitorArrays
+    posts: ConsensusArrays
+    pending: PendingWork
     standings: Records
     waits: Records
     account: Any
@@ -72,7 +72,7 @@ def take_labels(
             return place
         if find_vote(facts.votes, facts.lookup, label.cell, label.worker) >= 0:
             return place
-        habit = confusion_live.habit(tables, arrays.believed.scores[skill].slot, label.code)
+        habit = confusion_live.habit(tables, arrays.beliefs.scores[skill].slot, label.code)
         enter(arrays, view, label, skill, habit)
         weigh(arrays, view, tables, label.cell, votes_to_weigh(arrays.posts, label.cell))
         if conclude(arrays, view, label):
@@ -83,21 +83,21 @@ def take_labels(
 @compiled_in_place
 def enter(arrays: Arrays, view: Any, label: Any, skill: int, habit: float) -> None:
     """Add a vote to the ledger, put up its stake, and let the monitors see its behaviour."""
-    facts, watched, worker = arrays.facts, arrays.watched, label.worker
-    row = add_vote(facts, label, label.excused or watched.crowd.dropped)
-    enter_vote(arrays.believed, view, row, worker, skill, label)
-    betting.stake(arrays.wagers, row, worker, facts.voters[worker].arrived - 1, habit)
+    facts, monitors, worker = arrays.facts, arrays.monitors, label.worker
+    row = add_vote(facts, label, label.excused or monitors.crowd.dropped)
+    enter_vote(arrays.beliefs, view, row, worker, skill, label)
+    betting.stake(arrays.evidence, row, worker, facts.voters[worker].arrived - 1, habit)
     answer = np.int64(label.said) << 8 | label["view"]
-    watched.tokens[row].token = forecast.note_label(
-        watched.forecasts[worker], answer, label.topic, label.seconds
+    monitors.tokens[row].token = forecast.note_label(
+        monitors.forecasts[worker], answer, label.topic, label.seconds
     )
     if label.seconds:
-        time_vote(facts, watched.speeds, watched.paces, arrays.owed, row)
-    arrays.owed.notes[worker].changed = True
+        time_vote(facts, monitors.speeds, monitors.paces, arrays.pending, row)
+    arrays.pending.notes[worker].changed = True
 
 
 @compiled_in_place
-def votes_to_weigh(posts: Posts, cell: int) -> int:
+def votes_to_weigh(posts: ConsensusArrays, cell: int) -> int:
     """After a change to a cell, return ALL, or for a crowded one that can wait, 1 on gold or 0."""
     truth, labels = posts.truths[cell], posts.cells[cell].labels
     truth.unweighed += 1
@@ -111,13 +111,13 @@ def votes_to_weigh(posts: Posts, cell: int) -> int:
 @compiled_in_place
 def weigh(arrays: Arrays, view: Any, tables: Tables, cell: int, at_most: int) -> None:
     """Post a cell's consensus if ALL are weighed, and judge the votes that can now be judged."""
-    ballots, gold = arrays.believed.ballots, arrays.believed.truths[cell].gold
+    ballots, gold = arrays.beliefs.ballots, arrays.beliefs.truths[cell].gold
     count, groups, voices, models_only = gather_ballots(
-        arrays.facts, arrays.believed, cell, at_most, view.peers_wanted
+        arrays.facts, arrays.beliefs, cell, at_most, view.peers_wanted
     )
     confusion_live.believe(tables, ballots, count, groups)
     if at_most == ALL:
-        arrays.believed.truths[cell].unweighed = 0
+        arrays.beliefs.truths[cell].unweighed = 0
         best, confidence, second, also = confusion_live.decide(tables, ballots, count, voices)
         verdict = float(best), confidence, 0.0, second, also
         results.post(arrays.posts, view, cell, verdict, voices, models_only)
@@ -130,54 +130,67 @@ def weigh(arrays: Arrays, view: Any, tables: Tables, cell: int, at_most: int) ->
 @compiled_in_place
 def enter_judgements(arrays: Arrays, count: int, on_gold: bool) -> None:
     """Enter the judged ballots in their workers' counts, betting scores and monitors."""
-    believed, owed, watched = arrays.believed, arrays.owed, arrays.watched
+    beliefs, pending, monitors = arrays.beliefs, arrays.pending, arrays.monitors
     for place in range(count - 1, -1, -1):
-        ballot = believed.ballots[place]
+        ballot = beliefs.ballots[place]
         if not ballot.judged:
             continue
         row, worker = ballot.row, arrays.facts.votes[ballot.row].worker
-        judgement, score = believed.judgements[row], believed.scores[ballot.skill]
+        judgement, score = beliefs.judgements[row], beliefs.scores[ballot.skill]
         ballot.certainty = max(ballot.certainty, MIN_WEIGHT)
-        set_judgement(believed, row, worker, ballot.right, ballot.certainty)
+        set_judgement(beliefs, row, worker, ballot.right, ballot.certainty)
         judgement.scored, judgement.learned, judgement.on_gold = True, True, on_gold
         judgement.consensus = ballot.consensus
-        betting.settle_bet(arrays.wagers, arrays.facts, row, ballot.typical)
+        betting.settle_bet(arrays.evidence, arrays.facts, row, ballot.typical)
         due = on_gold and arrays.account.floor > 0
         if not judgement.followed:
             judgement.followed = True
             score.followed += 1
-            due |= follow(watched, worker, watched.tokens[row].token, ballot, on_gold)
+            due |= follow(monitors, worker, monitors.tokens[row].token, ballot, on_gold)
             labels = arrays.facts.voters[worker].labels
-            curve.note(watched.curves[worker], ballot.right, ballot.certainty, labels)
+            curve.note(monitors.curves[worker], ballot.right, ballot.certainty, labels)
             if on_gold:
-                expects = forecast.predict(watched.forecasts[worker])
+                expects = forecast.predict(monitors.forecasts[worker])
                 gold_schedule.weigh_result(
-                    arrays.waits[worker], arrays.account, ballot.vouched, ballot.expected, expects
+                    arrays.waits[worker],
+                    arrays.account,
+                    ballot.leave_one_out,
+                    ballot.expected,
+                    expects,
                 )
         if on_gold:
-            owed.notes[owed.queued.golds].gold = row
-            owed.queued.golds += 1
-        due |= score.followed >= min(score.review_at, score.lean_at)
-        total, wagers = believed.totals[worker], arrays.wagers
-        due |= may_change(arrays.standings[worker], total, wagers.purses[worker], wagers.bar)
-        owed.notes[worker].changed = True
+            pending.notes[pending.queued.golds].gold = row
+            pending.queued.golds += 1
+        due |= score.followed >= min(score.review_at, score.bias_at)
+        total, evidence = beliefs.totals[worker], arrays.evidence
+        due |= may_change(
+            arrays.standings[worker], total, evidence.e_values[worker], evidence.thresholds
+        )
+        pending.notes[worker].changed = True
         if due:
-            note_worker(owed, worker)
+            note_worker(pending, worker)
 
 
 @compiled_in_place
 def conclude(arrays: Arrays, view: Any, label: Any) -> bool:
     """Plan the worker's next gold, and say whether the label has left work for Python."""
-    facts, account, queued, worker = arrays.facts, arrays.account, arrays.owed.queued, label.worker
-    was_gold = arrays.believed.truths[label.cell].has_gold
+    facts, account, queued, worker = (
+        arrays.facts,
+        arrays.account,
+        arrays.pending.queued,
+        label.worker,
+    )
+    was_gold = arrays.beliefs.truths[label.cell].has_gold
     if account.servable and not facts.voters[worker].banned:
-        own, record = arrays.waits[worker], arrays.watched.forecasts[worker]
-        risk = betting.risk_of(arrays.wagers.purses[worker], arrays.wagers.bar.proof)
+        own, record = arrays.waits[worker], arrays.monitors.forecasts[worker]
+        risk = betting.risk_of(arrays.evidence.e_values[worker], arrays.evidence.thresholds.proof)
         has_peers = (record.scored - record.golds) * 2 > record.labels
         gold_schedule.plan(own, account, facts.tally.events, was_gold, risk, has_peers)
         if gold_schedule.is_due(own, account) != own.shown:
             own.shown, queued.gold_turned = not own.shown, not arrays.quiet
-    owed = was_gold or queued.gold_turned or queued.workers > 0 or arrays.watched.crowd.due
+    pending = was_gold or queued.gold_turned or queued.workers > 0 or arrays.monitors.crowd.due
     return bool(
-        owed or view.arrived >= view.refit_at or facts.tally.tasks == arrays.posts.counts.affordable
+        pending
+        or view.arrived >= view.refit_at
+        or facts.tally.tasks == arrays.posts.counts.affordable
     )

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from streamer.core.api.events import Gold, Item, Label, Retract
 from streamer.core.api.fields import BadEvent
-from streamer.core.ledger.entries import Saying
+from streamer.core.ledger.entries import RawLabel
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.ledger.origins import Claim, Claims, Life, whole_of
+from streamer.core.ledger.origins import Claim, Claims, IdGeneration, whole_of
 from streamer.core.parts import Parts
 from streamer.core.steps import intake, known_answers, orders, removal
 
@@ -72,7 +72,11 @@ def retract(parts: Parts, order: Retract) -> None:
 
 
 def _end(
-    ledger: Ledger, lives: dict[str, Life], gone: dict[str, None], name: str, at: float | None
+    ledger: Ledger,
+    lives: dict[str, IdGeneration],
+    gone: dict[str, None],
+    name: str,
+    at: float | None,
 ) -> bool:
     """Record a deletion, and say whether it is news. With no time, the name is gone for good."""
     if name in gone and name not in lives:
@@ -82,7 +86,7 @@ def _end(
     elif name in lives and at <= lives[name].deleted_at:
         return False
     else:
-        lives.setdefault(name, Life()).end(at)
+        lives.setdefault(name, IdGeneration()).end(at)
     ledger.tally.events += name in gone  # or else the removal counts it
     return True
 
@@ -122,7 +126,7 @@ def _admitting(
         raise
     is_news = bool(freed)
     for lives, _, name, made in names:
-        if made is not None and not lives.setdefault(name, Life()).has(made):
+        if made is not None and not lives.setdefault(name, IdGeneration()).has(made):
             lives[name].made.append(made)
             is_news = True
     if whole != event.item and event.item not in origins.parts.setdefault(whole, {}):
@@ -161,7 +165,7 @@ def _claim(parts: Parts, gold: Gold, own_id: str) -> None:
     ledger, origins = parts.ledger, parts.ledger.register.origins
     if gold.label is not None:
         pair = ledger.pair_of(ledger.cell_of(gold.item, gold.view))
-        parts.beliefs.read(gold.view, Saying(gold.label, pair))
+        parts.beliefs.read(gold.view, RawLabel(gold.label, pair))
     claims = origins.claims.setdefault(gold.item, {}).setdefault(gold.view, Claims())
     new, old = Claim(gold.label, gold.claimed_at or 0.0), claims.by_id.get(own_id)
     if old and (old == new or old.time > new.time):

@@ -11,7 +11,7 @@ from streamer.core.dispatch.budget import report_budget
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer, Codebook
 from streamer.core.kinds.registry import codebook_for, pair_in
-from streamer.core.ledger.entries import Saying, Worker
+from streamer.core.ledger.entries import RawLabel, Worker
 from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
 from streamer.core.steps import removal, roster
@@ -46,9 +46,9 @@ def set_policy(parts: Parts, policy: Policy) -> None:
     ledger.tally.events += 1
     ledger.policy = policy
     parts.evidence.follow_policy()
-    parts.desk.follow_policy()
-    parts.board.recount()
-    report_budget(parts.alerts, ledger.tally.tasks, parts.board.counts.affordable)
+    parts.scheduler.follow_policy()
+    parts.consensus.recount()
+    report_budget(parts.alerts, ledger.tally.tasks, parts.consensus.counts.affordable)
     for view, recoding in zip(views, recodings, strict=True):
         _catch_up(parts, view, old, recoding)
     for worker in list(ledger.worker_named.values()):
@@ -73,21 +73,21 @@ def _recoding(parts: Parts, view: View, policy: Policy) -> Recoding | None:
     if old == new:
         return None
 
-    def answer_of(saying: Saying) -> Answer:
-        text = policy.merge.classes.get(saying.text, saying.text)
-        if (answer := book.read(text, saying.pair)) is None:
+    def answer_of(raw_label: RawLabel) -> Answer:
+        text = policy.merge.classes.get(raw_label.text, raw_label.text)
+        if (answer := book.read(text, raw_label.pair)) is None:
             raise BadEvent(f"{shown(text)} would be no answer")
-        book.add(text, answer, saying.pair)
+        book.add(text, answer, raw_label.pair)
         return answer
 
     said = whole(ledger.votes.said)[ledger.present(ledger.rows_of_view(view.index))].tolist()
     try:
         for place in dict.fromkeys(said):
-            pair_in(policy, name, *ledger.sayings[place].pair or (None, None))
-        answers = {place: answer_of(ledger.sayings[place]) for place in dict.fromkeys(said)}
+            pair_in(policy, name, *ledger.raw_labels[place].pair or (None, None))
+        answers = {place: answer_of(ledger.raw_labels[place]) for place in dict.fromkeys(said)}
         for cell, text in ledger.known_answers():
             if ledger.cells.view[cell] == view.index:
-                answer_of(Saying(text, ledger.pair_of(cell)))
+                answer_of(RawLabel(text, ledger.pair_of(cell)))
     except BadEvent as error:
         raise BadEvent(
             f"policy: it cannot hold a label already given{in_view(name)}: {error}"
@@ -115,7 +115,7 @@ def _catch_up(parts: Parts, view: View, old: Policy, recoding: Recoding | None) 
     for cell in list(view.gold) if retaught else ():
         index_truth(parts, cell)
     if rescored or retaught or (policy.stopping, policy.method) != (old.stopping, old.method):
-        parts.board.reopen(np.array(list(cells), np.intp))
+        parts.consensus.reopen(np.array(list(cells), np.intp))
         reweigh(parts, cells)
     if view.findings.stale or policy.bans.attention != old.bans.attention:
         refit(parts, view)
@@ -127,7 +127,7 @@ def _merge(parts: Parts, worker: Worker) -> None:
     name, tasks, labels = ledger.final_name(worker.name), ledger.tally.tasks, []
     topics = ["", *ledger.register.topics]
     for row in ledger.present(ledger.rows_by(worker.index)).tolist():
-        (item, view), (text, pair) = ledger.place_of(votes.cell[row]), ledger.saying_of(row)
+        (item, view), (text, pair) = ledger.place_of(votes.cell[row]), ledger.raw_label_of(row)
         time, topic = None if isnan(votes.time[row]) else votes.time[row], topics[votes.topic[row]]
         role = worker.kind if worker.kind != "person" else None, worker.group
         labels.append(

@@ -6,18 +6,18 @@ from typing import Any
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled_in_place
 from streamer.core.evidence import betting
-from streamer.core.evidence.betting import Wagers
-from streamer.core.fit.tables import Believed, enter_vote
+from streamer.core.evidence.betting import EvidenceArrays
+from streamer.core.fit.tables import BeliefArrays, enter_vote
 from streamer.core.kinds.classes import confusion_live
 from streamer.core.kinds.classes.confusion_live import Tables
-from streamer.core.ledger.votes import Facts, add_vote, find_vote
+from streamer.core.ledger.votes import LedgerArrays, add_vote, find_vote
 
 
 @compiled_in_place
 def record_labels(
-    facts: Facts,
-    believed: Believed,
-    wagers: Wagers,
+    facts: LedgerArrays,
+    beliefs: BeliefArrays,
+    evidence: EvidenceArrays,
     view: Any,
     members: Records,
     inbox: Records,
@@ -32,8 +32,8 @@ def record_labels(
         if find_vote(facts.votes, facts.lookup, label.cell, worker) >= 0:
             return place
         row = add_vote(facts, label, False)
-        enter_vote(believed, view, row, worker, skill, label)
-        betting.stake(wagers, row, worker, facts.voters[worker].arrived - 1, nan)
+        enter_vote(beliefs, view, row, worker, skill, label)
+        betting.stake(evidence, row, worker, facts.voters[worker].arrived - 1, nan)
     return len(inbox)
 
 

@@ -25,7 +25,10 @@ def refit(parts: Parts, view: View) -> None:
     unsent = whole(parts.beliefs.totals.unsent)
     was_unsent = unsent.copy()
     ledger, beliefs, searching = parts.ledger, parts.beliefs, is_search_due(view)
-    ties, findings = whole(beliefs.sources.ties.source).copy(), beliefs.sources.named.findings
+    by_worker, findings = (
+        whole(beliefs.sources.by_worker.source).copy(),
+        beliefs.sources.named.findings,
+    )
     if (found := fit_view(ledger, beliefs, view, searching)) is None:
         return
     gathered, fit, weight = found
@@ -33,7 +36,7 @@ def refit(parts: Parts, view: View) -> None:
     report_conflict(parts.alerts, ledger, beliefs, view, gathered, fit)
     if searching:
         report_copying(parts.alerts, ledger, beliefs, view)
-    parts.board.post_fit(view, gathered, fit)
+    parts.consensus.post_fit(view, gathered, fit)
     workers = np.unique([skill.worker for skill in gathered.window.skills])
     parts.evidence.rebet(gathered.rows[: gathered.window.own], fit.typical, weight, workers)
     for worker in parts.statuses.unsettled(workers).tolist():
@@ -41,14 +44,14 @@ def refit(parts: Parts, view: View) -> None:
     moved = parts.statuses.take_moved(workers) if len(workers) > _FEW_WORKERS else workers
     unsent[:] = was_unsent
     unsent[moved] = whole(parts.agenda.notes.changed)[moved] = True
-    retied = np.flatnonzero(ties != whole(beliefs.sources.ties.source)).tolist()
+    retied = np.flatnonzero(by_worker != whole(beliefs.sources.by_worker.source)).tolist()
     for worker in retied:
         cells = ints(ledger.votes.cell, ledger.present(ledger.rows_by(worker)))
         for cell in np.setdiff1d(cells, gathered.cells).tolist():
             parts.agenda.weigh(cell)
         parts.agenda.look_at(worker, publish=True)
     if retied:
-        parts.watch.restart(retied, np.isin(gathered.workers, retied).mean() > _NEW_YARDSTICK)
+        parts.monitors.restart(retied, np.isin(gathered.workers, retied).mean() > _NEW_YARDSTICK)
     if retied or findings != beliefs.sources.named.findings:
         parts.bans.follow_blocs()
         parts.agenda.doubted |= {
@@ -57,9 +60,9 @@ def refit(parts: Parts, view: View) -> None:
     report_blocs(parts.alerts, ledger, beliefs)
 
 
-def heed_new_gold(parts: Parts, cell: int) -> None:
+def refit_on_failed_gold(parts: Parts, cell: int) -> None:
     """Refit once enough gold contradicts the crowd, since no more labels may come to do so."""
-    view, crowd = parts.beliefs.view_of(cell), parts.board.results.crowd[cell]
+    view, crowd = parts.beliefs.view_of(cell), parts.consensus.results.crowd[cell]
     findings, gold = view.findings, view.gold.get(cell)
     if gold is not None and parts.ledger.cells.labels[cell] and crowd == crowd:
         findings.missed_since_fit += not view.model.matches(crowd, gold)
@@ -67,11 +70,11 @@ def heed_new_gold(parts: Parts, cell: int) -> None:
             refit(parts, view)
 
 
-def heed_known_answer(parts: Parts, cell: int) -> None:
+def refit_on_bloc_evidence(parts: Parts, cell: int) -> None:
     """Refit if a new gold answer or ruling may show whether a bloc is right. Many wait for more."""
     ledger, view, sources = parts.ledger, parts.beliefs.view_of(cell), parts.beliefs.sources
     known = len(ledger.register.gold) + len(ledger.register.rulings)
     if known > _MORE_KNOWN * view.findings.known_at_fit and (undecided := sources.undecided()):
         workers = ints(ledger.votes.worker, ledger.rows_in(cell))
-        if np.isin(ints(sources.ties.source, workers), undecided).any():
+        if np.isin(ints(sources.by_worker.source, workers), undecided).any():
             refit(parts, view)

@@ -7,7 +7,7 @@ from streamer.core.api.events import Retract
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import ProjectDeleted, WorkerErased
 from streamer.core.kinds.ballots import INDEPENDENT
-from streamer.core.ledger.entries import Saying
+from streamer.core.ledger.entries import RawLabel
 from streamer.core.parts import Parts
 from streamer.core.steps import revisions
 from streamer.core.steps.known_answers import withdraw_gold, withdraw_ruling
@@ -42,10 +42,10 @@ def erase(parts: Parts, name: str) -> None:
             revisions.remove(parts, row)
         cells, parts.agenda.cells = parts.agenda.cells, {}
         reweigh(parts, cells)
-        was_tied = parts.beliefs.sources.ties.source[worker.index] != INDEPENDENT
-        for part in (parts.beliefs, parts.evidence, parts.statuses, parts.watch):
+        was_tied = parts.beliefs.sources.by_worker.source[worker.index] != INDEPENDENT
+        for part in (parts.beliefs, parts.evidence, parts.statuses, parts.monitors):
             part.erase(worker.index)
-        parts.desk.waits.clear(worker.index)
+        parts.scheduler.waits.clear(worker.index)
         ledger.erase(worker)
         parts.alerts.forget(name)
         parts.bans.check_limit()
@@ -60,7 +60,7 @@ def announce_deletion(parts: Parts) -> None:
     """Publish the removal of every item and worker, and then of the project."""
     ledger = parts.ledger
     for cell in range(len(ledger.items)):
-        parts.board.clear(cell)
+        parts.consensus.clear(cell)
     parts.out += [WorkerErased(ledger.name, name) for name in ledger.worker_named]
     parts.out.append(ProjectDeleted(ledger.name))
 
@@ -81,13 +81,13 @@ def _reinstate(parts: Parts, row: int) -> bool:
     ledger = parts.ledger
     view = ledger.place_of(ledger.votes.cell[row])[1]
     for version in reversed(ledger.register.overtaken.get(row, ())):
-        saying = Saying(version.label, ledger.saying_of(row).pair)
+        raw_label = RawLabel(version.label, ledger.raw_label_of(row).pair)
         with suppress(BadEvent):  # the policy has since dropped its class
-            answer = parts.beliefs.read(view, saying)
+            answer = parts.beliefs.read(view, raw_label)
             if answer is not None and version.id not in ledger.register.retracted:
-                admit(parts, view, saying, answer)
+                admit(parts, view, raw_label, answer)
                 ledger.set_source(row, version.id, nan if version.time is None else version.time)
-                revisions.restate(parts, row, saying, answer)
+                revisions.restate(parts, row, raw_label, answer)
                 return True
     return False
 

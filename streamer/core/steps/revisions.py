@@ -9,7 +9,7 @@ import numpy as np
 
 from streamer.core.api.events import Label
 from streamer.core.kinds.base import Answer
-from streamer.core.ledger.entries import Saying, Version
+from streamer.core.ledger.entries import RawLabel, Version
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.votes import pass_time
 from streamer.core.parts import Parts
@@ -19,9 +19,9 @@ from streamer.core.steps.weighing import take_back
 _MAX_VERSIONS = 8
 
 
-def revise(parts: Parts, row: int, label: Label, saying: Saying, answer: Answer) -> None:
+def revise(parts: Parts, row: int, label: Label, raw_label: RawLabel, answer: Answer) -> None:
     """Apply a label from a worker who already has a row in its cell."""
-    ledger, votes, text, time = parts.ledger, parts.ledger.votes, saying.text, label.time
+    ledger, votes, text, time = parts.ledger, parts.ledger.votes, raw_label.text, label.time
     own_id = ledger.ids[row]
     if not votes.gone[row]:
         known = next((v for v in ledger.register.overtaken.get(row, ()) if v.id == label.id), None)
@@ -33,24 +33,24 @@ def revise(parts: Parts, row: int, label: Label, saying: Saying, answer: Answer)
             return
         if own_id is not None and label.id not in (None, own_id):
             then = None if isnan(votes.time[row]) else votes.time[row]
-            _keep(ledger, row, Version(own_id, ledger.saying_of(row).text, then))
+            _keep(ledger, row, Version(own_id, ledger.raw_label_of(row).text, then))
         if answer == parts.beliefs.answer_of(row):
             ledger.set_source(row, label.id or own_id, votes.time[row] if time is None else time)
             return
     ledger.tally.events += 1
     pass_time(ledger.tally.record, nan if time is None else time)
-    admit(parts, label.view, saying, answer)
+    admit(parts, label.view, raw_label, answer)
     ledger.set_source(row, label.id, nan if time is None else time)
-    restate(parts, row, saying, answer, label.seconds or 0.0)
+    restate(parts, row, raw_label, answer, label.seconds or 0.0)
 
 
 def restate(
-    parts: Parts, row: int, saying: Saying, answer: Answer, seconds: float | None = None
+    parts: Parts, row: int, raw_label: RawLabel, answer: Answer, seconds: float | None = None
 ) -> None:
     """Give a row another answer, bringing it back if it was gone."""
     ledger, beliefs, cell = parts.ledger, parts.beliefs, parts.ledger.votes.cell[row]
     take_back(parts, row)
-    ledger.restate(row, saying, seconds)
+    ledger.restate(row, raw_label, seconds)
     if answer != beliefs.answer_of(row):
         beliefs.reread(row, answer)
         parts.evidence.forget_habits(np.array([row]))

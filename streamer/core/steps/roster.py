@@ -8,7 +8,7 @@ from streamer.core.evidence.evidence import GoldRecord
 from streamer.core.fit.tables import FIRST_REFIT
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
-from streamer.core.ledger.entries import Saying, Worker
+from streamer.core.ledger.entries import RawLabel, Worker
 from streamer.core.parts import Parts
 from streamer.core.steps.refitting import refit
 from streamer.core.steps.weighing import reweigh
@@ -19,7 +19,7 @@ def view_for(parts: Parts, name: str) -> View:
     if view := parts.beliefs.view_named(name):
         return view
     parts.ledger.add_view(name)
-    parts.board.recount()
+    parts.consensus.recount()
     view = parts.beliefs.add_view(name)
     view.members.reserve(len(parts.beliefs.totals.rows))
     return view
@@ -48,8 +48,8 @@ def enrol(parts: Parts, worker: Worker) -> None:
     parts.beliefs.eras.append([])
     parts.evidence.gold.append(GoldRecord())
     parts.evidence.retest(worker.index)
-    parts.watch.enrol(worker.index)
-    parts.desk.enrol([worker])
+    parts.monitors.enrol(worker.index)
+    parts.scheduler.enrol([worker])
     parts.beliefs.sources.declare(worker.index, *parts.ledger.role_of(worker))
     parts.agenda.look_at(worker.index, publish=True)
     if parts.ledger.role_of(worker)[0] == "model":
@@ -90,16 +90,16 @@ def set_prior(parts: Parts, name: str, prior: Prior) -> None:
     parts.ledger.tally.events += 1
     worker = worker_for(parts, name)
     worker.prior = prior
-    parts.desk.heed(worker)
+    parts.scheduler.apply_prior(worker)
     for skill in parts.beliefs.present_skills(worker.index):
         parts.beliefs.review(parts.beliefs.views[skill.view], [skill])
     parts.agenda.look_at(worker.index, publish=True)
 
 
-def admit(parts: Parts, view_name: str, saying: Saying, answer: Answer) -> View:
+def admit(parts: Parts, view_name: str, raw_label: RawLabel, answer: Answer) -> View:
     """Return the view of an answer that has been read, making room for its class if it is new."""
     view = view_for(parts, view_name)
-    if not view.book.add(parts.beliefs.merged(saying.text), answer, saying.pair):
+    if not view.book.add(parts.beliefs.merged(raw_label.text), answer, raw_label.pair):
         return view
     if view.outgrew_model():
         start_over(parts, view)
@@ -119,7 +119,7 @@ def start_over(parts: Parts, view: View) -> None:
     ledger, cells = parts.ledger, list(parts.ledger.cell_named[view.index].values())
     parts.beliefs.rebuild_model(view, afresh=True)
     parts.evidence.forget_habits(ledger.rows_of_view(view.index))
-    parts.board.void(np.array(cells, np.intp))
+    parts.consensus.void(np.array(cells, np.intp))
     for cell in cells:
         if cell in ledger.register.gold or cell in ledger.register.rulings:
             parts.beliefs.set_truth(cell)

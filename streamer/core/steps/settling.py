@@ -29,7 +29,7 @@ def settle(parts: Parts) -> None:
         if agenda.cells:
             cells, agenda.cells = agenda.cells, {}
             reweigh(parts, cells)
-        elif parts.watch.crowd.due:
+        elif parts.monitors.crowd.due:
             _check_crowd(parts)
         elif agenda.doubted:
             check_gold(parts, agenda.doubted.popitem()[0])
@@ -41,7 +41,7 @@ def settle(parts: Parts) -> None:
                 _look_at(parts, workers[index])
         else:
             break
-    if affordable := parts.board.counts.affordable:
+    if affordable := parts.consensus.counts.affordable:
         report_budget(parts.alerts, parts.ledger.tally.tasks, affordable)
 
 
@@ -56,15 +56,15 @@ def refresh(parts: Parts) -> None:
     parts.bans.check_limit()
     for worker in np.flatnonzero(whole(beliefs.totals.unsent)).tolist():
         for skill in beliefs.present_skills(worker):
-            beliefs.scores.lean_at[skill.index] = 0
+            beliefs.scores.bias_at[skill.index] = 0
         parts.agenda.look_at(worker, publish=True)
 
 
 def _check_crowd(parts: Parts) -> None:
     """If a crowd-wide drop has begun, excuse the labels that were given before it was noticed."""
     if parts.alerts.muted:
-        parts.watch.crowd.due = False
-    elif warnings.report_crowd_shift(parts.alerts, parts.watch):
+        parts.monitors.crowd.due = False
+    elif warnings.report_crowd_shift(parts.alerts, parts.monitors):
         votes = parts.ledger.tally.votes
         latest = whole(parts.beliefs.judgements.weight)[:votes][-_LONGEST_LOOK:][::-1]
         since = votes - int(np.searchsorted(latest.cumsum(dtype=np.float64), _NOTICED_WITHIN))
@@ -79,25 +79,27 @@ def _look_at(parts: Parts, worker: Worker) -> None:
     if not worker.name:  # erased, though their blank rows remain
         del parts.agenda.workers[index]
         return
-    if parts.watch.drifts.shifted[index]:
-        judged = warnings.report_shift(alerts, parts.watch, worker)
+    if parts.monitors.drifts.shifted[index]:
+        judged = warnings.report_shift(alerts, parts.monitors, worker)
         if not worker.banned:
             _start_era(parts, index, judged)
     parts.bans.consider(worker, beliefs.totals.scored[index])
     for skill in beliefs.present_skills(index):
         followed = beliefs.scores.followed[skill.index]
-        if followed >= beliefs.scores.lean_at[skill.index] or (skill.bias and worker.banned):
+        if followed >= beliefs.scores.bias_at[skill.index] or (skill.bias and worker.banned):
             warnings.report_bias(alerts, beliefs, worker, skill)
         if followed >= beliefs.scores.review_at[skill.index]:
             beliefs.review(beliefs.views[skill.view], [skill])
-    if parts.watch.speeds.compared[index]:
-        warnings.report_speed(alerts, parts.watch, worker)
+    if parts.monitors.speeds.compared[index]:
+        warnings.report_speed(alerts, parts.monitors, worker)
 
     publish = (
-        parts.agenda.workers.pop(index) | parts.statuses.update(worker) | parts.desk.show(index)
+        parts.agenda.workers.pop(index)
+        | parts.statuses.update(worker)
+        | parts.scheduler.show(index)
     )
     beliefs.totals.unsent[index], parts.agenda.notes.changed[index] = not publish, True
-    if publish and not parts.board.quiet:
+    if publish and not parts.consensus.quiet:
         parts.out.append(record_of(parts, worker))
 
 

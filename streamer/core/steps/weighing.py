@@ -20,10 +20,21 @@ _weigh_compiled, _enter_judgements = unchecked(loop.weigh), unchecked(loop.enter
 
 def arrays_of(parts: Parts) -> Arrays:
     """Return all the tables for compiled code. They are good until one grows."""
-    owners = parts.ledger, parts.beliefs, parts.evidence, parts.watch, parts.board, parts.agenda
+    owners = (
+        parts.ledger,
+        parts.beliefs,
+        parts.evidence,
+        parts.monitors,
+        parts.consensus,
+        parts.agenda,
+    )
     tables: list[Any] = [each.arrays() for each in owners]
-    tables += parts.statuses.standings.rows, parts.desk.waits.rows, parts.desk.account.record
-    return Arrays._make([*tables, parts.board.quiet])
+    tables += (
+        parts.statuses.standings.rows,
+        parts.scheduler.waits.rows,
+        parts.scheduler.account.record,
+    )
+    return Arrays._make([*tables, parts.consensus.quiet])
 
 
 def take_vote(parts: Parts, arrays: Arrays, view: View, label: Any) -> None:
@@ -53,7 +64,7 @@ def reweigh(parts: Parts, cells: dict[int, bool]) -> None:
             if taught or not isnan(beliefs.truths.ruling[cell]):
                 results.post(arrays.posts, view.row.record, cell, (nan,) * 5, 0, False)
             else:
-                parts.board.clear(cell)
+                parts.consensus.clear(cell)
         elif now or loop.votes_to_weigh(arrays.posts, cell) == ALL:
             _weigh(parts, arrays, view, cell, ALL)
         collect(parts)
@@ -61,7 +72,7 @@ def reweigh(parts: Parts, cells: dict[int, bool]) -> None:
 
 def collect(parts: Parts) -> None:
     """Take over what compiled code has queued: results, workers to look at, and gold results."""
-    parts.board.publish()
+    parts.consensus.publish()
     votes = parts.ledger.votes
     for row in parts.agenda.collect():
         right, cell = parts.evidence.add_gold_result(row), votes.cell[row]
@@ -83,7 +94,7 @@ def _weigh(parts: Parts, arrays: Arrays, view: View, cell: int, at_most: int) ->
         _weigh_compiled(arrays, view.row.record, model.tables, cell, at_most)
         return
     count, _, voices, models_only = gather_ballots(
-        arrays.facts, arrays.believed, cell, at_most, view.row.peers_wanted
+        arrays.facts, arrays.beliefs, cell, at_most, view.row.peers_wanted
     )
     ballots = parts.beliefs.gathered(count)
     asked = {
@@ -102,7 +113,7 @@ def _weigh(parts: Parts, arrays: Arrays, view: View, cell: int, at_most: int) ->
         results.post(arrays.posts, view.row.record, cell, posted, voices, models_only)
     for place, found in zip(asked, judged, strict=True):
         if found:
-            table.judged[place], table.right[place], table.vouched[place] = True, *found[:2]
+            table.judged[place], table.right[place], table.leave_one_out[place] = True, *found[:2]
             table.certainty[place], table.expected[place] = found.certainty, found.expected
             table.typical[place], table.consensus[place] = found.typical, found.consensus
     _enter_judgements(arrays, count, gold is not None)

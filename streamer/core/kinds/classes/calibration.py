@@ -3,8 +3,8 @@
 Errors on a hard item go together, so n votes are worth fewer than n independent ones. Two factors
 follow from the measured correlation of errors:
 
-- `heat` cools what peers say of one another's labels: log-odds / (1 + heat (n - 1)).
-- `caution` cools the published confidence: log-odds / (1 + caution (n + 2)). It cools even one
+- `temperature` t cools what peers say of one another's labels: log-odds / (1 + t (n - 1)).
+- `design_effect` d cools the published confidence: log-odds / (1 + d (n + 2)). It cools even one
   vote, since a crowd that errs together is sometimes wrong without any dissent. Gold corrects it.
 """
 
@@ -18,23 +18,23 @@ from streamer.core.kinds.base import Crowd
 HIDDEN_VOTES = 2
 
 # The fitted class absorbs most of what an item's errors share, so the rest is scaled up.
-_HEAT_PER_CORRELATION, _CAUTION_PER_CORRELATION = 1.5, 4.0
-_LEAST_CAUTION = 0.05  # for the errors that a crowd shares so fully that they do not show
+_TEMPERATURE_PER_CORRELATION, _DESIGN_EFFECT_PER_CORRELATION = 1.5, 4.0
+_LEAST_DESIGN_EFFECT = 0.05  # for the errors that a crowd shares so fully that they do not show
 _USUAL_CORRELATION, _MAX_CORRELATION = 0.05, 0.1
 _NEGLIGIBLE = 0.01
 _PRIOR_VARIANCE = 50.0  # what about 300 pairs of votes bring
-_CAUTIONS = np.linspace(0, 1, 41)
-_CAUTION_DOUBT = 0.1  # standard deviation of the caution, before gold
+_DESIGN_EFFECTS = np.linspace(0, 1, 41)
+_DESIGN_EFFECT_SD = 0.1  # standard deviation of the caution, before gold
 
 
-def cooling(heat: float, votes: Ints) -> Floats:
+def cooling(temperature: float, votes: Ints) -> Floats:
     """Return the factor on the log-odds that these numbers of peers give."""
-    return 1 / (1 + heat * np.maximum(votes - 1, 0))
+    return 1 / (1 + temperature * np.maximum(votes - 1, 0))
 
 
-def tempered(against: Floats, caution: Floats | float, votes: Ints) -> Floats:
+def tempered(against: Floats, design_effect: Floats | float, votes: Ints) -> Floats:
     """Return the confidence in classes with these odds against, were the votes independent."""
-    cooled = against ** (1 / (1 + caution * (votes + HIDDEN_VOTES)))
+    cooled = against ** (1 / (1 + design_effect * (votes + HIDDEN_VOTES)))
     confidence: Floats = 1 / (1 + np.maximum(cooled, against))
     return confidence
 
@@ -52,14 +52,14 @@ def calibrate(crowd: Crowd, moments: Floats, against: Floats, votes: Ints, right
     """Set the heat and the caution from `coincidence`, and from the gold cells' best classes."""
     covariance, variance = moments + _PRIOR_VARIANCE * np.array([_USUAL_CORRELATION, 1])
     correlation = float(np.clip(covariance / variance, 0, _MAX_CORRELATION))
-    crowd.heat = _HEAT_PER_CORRELATION * correlation * (correlation > _NEGLIGIBLE)
-    crowd.caution = _LEAST_CAUTION + _CAUTION_PER_CORRELATION * correlation
+    crowd.temperature = _TEMPERATURE_PER_CORRELATION * correlation * (correlation > _NEGLIGIBLE)
+    crowd.design_effect = _LEAST_DESIGN_EFFECT + _DESIGN_EFFECT_PER_CORRELATION * correlation
     if len(right):
-        cautions = np.append(_CAUTIONS, crowd.caution)
-        said = tempered(against, cautions[:, None], votes).clip(1e-4, 1 - 1e-4)
+        design_effects = np.append(_DESIGN_EFFECTS, crowd.design_effect)
+        said = tempered(against, design_effects[:, None], votes).clip(1e-4, 1 - 1e-4)
         fit = np.log(np.where(right, said, 1 - said)).sum(axis=1)
-        fit -= ((cautions - crowd.caution) / _CAUTION_DOUBT) ** 2 / 2
-        crowd.caution = float(cautions[fit.argmax()])
+        fit -= ((design_effects - crowd.design_effect) / _DESIGN_EFFECT_SD) ** 2 / 2
+        crowd.design_effect = float(design_effects[fit.argmax()])
 
 
 def gain_of(accuracy: float, classes: int) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamer.arrays import Floats
 from streamer.core.api.fields import shown
-from streamer.core.kinds.base import Lean
+from streamer.core.kinds.base import Bias
 from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.pattern import Pattern
 from streamer.methods.diagnostics import bias_score, spammer_score
@@ -42,7 +42,7 @@ def rarity(reading: list[int], pattern: Pattern) -> float:
     return _MISREADING + (0.0 if pattern.ordinal else log(perm(pattern.size, moved) / 2))
 
 
-def may_lean(flat: list[float], pattern: Pattern) -> bool:
+def may_be_biased(flat: list[float], pattern: Pattern) -> bool:
     """Say, at a twentieth of the cost of `lean`, whether the errors are enough for a new bias."""
     size, total = pattern.size, fsum(flat)
     errors = total - fsum(flat[:: size + 1])
@@ -63,7 +63,7 @@ def may_lean(flat: list[float], pattern: Pattern) -> bool:
 
 def lean(
     counts: Floats, typical: Floats, pattern: Pattern, names: list[str], known: bool
-) -> Lean | None:
+) -> Bias | None:
     """Return the worker's bias, if it is large and proven, or was `known` and is still large."""
     total = counts.sum()
     if total < _MIN_LABELS:
@@ -128,7 +128,7 @@ def _gap(hits: Any, tries: Any, other_hits: Any, other_tries: Any) -> tuple[Any,
     return one - other, np.sqrt(variance + 1 / (tries + 1) ** 2 + 1 / (other_tries + 1) ** 2)
 
 
-def _shift(counts: Floats, pattern: Pattern, size: float, z: float) -> Lean | None:
+def _shift(counts: Floats, pattern: Pattern, size: float, z: float) -> Bias | None:
     # Each direction counts only where there was room to err that way.
     by_truth, steps = counts.sum(axis=1), pattern.steps
     below_top, above_bottom = pattern.rank < pattern.size - 1, pattern.rank > 0
@@ -141,10 +141,10 @@ def _shift(counts: Floats, pattern: Pattern, size: float, z: float) -> Lean | No
         return None
     side = "high" if gap > 0 else "low"
     sentence = f"grades {abs(evidence['offset']):.1f} steps too {side}"
-    return Lean(sentence, {"pattern": "shift", "direction": side, **evidence})
+    return Bias(sentence, {"pattern": "shift", "direction": side, **evidence})
 
 
-def _swap(counts: Floats, pattern: Pattern, names: list[str], size: float, z: float) -> Lean | None:
+def _swap(counts: Floats, pattern: Pattern, names: list[str], size: float, z: float) -> Bias | None:
     taken = np.array(readings(counts, pattern)["reversed" if pattern.ordinal else "swapped"])
     moved = np.flatnonzero(taken != np.arange(pattern.size))
     if not len(moved):
@@ -160,12 +160,12 @@ def _swap(counts: Floats, pattern: Pattern, names: list[str], size: float, z: fl
     pairs = [f"{shown(names[taken[k]])} for {shown(names[k])}" for k in moved[:4]]
     swaps = {names[k]: names[taken[k]] for k in moved}
     sentence = f"answers {', '.join(pairs)} on {swapped / tries:.0%} of such items"
-    return Lean(sentence, {"pattern": "inverted", "swaps": swaps, "share": float(swapped / tries)})
+    return Bias(sentence, {"pattern": "inverted", "swaps": swaps, "share": float(swapped / tries)})
 
 
 def _favourite(
     counts: Floats, typical: Floats, names: list[str], size: float, z: float
-) -> Lean | None:
+) -> Bias | None:
     # A sloppy worker errs more both into a class and out of it; a partial one only into it.
     by_truth, right = counts.sum(axis=1), counts.diagonal()
     into, elsewhere = counts.sum(axis=0) - right, by_truth.sum() - by_truth
@@ -177,12 +177,12 @@ def _favourite(
         return None
     share, usual = float(into[k] / elsewhere[k]), float(usual_into[k])
     sentence = f"gives {shown(names[k])} to {share:.0%} of other items (the crowd: {usual:.0%})"
-    return Lean(sentence, {"pattern": "favours", "class": names[k], "share": share, "crowd": usual})
+    return Bias(sentence, {"pattern": "favours", "class": names[k], "share": share, "crowd": usual})
 
 
 def _mix_up(
     counts: Floats, typical: Floats, names: list[str], size: float, z: float
-) -> Lean | None:
+) -> Bias | None:
     # Among many classes, one that is mostly taken for another is few of the worker's items.
     tries, right = counts.sum(axis=1, keepdims=True), counts.diagonal()[:, None]
     excess = counts - right - z * np.sqrt(counts + right + 1)
@@ -195,7 +195,7 @@ def _mix_up(
         f"answers {shown(names[label])} for {shown(names[truth])} on {share:.0%} of such items "
         f"(the crowd: {usual:.0%})"
     )
-    return Lean(
+    return Bias(
         sentence, {"pattern": "favours", "class": names[label], "share": share, "crowd": usual}
     )
 

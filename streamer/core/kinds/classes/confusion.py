@@ -1,6 +1,7 @@
 """The model for up to twenty classes: a confusion matrix for each worker.
 
-`confusion_live` weighs each label, `confusion_fit` refits, and `confusion_hearing` serves a trial.
+`confusion_live` weighs each label, `confusion_fit` refits, and `confusion_alternatives`
+serves the ban test.
 """
 
 from collections.abc import Sequence
@@ -15,29 +16,29 @@ from streamer.core.kinds.accusation import accusation
 from streamer.core.kinds.agreement import class_agreement, ordered_agreement
 from streamer.core.kinds.ballots import INDEPENDENT, MAX_GROUPS, MODELS, Ballots
 from streamer.core.kinds.base import (
-    Accusation,
+    Alternatives,
     Answer,
+    Bias,
     Case,
     Crowd,
     Fit,
-    Hearing,
     Judgement,
-    Lean,
     Model,
     Outcome,
+    SpamPattern,
     Verdict,
     Window,
 )
 from streamer.core.kinds.classes import class_bias, confusion_live
 from streamer.core.kinds.classes.calibration import calibrate, cooling, gain_of, tempered
 from streamer.core.kinds.classes.codebook import ClassBook
+from streamer.core.kinds.classes.confusion_alternatives import alternatives_for
 from streamer.core.kinds.classes.confusion_fit import (
     fit_confusion,
     proven_slips,
     softmax,
     with_models,
 )
-from streamer.core.kinds.classes.confusion_hearing import hear
 from streamer.core.kinds.classes.confusion_live import Habits, Settings, Tables
 from streamer.core.kinds.classes.habits import NO_CLASS
 from streamer.core.kinds.classes.pattern import Pattern
@@ -145,9 +146,9 @@ class ConfusionModel(Model):
         tables.slips[slots] = proven_slips(tables.counts[slots]).transpose(0, 2, 1)
         tables.reading[slots] = np.arange(self._size)
         for skill in skills:
-            if skill.reading:
-                skill.reading += range(len(skill.reading), self._size)
-                tables.reading[skill.slot] = skill.reading
+            if skill.permutation:
+                skill.permutation += range(len(skill.permutation), self._size)
+                tables.reading[skill.slot] = skill.permutation
 
     def refit(self, window: Window) -> Fit:
         own, size, slots = window.own, self._size, _slots_of(window.skills)
@@ -161,7 +162,7 @@ class ConfusionModel(Model):
         evidence = with_models(window, fitted)
         posterior, cells = softmax(evidence), np.arange(window.cells)
         ranking = evidence * (standing > 0) - 1e-9 * self._pattern.rank[:, None]
-        np.add.at(ranking, (window.code[~window.standing], window.cell[~window.standing]), 1e-6)
+        np.add.at(ranking, (window.code[~window.is_counted], window.cell[~window.is_counted]), 1e-6)
         ranking = ranking[: max(len(self.book.names), 1)]
         best = ranking.argmax(axis=0)
         ranking[best, cells] = -np.inf
@@ -173,13 +174,13 @@ class ConfusionModel(Model):
         calibrate(self.crowd, fitted.moments, against[tested], standing[tested], results)
         self.crowd.learns_gold = fitted.set_aside is None or not fitted.set_aside.any()
         self._set_crowd(fitted.prior, fitted.base, typical)
-        confidence = tempered(against, self.crowd.caution, standing)
+        confidence = tempered(against, self.crowd.design_effect, standing)
 
         cell, code = window.cell[:own], window.code[:own]
         others = fitted.evidence.take(cell, axis=1)
         for row, messages in zip(others, fitted.messages, strict=True):
             row -= window.barred(messages)
-        others *= cooling(self.crowd.heat, window.peers[:own])
+        others *= cooling(self.crowd.temperature, window.peers[:own])
         others = softmax(others)
         right = (posterior if fitted.by_models is None else softmax(fitted.evidence))[code, cell]
         golden = np.flatnonzero(~np.isnan(window.gold[cell]))
@@ -187,7 +188,7 @@ class ConfusionModel(Model):
         right[golden] = others[code[golden], golden]
         by_label = typical[self.tables.reading[slots]].transpose(1, 0, 2).reshape(size, -1)
         chances = by_label.take(window.skill[:own] * size + code, axis=1)
-        heard = window.standing & ~window.hushed
+        heard = window.is_counted & ~window.is_model
         votes = window.cell[heard], window.code[heard]
         return Fit(
             value=best.astype(np.float64),
@@ -205,7 +206,7 @@ class ConfusionModel(Model):
             set_aside=fitted.set_aside,
         )
 
-    def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:
+    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
         likelihood = np.zeros((len(cases), self._size))  # log, until the end
         peers = [
             (at, p.skill.slot, p.code, p.share) for at, case in enumerate(cases) for p in case.peers
@@ -214,27 +215,32 @@ class ConfusionModel(Model):
             *places, share = np.array(peers).T
             at, slot, code = np.array(places, dtype=np.intp)
             np.add.at(likelihood, at, share[:, None] * self.tables.logs[slot, code])
-        likelihood *= cooling(self.crowd.heat, np.array([_voices(case.peers) for case in cases]))[
-            :, None
-        ]
+        likelihood *= cooling(
+            self.crowd.temperature, np.array([_voices(case.peers) for case in cases])
+        )[:, None]
         likelihood = softmax(likelihood.T).T
         for place, case in enumerate(cases):
             if case.gold is not None:
                 likelihood[place] = np.arange(self._size) == case.gold
-        codes, reading = [case.ballot.code for case in cases], skill.reading or [*range(self._size)]
-        return hear(likelihood, codes, reading, since, self._prior, self._typical, self._pattern)
+        codes, reading = (
+            [case.ballot.code for case in cases],
+            skill.permutation or [*range(self._size)],
+        )
+        return alternatives_for(
+            likelihood, codes, reading, since, self._prior, self._typical, self._pattern
+        )
 
-    def accuse(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> Accusation:
+    def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
         return accusation(self, outcomes, self._in_order(outcomes))
 
-    def lean(self, skill: Skill) -> Lean | None:
+    def bias_of(self, skill: Skill) -> Bias | None:
         known, counts, names = (
             skill.bias is not None,
             self.tables.counts[skill.slot],
             self.book.names,
         )
         if len(names) < 2 or not (
-            known or class_bias.may_lean(counts.ravel().tolist(), self._pattern)
+            known or class_bias.may_be_biased(counts.ravel().tolist(), self._pattern)
         ):
             return None
         return class_bias.lean(counts, self._typical, self._pattern, names, known)
@@ -284,7 +290,7 @@ class ConfusionModel(Model):
         return table
 
     def _matrices(self, skills: Sequence[Skill]) -> Floats:
-        hints = np.array([(skill.edge_hint, skill.lean_hint) for skill in skills])
+        hints = np.array([(skill.skill_hint, skill.bias_hint) for skill in skills])
         return self._pattern.matrices(self.tables.counts[_slots_of(skills)], self._base, hints)
 
     def _blank_arrays(self) -> dict[str, Any]:
@@ -308,7 +314,7 @@ class ConfusionModel(Model):
         crowd.accuracy, crowd.chance = float(prior @ typical.diagonal()), 1 / self._size
         crowd.gain = gain_of(crowd.accuracy, self._size)
         settings.known, settings.accuracy = len(self.book.names), crowd.accuracy
-        settings.heat, settings.caution = crowd.heat, crowd.caution
+        settings.temperature, settings.design_effect = crowd.temperature, crowd.design_effect
         settings.learns_gold = crowd.learns_gold
         self._link()
 

@@ -20,7 +20,13 @@ from msgspec import Struct
 from streamer.arrays import Bools, Floats
 from streamer.core.kinds.base import Window
 from streamer.core.kinds.classes import overturn
-from streamer.core.kinds.classes.confusion_steps import Cast, add_up, chances_of, expect, surprises
+from streamer.core.kinds.classes.confusion_steps import (
+    VoteArrays,
+    add_up,
+    chances_of,
+    expect,
+    surprises,
+)
 from streamer.core.kinds.classes.pattern import Pattern
 
 ITERATIONS = 12
@@ -79,7 +85,7 @@ def proven_slips(counts: Floats) -> Bools:
 
 def _keep_to_votes(window: Window, counts: Floats, evidence: Floats) -> None:
     """Put each class that no vote stands for just behind the best one that a vote does."""
-    standing = window.standing & ~window.hushed
+    standing = window.is_counted & ~window.is_model
     cell, skill, code = window.cell[standing], window.skill[standing], window.code[standing]
     backed = np.zeros(evidence.shape, dtype=np.bool_)
     backed[code, cell] = True
@@ -95,15 +101,15 @@ def _fit(
     window: Window, pattern: Pattern, frozen: Floats, known: Floats, *, from_gold: bool
 ) -> Fitted:
     size, skills, own, cells = pattern.size, len(window.skills), window.own, window.cells
-    hints = np.array([(skill.edge_hint, skill.lean_hint) for skill in window.skills])
-    heard, typical = window.standing & ~window.hushed, ~window.left_out
+    hints = np.array([(skill.skill_hint, skill.bias_hint) for skill in window.skills])
+    heard, typical = window.is_counted & ~window.is_model, ~window.left_out
     voted = (np.bincount(window.cell[heard], minlength=cells) > 0) * 1.0
     # A lone label says nothing of its worker: their items may just be unlike the others.
     judged = (window.peers > 0) | ~np.isnan(window.gold[window.cell])
     indexes = np.array([window.cell, window.skill, window.skill * size + window.code], np.uint32)
     columns: list[Any] = [*indexes, heard * window.share, judged * 1.0]
     cast, older, leaving = (
-        Cast(*(column[part] for column in columns))
+        VoteArrays(*(column[part] for column in columns))
         for part in (slice(own), slice(own, None), slice(window.leaving))
     )
     fixed = np.zeros((size, cells))
@@ -112,7 +118,7 @@ def _fit(
     golden = np.flatnonzero(~np.isnan(window.gold))
     gold = np.eye(size)[:, window.gold[golden].astype(np.intp)]
 
-    def tally(votes: Cast) -> Floats:
+    def tally(votes: VoteArrays) -> Floats:
         sums = add_up(
             np.zeros((size, skills * size)), votes.slot, posterior, votes.cell, votes.judged
         )
@@ -139,7 +145,7 @@ def _fit(
     messages = np.log(chances, out=chances)
     evidence, each = fixed + np.log(prior)[:, None], np.arange(own, dtype=np.uint32)
     by_models = None
-    if (late := window.standing * window.hushed * window.share).any():
+    if (late := window.is_counted * window.is_model * window.share).any():
         by_models = add_up(np.zeros((size, cells)), cast.cell, messages, each, late[:own])
         add_up(by_models, older.cell, np.log(_by_truth(known)), older.slot, late[own:])
     messages *= cast.share

@@ -7,7 +7,7 @@ from streamer.arrays import Bools, Floats, Ints, Records
 from streamer.core.compiled import compiled_in_place
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS
 from streamer.core.kinds.classes.calibration import HIDDEN_VOTES
-from streamer.core.kinds.classes.habits import foresee
+from streamer.core.kinds.classes.habits import predict
 from streamer.core.ledger.table import Float64, Int32, Row, Table
 
 _TIED = 1e-9  # log odds
@@ -29,8 +29,8 @@ class Settings(Row):
     """What compiled code needs of the crowd."""
 
     known: int  # classes; with only one, a second stands for "anything else"
-    heat: float
-    caution: float
+    temperature: float
+    design_effect: float
     accuracy: float
     learns_gold: bool
 
@@ -63,7 +63,7 @@ def habit(tables: Tables, slot: int, code: int) -> float:
     """Return the log chance that a skill's habits gave this class, then learn from it."""
     own, given = tables.habits[slot], tables.given
     successor = tables.successors[slot, own.last_but_one, own.last]
-    chance, own.by_frequency, own.by_pattern = foresee(
+    chance, own.by_frequency, own.by_pattern = predict(
         code,
         len(tables.whole),
         given[slot, code],
@@ -130,7 +130,7 @@ def decide(
             ):
                 second = truth
     against = rest / (tables.posterior[best] + 1e-300)
-    cooled = against ** (1 / (1 + tables.settings.caution * (voices + HIDDEN_VOTES)))
+    cooled = against ** (1 / (1 + tables.settings.design_effect * (voices + HIDDEN_VOTES)))
     confidence = 1 / (1 + max(cooled, against))
     if second < 0:
         return best, confidence, nan, 0.0
@@ -174,7 +174,7 @@ def judge(tables: Tables, ballot: Any, gold: float) -> None:
             others[truth] = 0.0 if truth == gold else -inf
         else:
             others[truth] = tables.whole[truth] - _left_out(tables, ballot, truth)
-    best = _to_chances(others, 1 / (1 + tables.settings.heat * max(ballot.peers - 1, 0)))
+    best = _to_chances(others, 1 / (1 + tables.settings.temperature * max(ballot.peers - 1, 0)))
     if others[best] < ballot.sure:
         return
     posterior = others if on_gold else tables.posterior
@@ -189,7 +189,7 @@ def judge(tables: Tables, ballot: Any, gold: float) -> None:
         typical += others[truth] * tables.typical[code, tables.reading[ballot.slot, truth]]
         if ballot.learn and (tables.settings.learns_gold or not on_gold):
             tables.counts[ballot.slot, truth, code] += posterior[truth]
-    ballot.judged, ballot.right, ballot.vouched = True, posterior[code], others[code]
+    ballot.judged, ballot.right, ballot.leave_one_out = True, posterior[code], others[code]
     ballot.certainty = (others[best] * size - 1) / (size - 1)
     ballot.expected = accuracy * alike + (1 - accuracy) * (1 - alike) / (size - 1)
     ballot.typical, ballot.consensus = typical, best

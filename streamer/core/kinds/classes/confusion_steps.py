@@ -19,7 +19,7 @@ _LEAST = 1e-7  # chance of any label
 _TINY = 1e-200
 
 
-class Cast(NamedTuple):
+class VoteArrays(NamedTuple):
     """Some votes, as columns."""
 
     cell: Index
@@ -30,7 +30,9 @@ class Cast(NamedTuple):
 
 
 @compiled
-def chances_of(cast: Cast, padded: Floats, rows: Floats, posterior: Floats, out: Floats) -> None:
+def chances_of(
+    cast: VoteArrays, padded: Floats, rows: Floats, posterior: Floats, out: Floats
+) -> None:
     """Set each vote's chance under each class, with the vote left out of its worker's counts."""
     cell, skill, slot, _, judged = cast
     for truth in range(len(posterior)):
@@ -41,7 +43,7 @@ def chances_of(cast: Cast, padded: Floats, rows: Floats, posterior: Floats, out:
 
 
 @compiled
-def expect(cast: Cast, chances: Floats, prior: Floats, fixed: Floats) -> Floats:
+def expect(cast: VoteArrays, chances: Floats, prior: Floats, fixed: Floats) -> Floats:
     """Return each cell's class chances, from its prior odds, fixed log evidence and votes."""
     cell, share = cast.cell, cast.share
     odds, logs = prior.copy(), fixed.copy()
@@ -78,7 +80,7 @@ def add_up(sums: Floats, into: Index, values: Floats, taken: Index, weight: Floa
 
 
 @compiled
-def surprises(cast: Cast, accuracy: Floats, posterior: Floats) -> Floats:
+def surprises(cast: VoteArrays, accuracy: Floats, posterior: Floats) -> Floats:
     """Return the `calibration.coincidence` of the votes that count in full."""
     cell, skill, slot, share, _ = cast
     size, cells = posterior.shape

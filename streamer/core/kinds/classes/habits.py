@@ -20,7 +20,7 @@ _MAX_CONTEXTS = 64
 
 
 @compiled_in_place
-def foresee(
+def predict(
     code: int,
     classes: int,
     count: float,
@@ -54,7 +54,7 @@ class SparseHabits(Struct, array_like=True, gc=False):
     def see(self, code: int, classes: int) -> float:
         """Return the log chance that the habits gave this class, then learn from it."""
         count, successor = self.counts.get(code, 0), self.successors.get(self.context, NO_CLASS)
-        chance, self.by_frequency, self.by_pattern = foresee(
+        chance, self.by_frequency, self.by_pattern = predict(
             code, classes, count, self.seen, successor, self.by_frequency, self.by_pattern
         )
         if successor == NO_CLASS and len(self.successors) >= _MAX_CONTEXTS:

@@ -21,16 +21,16 @@ from streamer.core.kinds.agreement import class_agreement
 from streamer.core.kinds.ballots import MODELS
 from streamer.core.kinds.base import (
     OWN,
-    Accusation,
+    Alternative,
+    Alternatives,
     Answer,
     Case,
     Crowd,
-    Explanation,
     Fit,
-    Hearing,
     Judgement,
     Model,
     Outcome,
+    SpamPattern,
     Verdict,
     Window,
 )
@@ -48,7 +48,7 @@ from streamer.core.kinds.skill import Ballot, Skill
 from streamer.methods.diagnostics import random_sep, uniform_sep
 
 
-class Knower(Struct, array_like=True, gc=False):
+class WorkerParameters(Struct, array_like=True, gc=False):
     """What is learned of one skill."""
 
     counts: list[float] = field(default_factory=lambda: [0.0, 0.0])  # labels known, and all
@@ -69,12 +69,12 @@ class OneCoinModel(Model):
     def state(self) -> Spread:
         return self._spread
 
-    def new_skill(self) -> Knower:
-        return Knower()
+    def new_skill(self) -> WorkerParameters:
+        return WorkerParameters()
 
     def habit(self, skill: Skill, answer: Answer) -> float:
-        knower: Knower = skill.learned
-        return knower.habits.see(answer.code, len(self.book.names))
+        parameters: WorkerParameters = skill.learned
+        return parameters.habits.see(answer.code, len(self.book.names))
 
     def decide(self, ballots: Sequence[Ballot]) -> Verdict:
         tally = Counter(ballot.code for ballot in ballots if not ballot.counted)
@@ -85,7 +85,7 @@ class OneCoinModel(Model):
         tied = [code for code in backed if chances[code] >= top]
         best = min(tied, key=lambda code: (-tally[code], self.book.names[code]))
         against = odds_against(chances[best])
-        cooled = against ** (1 / (1 + self.crowd.caution * (votes + HIDDEN_VOTES)))
+        cooled = against ** (1 / (1 + self.crowd.design_effect * (votes + HIDDEN_VOTES)))
         confidence, rest = 1 / (1 + max(cooled, against)), 1 - chances.pop(best) + 1e-12
         if not chances:
             return Verdict(best, confidence, 0.0, nan)
@@ -97,37 +97,37 @@ class OneCoinModel(Model):
     def judge(
         self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
     ) -> Judgement | None:
-        code, knower = ballot.code, ballot.skill.learned
+        code, parameters = ballot.code, ballot.skill.learned
         chances, rest = (
             self._chances(*self._believe(peers)) if gold is None else ({int(gold): 1.0}, 0.0)
         )
         best = max(chances, key=chances.__getitem__)
         if (top := chances[best]) < sure:
             return None
-        right = vouched = chances.get(code, rest * self._share(code))
+        right = leave_one_out = chances.get(code, rest * self._share(code))
         if gold is None and ballot.counted:
             right = self._chances(self._believe([ballot, *peers])[0], 1)[0][code]
         guess, accuracy = self._guess(code), self.crowd.accuracy
         if learn:
-            knower.counts[0] += right * knower.odds / (knower.odds + guess)
-            knower.counts[1] += 1
-        typical = accuracy * vouched + (1 - accuracy) * guess
-        return Judgement(right, vouched, top, accuracy * top * top, typical, best)
+            parameters.counts[0] += right * parameters.odds / (parameters.odds + guess)
+            parameters.counts[1] += 1
+        typical = accuracy * leave_one_out + (1 - accuracy) * guess
+        return Judgement(right, leave_one_out, top, accuracy * top * top, typical, best)
 
     def review(self, skills: Sequence[Skill]) -> None:
         for skill in skills:
             counts = np.array(skill.learned.counts)
             skill.learned.odds = float(
-                odds_of_knowing(counts, self.crowd.accuracy, skill.edge_hint)
+                odds_of_knowing(counts, self.crowd.accuracy, skill.skill_hint)
             )
 
     def refit(self, window: Window) -> Fit:
         fit = fit_one_coin(window, self.book.order(), self.crowd, self._spread)
-        heard = window.standing & ~window.hushed
+        heard = window.is_counted & ~window.is_model
         fit.agreement = class_agreement(window.cell[heard], window.code[heard])
         return fit
 
-    def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:
+    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
         found = []
         for ballot, peers, gold in cases:
             code = ballot.code
@@ -138,20 +138,20 @@ class OneCoinModel(Model):
             found.append(
                 (code, self._share(code), chances.get(code, rest * self._share(code)), best)
             )
-        codes, shares, vouched, consensus = np.array(found).T
+        codes, shares, leave_one_out, consensus = np.array(found).T
         # A worker's habits learn that a batch is mostly one class, so the peers must be allowed to.
         met = (codes[:, None] == consensus[since:]).sum(axis=1) - (codes == consensus)
         lift = np.maximum(met / (len(codes) - since + MIX_PRIOR) / shares, 1)
-        vouched = vouched * lift / (vouched * lift + 1 - vouched)
+        leave_one_out = leave_one_out * lift / (leave_one_out * lift + 1 - leave_one_out)
         accuracy, guesses = self.crowd.accuracy, np.array([self._guess(int(c)) for c in codes])
-        explanations = {
-            name: Explanation(knows * vouched + (1 - knows) * guesses)
+        by_name = {
+            name: Alternative(knows * leave_one_out + (1 - knows) * guesses)
             for name, knows in ((OWN, accuracy), ("expert", (accuracy + 3) / 4))
         }
         flat = np.full(len(codes), 1 / len(self.book.names))
-        return Hearing(explanations, flat, consensus, consensus == codes)
+        return Alternatives(by_name, flat, consensus, consensus == codes)
 
-    def accuse(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> Accusation:
+    def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
         return accusation(self, outcomes, outcomes)
 
     def relative(self, skill: Skill) -> tuple[float, float]:
@@ -201,7 +201,7 @@ class OneCoinModel(Model):
 
     def _chances(self, lifts: dict[int, float], votes: int) -> tuple[dict[int, float], float]:
         """Return the voted classes' chances, and the others' as a multiple of their share."""
-        power = 1 / (1 + self.crowd.heat * max(votes - 1, 0))
+        power = 1 / (1 + self.crowd.temperature * max(votes - 1, 0))
         logs = {
             code: (lift + log(self._share(code) * self._reach(code) / self._guess(code))) * power
             for code, lift in lifts.items()

@@ -47,8 +47,8 @@ class _Candidates:
         self.window, self.size = window, size
         keys, self.of_vote = np.unique(window.cell * size + window.code, return_inverse=True)
         self.cell, self.code = keys // size, keys % size
-        self.heard = window.standing & ~window.hushed
-        self.votes = sums(self.of_vote, window.standing)
+        self.heard = window.is_counted & ~window.is_model
+        self.votes = sums(self.of_vote, window.is_counted)
         self._lone = self.heard & (window.share == 1)  # the votes whose errors may be compared
         self._lone_votes = sums(self.of_vote, self._lone)
         self.alike = self._alike()
@@ -81,7 +81,7 @@ class _Candidates:
         ranking = np.where(voted, np.round(np.log(posterior + 1e-300), 9), 0)
         backed = sums(self.of_vote, self.heard) > 0  # models choose among people's answers
         ranking[~backed & (sums(self.cell, backed)[self.cell] > 0)] = -np.inf
-        muted = sums(self.of_vote, ~self.window.standing)
+        muted = sums(self.of_vote, ~self.window.is_counted)
         ranked = np.lexsort((np.argsort(order)[self.code], -muted, -ranking, self.cell))
         return ranked[np.searchsorted(self.cell[ranked], np.arange(self.window.cells))]
 
@@ -110,7 +110,7 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd, spread: Spread)
     pair, posterior = found.of_vote, np.zeros(0)
     golden, on_gold = ~np.isnan(window.gold[cell]), code == window.gold[cell]
     frozen = np.array([skill.learned.frozen for skill in skills]).T
-    hints = np.array([skill.edge_hint for skill in skills])[window.skill]
+    hints = np.array([skill.skill_hint for skill in skills])[window.skill]
 
     def tally(knew: Floats, votes: int) -> Floats:
         parts = knew[:votes], np.ones(votes)
@@ -141,7 +141,7 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd, spread: Spread)
     spread.shares, spread.guesses = found.shares.tolist(), found.guesses.tolist()
     spread.alike = found.alike
 
-    standing, lift = window.voices, lift * window.standing
+    standing, lift = window.voices, lift * window.is_counted
     lifts, by_people = sums(pair, lift), lifts
     top, total = found.chances(lifts, np.ones(window.cells))
     posterior = top / total[found.cell]
@@ -151,17 +151,17 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd, spread: Spread)
     moments = found.moments(posterior, (odds + guess) / (odds + 1))
     calibrate(crowd, moments, against[tested], standing[tested], (value == window.gold)[tested])
 
-    power = cooling(crowd.heat, standing)
+    power = cooling(crowd.temperature, standing)
     top, total = found.chances(by_people, power)
     without = found.weigh(lifts[pair] - window.barred(lift, pair), code, power[cell])
     remaining = np.maximum(total[cell] - top[pair], 0) + without
-    vouched = np.where(golden, on_gold, without / remaining)
+    leave_one_out = np.where(golden, on_gold, without / remaining)
     leader = np.where(pair == best[cell], without, top[best[cell]]) / remaining
     return Fit(
         value=value.astype(np.float64),
-        confidence=tempered(against, crowd.caution, standing),
+        confidence=tempered(against, crowd.design_effect, standing),
         margin=np.zeros(window.cells),
         right=right[:own],
         certainty=np.where(golden, 1.0, np.minimum(leader, 1))[:own],
-        typical=(accuracy * vouched + (1 - accuracy) * guess)[:own],
+        typical=(accuracy * leave_one_out + (1 - accuracy) * guess)[:own],
     )

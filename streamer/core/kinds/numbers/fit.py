@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from streamer.arrays import Bools, Floats, sums
 from streamer.core.kinds.base import Window
-from streamer.core.kinds.numbers.outliers import tamed
+from streamer.core.kinds.numbers.outliers import winsorised
 
 _ITERATIONS = 12
 _OFFSET_PRIOR = 12.0  # pseudo-labels that say a worker has no offset
@@ -49,8 +49,8 @@ def estimates(counts: Floats, noise: float, hints: Floats) -> tuple[Floats, Floa
 def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> Fitted:
     """Fit the window. No noise is taken to be under `floor`, and no error over `reach`."""
     cell, skill, label, own = window.cell, window.skill, window.number, window.own
-    skills, standing = len(window.skills), window.standing
-    hints = np.array([(each.edge_hint, each.lean_hint) for each in window.skills]).T
+    skills, standing = len(window.skills), window.is_counted
+    hints = np.array([(each.skill_hint, each.bias_hint) for each in window.skills]).T
     noise = _first_noise(window, floor)
     trust, aside = _weigh_gold(window, noise)
     gold = window.gold[cell]
@@ -96,19 +96,19 @@ def _weigh_gold(window: Window, noise: float) -> tuple[float, Bools]:
 
     People choose hard items as gold, so it takes dozens that are missed the same way.
     """
-    votes = sums(window.cell, window.standing)
-    mean = sums(window.cell, window.standing * window.number) / np.maximum(votes, 1)
+    votes = sums(window.cell, window.is_counted)
+    mean = sums(window.cell, window.is_counted * window.number) / np.maximum(votes, 1)
     gap = np.nan_to_num(window.gold - mean) * (votes > 0)
     trust = float(np.interp(abs(np.sign(gap).sum()), _ANCHORING, (0, 1)))
     return trust, (window.voices > 1) & (np.abs(gap) * np.sqrt(votes) > _ODD * noise) & (trust < 1)
 
 
 def _first_noise(window: Window, floor: float) -> float:
-    cell, label = window.cell[window.standing], window.number[window.standing]
+    cell, label = window.cell[window.is_counted], window.number[window.is_counted]
     size = np.bincount(cell)
     freedom = len(cell) - np.count_nonzero(size)
     if not freedom:
-        return max(float(tamed(window.number).std()) / 2, floor)
+        return max(float(winsorised(window.number).std()) / 2, floor)
     gaps = label - np.bincount(cell, label)[cell] / size[cell]
     return max(float(np.sqrt((gaps**2).sum() / freedom)), floor)
 

@@ -20,24 +20,24 @@ from streamer.core.kinds.accusation import accusation
 from streamer.core.kinds.agreement import ordered_agreement
 from streamer.core.kinds.base import (
     OWN,
-    Accusation,
+    Alternative,
+    Alternatives,
     Answer,
+    Bias,
     Case,
     Crowd,
-    Explanation,
     Fit,
-    Hearing,
     Judgement,
-    Lean,
     Model,
     Outcome,
+    SpamPattern,
     Verdict,
     Window,
 )
 from streamer.core.kinds.numbers.fit import estimates, fit_numbers
 from streamer.core.kinds.numbers.habits import NumberHabits
 from streamer.core.kinds.numbers.interval import Z95, Doubt, ends_of, shared_error, unevenness
-from streamer.core.kinds.numbers.outliers import REACH, scatter_of, tamed
+from streamer.core.kinds.numbers.outliers import REACH, scatter_of, winsorised
 from streamer.core.kinds.numbers.slips import without_slips
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.methods.diagnostics import random_sep, uniform_sep
@@ -152,20 +152,22 @@ class NumberModel(Model):
 
     def review(self, skills: Sequence[Skill]) -> None:
         counts = np.array([skill.learned.counts for skill in skills]).T
-        hints = np.array([(skill.edge_hint, skill.lean_hint) for skill in skills]).T
+        hints = np.array([(skill.skill_hint, skill.bias_hint) for skill in skills]).T
         found = np.array(estimates(counts * self._fitted, self._noise, hints)).T.tolist()
         for skill, estimate in zip(skills, found, strict=True):
             skill.learned.offset, skill.learned.precision = estimate
 
     def refit(self, window: Window) -> Fit:
-        votes = window.cell[window.standing], window.number[window.standing]
+        votes = window.cell[window.is_counted], window.number[window.is_counted]
         known = np.where(np.isnan(window.ruling), window.gold, window.ruling)
         least, most = ends_of(window.cell, window.number, known)
         scatter = max(scatter_of(window.number), 1e-100)
         reach, centre = REACH * scatter, float(np.median(window.number))
         if np.ptp(window.number) > reach:
-            number, kept = without_slips(window.cell, window.number, window.standing, centre, reach)
-            window = replace(window, number=number, standing=kept)
+            number, kept = without_slips(
+                window.cell, window.number, window.is_counted, centre, reach
+            )
+            window = replace(window, number=number, is_counted=kept)
         raters, own, label = [skill.learned for skill in window.skills], window.own, window.number
         frozen = np.array([rater.frozen for rater in raters]).T
         fitted = fit_numbers(window, frozen, scatter / 100, reach)
@@ -178,11 +180,11 @@ class NumberModel(Model):
         plain = np.bincount(window.cell, label) / np.bincount(window.cell)
         value = np.where(voted, fitted.total / weight, plain).clip(least, most)
         blur = float((1 / weight[voted]).mean()) if voted.any() else 0.0
-        usual = tamed(value)
+        usual = winsorised(value)
         spread = sqrt(max(usual.var() - blur, usual.var() / 4, fitted.noise**2 / 4))
         spread = max(spread, scatter / 10)  # so that labels which are all alike settle
         gap = label - fitted.offset[window.skill] - value[window.cell]
-        counts = fitted.precision[window.skill] * window.standing * window.share
+        counts = fitted.precision[window.skill] * window.is_counted * window.share
         gaps = sums(window.cell, counts * gap**2), sums(window.cell, np.sign(counts))
         errors = Doubt(unevenness(*gaps), least=least, most=most)
         variance = np.where(voted, errors.own(weight, *gaps), spread**2)
@@ -192,7 +194,7 @@ class NumberModel(Model):
         self._measure(Measures(True, float(usual.mean()), spread, fitted.noise, reach, errors))
 
         cell, skill, label = window.cell[:own], window.skill[:own], label[:own]
-        mine = fitted.precision[skill] * window.standing[:own] * window.share[:own]
+        mine = fitted.precision[skill] * window.is_counted[:own] * window.share[:own]
         others = np.maximum(weight[cell] - window.barred(mine), weight[cell] * 1e-9)
         said = fitted.total[cell] - window.barred(mine * (label - fitted.offset[skill]))
         golden = ~np.isnan(window.gold[cell])
@@ -213,7 +215,7 @@ class NumberModel(Model):
             agreement=ordered_agreement(*votes, by_rank=self._graded),
         )
 
-    def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:
+    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
         found = []
         for ballot, peers, gold in cases:
             weight, total = self._pool(peers)
@@ -233,16 +235,16 @@ class NumberModel(Model):
         if (x @ y) ** 2 > _LINEAR**2 * typical * (x @ x) * (y @ y):
             off_line = label - (x @ y) / (x @ x) * truth
             residuals["linear"] = off_line - np.median(off_line[since:])
-        explanations = {
-            name: Explanation(_density(residual, variance)) for name, residual in residuals.items()
+        by_name = {
+            name: Alternative(_density(residual, variance)) for name, residual in residuals.items()
         }
         flat = _density(label - self._centre, self.spread**2 + variance)
-        return Hearing(explanations, flat, truth, np.abs(gap) <= self.tolerance)
+        return Alternatives(by_name, flat, truth, np.abs(gap) <= self.tolerance)
 
-    def accuse(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> Accusation:
+    def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
         return accusation(self, outcomes, outcomes)
 
-    def lean(self, skill: Skill) -> Lean | None:
+    def bias_of(self, skill: Skill) -> Bias | None:
         labels, errors, squares = skill.learned.counts
         if labels < 8 or not self._fitted:
             return None
@@ -255,7 +257,7 @@ class NumberModel(Model):
             return None  # labels that follow the items this loosely are noise, not an offset
         side = "high" if offset > 0 else "low"
         sentence = f"rates {rounded(abs(offset))} too {side}"
-        return Lean(sentence, {"pattern": "offset", "direction": side, **found})
+        return Bias(sentence, {"pattern": "offset", "direction": side, **found})
 
     def relative(self, skill: Skill) -> tuple[float, float]:
         offset, precision = estimates(np.array(skill.learned.counts), self._noise, np.zeros(2))

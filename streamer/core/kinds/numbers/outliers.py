@@ -14,7 +14,7 @@ def scatter_of(numbers: Floats) -> float:
     return float(inner[-1] - inner[0]) / 3.3 or float(numbers.std() or abs(numbers[0]) or 1.0)
 
 
-def tamed(numbers: Floats) -> Floats:
+def winsorised(numbers: Floats) -> Floats:
     """Return numbers pulled to within reach of their median, for taking sums of squares."""
     middle, reach = np.median(numbers), REACH * scatter_of(numbers)
     pulled: Floats = numbers.clip(middle - reach, middle + reach)

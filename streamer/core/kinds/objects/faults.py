@@ -7,7 +7,7 @@ from math import sqrt
 import numpy as np
 
 from streamer.core.api.fields import shown
-from streamer.core.kinds.base import Accusation, Lean, Outcome
+from streamer.core.kinds.base import Bias, Outcome, SpamPattern
 from streamer.core.kinds.objects import rates as column
 from streamer.core.kinds.objects.codebook import ObjectBook, class_of
 from streamer.core.kinds.objects.layout import compare
@@ -33,7 +33,7 @@ _SPAN_FAULTS = (
 )
 
 
-def bias_of(book: ObjectBook, own: Tally, crowd: Tally, known: bool) -> Lean | None:
+def bias_of(book: ObjectBook, own: Tally, crowd: Tally, known: bool) -> Bias | None:
     """Return a worker's large and proven bias. One that is `known` needs less to stay."""
     found, real, fooled = (own.total[at] for at in (column.FOUND, column.REAL, column.FOOLED))
     if found < max(_FEWEST, fooled) or real <= 0:
@@ -45,7 +45,7 @@ def bias_of(book: ObjectBook, own: Tally, crowd: Tally, known: bool) -> Lean | N
     return _box_bias(own, z, size) if book.scale == "boxes" else _span_bias(own, crowd, z, size)
 
 
-def _missed_class(book: ObjectBook, own: Tally, crowd: Tally, z: float, size: float) -> Lean | None:
+def _missed_class(book: ObjectBook, own: Tally, crowd: Tally, z: float, size: float) -> Bias | None:
     worst = None
     for code, counts in own.classes.items():
         real, found = counts[column.REAL], counts[column.FOUND]
@@ -64,11 +64,11 @@ def _missed_class(book: ObjectBook, own: Tally, crowd: Tally, z: float, size: fl
                 f"where peers find {min(by_peers, 1):.0%}"
             )
             evidence = {"class": name, "found": round(found), "objects": round(real)}
-            worst = Lean(sentence, {"pattern": "misses_class", **evidence})
+            worst = Bias(sentence, {"pattern": "misses_class", **evidence})
     return worst
 
 
-def _box_bias(own: Tally, z: float, size: float) -> Lean | None:
+def _box_bias(own: Tally, z: float, size: float) -> Bias | None:
     boxes = own.total[column.OUTLINED]
     mean = np.array(own.total[column.SHIFT]) / boxes
     variance = np.maximum(np.array(own.total[column.SQUARE]) / boxes - mean**2, 0)
@@ -82,10 +82,10 @@ def _box_bias(own: Tally, z: float, size: float) -> Lean | None:
     if not faults:
         return None
     evidence = {"pattern": "outline", "objects": round(boxes), **amounts}
-    return Lean(f"draws boxes {' and '.join(faults)}", evidence)
+    return Bias(f"draws boxes {' and '.join(faults)}", evidence)
 
 
-def _span_bias(own: Tally, crowd: Tally, z: float, size: float) -> Lean | None:
+def _span_bias(own: Tally, crowd: Tally, z: float, size: float) -> Bias | None:
     spans, worst = own.total[column.OUTLINED], None
     others = max(crowd.total[column.OUTLINED] - spans, 0)
     for at, verb, side in _SPAN_FAULTS:
@@ -100,7 +100,7 @@ def _span_bias(own: Tally, crowd: Tally, z: float, size: float) -> Lean | None:
                 f"where peers do so with {usual:.0%}"
             )
             evidence = {"edge": verb[:-1], "direction": side, "objects": round(spans)}
-            worst = Lean(sentence, {"pattern": "outline", **evidence})
+            worst = Bias(sentence, {"pattern": "outline", **evidence})
     return worst
 
 
@@ -114,7 +114,7 @@ def in_brief(book: ObjectBook, code: int) -> str:
     return f"{len(shapes):,} {book.scale}" + f" ({named})" * bool(named)
 
 
-def accusation(book: ObjectBook, outcomes: Sequence[Outcome], typical_f1: float) -> Accusation:
+def accusation(book: ObjectBook, outcomes: Sequence[Outcome], typical_f1: float) -> SpamPattern:
     """Describe labels that ignore their items."""
     given, expected = (
         [book.marks(int(code)) for code in each] for each in zip(*outcomes, strict=True)
@@ -146,4 +146,4 @@ def accusation(book: ObjectBook, outcomes: Sequence[Outcome], typical_f1: float)
     contrast = (
         f"The labels' mean F1 is {actual.f1.mean():.2f}; a typical worker's is {typical_f1:.2f}."
     )
-    return Accusation(kind, sentence, int((blind.f1 == 1).sum()), contrast)
+    return SpamPattern(kind, sentence, int((blind.f1 == 1).sum()), contrast)

@@ -32,7 +32,7 @@ def fit_objects(book: ObjectBook, last: Memory, crowd: Crowd, window: Window) ->
     before = counts_of(frozen, Tally(), slots)
     old_crowd = _pooled([each for each, kept in zip(frozen, trusted, strict=True) if kept])
     old_classes = counts_of(frozen, old_crowd, slots).classes
-    hints = np.array([skill.edge_hint for skill in window.skills])
+    hints = np.array([skill.skill_hint for skill in window.skills])
 
     def rates_of(by_skill: Floats, by_slot: Floats) -> Rates:
         by_class = np.zeros((len(book.names), BY_CLASS))
@@ -64,7 +64,7 @@ def fit_objects(book: ObjectBook, last: Memory, crowd: Crowd, window: Window) ->
         skill.learned.counts, skill.learned.frozen = now, kept
     memory.counts = _pooled([each for each, kept in zip(counts, trusted, strict=True) if kept])
     heard = (layout.weight > 0) & ~window.left_out[layout.skill]
-    crowd.caution = HEAT[book.scale]
+    crowd.design_effect = HEAT[book.scale]
     agreement = _learn_crowd(reading, heard, judged & heard, memory, crowd)
     if layout.has_gold.any():
         objects = objects_curve(layout, reading.chosen, reading.outlines)
@@ -121,7 +121,7 @@ def _lay_out(book: ObjectBook, window: Window) -> tuple[Layout, Ints, Ints]:
     """Return the layout, each vote's place in it, and each cell's first panel."""
     votes = len(window.cell)
     age = (np.arange(votes) - window.own) % votes
-    order, size = np.lexsort((age, ~window.standing, window.cell)), np.bincount(window.cell)
+    order, size = np.lexsort((age, ~window.is_counted, window.cell)), np.bincount(window.cell)
     rank = np.empty(votes, dtype=np.intp)
     rank[order] = np.arange(votes) - (size.cumsum() - size)[window.cell[order]]
     panels = -(-size // PANEL)
@@ -132,7 +132,7 @@ def _lay_out(book: ObjectBook, window: Window) -> tuple[Layout, Ints, Ints]:
     order = np.lexsort((np.concatenate([rank, np.full(len(golden), -1)]), panel))
     codes = np.concatenate([window.code, gold[golden].astype(np.intp)])[order]
     skill = np.concatenate([window.skill, np.full(len(golden), GOLD)])[order]
-    weight = np.concatenate([window.share * window.standing, np.zeros(len(golden))])[order]
+    weight = np.concatenate([window.share * window.is_counted, np.zeros(len(golden))])[order]
     source = np.concatenate([window.source, np.zeros_like(golden)])[order]
     layout = Layout([*map(book.marks, codes.tolist())], panel[order], skill, weight, source)
     return layout, np.argsort(order)[:votes], first_panel
@@ -168,7 +168,7 @@ def _learn_crowd(
         (judging.extra[votes].sum() + 2) / ((1 + judging.expected[votes]).sum() + 10)
     )
     sure = scores.certainty * votes
-    crowd.accuracy = float(((sure * scores.vouched).sum() + 1.5) / (sure.sum() + 2))
+    crowd.accuracy = float(((sure * scores.leave_one_out).sum() + 1.5) / (sure.sum() + 2))
     # The slowest doubts to fade are those that votes remove by leaving an object out.
     crowd.gain = float(-np.log1p(-reading.rates.crowd_recall))
 

@@ -17,18 +17,18 @@ from streamer.core.api.shapes import spell_objects
 from streamer.core.kinds.base import (
     OWN,
     RIGHT,
-    Accusation,
+    Alternative,
+    Alternatives,
     Answer,
     Ask,
+    Bias,
     Case,
     Crowd,
-    Explanation,
     Fit,
-    Hearing,
     Judgement,
-    Lean,
     Model,
     Outcome,
+    SpamPattern,
     Verdict,
     Weighed,
     Window,
@@ -107,17 +107,17 @@ class ObjectModel(Model):
                 learned.counts = learned.counts.plus(total, slots.of_class[mine], by_slot[mine])
             found.append(None)
             if heard[cell]:
-                right, vouched, certainty = (float(each[vote]) for each in reading.scores)
+                right, leave_one_out, certainty = (float(each[vote]) for each in reading.scores)
                 truth = reading.value(cell) if gold is None else gold
                 usual = self.crowd.accuracy, float(typical[vote])
-                found[-1] = Judgement(right, vouched, certainty, *usual, truth)
+                found[-1] = Judgement(right, leave_one_out, certainty, *usual, truth)
         return found
 
     def refit(self, window: Window) -> Fit:
         self._memory, fit = fit_objects(self.book, self._memory, self.crowd, window)
         return fit
 
-    def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:
+    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
         cells = [
             ([*_panel(peers), own._replace(counted=False)], gold) for own, peers, gold in cases
         ]
@@ -130,14 +130,14 @@ class ObjectModel(Model):
         found = zip(truths, cases, strict=True)
         truths = [code if case.gold is None else int(case.gold) for code, case in found]
         given = [self.book.marks(case.ballot.code) for case in cases]
-        return Hearing(
-            dict(zip((OWN, "eager", "sparing"), map(Explanation, np.hstack(chances)), strict=True)),
+        return Alternatives(
+            dict(zip((OWN, "eager", "sparing"), map(Alternative, np.hstack(chances)), strict=True)),
             self._memory.chance_of_size(np.array([len(each.shapes) for each in given]) * 1.0),
             np.array(truths, dtype=np.float64),
             compare(given, [self.book.marks(code) for code in truths]).f1 >= RIGHT,
         )
 
-    def accuse(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> Accusation:
+    def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
         return faults.accusation(self.book, outcomes, self.crowd.accuracy)
 
     def brief(self, value: float) -> str:
@@ -159,7 +159,7 @@ class ObjectModel(Model):
     def as_classes(self, window: Window, known: Floats) -> tuple[Ints, Floats] | None:
         return (window.code, known) if self.book.scale == "tags" else None
 
-    def lean(self, skill: Skill) -> Lean | None:
+    def bias_of(self, skill: Skill) -> Bias | None:
         if skill.labels < _FEWEST_LABELS:
             return None
         return faults.bias_of(
@@ -234,7 +234,7 @@ class ObjectModel(Model):
         layout = Layout([self.book.marks(code) for code in codes], *map(np.array, columns))
         slots = slots_of(layout)
         counts = counts_of([skill.learned.counts for skill in skills], self._memory.counts, slots)
-        rates = Rates(counts, slots.skill, np.array([skill.edge_hint for skill in skills]))
+        rates = Rates(counts, slots.skill, np.array([skill.skill_hint for skill in skills]))
         return Reading(self.book, self._memory, layout, slots, rates)
 
 

@@ -29,7 +29,7 @@ class Scores(NamedTuple):
     """By vote."""
 
     right: Floats  # expected F1
-    vouched: Floats  # the same with the vote itself left out
+    leave_one_out: Floats  # the same with the vote itself left out
     certainty: Floats
 
 

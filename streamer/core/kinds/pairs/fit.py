@@ -79,13 +79,13 @@ def fit_pairs(before: Memory, crowd: Crowd, window: Window) -> tuple[Memory, Fit
     choices, cell, skill = Choices.of(window.code, window.number), window.cell, window.skill
     members = np.zeros((2, window.cells), dtype=np.intp)
     members[:, cell] = choices.members
-    weight, gold = window.share * window.standing, outcome_of(window.gold, members)
+    weight, gold = window.share * window.is_counted, outcome_of(window.gold, members)
     barring = Barring(window.source, cell) if window.source.any() else None
-    votes = Votes(choices, cell, weight * ~window.hushed, gold, barring)
+    votes = Votes(choices, cell, weight * ~window.is_model, gold, barring)
     named, places = np.unique(members.ravel(), return_inverse=True)
     places, known = places.reshape(2, -1), rows_of(before.frozen_strengths, named, 2).T
     frozen = np.array([each.learned.frozen for each in window.skills])
-    hints = np.array([each.edge_hint for each in window.skills])[skill]
+    hints = np.array([each.skill_hint for each in window.skills])[skill]
     own = np.arange(len(cell)) < window.own
     judged, allowed = ((window.peers > 0) | (gold[cell] >= 0)) & own, votes.allowed()
 
@@ -110,7 +110,7 @@ def fit_pairs(before: Memory, crowd: Crowd, window: Window) -> tuple[Memory, Fit
     kept = frozen + _summed(skill[leaving], added[leaving], len(frozen))
     for each, now, old in zip(window.skills, counts.tolist(), kept.tolist(), strict=True):
         each.learned.counts, each.learned.frozen = now, old
-    if window.hushed.any():
+    if window.is_model.any():
         votes = votes._replace(weight=weight)
         weighing = Weighing(votes, sight, manner, prior)
     able = np.flatnonzero(~window.left_out)
@@ -137,13 +137,13 @@ def _fit_of(
     weighing: Weighing, members: Ints, crowd: Crowd, pooled: Floats, window: Window, judged: Bools
 ) -> Fit:
     """`pooled` are the typical workers' counts, and `judged` their votes that could be."""
-    votes, own, standing = weighing.votes, window.own, window.standing & ~window.hushed
+    votes, own, standing = weighing.votes, window.own, window.is_counted & ~window.is_model
     right, _, certainty = weighing.scores()
     sure = certainty * judged * standing
     crowd.accuracy = float((sure @ right + 1.6) / (sure.sum() + 2))
     crowd.chance = min(0.5, crowd.accuracy)
     attention, habits = typical_of(pooled)
-    crowd.gain, crowd.caution = weighing.gain(attention), _CAUTION
+    crowd.gain, crowd.design_effect = weighing.gain(attention), _CAUTION
     typical = weighing.predicted(Manner(np.array(attention), habits[votes.choices.side]))
     values, chances = best_first(weighing, members)
     return Fit(

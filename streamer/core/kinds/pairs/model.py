@@ -15,18 +15,18 @@ from msgspec import Struct, field
 from streamer.arrays import Floats, Ints
 from streamer.core.kinds.base import (
     OWN,
-    Accusation,
+    Alternative,
+    Alternatives,
     Answer,
     Ask,
+    Bias,
     Case,
     Crowd,
-    Explanation,
     Fit,
-    Hearing,
     Judgement,
-    Lean,
     Model,
     Outcome,
+    SpamPattern,
     Verdict,
     Weighed,
     Window,
@@ -99,23 +99,25 @@ class PairModel(Model):
         typical = weighing.predicted(self._typical(weighing.votes.choices.side))
         scores, counts = np.array([*weighing.scores(), typical]).T.tolist(), weighing.counts()
         for vote, (best, *_), (case, sure, learn) in zip(votes, values, asked, strict=False):
-            (own, _, gold), (right, vouched, certainty, usual) = case, scores[vote]
+            (own, _, gold), (right, leave_one_out, certainty, usual) = case, scores[vote]
             if gold is None and (1 + certainty) / 2 < sure:
                 found.append(None)
                 continue
             if gold is not None:  # it may name neither member
-                right = vouched = float(own.code == gold)
+                right = leave_one_out = float(own.code == gold)
             if learn:
                 own.skill.learned.counts = (counts[vote] + own.skill.learned.counts).tolist()
             truth = best if gold is None else gold
-            found.append(Judgement(right, vouched, certainty, self.crowd.accuracy, usual, truth))
+            found.append(
+                Judgement(right, leave_one_out, certainty, self.crowd.accuracy, usual, truth)
+            )
         return found
 
     def refit(self, window: Window) -> Fit:
         self._memory, fit = fit_pairs(self._memory, self.crowd, window)
         return fit
 
-    def hear(self, skill: Skill, cases: Sequence[Case], since: int) -> Hearing:
+    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
         weighing, members = self._weigh([*map(_cell_of, cases)])
         accused, side = np.bincount(weighing.votes.cell).cumsum() - 1, weighing.votes.choices.side
         typical = self._typical(side)
@@ -126,17 +128,17 @@ class PairModel(Model):
         lifted = due * (due[:, since:].sum(axis=1, keepdims=True) + 1)
         lifted = (lifted / lifted.sum(axis=0))[side[accused], np.arange(len(cases))]
         one_sided = typical.attention * lifted + (1 - typical.attention) * typical.habit[accused]
-        return Hearing(
+        return Alternatives(
             {
-                OWN: Explanation(weighing.predicted(typical)[accused]),
-                "one-sided": Explanation(one_sided),
+                OWN: Alternative(weighing.predicted(typical)[accused]),
+                "one-sided": Alternative(one_sided),
             },
             typical.habit[accused],
             truths,
             truths == np.array([case.ballot.code for case in cases]),
         )
 
-    def accuse(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> Accusation:
+    def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
         codes, numbers = np.array(answers).T
         side, count = Choices.of(codes, numbers).side, len(outcomes)
         given = np.bincount(side, minlength=3)
@@ -144,12 +146,12 @@ class PairModel(Model):
         blind = round(float(given @ np.bincount(truths[truths >= 0], minlength=3)) / count)
         contrast = f"A typical worker matches about {round(self.crowd.accuracy * count):,}."
         if given.max() < _MOSTLY * count:
-            return Accusation("random", None, blind, contrast)
+            return SpamPattern("random", None, blind, contrast)
         sentence = (
             f"chose {_SIDES[given.argmax()]} {given.max():,} times in {count:,}, and "
             f"{sum(label == truth for label, truth in outcomes):,} answers match gold or peers."
         )
-        return Accusation("uniform", sentence, blind, contrast)
+        return SpamPattern("uniform", sentence, blind, contrast)
 
     def as_classes(self, window: Window, known: Floats) -> tuple[Ints, Floats]:
         choices, members = Choices.of(window.code, window.number), np.zeros((2, len(known)), int)
@@ -160,7 +162,7 @@ class PairModel(Model):
         side = Choices.of(window.code, window.number).side
         return float(np.bincount(side).max() / len(side))
 
-    def lean(self, skill: Skill) -> Lean | None:
+    def bias_of(self, skill: Skill) -> Bias | None:
         counts = skill.learned.counts
         decided, left, due = counts[column.DECIDED :]
         z, size = (_Z_TO_STAY, 0.7) if skill.bias else (_Z_BIAS, 1.0)
@@ -174,7 +176,7 @@ class PairModel(Model):
             f"where peers would have about {due:,.0f}"
         )
         evidence = {"direction": side, "chosen": round(chosen), "expected": round(due)}
-        return Lean(sentence, {"pattern": "side", "judged": round(decided), **evidence})
+        return Bias(sentence, {"pattern": "side", "judged": round(decided), **evidence})
 
     def relative(self, skill: Skill) -> tuple[float, float]:
         own, usual = self._attention(skill)
@@ -229,7 +231,7 @@ class PairModel(Model):
         ballots = [ballot for each, _ in cells for ballot in each]
         sizes, memory = np.array([len(each) for each, _ in cells]), self._memory
         code, number, weight, hints = np.array(
-            [(b.code, b.number, b.share * b.counted, b.skill.edge_hint) for b in ballots]
+            [(b.code, b.number, b.share * b.counted, b.skill.skill_hint) for b in ballots]
         ).T
         choices = Choices.of(code, number)
         members = choices.members[:, sizes.cumsum() - 1]

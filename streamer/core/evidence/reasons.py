@@ -20,7 +20,7 @@ _OPENINGS = {
 }
 
 
-class Exhibit(NamedTuple):
+class JudgedVote(NamedTuple):
     """One judged vote."""
 
     row: int
@@ -28,7 +28,7 @@ class Exhibit(NamedTuple):
     agreed: bool
 
 
-class Charge(NamedTuple):
+class BanReason(NamedTuple):
     """Grounds for a ban."""
 
     kind: AlertKind
@@ -36,25 +36,27 @@ class Charge(NamedTuple):
     evidence: dict[str, Any]
 
 
-class Charges:
+class BanReasons:
     """Words for what a trial has proven. It changes nothing."""
 
     def __init__(self, ledger: Ledger, beliefs: Beliefs, evidence: Evidence) -> None:
         self._ledger, self._beliefs, self._evidence = ledger, beliefs, evidence
 
-    def spam(self, exhibits: list[Exhibit], odds: float) -> Charge:
+    def spam(self, examples: list[JudgedVote], odds: float) -> BanReason:
         """Describe labels that the worker's habits predict far better than the items do."""
         beliefs = self._beliefs
-        views = [beliefs.view_of(self._ledger.votes.cell[each.row]) for each in exhibits]
+        views = [beliefs.view_of(self._ledger.votes.cell[each.row]) for each in examples]
         against: defaultdict[View, float] = defaultdict(float)
-        for each, view in zip(exhibits, views, strict=True):
+        for each, view in zip(examples, views, strict=True):
             against[view] += self._evidence.bets.factor[each.row]
         main = max(against, key=against.__getitem__)
-        exhibits = [each for each, view in zip(exhibits, views, strict=True) if view is main]
-        outcomes = [(float(beliefs.value_of(each.row)), each.expected) for each in exhibits]
-        found = main.model.accuse(outcomes, [beliefs.answer_of(each.row) for each in exhibits])
-        judged, agreed = len(exhibits), sum(each.agreed for each in exhibits)
-        on_gold = sum(beliefs.judgements.on_gold[each.row] for each in exhibits)
+        examples = [each for each, view in zip(examples, views, strict=True) if view is main]
+        outcomes = [(float(beliefs.value_of(each.row)), each.expected) for each in examples]
+        found = main.model.spam_pattern(
+            outcomes, [beliefs.answer_of(each.row) for each in examples]
+        )
+        judged, agreed = len(examples), sum(each.agreed for each in examples)
+        on_gold = sum(beliefs.judgements.on_gold[each.row] for each in examples)
         judges = "gold" if on_gold == judged else "gold or peers" if on_gold else "peers"
         sentence = found.sentence or (
             f"{agreed:,} of the last {judged:,} judged labels match {judges}. "
@@ -65,47 +67,49 @@ class Charges:
         evidence = {"kind": found.kind, "view": main.name, "judged": judged, "agreed": agreed}
         evidence |= {"by_chance": found.by_chance, "on_gold": on_gold}
         evidence |= {"crowd_accuracy": round(main.findings.crowd.accuracy, 4)}
-        return Charge(AlertKind.SPAM, reason, evidence | self._proof(odds, exhibits))
+        return BanReason(AlertKind.SPAM, reason, evidence | self._proof(odds, examples))
 
-    def floor(self, worker: int, test: FloorTest) -> Charge:
+    def floor(self, worker: int, test: FloorTest) -> BanReason:
         """Describe the stretch of gold results that lies furthest under the floor."""
         votes, results = self._ledger.votes, self._evidence.gold[worker].results
         rows = [
             row for row, right in results.items() if right is not None and not votes.excused[row]
         ]
-        exhibits: list[Exhibit] = []
+        examples: list[JudgedVote] = []
         shortfall = 0.0
         for row in rows:
             right = bool(results[row])
-            exhibits.append(Exhibit(row, self._beliefs.truths.gold[votes.cell[row]], right))
+            examples.append(JudgedVote(row, self._beliefs.truths.gold[votes.cell[row]], right))
             shortfall += test.floor - right
             if shortfall <= 0 and row != rows[-1]:
-                exhibits, shortfall = [], 0.0
-        judged, agreed = len(exhibits), sum(each.agreed for each in exhibits)
+                examples, shortfall = [], 0.0
+        judged, agreed = len(examples), sum(each.agreed for each in examples)
         reason = (
             f"Under the accuracy floor of {test.floor:.0%}: {agreed:,} of the last {judged:,} gold "
             f"answers are right."
         )
         evidence = {"floor": test.floor, "judged": judged, "agreed": agreed}
-        return Charge(AlertKind.GOLD_FAILED, reason, evidence | self._proof(test.wealth, exhibits))
+        return BanReason(
+            AlertKind.GOLD_FAILED, reason, evidence | self._proof(test.wealth, examples)
+        )
 
-    def _proof(self, odds: float, exhibits: list[Exhibit]) -> dict[str, Any]:
-        missed = [each for each in exhibits if not each.agreed][-_EXAMPLES:]
+    def _proof(self, odds: float, examples: list[JudgedVote]) -> dict[str, Any]:
+        missed = [each for each in examples if not each.agreed][-_EXAMPLES:]
         return {
             "odds": round(min(odds, _LONGEST_ODDS)),
-            "odds_needed": round(self._evidence.bar.proof),
+            "odds_needed": round(self._evidence.thresholds.proof),
             "examples": [self._example(each) for each in missed],
         }
 
-    def _example(self, exhibit: Exhibit) -> dict[str, str]:
-        cell = self._ledger.votes.cell[exhibit.row]
+    def _example(self, example: JudgedVote) -> dict[str, str]:
+        cell = self._ledger.votes.cell[example.row]
         (item, view), model = self._ledger.place_of(cell), self._beliefs.view_of(cell).model
-        label = model.brief(self._beliefs.value_of(exhibit.row))
+        label = model.brief(self._beliefs.value_of(example.row))
         return {
             "item": item,
             "view": view,
             "label": label,
-            "expected": model.brief(exhibit.expected),
+            "expected": model.brief(example.expected),
         }
 
 

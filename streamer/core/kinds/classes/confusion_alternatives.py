@@ -3,13 +3,13 @@
 import numpy as np
 
 from streamer.arrays import Floats
-from streamer.core.kinds.base import OWN, Explanation, Hearing
+from streamer.core.kinds.base import OWN, Alternative, Alternatives
 from streamer.core.kinds.classes import class_bias
 from streamer.core.kinds.classes.confusion_fit import ITERATIONS, MIX_PRIOR
 from streamer.core.kinds.classes.pattern import Pattern
 
 
-def hear(
+def alternatives_for(
     likelihood: Floats,  # (case, class), from gold or peers
     codes: list[int],
     reading: list[int],
@@ -17,7 +17,7 @@ def hear(
     prior: Floats,
     typical: Floats,
     pattern: Pattern,
-) -> Hearing:
+) -> Alternatives:
     """Predict the labels from a typical worker, an expert, and each way of misreading classes."""
     truth, given = _with_own_mix(likelihood, prior, since), np.eye(pattern.size)[codes]
 
@@ -26,17 +26,17 @@ def hear(
         return chances
 
     expert = (typical + 3 * np.eye(pattern.size)) / 4
-    explanations = {
-        OWN: Explanation(under(typical[reading])),
-        "expert": Explanation(under(expert[reading])),
+    by_name = {
+        OWN: Alternative(under(typical[reading])),
+        "expert": Alternative(under(expert[reading])),
     }
     for name, other in class_bias.readings(truth[since:].T @ given[since:], pattern).items():
         if other != reading:
             blind, rarity = (prior @ typical[other])[codes], class_bias.rarity(other, pattern)
-            explanations[name] = Explanation(under(typical[other]), other, rarity, blind)
+            by_name[name] = Alternative(under(typical[other]), other, rarity, blind)
     best = truth.argmax(axis=1)
     flat = np.full(len(codes), 1 / pattern.size)
-    return Hearing(explanations, flat, best.astype(np.float64), best == codes)
+    return Alternatives(by_name, flat, best.astype(np.float64), best == codes)
 
 
 def _with_own_mix(likelihood: Floats, prior: Floats, since: int) -> Floats:

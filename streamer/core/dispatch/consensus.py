@@ -10,7 +10,7 @@ from streamer.arrays import Ints, Records
 from streamer.core.api.outputs import Consensus, ItemRemoved, Output
 from streamer.core.api.policy import DEFAULT_METHOD
 from streamer.core.dispatch import results
-from streamer.core.dispatch.results import STEPS, Counts, Marks, Posts, Results
+from streamer.core.dispatch.results import STEPS, ConsensusArrays, Counts, Marks, Results
 from streamer.core.dispatch.stopping import (
     DISPUTED,
     EMPTY,
@@ -23,7 +23,7 @@ from streamer.core.dispatch.stopping import (
 )
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.view import View
-from streamer.core.fit.window import Gathered
+from streamer.core.fit.window import IndexedWindow
 from streamer.core.kinds.base import Fit
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, whole
@@ -36,7 +36,7 @@ _SHOWN = ("cell", "value", "confidence", "labels", "stage", "margin", "gold")
 _SHOWN_TOO = ("runner_up", "runner_up_confidence", "ruled", "models_only")
 
 
-class Board:
+class ConsensusTable:
     """Holds each cell's result, and publishes those that compiled code has queued."""
 
     def __init__(self, ledger: Ledger, beliefs: Beliefs, out: list[Output]) -> None:
@@ -46,10 +46,16 @@ class Board:
         self.quiet = False  # the caller wants no Consensus
         self.recount()
 
-    def arrays(self) -> Posts:
+    def arrays(self) -> ConsensusArrays:
         """Return the tables for compiled code. They are good until one grows."""
-        tables = self.results.rows, self.marks.rows, self.queue.rows, self.stages, self.sureness
-        return Posts(
+        tables = (
+            self.results.rows,
+            self.marks.rows,
+            self.queue.rows,
+            self.stages,
+            self.confidence_totals,
+        )
+        return ConsensusArrays(
             self.counts.record, *tables, self._ledger.cells.rows, self._beliefs.truths.rows
         )
 
@@ -61,11 +67,11 @@ class Board:
         self.stages = np.bincount(
             whole(self.results.stage)[cells], minlength=(most * PARTS + 1) << STATUS_BITS
         )
-        self.sureness = np.zeros((len(ledger.views) + 1, 2), np.intp)
+        self.confidence_totals = np.zeros((len(ledger.views) + 1, 2), np.intp)
         for column, amount in enumerate(
             (np.ones_like(cells), whole(self.results.confidence)[cells])
         ):
-            np.add.at(self.sureness[:, column], whole(ledger.cells.view)[cells], amount)
+            np.add.at(self.confidence_totals[:, column], whole(ledger.cells.view)[cells], amount)
         by_money = (
             cost.budget_money and cost.price and max(int(cost.budget_money / cost.price + 1e-9), 1)
         )
@@ -78,7 +84,7 @@ class Board:
             if not self.quiet:
                 self._out += self._described(self.queue.rows[:posted])
 
-    def post_fit(self, view: View, gathered: Gathered, fit: Fit) -> None:
+    def post_fit(self, view: View, gathered: IndexedWindow, fit: Fit) -> None:
         """Publish what a refit found."""
         cells, shares = gathered.cells, gathered.shares
         verdicts = np.zeros((len(cells), 5))
@@ -112,7 +118,7 @@ class Board:
         """Have the cells' next stages found afresh, with no regard to their being finished."""
         whole(self.results.afresh)[cells] = True
 
-    def consensus(self, cells: Ints | list[int]) -> list[Consensus]:
+    def records(self, cells: Ints | list[int]) -> list[Consensus]:
         """Return the consensus of those of the cells that have one."""
         rows = self.results.rows[cells]
         return self._described(rows[rows["stage"] != EMPTY])
@@ -121,7 +127,7 @@ class Board:
         """Return every consensus that has changed since the last call."""
         cells = np.flatnonzero(whole(self.marks.changed))
         whole(self.marks.changed)[cells] = False
-        return self.consensus(cells)
+        return self.records(cells)
 
     def _described(self, rows: Records) -> list[Consensus]:
         name, items, views = self._ledger.name, self._ledger.items, self._beliefs.views
