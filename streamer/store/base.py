@@ -69,6 +69,7 @@ class Rejected(Struct, frozen=True, kw_only=True):
     project: str | None  # None if the event could not be read
     value: str | None  # the start of the record
     time: float  # when it was appended
+    events: int = 1  # that it stands for: a post is refused whole
 
 
 class Refusal(Struct, frozen=True, kw_only=True):
@@ -258,8 +259,8 @@ class Store(Protocol):
     def rejected_total(self, project: str | None = None) -> int:
         """Return how many events have ever been rejected, refused posts among them."""
 
-    def note_refused_post(self, rejected: Rejected) -> None:
-        """List an event that the API turned away. Its partition is POSTS."""
+    def note_refused_post(self, *records: Rejected) -> None:
+        """List events that the API turned away. Their partition is POSTS."""
 
     def held(self) -> list[HeldProject]:
         """Return the projects whose events wait because the engine cannot run them."""

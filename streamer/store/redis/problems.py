@@ -25,8 +25,10 @@ def keeping(server: Server, partition: int, records: Sequence[Rejected]) -> Iter
 
 def counting(server: Server, partition: int, records: Sequence[Rejected]) -> Iterator[Command]:
     """Yield the commands that add rejected events to the totals."""
-    totals = Counter(record.project for record in records if record.project)
-    for field, count in {**totals, ALL: len(records)}.items():
+    totals: Counter[str] = Counter()
+    for record in records:
+        totals.update(dict.fromkeys((record.project or ALL, ALL), record.events))
+    for field, count in totals.items():
         yield "HINCRBY", server.shard_key(partition, "rejected_totals"), (field, count)
 
 

@@ -145,9 +145,9 @@ class RedisStore:
                 batch.hget(key, project or problems.ALL)
             return sum(int(total or 0) for total in batch.execute())
 
-    def note_refused_post(self, rejected: Rejected) -> None:
+    def note_refused_post(self, *records: Rejected) -> None:
         with self._server.errors(), self._client.pipeline(transaction=False) as batch:
-            for name, key, values in problems.keeping(self._server, POSTS, [rejected]):
+            for name, key, values in problems.keeping(self._server, POSTS, records):
                 batch.execute_command(name, key, *values)
             batch.execute()
 

@@ -1,7 +1,6 @@
 """The write side of the SQLite store."""
 
 import sqlite3
-from collections import Counter
 from collections.abc import Collection, Sequence
 from uuid import uuid4
 
@@ -191,7 +190,7 @@ def keep_rejected(db: sqlite3.Connection, shard: int, records: Sequence[Rejected
     _keep(db, shard, "rejected", records, KEPT_REJECTED)
     db.executemany(
         "INSERT INTO rejected_totals VALUES (?, ?2) ON CONFLICT DO UPDATE SET total = total + ?2",
-        Counter(record.project or "" for record in records).items(),
+        [(record.project or "", record.events) for record in records],
     )
 
 

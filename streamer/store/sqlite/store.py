@@ -127,9 +127,9 @@ class SqliteStore:
         query = "SELECT sum(total) FROM rejected_totals WHERE ?1 IS NULL OR project = ?1"
         return self._db.value(query, project) or 0
 
-    def note_refused_post(self, rejected: Rejected) -> None:
+    def note_refused_post(self, *records: Rejected) -> None:
         with self._db.writing() as db:
-            keep_rejected(db, POSTS, [rejected])
+            keep_rejected(db, POSTS, records)
 
     def held(self) -> list[HeldProject]:
         return self._all(HeldProject, "SELECT record FROM held ORDER BY project")
