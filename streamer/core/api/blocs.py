@@ -64,4 +64,16 @@ class ModelReport(Struct, frozen=True, kw_only=True):
     people_matched: int  # those whom it is shown to be about as good as
     stand_in: StandIn
     copiers: tuple[Copier, ...]
+    constant: str | None = None  # the best answer that ignores the item
+    constant_accuracy: float | None = None
+    # On ordered scales, against the people's mean and in the labels' own units:
+    correlation: float | None = None
+    offset: float | None = None  # how much higher it grades
+    distance: float | None = None  # the mean gap, once its offset is taken off
+    constant_distance: float | None = None
+    # On pairs:
+    left_lean: float | None = None  # its share of votes for the left, less the people's
+    both_orders: int = 0  # pairs that it answered both ways round
+    order_consistency: float | None = None  # the share of those with the same answer
+    labels_saved: float | None = None  # the share of people's labels, for a mean as precise
     reason: str  # all of this as sentences
