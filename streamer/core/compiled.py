@@ -55,6 +55,7 @@ def unchecked(function: Function) -> Function:
         entries.extend(built.entry_point for built in getattr(function, "overloads", {}).values())
         return found
 
+    call._numba_type_ = numba.typeof(function)  # type: ignore[attr-defined]  # for compiled callers
     return cast("Function", call)
 
 
@@ -166,6 +167,7 @@ def _describe(value: Any, seen: set[FunctionType]) -> Iterator[str]:
         yield f"{value.__module__}.{value.__qualname__} {getattr(value, '_fields', '')}"
         is_enum = issubclass(value, enum.Enum)
         parts = value if is_enum else getattr(value, "_field_defaults", {}).items()
+        parts = *parts, *getattr(value, "compiled_steps", ())  # see kinds/live.py
     elif isinstance(value, tuple | frozenset):
         yield str(len(value))
         parts = type(value), *(value if isinstance(value, tuple) else sorted(value))

@@ -26,6 +26,7 @@ from streamer.core.api.events import (
     Retract,
     Ruling,
     SetPolicy,
+    UpdatePolicy,
     parse_event,
 )
 from streamer.core.api.fields import BadEvent, name_of, shown
@@ -50,7 +51,7 @@ from streamer.core.dispatch.stopping import EMPTY, OPEN, STATUS_MASK
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.monitors.blocs import blocs_of
 from streamer.core.parts import Parts
-from streamer.core.reports import changes, overall, votes
+from streamer.core.reports import changes, overall, soft_labels, votes
 from streamer.core.reports.models import model_reports
 from streamer.core.reports.summary import summary_of
 from streamer.core.reports.workers import record_of
@@ -152,6 +153,8 @@ class Project:
                 origins.retract(parts, retraction)
             case SetPolicy(policy=policy):
                 policy_change.set_policy(parts, policy)
+            case UpdatePolicy() as update:
+                policy_change.set_policy(parts, update.applied_to(ledger.policy))
             case DeclareView() as declaration:
                 policy_change.declare_view(parts, declaration)
             case Override() as order:
@@ -342,13 +345,13 @@ class Project:
 
     def soft_labels(self, view: str = "") -> tuple[Coded, Coded, Floats]:
         """Return `chances` for all of a view's items, as three columns: item, class and chance."""
-        return votes.soft_labels(
+        return soft_labels.soft_labels(
             self._parts, self._parts.beliefs.views[self._parts.ledger.view_named[view]]
         )
 
     def chances(self, item: Name, view: str = "") -> dict[str, float]:
         """Return the chance of each class, tag or object: the item's soft label."""
-        return votes.chances_of(self._parts, self._parts.ledger.cell_of(_text(item), view))
+        return soft_labels.chances_of(self._parts, self._parts.ledger.cell_of(_text(item), view))
 
     def about(self, item: Name) -> Item | None:
         """Return an item's announcement, if it has had one."""

@@ -13,6 +13,7 @@ from streamer.core.api.shapes import OBJECT_SCALES, parse_objects
 from streamer.core.kinds.base import Codebook
 from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.numbers.codebook import NumberBook
+from streamer.core.ledger.entries import RawLabel
 from streamer.formats.lists import JOINTS
 from streamer.formats.reading import listed
 from streamer.offline.names import differing
@@ -52,7 +53,7 @@ class Classes:
                 # Not through the registry, which loads the engine: `send` has no use for that.
                 kind: Any = NumberBook if scale == "numeric" else ClassBook
                 book = self._books.get(view) or kind.of(scale, self.policy.classes_of(view))
-                book.read(names[0])
+                book.read(RawLabel(names[0]))
                 if len(self._books) <= MAX_VIEWS:
                     self._books[view] = book
         # Past the engine's limits there is no need to remember.

@@ -64,7 +64,7 @@ def crowd_story(accuracy_of, workers, rounds, seed=1):
                 continue
             shift = worker.scored(0, float(random.random() < accuracy), 1.0, False, 0.9)
             own_drops += bool(shift and shift.drop)
-            if (drift := crowd.watch.crowd).due and (found := drift.turn()):
+            if (drift := crowd.monitors.crowd).due and (found := drift.turn()):
                 flips.append((turn, Shift(drift.dropped, *found)))
     return flips, own_drops
 

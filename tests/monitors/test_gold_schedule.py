@@ -97,5 +97,5 @@ def test_switching_the_schedule_off_withdraws_what_was_due():
     router = Router([0.9] * 5).run(200, serve=lambda due: False)
     assert any(worker.gold_due for worker in router.workers)
     router.crowd.ledger.policy = parse_policy({"gold": {"schedule": "off"}})
-    router.crowd.desk.follow_policy()
+    router.crowd.scheduler.follow_policy()
     assert not router.run(200).served

@@ -6,14 +6,15 @@ Building an event checks it and puts its fields in canonical form, so `Label(7, 
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 from msgspec.structs import force_setattr, replace
 
 from streamer.core.api.fields import BadEvent, label_of, name_of, seconds_of, shown, time_of
 from streamer.core.api.limits import (
     MAX_CLASS_CHARS,
+    MAX_CLASSES,
     MAX_ITEM_CHARS,
     MAX_NAME_CHARS,
     MAX_NOTE_CHARS,
@@ -24,18 +25,25 @@ from streamer.core.api.policy import Policy, Scale, ViewPolicy, WorkerKind, pars
 
 DEFAULT_PROJECT = "default"
 PART_SEPARATOR = "#"  # item "7#2" is a part of item "7", and is deleted with it
-Action = Literal["ban", "unban", "trust", "untrust"]
+Action = Literal["ban", "unban", "trust", "untrust", "undo", "retry"]
+AUDIT_REASON = "random audit"  # what the rulings on streamer's own sample give as their reason
 
 _LIMITS = {
     "item": MAX_ITEM_CHARS,
     "url": MAX_ITEM_CHARS,
+    "file": MAX_ITEM_CHARS,
     "reason": MAX_NOTE_CHARS,
+    "note": MAX_NOTE_CHARS,
     "message": MAX_NOTE_CHARS,
     "text": MAX_TEXT_CHARS,
+    "left_text": MAX_TEXT_CHARS,
+    "right_text": MAX_TEXT_CHARS,
     "left": MAX_CLASS_CHARS,
     "right": MAX_CLASS_CHARS,
 }
 _MAX_COUNT = 1_000_000_000
+_MAX_TEXTS = 100
+_STRENGTHS = (1, 2, 3)  # slightly, clearly, much
 
 
 class BaseEvent(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type", gc=False):
@@ -59,6 +67,24 @@ class BaseEvent(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field
     def _allow_times(self, *fields: str) -> None:
         for field in fields:
             force_setattr(self, field, time_of(getattr(self, field)))
+
+    def _allow_flags(self, *fields: str) -> None:
+        for field in fields:
+            value = getattr(self, field)
+            if not isinstance(value, bool | None):
+                raise BadEvent(f"{field} must be true or false, not {shown(value)}")
+            force_setattr(self, field, bool(value))
+
+    def _allow_names(self, field: str, most: int, limit: int) -> None:
+        names = getattr(self, field)
+        if not isinstance(names, list | tuple) or len(names) > most:
+            raise BadEvent(f"{field} must be a list of at most {most:,} names, not {shown(names)}")
+        texts = (name_of(f"one of {field}", name, limit, may_be_empty=True) for name in names)
+        force_setattr(self, field, tuple(dict.fromkeys(texts)))
+
+    def _allow_expected_label(self) -> None:
+        if (expect := getattr(self, "expect")) is not None:  # noqa: B009
+            force_setattr(self, "expect", label_of("expect", expect) or "")
 
     def _require_words(self, *fields: str) -> None:
         self._require(*fields)
@@ -94,8 +120,19 @@ class Label(BaseEvent, frozen=True, tag="label"):
     right: str | None = None
     id_created: float | None = None  # for a source that reuses names: when it made this id
     item_created: float | None = None  # and this item
+    strength: int | None = None  # of a preference: 1 slightly, 2 clearly, 3 much
+    system: str | None = None  # what produced the item, such as a model under test
+    team: str | None = None  # who employs the worker; it only groups reports
+    guideline: str | None = None  # the version that the worker followed; None is the one in force
 
     def __post_init__(self) -> None:
+        if self.strength is not None or not self.system is self.team is self.guideline is None:
+            for field in ("system", "team", "guideline"):
+                self._allow(field, None)
+            if self.strength is not None:
+                if isinstance(self.strength, bool) or self.strength not in _STRENGTHS:
+                    raise BadEvent(f"strength must be 1, 2 or 3, not {shown(self.strength)}")
+                force_setattr(self, "strength", int(self.strength))
         if not self.id_created is self.item_created is None:
             self._allow_times("id_created", "item_created")
         if not self.worker_kind is self.worker_group is self.left is self.right is None:
@@ -147,10 +184,16 @@ class Gold(BaseEvent, frozen=True, tag="gold"):
     claimed_at: float | None = None  # of two versions of a claim, the later stands
     id_created: float | None = None  # as in a Label
     item_created: float | None = None
+    by: str = ""
+    expect: str | None = (
+        None  # the gold that the sender saw, "" for none; refused if it has changed
+    )
 
     def __post_init__(self) -> None:
         self._require("item")
         self._allow("view", "")
+        self._allow("by", "")
+        self._allow_expected_label()
         self._allow("claim", None)
         self._allow_times("claimed_at", "id_created", "item_created")
         force_setattr(self, "label", label_of("label", self.label))
@@ -165,12 +208,63 @@ class Ruling(BaseEvent, frozen=True, tag="ruling"):
     by: str = ""
     reason: str = ""
     time: float | None = None
+    random: bool = False  # the item was picked without regard to its labels
+    drawn: bool = False  # and by streamer, which then knows what was passed over
+    expect: str | None = None  # the ruling that the sender saw, as for Gold
 
     def __post_init__(self) -> None:
         self._require("item")
         for field in ("view", "by", "reason"):
             self._allow(field, "")
+        self._allow_flags("random", "drawn")
+        self._allow_expected_label()
         force_setattr(self, "label", label_of("label", self.label))
+        force_setattr(self, "time", time_of(self.time))
+        # A stored audit, and a file from `streamer review --audit`, say so only in the reason.
+        if self.drawn or self.reason.startswith(AUDIT_REASON):
+            force_setattr(self, "random", True)
+            force_setattr(self, "drawn", True)
+
+
+class Reject(BaseEvent, frozen=True, tag="reject"):
+    """A reviewer says that a worker's label is wrong, without giving the right one.
+
+    The vote stops counting until the worker gives another answer.
+    """
+
+    item: str
+    worker: str
+    view: str = ""
+    by: str = ""
+    reason: str = ""
+    random: bool = False  # as in a Ruling
+    drawn: bool = False
+    time: float | None = None
+    withdraw: bool = False  # take the rejection back
+
+    def __post_init__(self) -> None:
+        self._require("item", "worker")
+        for field in ("view", "by", "reason"):
+            self._allow(field, "")
+        self._allow_flags("random", "drawn", "withdraw")
+        force_setattr(self, "random", self.random or self.drawn)
+        force_setattr(self, "time", time_of(self.time))
+
+
+class Guideline(BaseEvent, frozen=True, tag="guideline"):
+    """The instructions have changed, for some classes and views or else for all."""
+
+    version: str
+    note: str = ""
+    classes: tuple[str, ...] = ()
+    views: tuple[str, ...] = ()
+    time: float | None = None
+
+    def __post_init__(self) -> None:
+        self._require("version")
+        self._allow("note", "")
+        self._allow_names("classes", MAX_CLASSES, MAX_CLASS_CHARS)
+        self._allow_names("views", MAX_VIEWS, MAX_NAME_CHARS)
         force_setattr(self, "time", time_of(self.time))
 
 
@@ -187,22 +281,35 @@ class Item(BaseEvent, frozen=True, tag="item"):
     height: float = 0.0
     percent: bool = False  # its boxes are in percent of the image, not in pixels
     item_created: float | None = None  # as in a Label; it then adds to the earlier one
+    file: str = ""  # the path of its image or sound, as its source gave it
+    system: str = ""  # what produced it, such as a model under test
+    left_text: str = ""  # the two answers that a pair compares; `text` is their prompt
+    right_text: str = ""
+    left: str = ""  # the names of those two; by default, as the item's first label has them
+    right: str = ""
+    texts: dict[str, str] = {}  # for a ranking: each answer, by its name
 
     def __post_init__(self) -> None:
         self._require("item")
         self._allow_times("item_created")
         for field in ("width", "height"):
             self._require_number(field, 0, _MAX_COUNT)
-        if not isinstance(self.percent, bool):
-            raise BadEvent(f"percent must be true or false, not {shown(self.percent)}")
-        for field in ("topic", "text", "url"):
+        self._allow_flags("percent")
+        for field in ("topic", "text", "url", "file", "system", "left_text", "right_text"):
             self._allow(field, "")
+        if self.left or self.right:
+            self._require("left", "right")
+        if not isinstance(texts := cast(object, self.texts), Mapping) or len(texts) > _MAX_TEXTS:
+            raise BadEvent(f"texts must be an object of at most {_MAX_TEXTS} texts by name")
+        checked = {
+            name_of("a name in texts", name, MAX_CLASS_CHARS): name_of(
+                "one of texts", text, MAX_TEXT_CHARS, may_be_empty=True
+            )
+            for name, text in texts.items()
+        }
+        force_setattr(self, "texts", checked)
         self._require_number("priority", -_MAX_COUNT, _MAX_COUNT)
-        views: object = self.views
-        if not isinstance(views, list | tuple) or len(views) > MAX_VIEWS:
-            raise BadEvent(f"views must be a list of at most {MAX_VIEWS} names, not {shown(views)}")
-        names = (name_of("a view", view, MAX_NAME_CHARS, may_be_empty=True) for view in views)
-        force_setattr(self, "views", tuple(dict.fromkeys(names)))
+        self._allow_names("views", MAX_VIEWS, MAX_NAME_CHARS)
         if self.url and not self.url.lower().startswith(("http://", "https://")):
             raise BadEvent(f"url must start with http:// or https://, not {shown(self.url)}")
 
@@ -210,7 +317,7 @@ class Item(BaseEvent, frozen=True, tag="item"):
         """Return an earlier description of the same item, with what this one adds."""
         if earlier is None:
             return self
-        given = ("text", "url", "width", "height", "percent", "item_created")
+        given = set(self.__struct_fields__) - {"project", "item", "views", "topic", "priority"}
         news = {name: getattr(self, name) for name in given if getattr(self, name)}
         views = tuple(dict.fromkeys((*earlier.views, *self.views)))[:MAX_VIEWS]
         return replace(earlier, views=views, **news)
@@ -266,6 +373,32 @@ class SetPolicy(BaseEvent, frozen=True, tag="policy"):
         force_setattr(self, "policy", parse_policy(self.policy))
 
 
+class UpdatePolicy(BaseEvent, frozen=True, tag="policy_update"):
+    """Change some of the policy's settings, and leave the rest. None restores a default."""
+
+    changes: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        self._require()
+        if not isinstance(changes := cast(object, self.changes), Mapping):
+            raise BadEvent(f"changes must be an object of settings, not {shown(changes)}")
+
+    def applied_to(self, policy: Policy) -> Policy:
+        """Return the policy with the changes, or raise BadEvent."""
+        return parse_policy(_patched(to_builtins(policy), self.changes))
+
+
+def _patched(settings: object, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Return settings with a JSON merge patch applied (RFC 7386)."""
+    merged = dict(settings) if isinstance(settings, Mapping) else {}
+    for key, value in changes.items():
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = _patched(merged.get(key), value) if isinstance(value, Mapping) else value
+    return merged
+
+
 class DeclareView(BaseEvent, frozen=True, tag="view"):
     """Put a view on a scale, unless the policy gives it one of its own or it already has labels."""
 
@@ -297,7 +430,10 @@ class Dropped(BaseEvent, frozen=True, tag="dropped"):
 
 
 class Override(BaseEvent, frozen=True, tag="override"):
-    """A person's decision about a worker, with who made it and why."""
+    """A person's decision about a worker, with who made it and why.
+
+    `undo` takes the last such decision back. `retry` lets them try to qualify again.
+    """
 
     worker: str
     action: Action
@@ -315,7 +451,8 @@ class Override(BaseEvent, frozen=True, tag="override"):
             self._require_number("expect", 0, _MAX_COUNT, int)
         force_setattr(self, "time", time_of(self.time))
         if self.action not in get_args(Action):
-            raise BadEvent(f"action must be ban, unban, trust or untrust, not {shown(self.action)}")
+            actions = ", ".join(get_args(Action))
+            raise BadEvent(f"action must be one of {actions}, not {shown(self.action)}")
 
 
 class Refresh(BaseEvent, frozen=True, tag="refresh"):
@@ -339,10 +476,13 @@ Event = (
     Label
     | Gold
     | Ruling
+    | Reject
+    | Guideline
     | Item
     | Prior
     | Retract
     | SetPolicy
+    | UpdatePolicy
     | DeclareView
     | Dropped
     | Override
@@ -357,7 +497,8 @@ _TYPES: dict[str, type[Event]] = {kind.__struct_config__.tag: kind for kind in g
 def parse_event(fields: Mapping[str, Any], project: str = DEFAULT_PROJECT) -> Event:
     """Build the event that a JSON object describes; `project` applies if it names none.
 
-    Unknown fields are ignored. `task` stands for `item`, and in gold `truth` stands for `label`.
+    Unknown fields are ignored. `task` stands for `item`, `vendor` for `team`, and in gold `truth`
+    for `label`.
     """
     get = fields.get
     tag, item = get("type"), get("item")
@@ -383,6 +524,10 @@ def parse_event(fields: Mapping[str, Any], project: str = DEFAULT_PROJECT) -> Ev
             get("right"),
             get("id_created"),
             get("item_created"),
+            get("strength"),
+            get("system"),
+            get("team", get("vendor")),
+            get("guideline"),
             project=project,
         )
     kind = _TYPES.get(tag) if isinstance(tag, str) else None
@@ -390,10 +535,9 @@ def parse_event(fields: Mapping[str, Any], project: str = DEFAULT_PROJECT) -> Ev
         raise BadEvent(f"type must be one of {', '.join(_TYPES)}, not {shown(tag)}")
     values: dict[str, Any] = {name: get(name) for name in kind.__struct_fields__}
     values["project"] = project
-    if kind is Item:
-        values = {
-            name: value for name, value in values.items() if value is not None or name == "item"
-        }
+    if kind in (Item, Guideline):  # their lists and numbers have defaults
+        required = kind.__struct_fields__[0]
+        values = {k: v for k, v in values.items() if v is not None or k == required}
     if "item" in values:
         values["item"] = item
     if kind in (Gold, Ruling) and "label" not in fields:

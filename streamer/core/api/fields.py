@@ -2,13 +2,15 @@
 
 import math
 import numbers
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 
 import msgspec
 
-from streamer.core.api.limits import MAX_CLASS_CHARS, MAX_LIST_CHARS
+from streamer.core.api.limits import MAX_CLASS_CHARS, MAX_LIST_CHARS, MAX_TEXT_CHARS
 
 CHOICE_SEPARATOR = "|"
 NOTHING = "[]"  # an answer where a label is a set, and a skip elsewhere
@@ -30,6 +32,14 @@ def shown(value: object) -> str:
 def in_view(view: str) -> str:
     """Return the words that place a message in a view; none for the unnamed one."""
     return f" in view {shown(view)}" if view else ""
+
+
+def without_names(text: str, names: Iterable[str]) -> str:
+    """Return free text with each whole mention of these names replaced. "7" or "a" is none."""
+    for name in names:
+        if name == text or (name in text and len(name) > 1 and not name.isdigit()):
+            text = re.sub(rf"(?<![\w.@-]){re.escape(name)}(?![\w@-]|\.\w)", "[erased]", text)
+    return text
 
 
 def number_text(value: float) -> str:
@@ -77,7 +87,7 @@ def answer_of(field: str, value: object) -> str | None:
 def label_of(field: str, value: object) -> str | None:
     """Return a label of any kind as text, or None for a skip.
 
-    A list that is more than a set of choices becomes JSON, for its view to read or to refuse.
+    A list becomes JSON, for its view to read or to refuse, unless joining it loses nothing.
     """
     if isinstance(value, Mapping | msgspec.Struct):
         value = [value]
@@ -86,16 +96,30 @@ def label_of(field: str, value: object) -> str | None:
             value = msgspec.json.encode(value, enc_hook=_plain_number).decode()
         except (TypeError, ValueError, RecursionError):
             raise BadEvent(f"{field} cannot be written as JSON: {shown(value)}") from None
-    if isinstance(value, str) and value.startswith("["):
-        return name_of(field, value, MAX_LIST_CHARS)
+    if isinstance(value, str) and value.strip():
+        return name_of(field, value, MAX_LIST_CHARS if value.startswith("[") else MAX_TEXT_CHARS)
     return answer_of(field, value)
+
+
+def as_one_class(text: str) -> str:
+    """Return a label as a class. Several choices are one class, in whatever order they came.
+
+    >>> as_one_class(label_of("label", ["sofa", "cat"]))
+    'cat|sofa'
+    """
+    if text.startswith('["'):
+        with suppress(msgspec.DecodeError, BadEvent):
+            choices = msgspec.json.decode(text, type=list[str])
+            if text == label_of("label", choices) and _is_choices(sorted(choices)):
+                return answer_of("label", choices) or text
+    return text
 
 
 def _is_choices(values: Sequence[object]) -> bool:
     if len(values) == 1 and not isinstance(values[0], str):
         return not isinstance(values[0], Mapping | msgspec.Struct | list | tuple)
     texts = {each for each in values if isinstance(each, str) and CHOICE_SEPARATOR not in each}
-    return 0 < len(texts) == len(values) and len("|".join(texts)) <= MAX_CLASS_CHARS
+    return bool(texts) and sorted(texts) == list(values) and len("|".join(texts)) <= MAX_CLASS_CHARS
 
 
 def _plain_number(value: object) -> float:

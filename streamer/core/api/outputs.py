@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from streamer.core.api.events import Item, Prior, Ruling
+from streamer.core.api.events import Item, Prior, Reject, Ruling
 from streamer.core.api.policy import Policy, Scale, WorkerKind
 
 
@@ -43,9 +43,14 @@ class AlertKind(StrEnum):
     CROWD_AGAINST_GOLD = "crowd_against_gold"
     BUDGET = "budget"
     DECISION = "decision"  # a person has banned a worker
+    NOT_QUALIFIED = "not_qualified"
+    OLD_GUIDELINE = "old_guideline"  # a worker still follows an earlier version
 
 
 Hold = Literal["shadow", "ban_limit", "no_agreement", "crowd_drift", "bloc", "model"]
+
+
+Qualification = Literal["testing", "passed", "failed"]
 
 
 class Alert(Struct, frozen=True, kw_only=True):
@@ -84,6 +89,7 @@ class Consensus(Struct, frozen=True, gc=False):
     ruled: bool = False
     models_only: bool = False  # no person's vote counts in it
     object_confidences: tuple[float, ...] = ()  # where the label is a list, in its order
+    score: float | None = None  # on grades, the mean that people would give; `low` to `high`
 
 
 class Vote(Struct, frozen=True, gc=False):
@@ -94,8 +100,8 @@ class Vote(Struct, frozen=True, gc=False):
     worker: str
     label: str
     consensus: str
-    agrees: bool
-    counted: bool  # false while the worker is banned
+    agrees: bool | None  # None if nobody else has labelled the item, and its answer is not known
+    counted: bool  # false if the worker is banned, or the vote is rejected or outdated
     weight: float  # what it adds to the consensus, where a typical independent vote adds 1
     time: float | None = None
     id: str | None = None
@@ -116,6 +122,7 @@ class ItemDetail(Struct, frozen=True, kw_only=True):
     ruling: Ruling | None = None
     gold: str | None = None
     suspect_gold: bool = False
+    rejections: tuple[Reject, ...] = ()  # of the votes that do not count for that reason
 
 
 class Rank(Struct, frozen=True):
@@ -132,7 +139,7 @@ class Rank(Struct, frozen=True):
 class Decision(Struct, frozen=True, kw_only=True):
     """One entry in a worker's history."""
 
-    action: Literal["ban", "hold", "unban", "trust", "untrust"]
+    action: Literal["ban", "hold", "unban", "trust", "untrust", "undo", "retry"]
     by: str  # a person, or "streamer"
     reason: str
     event: int
@@ -197,6 +204,8 @@ class WorkerRecord(Struct, frozen=True, kw_only=True):
     prior: Prior | None = None
     decisions: int = 0  # how many have ever been made about the worker
     message: str = ""  # what the worker may be told; `reason` may hold a private note
+    team: str | None = None
+    qualification: Qualification | None = None  # None unless the policy has `qualify`
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -253,6 +262,10 @@ class Summary(Struct, frozen=True, kw_only=True):
     registered: int = 0  # items that have been announced
     tasks_left: int | None = None  # that the policy's budget still buys
     progress: tuple[tuple[int, int, int, float | None], ...] = ()  # labels, items, finished, alpha
+    checks: int = 0  # random rulings and rejections
+    rejections: int = 0
+    qualifications: dict[Qualification, int] = {}  # workers
+    guideline: str | None = None  # the version in force
 
 
 class Grade(Struct, frozen=True):
@@ -260,6 +273,17 @@ class Grade(Struct, frozen=True):
 
     item: str
     grade: float
+
+
+class Relabel(Struct, frozen=True):
+    """An item whose answer rests on labels, gold or a ruling from before a change of guidelines."""
+
+    item: str
+    view: str
+    label: str
+    guideline: str  # the version that its answer followed; empty before the first
+    changed_in: str  # the latest version that concerns it
+    basis: Literal["labels", "gold", "ruling"]
 
 
 class ItemRemoved(Struct, frozen=True):

@@ -42,6 +42,8 @@ class StoppingPolicy(Section, frozen=True):
     min_labels: Count = 2
     max_labels: Count = 12
     tolerance: Positive | None = None  # numbers only; by default it follows the items' spread
+    # One label from a proven worker finishes an item, but for this share of them and those in doubt
+    overlap_share: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 
 class GoldPolicy(Section, frozen=True):
@@ -53,11 +55,26 @@ class GoldPolicy(Section, frozen=True):
     salt: Annotated[str, Meta(max_length=MAX_NAME_CHARS)] = ""  # varies the timing
 
 
+class QualifyPolicy(Section, frozen=True):
+    """What a newcomer must show on gold before they get real work."""
+
+    gold: Annotated[int, Meta(ge=1, le=1_000)] = 10  # tasks
+    accuracy: Annotated[float, Meta(gt=0, le=1)] = 0.8
+
+
+class TextPolicy(Section, frozen=True):
+    """How two labels that are free text are compared."""
+
+    ignore: tuple[Literal["case", "punctuation", "accents"], ...] = ("case", "punctuation")
+    unit: Literal["words", "characters"] = "words"
+
+
 class RoutingPolicy(Section, frozen=True):
     """How tasks are handed out."""
 
     reserve_s: Annotated[float, Meta(gt=0, le=31_536_000)] = 600.0  # how long a task is kept
     one_source: bool = False  # one bloc, or models alone, may give all of an item's labels
+    relabel: bool = False  # hand out again what was answered under an earlier guideline
 
 
 class CostPolicy(Section, frozen=True):
@@ -89,6 +106,8 @@ class ViewPolicy(Section, frozen=True):
     scale: Scale | None = None
     classes: Classes | None = None
     tolerance: Positive | None = None
+    subjective: bool | None = None
+    text: TextPolicy | None = None
 
 
 class Policy(Section, frozen=True):
@@ -107,6 +126,9 @@ class Policy(Section, frozen=True):
     cost: CostPolicy = field(default_factory=CostPolicy)
     workers: dict[str, WorkerPolicy] = {}
     merge: MergePolicy = field(default_factory=MergePolicy)
+    subjective: bool = False  # there is no true answer: report what people think
+    qualify: QualifyPolicy | None = None
+    text: TextPolicy = field(default_factory=TextPolicy)
 
     def scale_of(self, view: str) -> Scale:
         """Return the scale that a view is on."""
@@ -124,6 +146,16 @@ class Policy(Section, frozen=True):
         own = self.views.get(view)
         declared = own.classes if own and own.classes is not None else self.classes
         return [answer_of("a class", name) or "" for name in declared]
+
+    def is_subjective(self, view: str) -> bool:
+        """Say whether a view asks for opinions, and has no true answer."""
+        own = self.views.get(view)
+        return self.subjective if own is None or own.subjective is None else own.subjective
+
+    def text_of(self, view: str) -> TextPolicy:
+        """Return how a view's texts are compared."""
+        own = self.views.get(view)
+        return own.text if own and own.text else self.text
 
     def tolerance_of(self, view: str) -> float | None:
         """Return how near a numeric consensus must be to the truth, if the policy says."""

@@ -4,9 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from streamer.core.api.events import AUDIT_REASON as AUDIT_REASON
 from streamer.core.api.outputs import ItemStatus
-
-AUDIT_REASON = "random audit"  # a ruling whose reason starts with this is part of the audit
 
 
 class Doubt(StrEnum):

@@ -33,7 +33,7 @@ Progress = tuple[int, int, int, float | None]  # labels, cells with a label, fin
 _MOST_NEEDED = 1_000  # labels, as `stopping` bounds them
 _PROGRESS_POINTS = 120
 _SHOWN = ("cell", "value", "confidence", "labels", "stage", "margin", "gold")
-_SHOWN_TOO = ("runner_up", "runner_up_confidence", "ruled", "models_only")
+_SHOWN_TOO = ("runner_up", "runner_up_confidence", "ruled", "models_only", "score")
 
 
 class ConsensusTable:
@@ -87,7 +87,7 @@ class ConsensusTable:
     def post_fit(self, view: View, gathered: IndexedWindow, fit: Fit) -> None:
         """Publish what a refit found."""
         cells, shares = gathered.cells, gathered.shares
-        verdicts = np.zeros((len(cells), 5))
+        verdicts = np.zeros((len(cells), 6))
         posted = floats(self.results.crowd, cells)
         if self._ledger.policy.method != DEFAULT_METHOD:
             posted[:] = nan  # a named method's answer is given exactly
@@ -95,6 +95,7 @@ class ConsensusTable:
         verdicts[:, 1], verdicts[:, 2] = fit.confidence, fit.margin
         verdicts[:, 3] = nan if fit.runner_up is None else fit.runner_up
         verdicts[:, 4] = 0 if fit.runner_up_confidence is None else fit.runner_up_confidence
+        verdicts[:, 5] = nan if fit.score is None else fit.score
         self.queue.reserve(len(cells))
         results.post_fit(
             self.arrays(), view.row.record, cells, verdicts, shares.voices, shares.models_only
@@ -134,12 +135,14 @@ class ConsensusTable:
         view_of, found = self._ledger.cells.view, []
         objects = {v: self._objects(v, rows) for v in views if v.model.has_objects}
         columns: list[list[Any]] = [rows[field].tolist() for field in _SHOWN + _SHOWN_TOO]
-        for cell, value, sure, labels, stage, margin, gold, second, also, ruled, models in zip(
-            *columns, strict=True
-        ):
+        for row in zip(*columns, strict=True):
+            cell, value, sure, labels, stage, margin, gold, second, also, ruled, models, score = row
             view = views[view_of[cell]]
             model, has_second = view.model, second == second
-            low, high = model.interval(value, margin)
+            if (has_score := score == score) and (gold or ruled):
+                score = model.answer_of(value).number
+            score = round(score, 3)
+            low, high = model.interval(score if has_score else value, margin)
             found.append(
                 Consensus(
                     name,
@@ -158,6 +161,7 @@ class ConsensusTable:
                     ruled,
                     models,
                     next(objects[view]) if view in objects and not (gold or ruled) else (),
+                    score if has_score else None,
                 )
             )
         return found

@@ -16,13 +16,14 @@ _STEADY = 50  # steps: a finished item that a refit moves by less is not stored 
 class Results(Table):
     """One row for each cell. Values are the model's."""
 
-    BLANK = {"value": nan, "crowd": nan, "runner_up": nan}
+    BLANK = {"value": nan, "crowd": nan, "runner_up": nan, "score": nan}
 
     cell: Int32
     value: Float64  # as published: the ruling, or gold, or the crowd's
     crowd: Float64  # NaN without a vote
     confidence: Int32
     margin: Float32
+    score: Float32
     runner_up: Float64
     runner_up_confidence: Int32
     stage: Int32  # see `stopping`
@@ -74,7 +75,7 @@ def post(
 ) -> None:
     """Record a Verdict of the crowd's, and queue the result if its label or status is new."""
     result, truth = posts.results[cell], posts.truths[cell]
-    value, confidence, margin, runner_up, runner_up_confidence = verdict
+    value, confidence, margin, runner_up, runner_up_confidence, result.score = verdict
     ruled, gold, before = truth.ruling == truth.ruling, truth.gold == truth.gold, result.stage
     result.crowd = value
     if ruled or gold:
@@ -138,5 +139,5 @@ def post_fit(
         if result.gold or result.ruled:
             result.crowd = found[0]
         elif not steady:
-            verdict = found[0], found[1], found[2], found[3], found[4]
+            verdict = found[0], found[1], found[2], found[3], found[4], found[5]
             post(posts, view, cell, verdict, voices[place], models_only[place])

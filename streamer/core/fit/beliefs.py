@@ -27,7 +27,7 @@ from streamer.core.kinds.ballots import INDEPENDENT, MAX_GROUPS, MODELS, Ballots
 from streamer.core.kinds.base import Answer, Bias, Codebook, Crowd, Outcome
 from streamer.core.kinds.registry import codebook_for
 from streamer.core.kinds.skill import Ballot, Skill
-from streamer.core.ledger.entries import RawLabel
+from streamer.core.ledger.entries import Pair, RawLabel
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, ints, whole
 
@@ -85,11 +85,11 @@ class Beliefs:
             if len(self.views) >= MAX_VIEWS:
                 raise BadEvent(f"view {shown(view_name)} would pass the limit of {MAX_VIEWS} views")
             book = codebook_for(self._ledger.policy, view_name)
-        return book.read(self.merged(raw_label.text), raw_label.pair)
+        return book.read(self.merged(raw_label))
 
-    def merged(self, text: str) -> str:
+    def merged(self, label: RawLabel) -> RawLabel:
         """Return a label under the name that the policy gives its class."""
-        return self._ledger.policy.merge.classes.get(text, text)
+        return label.merged(self._ledger.policy.merge.classes)
 
     def answer_of(self, row: int) -> Answer:
         """Return a vote as its model reads it."""
@@ -264,12 +264,12 @@ class Beliefs:
         self.scores.followed[skill.index] += self.judgements.followed[row]
         self.judgements.skill[row], self.judgements.learned[row] = skill.index, False
 
-    def set_truth(self, cell: int) -> None:
+    def set_truth(self, cell: int, pair: Pair | None = None) -> None:
         """Follow a cell's gold and ruling. Gold is in force unless it is suspect or overruled."""
         ledger, view = self._ledger, self.view_of(cell)
         gold, ruled = ledger.register.gold.get(cell), ledger.register.rulings.get(cell)
-        known = self.known_value(cell, gold.label) if gold else nan
-        ruling = self.known_value(cell, ruled.ruling.label or "") if ruled else nan
+        known = self.known_value(cell, gold.label, pair) if gold else nan
+        ruling = self.known_value(cell, ruled.ruling.label or "", pair) if ruled else nan
         in_force = gold is not None and (known == ruling if ruled else not gold.suspect)
         self.truths.gold[cell], self.truths.ruling[cell] = known if in_force else nan, ruling
         self.truths.has_gold[cell] = gold is not None
@@ -278,12 +278,12 @@ class Beliefs:
         else:
             view.gold.pop(cell, None)
 
-    def known_value(self, cell: int, text: str) -> float:
+    def known_value(self, cell: int, text: str, pair: Pair | None = None) -> float:
         """Return the value of a gold answer or a ruling, or NaN if it has none."""
-        view, pair = self.view_of(cell), self._ledger.pair_of(cell)
+        view, pair = self.view_of(cell), pair or self._ledger.pair_of(cell)
         with suppress(BadEvent):  # it came before the votes, and names neither of their pair
             if (answer := self.read(view.name, RawLabel(text, pair))) is not None:
-                view.book.add(self.merged(text), answer, pair)
+                view.book.add(self.merged(RawLabel(text, pair)), answer)
                 return view.model.value_of(answer)
         return nan
 

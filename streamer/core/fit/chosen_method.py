@@ -37,6 +37,6 @@ def overrule(fit: Fit, window: Window, model: Model, method: str) -> None:
     found = methods.find_method(method, book.scale).fit(votes)
     fit.value[cells] = found.value if numeric else values[found.value.astype(np.intp)]
     fit.confidence[cells] = found.confidence
-    fit.runner_up = fit.runner_up_confidence = fit.chances = None
+    fit.runner_up = fit.runner_up_confidence = None
     if numeric and found.error is not None:
         fit.margin[cells] = _Z95 * found.error

@@ -120,7 +120,7 @@ def gather_ballots(
     count, row = 0, facts.cells[cell].newest
     while row >= 0 and count < at_most:
         vote, judgement = facts.votes[row], beliefs.judgements[row]
-        if not vote.gone:
+        if not (vote.gone or vote.outdated):
             ballot = beliefs.ballots[count]
             ballot.row, ballot.skill, ballot.slot = (
                 row,
@@ -130,7 +130,7 @@ def gather_ballots(
             ballot.code, ballot.number = judgement.code, judgement.number
             ballot.source, ballot.counted = (
                 beliefs.by_worker[vote.worker].source,
-                not facts.voters[vote.worker].banned,
+                not (facts.voters[vote.worker].banned or vote.rejected),
             )
             ballot.learn, ballot.judged = not judgement.learned, judgement.scored
             count += 1

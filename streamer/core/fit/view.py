@@ -60,6 +60,7 @@ class View:
     def follow(self, policy: Policy) -> None:
         """Show compiled code the stopping rule and the crowd as they are now."""
         row, rule, crowd = self.row, policy.stopping, self.findings.crowd
+        crowd.subjective = policy.is_subjective(self.name)
         row.stop_confidence = rule.confidence
         row.min_labels, row.max_labels = rule.min_labels, rule.max_labels
         row.gain, row.design_effect = crowd.gain, crowd.design_effect

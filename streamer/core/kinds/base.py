@@ -5,21 +5,21 @@ A *value* is an answer as the model holds it: a code or a number.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import nan
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from streamer.arrays import Bools, Floats, Ints
-from streamer.core.api.policy import Scale
+from streamer.core.api.policy import Policy, Scale
 from streamer.core.kinds.agreement import Agreement
 from streamer.core.kinds.ballots import MODELS
 from streamer.core.kinds.barring import Barring
 from streamer.core.kinds.skill import Ballot, Skill
-from streamer.core.ledger.entries import Pair
+from streamer.core.ledger.entries import RawLabel
 
 OWN = "own"  # the reading of a worker's labels that is in force
 RIGHT = 0.95  # a label is right from this score on gold: 0 or 1, or for a set its F1
@@ -39,10 +39,14 @@ class Codebook(Protocol):
 
     scale: Scale
 
-    def read(self, text: str, pair: Pair | None = None) -> Answer | None:
+    @classmethod
+    def for_view(cls, policy: Policy, view: str) -> Self:
+        """Return a view's empty codebook."""
+
+    def read(self, label: RawLabel) -> Answer | None:
         """Return what a label means, or None for a skip, or raise BadEvent. Nothing changes."""
 
-    def add(self, text: str, answer: Answer, pair: Pair | None = None) -> bool:
+    def add(self, label: RawLabel, answer: Answer) -> bool:
         """Remember an answer that `read` has just given. Say whether the model must be rebuilt."""
 
     def spell(self, answer: Answer) -> str:
@@ -60,6 +64,7 @@ class Verdict(NamedTuple):
     margin: float = 0.0  # half of a number's 95% interval
     runner_up: float = nan
     runner_up_confidence: float = 0.0
+    score: float = nan  # the mean grade that people would give; `margin` is then around this
 
 
 class Judgement(NamedTuple):
@@ -80,7 +85,7 @@ class Window(Struct, kw_only=True):
     skill: Ints
     code: Ints
     number: Floats
-    is_counted: Bools  # it counts: its worker is not banned
+    is_counted: Bools  # its worker is not banned, and it is not rejected
     share: Floats  # as in a Ballot
     source: Ints
     peers: Ints  # the voices that may judge it
@@ -136,7 +141,7 @@ class Fit(Struct, kw_only=True):
     agreement: Agreement | None = None
     runner_up: Floats | None = None  # (cell,)
     runner_up_confidence: Floats | None = None
-    chances: Floats | None = None  # (code, cell), where the answers are few
+    score: Floats | None = None  # (cell,) as in a Verdict
     set_aside: Bools | None = None  # (cell,) gold that says more of its item than of the workers
 
 
@@ -202,6 +207,7 @@ class Crowd(Struct):
     temperature: float = 0.075  # see `classes.calibration`
     design_effect: float = 0.2
     learns_gold: bool = True  # False while some is set aside: it then waits for the next refit
+    subjective: bool = False  # from the policy
 
 
 class Model(ABC):
@@ -211,34 +217,12 @@ class Model(ABC):
     book: Any
     tolerance = 0.0  # how near a value must be to count as right
     has_objects = False  # a label is a list, and each object has its own confidence
-    tables: Any = None  # set by the one model that compiled code weighs by itself
+    has_class_tables = False  # it must be built again when a class is found
+    live: Any = None  # what weighs each label: see `live`
 
     @abstractmethod
     def state(self) -> Any:
         """Return a Struct of what the model keeps beside its codebook, crowd and skills."""
-
-    @abstractmethod
-    def new_skill(self) -> Any:
-        """Return the Struct that a skill's `learned` starts as."""
-
-    @abstractmethod
-    def habit(self, skill: Skill, answer: Answer) -> float:
-        """Return the log chance of an answer under the worker's habits, and update them."""
-
-    @abstractmethod
-    def decide(self, ballots: Sequence[Ballot]) -> Verdict:
-        """Return what a cell's votes say. Those that are not counted only break ties."""
-
-    def judge(
-        self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
-    ) -> Judgement | None:
-        """Judge a vote by gold, or by peers who are at least `sure`. With `learn`, count it."""
-        raise NotImplementedError("a kind supplies either `judge` or `weigh`")
-
-    def weigh(self, ballots: Sequence[Ballot], asked: Sequence[Ask]) -> Weighed:
-        """Do `decide` if there are ballots, and `judge` for each case. One pass may be faster."""
-        verdict = self.decide(ballots) if ballots else None
-        return verdict, [self.judge(*case, sure, learn) for case, sure, learn in asked]
 
     @abstractmethod
     def refit(self, window: Window) -> Fit:
@@ -286,6 +270,10 @@ class Model(ABC):
         near: Bools = np.abs(values - truths) <= self.tolerance
         return near
 
+    def similarity(self, values: Floats, truths: Floats) -> Floats:
+        """Return how alike answers are, from 0 to 1. The arrays are broadcast."""
+        return self.match_all(values, truths).astype(np.float64)
+
     def as_classes(self, window: Window, known: Floats) -> tuple[Ints, Floats] | None:
         """Return the votes, and the cells' known values, as classes in which to look for blocs.
 
@@ -299,6 +287,10 @@ class Model(ABC):
 
     def review(self, skills: Sequence[Skill]) -> None:  # noqa: B027
         """Rebuild the skills' weights from their counts."""
+
+    def new_skill(self) -> Any:
+        """Return the Struct that a skill's `learned` starts as, if the model keeps one."""
+        return None
 
     def forget(self, skill: Skill) -> None:
         """Drop all that has been learned of a skill."""
@@ -342,3 +334,39 @@ class Model(ABC):
     def ranking(self) -> list[tuple[str, float, float, float, int]]:
         """Return each compared member's name, score, interval and comparisons, best first."""
         return []
+
+
+class ListModel(Model):
+    """A model that weighs lists of Ballots, for which the engine supplies `live`."""
+
+    @abstractmethod
+    def habit(self, skill: Skill, answer: Answer) -> float:
+        """Return the log chance of an answer under the worker's habits, and update them."""
+
+    @abstractmethod
+    def decide(self, ballots: Sequence[Ballot]) -> Verdict:
+        """Return what a cell's votes say. Those that are not counted only break ties."""
+
+    def judge(
+        self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
+    ) -> Judgement | None:
+        """Judge a vote by gold, or by peers who are at least `sure`. With `learn`, count it."""
+        raise NotImplementedError("a kind supplies either `judge` or `weigh`")
+
+    def weigh(self, ballots: Sequence[Ballot], asked: Sequence[Ask]) -> Weighed:
+        """Do `decide` if there are ballots, and `judge` for each case. One pass may be faster."""
+        verdict = self.decide(ballots) if ballots else None
+        return verdict, [self.judge(*case, sure, learn) for case, sure, learn in asked]
+
+
+class Kind(NamedTuple):
+    """A scale's codebook and model.
+
+    The model is built as `model(book)(book, crowd, tolerance, state)`, where `state` is None or
+    what `Model.state` gave, as plain values for `msgspec.convert`.
+    """
+
+    book: type[Codebook]
+    model: Callable[[Any], Callable[[Any, Crowd, float | None, Any], Model]]
+    graded: bool = False  # its answers' numbers may be added up across views
+    compares: bool = False  # a label names the two things that were shown: `left` and `right`

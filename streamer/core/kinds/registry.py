@@ -1,11 +1,8 @@
 """The one place that knows which kind of label each scale is."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.policy import DEFAULT_METHOD, Policy, Scale
-from streamer.core.kinds.base import Answer, Codebook, Crowd, Model
+from streamer.core.kinds.base import Answer, Codebook, Kind
 from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.confusion import MAX_MATRIX_CLASSES, ConfusionModel
 from streamer.core.kinds.classes.one_coin import OneCoinModel
@@ -19,18 +16,6 @@ from streamer.core.ledger.entries import Pair
 from streamer.methods import find_method
 
 
-class Kind(NamedTuple):
-    """A plug. The codebook is built as `book.of(scale, declared classes)`.
-
-    The model is built as `model(book)(book, crowd, tolerance, state)`, where `state` is None or
-    what `Model.state` gave, as plain values for `msgspec.convert`.
-    """
-
-    book: Any
-    model: Callable[[Any], Callable[[Any, Crowd, float | None, Any], Model]]
-    graded: bool = False  # its answers' numbers may be added up across views
-
-
 def _is_few(book: ClassBook) -> bool:
     return len(book.names) <= MAX_MATRIX_CLASSES
 
@@ -42,7 +27,7 @@ KINDS: dict[Scale, Kind] = {
     "tags": Kind(ObjectBook, lambda book: ObjectModel),
     "spans": Kind(ObjectBook, lambda book: ObjectModel),
     "boxes": Kind(ObjectBook, lambda book: ObjectModel),
-    "pair": Kind(PairBook, lambda book: PairModel),
+    "pair": Kind(PairBook, lambda book: PairModel, compares=True),
 }
 
 
@@ -51,15 +36,12 @@ def codebook_for(policy: Policy, view: str) -> Codebook:
     scale = policy.scale_of(view)
     if policy.method != DEFAULT_METHOD and not policy.teaches_overall(view):
         find_method(policy.method, scale)
-    book: Codebook = KINDS[scale].book.of(scale, policy.classes_of(view))
-    if isinstance(book, ObjectBook):  # its classes are inside a label, where only it can merge them
-        book.spellings = policy.merge.classes
-    return book
+    return KINDS[scale].book.for_view(policy, view)
 
 
 def pair_in(policy: Policy, view: str, left: str | None, right: str | None) -> Pair | None:
     """Return what a label compares, if its view is of pairs. Raise BadEvent if it does not say."""
-    if policy.scale_of(view) != "pair":
+    if not KINDS[policy.scale_of(view)].compares:
         return None
     if left is None or right is None:
         raise BadEvent("the scale is pair, so a label needs both left and right")

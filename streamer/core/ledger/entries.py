@@ -1,10 +1,12 @@
 """The facts that are not numbers. They are stored by field name, so a new field needs a default."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
 from streamer.core.api.events import Item, Prior, Ruling
+from streamer.core.api.fields import as_one_class
 from streamer.core.api.outputs import Decision, Hold
 from streamer.core.api.policy import WorkerKind
 from streamer.core.ledger.origins import Origins
@@ -13,10 +15,19 @@ Pair = tuple[str, str]  # left, right
 
 
 class RawLabel(NamedTuple):
-    """A label as it was given, with the pair that was shown, if any."""
+    """A label as it was given."""
 
     text: str
-    pair: Pair | None = None
+    pair: Pair | None = None  # as it was shown
+    strength: int | None = None
+    swapped: tuple[str, int | None] | None = (
+        None  # the worker's text and strength in the other order
+    )
+
+    def merged(self, names: Mapping[str, str]) -> "RawLabel":
+        """Return the label under the name that `names` gives its class."""
+        name = names and (names.get(self.text) or names.get(as_one_class(self.text)))
+        return self._replace(text=name) if name else self
 
 
 class Worker(Struct, omit_defaults=True):
@@ -36,6 +47,7 @@ class Worker(Struct, omit_defaults=True):
     message: str = ""  # what a person who banned them wants them told
     decisions: int = 0
     history: list[Decision] = []
+    team: str | None = None  # as their latest label says
 
 
 class Version(Struct, array_like=True):

@@ -39,6 +39,7 @@ class Ledger:
         self.raw_labels: list[RawLabel] = []
         self.workers: list[Worker] = []
         self.catalogue: Catalogue = {}
+        self.systems: dict[str, str] = {}  # by item: what produced it
         self.reindex()
 
     def reindex(self) -> None:

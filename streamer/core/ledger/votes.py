@@ -42,6 +42,9 @@ class Votes(Table):
     topic: Int32
     gone: Flag  # retracted or erased
     excused: Flag  # no evidence against its worker: a person or a crowd-wide drop set it aside
+    guideline: Int32  # the version that it followed: how many changes had come by then
+    rejected: Flag  # by a reviewer, so it does not count
+    outdated: Flag  # its cell has an answer under a later guideline that concerns it
 
 
 class Cells(Table):
@@ -114,6 +117,7 @@ def add_vote(facts: LedgerArrays, label: Any, excused: bool) -> int:
     vote.cell, vote.worker, vote.said = label.cell, label.worker, label.said
     vote.time, vote.seconds, vote.topic = label.time, label.seconds, label.topic
     vote.previous, vote.earlier, vote.excused = cell.newest, voter.newest, excused
+    vote.guideline, vote.rejected, vote.outdated = label.guideline, label.rejected, label.outdated
     facts.lookup[_slot(facts.votes, facts.lookup, label.cell, label.worker)] = row
     cell.newest = voter.newest = row
     cell.arrived += 1

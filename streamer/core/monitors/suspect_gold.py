@@ -26,8 +26,10 @@ class Turn(NamedTuple):
     evidence: dict[str, Any]
 
 
-def turn_of(ledger: Ledger, beliefs: Beliefs, statuses: Statuses, cell: int) -> Turn | None:
-    """Return why a gold item's `suspect` should change, if it should. A source is one voice."""
+def turn_of(
+    ledger: Ledger, beliefs: Beliefs, statuses: Statuses, cell: int, value: float
+) -> Turn | None:
+    """Return why a gold item's `suspect` should change, if the crowd's answer is `value`."""
     gold, view = ledger.register.gold[cell], beliefs.view_of(cell)
     model, findings, truth = view.model, view.findings, beliefs.known_value(cell, gold.label)
     if isnan(truth):  # it came before the item's pair was known
@@ -50,7 +52,7 @@ def turn_of(ledger: Ledger, beliefs: Beliefs, statuses: Statuses, cell: int) -> 
     if gold.suspect:
         return Turn("Later labels bear the gold answer out.", {}) if odds < 0 else None
     # A crowd that leans one way fails sound gold too, but then the model has corrected for it.
-    if odds < _SUSPECT_AT or model.matches(value := model.decide(ballots).value, truth):
+    if odds < _SUSPECT_AT or isnan(value) or model.matches(value, truth):
         return None
     failed, crowd = passed.count(False), model.brief(value)
     reason = (

@@ -54,6 +54,7 @@ def record_of(parts: Parts, worker: Worker) -> WorkerRecord:
         prior=worker.prior,
         decisions=worker.decisions,
         message=worker.message,
+        team=worker.team,
     )
 
 

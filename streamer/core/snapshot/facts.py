@@ -1,4 +1,7 @@
-"""The ledger's pages, in format 2. Numbers are little-endian, in the tables' own columns."""
+"""The ledger's pages, in formats 2 and 3, which only adds pages, columns and fields.
+
+Numbers are little-endian, in the tables' own columns.
+"""
 
 from collections.abc import Iterable, Mapping
 
@@ -45,6 +48,7 @@ def dump(ledger: Ledger, alerts: Iterable[Alert]) -> Pages:
     yield from list_pages("ledger/sayings", ledger.raw_labels, 8 * SHORT)
     yield from list_pages("ledger/workers", ledger.workers, SHORT)
     yield from list_pages("ledger/catalogue", list(ledger.catalogue.values()), 8 * SHORT)
+    yield from list_pages("ledger/systems", list(ledger.systems.items()), LONG)
 
 
 def load(pages: Mapping[str, bytes]) -> tuple[Ledger, list[Alert]]:
@@ -62,6 +66,7 @@ def load(pages: Mapping[str, bytes]) -> tuple[Ledger, list[Alert]]:
     ledger.raw_labels = read_list(pages, "ledger/sayings", RawLabel)
     ledger.workers = read_list(pages, "ledger/workers", Worker)
     ledger.catalogue = {each.item: each for each in read_list(pages, "ledger/catalogue", Item)}
+    ledger.systems = dict(read_list(pages, "ledger/systems", tuple[str, str]))
     read_table(pages, "ledger/votes", ledger.votes, ledger.tally.votes)
     read_table(pages, "ledger/cells", ledger.cells, len(ledger.items))
     read_table(pages, "ledger/voters", ledger.voters, len(ledger.workers))

@@ -41,6 +41,7 @@ def rebuild(old: Ledger) -> Parts:
         old.catalogue,
         old.raw_labels,
     )
+    ledger.systems = old.systems
     ledger.reindex()
     parts = mute(Parts(ledger))
     _add_names(parts, old)
@@ -144,7 +145,7 @@ def _add_names(parts: Parts, old: Ledger) -> None:
 def _inbox(parts: Parts, old: Ledger, rows: Ints) -> Records:
     """Read every label, gold answer and ruling into its codebook, and return the votes."""
     views, inbox = parts.beliefs.views, np.zeros(len(rows), loop.INBOX)
-    for name in ("cell", "worker", "said", "time", "seconds", "topic", "excused"):
+    for name in set(loop.INBOX.names or ()).intersection(old.votes.fields):
         inbox[name] = old.votes.rows[name][rows]
     inbox["view"] = ints(old.cells.view, inbox["cell"])
     keys, first, place = np.unique(
@@ -160,7 +161,7 @@ def _inbox(parts: Parts, old: Ledger, rows: Ints) -> Records:
     for view in views:
         view.build_model(old.policy)
     for cell, _ in old.known_answers():
-        index_truth(parts, cell)
+        index_truth(parts, cell, old.pair_of(cell))
     return inbox
 
 
@@ -171,5 +172,5 @@ def _read(parts: Parts, view: View, raw_label: RawLabel) -> Answer:
         answer = parts.beliefs.read(view.name, raw_label)
     if (answer := answer or answer_anyway(view.book)) is None:
         return Answer(0, 0.0)
-    view.book.add(parts.beliefs.merged(raw_label.text), answer, raw_label.pair)
+    view.book.add(parts.beliefs.merged(raw_label), answer)
     return answer

@@ -6,7 +6,6 @@ from streamer.arrays import Floats, Ints
 from streamer.core.api.outputs import WorkerStatus
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT
-from streamer.core.kinds.base import Answer
 from streamer.core.ledger.entries import Worker
 from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.parts import Parts
@@ -14,6 +13,7 @@ from streamer.core.steps.known_answers import index_truth
 from streamer.core.steps.recording import find_habits
 from streamer.core.steps.refitting import refit
 from streamer.core.steps.settling import settle
+from streamer.core.steps.weighing import live_of
 
 _FEW_CASES = 64  # they convict most, at a fraction of the cost; the rest get a full trial
 _ROUNDS = 5
@@ -85,14 +85,11 @@ def _is_doubted(parts: Parts, worker: Worker) -> bool:
 
 def _habits(parts: Parts, view: View, rows: Ints) -> Floats:
     """Return each vote's log chance under its worker's habits, as they were when it came."""
-    beliefs, model, habits = parts.beliefs, view.model, np.zeros(len(rows))
-    skills, codes = ints(beliefs.judgements.skill, rows), ints(beliefs.judgements.code, rows)
-    if model.tables is not None:
-        find_habits(model.tables, ints(beliefs.scores.slot, skills), codes, habits)
-        return habits
-    answers = map(Answer, codes.tolist(), floats(beliefs.judgements.number, rows).tolist())
-    own = map(beliefs.skills.__getitem__, skills.tolist())
-    return np.fromiter(map(model.habit, own, answers), float)
+    table, habits = parts.beliefs.judgements, np.zeros(len(rows))
+    slots = ints(parts.beliefs.scores.slot, ints(table.skill, rows))
+    answers = ints(table.code, rows), floats(table.number, rows)
+    find_habits(live_of(parts, view), slots, *answers, habits)
+    return habits
 
 
 def _note_judged(parts: Parts, rows: Ints) -> None:

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from streamer.arrays import Records
 from streamer.core.api.events import Label
 from streamer.core.api.fields import BadEvent, shown
-from streamer.core.compiled import unchecked
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
 from streamer.core.kinds.registry import pair_in
@@ -21,10 +20,10 @@ from streamer.core.steps import loop, revisions, roster
 from streamer.core.steps.recording import record_labels
 from streamer.core.steps.refitting import refit
 from streamer.core.steps.settling import settle
-from streamer.core.steps.weighing import arrays_of, collect, take_vote
+from streamer.core.steps.weighing import arrays_of, collect, live_of
 
 _LONGEST_RUN = 8_192  # labels
-_take_labels = unchecked(loop.take_labels)
+_NO_FLAGS = False, False, False
 
 
 def take_plain_labels(parts: Parts, events: Sequence[object], start: int) -> tuple[int, int]:
@@ -46,6 +45,8 @@ def take_plain_labels(parts: Parts, events: Sequence[object], start: int) -> tup
             break
         if barred and _is_barred(parts, label):
             break
+        if label.team not in (None, worker.team) or label.strength:
+            break
         if label.left or label.right or not label.id_created is label.item_created is None:
             break
         if (label.worker_kind or worker.kind) != worker.kind or (
@@ -54,6 +55,8 @@ def take_plain_labels(parts: Parts, events: Sequence[object], start: int) -> tup
             break
         if (cell := cell_named[view].get(label.item)) is None:
             cell = ledger.add_cell(view, label.item)
+        if label.system:
+            ledger.systems[label.item] = label.system
         time, topic = label.time, label.topic and ledger.add_topic(label.topic)
         labels.append(label)
         rows.append(
@@ -65,7 +68,8 @@ def take_plain_labels(parts: Parts, events: Sequence[object], start: int) -> tup
                 nan if time is None else time,
                 label.seconds or 0.0,
                 topic or 0,
-                False,
+                0,
+                *_NO_FLAGS,
             )
         )
     return start + len(labels), take_inbox(parts, inbox_of(rows), labels) if labels else 0
@@ -79,29 +83,32 @@ def take_label(parts: Parts, label: Label) -> None:
     if label.id in ledger.register.retracted or label.item in ledger.register.removed:
         return
     cell = ledger.cell_of(label.item, label.view)
-    raw_label = RawLabel(label.label or "", _pair_of(parts, label, cell))
+    raw_label = RawLabel(label.label or "", _pair_of(parts, label, cell), label.strength)
     if label.label is None or (answer := parts.beliefs.read(label.view, raw_label)) is None:
         revisions.skip(parts, label)
         return
     if revisions.was_skipped_later(ledger, label):
         return
     time, topic = nan if label.time is None else label.time, ledger.add_topic(label.topic)
+    if label.system:
+        ledger.systems[label.item] = label.system
     if (row := ledger.any_row_of(cell, name)) is not None:
         revisions.revise(parts, row, label, raw_label, answer)
-        roster.set_role(parts, ledger.worker_named[name], label.worker_kind, label.worker_group)
+        roster.set_role(parts, ledger.worker_named[name], label)
         return
     ledger.tally.events += 1  # for the alerts of a refit that a new class calls for
     view = roster.admit(parts, label.view, raw_label, answer)
     ledger.tally.events -= 1
     worker = roster.worker_for(parts, name)
-    roster.set_role(parts, worker, label.worker_kind, label.worker_group)
+    roster.set_role(parts, worker, label)
     known = (ledger.add_raw_label(raw_label), *answer)
-    if raw_label.pair is None:
+    if raw_label.pair is None and raw_label.strength is None:
         view.known[raw_label.text] = known
     place = view.index, roster.cell_for(parts, view, label.item), worker.index
-    take_inbox(
-        parts, inbox_of([(*place, *known, time, label.seconds or 0.0, topic, False)]), [label]
-    )
+    if raw_label.pair and not ledger.cells.labels[place[1]]:
+        parts.beliefs.set_truth(place[1], raw_label.pair)  # gold may have come before its pair
+    row_of_inbox = *place, *known, time, label.seconds or 0.0, topic, 0, *_NO_FLAGS
+    take_inbox(parts, inbox_of([row_of_inbox]), [label])
 
 
 def inbox_of(rows: list[tuple[Any, ...]]) -> Records:
@@ -151,10 +158,8 @@ def _take_votes(parts: Parts, arrays: loop.Arrays, view: View, inbox: Records, p
     if parts.is_batch:
         tables = arrays.facts, arrays.beliefs, arrays.evidence
         return record_labels(*tables, view.row.record, view.members.rows, inbox, place)
-    if (tables := view.model.tables) is None:
-        take_vote(parts, arrays, view, inbox[place])
-        return place + 1
-    return _take_labels(arrays, view.row.record, view.members.rows, tables, inbox, place)
+    model = live_of(parts, view)
+    return loop.take_labels(model, arrays, view.row.record, view.members.rows, inbox, place)
 
 
 def _follow_up(parts: Parts, view: View, cell: int, worker: int) -> None:

@@ -8,7 +8,7 @@ from streamer.core.api.outputs import AlertKind
 from streamer.core.fit.rulings import is_refit_due
 from streamer.core.kinds.base import RIGHT
 from streamer.core.ledger.alerts import Subject
-from streamer.core.ledger.entries import GoldItem, RawLabel, Ruled
+from streamer.core.ledger.entries import GoldItem, Pair, RawLabel, Ruled
 from streamer.core.monitors.suspect_gold import turn_of
 from streamer.core.parts import Parts
 from streamer.core.steps import roster
@@ -97,7 +97,8 @@ def check_gold(parts: Parts, cell: int) -> None:
     register = parts.ledger.register
     if cell not in register.gold or cell in register.rulings or parts.alerts.muted:
         return
-    if turn := turn_of(parts.ledger, parts.beliefs, parts.statuses, cell):
+    crowd = parts.consensus.results.crowd[cell]
+    if turn := turn_of(parts.ledger, parts.beliefs, parts.statuses, cell, crowd):
         gold = register.gold[cell]
         gold.suspect = not gold.suspect
         if gold.suspect:
@@ -107,10 +108,10 @@ def check_gold(parts: Parts, cell: int) -> None:
         rejudge(parts, cell, "suspect" if gold.suspect else "trusted again")
 
 
-def index_truth(parts: Parts, cell: int) -> None:
+def index_truth(parts: Parts, cell: int, pair: Pair | None = None) -> None:
     """Follow a cell's entries in the register. An item with a ruling of its own is still gold."""
     view = parts.beliefs.view_of(cell)
-    parts.beliefs.set_truth(cell)
+    parts.beliefs.set_truth(cell, pair)
     parts.scheduler.stock(
         cell, cell in view.gold and not parts.ledger.policy.teaches_overall(view.name)
     )

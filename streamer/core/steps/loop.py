@@ -1,15 +1,15 @@
-"""The way of one new vote, in compiled code. Whatever is rare or slow is left on the agenda.
+"""The way of one new vote. Whatever is rare or slow is left on the agenda.
 
-`take_labels` runs it for a model that compiled code can weigh. For any other, `weighing` calls the
-model from Python between the same steps.
+The engine's steps are compiled. Between them come the two of the view's kind: see `kinds.live`.
 """
 
+from math import nan
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamer.arrays import Records
-from streamer.core.compiled import compiled_in_place
+from streamer.core.compiled import compiled_in_place, unchecked
 from streamer.core.dispatch import gold_schedule, results
 from streamer.core.dispatch.results import ConsensusArrays
 from streamer.core.evidence import betting
@@ -23,9 +23,7 @@ from streamer.core.fit.tables import (
     gather_ballots,
     set_judgement,
 )
-from streamer.core.kinds.ballots import NEVER
-from streamer.core.kinds.classes import confusion_live
-from streamer.core.kinds.classes.confusion_live import Tables
+from streamer.core.kinds import live
 from streamer.core.ledger.votes import LedgerArrays, add_vote, find_vote
 from streamer.core.monitors import curve, forecast
 from streamer.core.monitors.speeding import time_vote
@@ -33,13 +31,19 @@ from streamer.core.monitors.status import may_change
 from streamer.core.monitors.watch import MonitorArrays, follow
 
 ALL = 2**31  # of a cell's votes
+NO_VERDICT = nan, 0.0, 0.0, nan, 0.0, nan
+
+# A cell's ballots: their count, groups and voices, its gold, whether all of its votes are among
+# them, and whether only models speak.
+Gathered = tuple[int, int, int, float, bool, bool]
 
 _CHANGES_PER_WEIGHING = 16  # a crowded cell is weighed when one part in this many has changed
 
 
 INBOX = np.dtype(  # labels whose names have been looked up
     [(name, "i4") for name in ("view", "cell", "worker", "said", "code")]
-    + [("number", "f8"), ("time", "f8"), ("seconds", "f4"), ("topic", "i4"), ("excused", "?")],
+    + [("number", "f8"), ("time", "f8"), ("seconds", "f4"), ("topic", "i4"), ("guideline", "i4")]
+    + [(name, "?") for name in ("excused", "rejected", "outdated")],
     align=True,
 )
 
@@ -59,34 +63,47 @@ class Arrays(NamedTuple):
     quiet: bool  # the caller wants no records
 
 
-@compiled_in_place
+@live.for_any_model
 def take_labels(
-    arrays: Arrays, view: Any, members: Records, tables: Tables, inbox: Records, start: int
+    model: Any, arrays: Arrays, view: Any, members: Records, inbox: Records, start: int
 ) -> int:
     """Take new votes in one view until Python is needed. Return the place of the first one left."""
-    facts = arrays.facts
     for place in range(start, len(inbox)):
-        label = inbox[place]
-        skill = members[label.worker].skill
-        if label["view"] != view.index or skill < 0:
+        slot, code, number, cell = begin(arrays, view, members, inbox, place)
+        if slot < 0:
             return place
-        if find_vote(facts.votes, facts.lookup, label.cell, label.worker) >= 0:
-            return place
-        habit = confusion_live.habit(tables, arrays.beliefs.scores[skill].slot, label.code)
-        enter(arrays, view, label, skill, habit)
-        weigh(arrays, view, tables, label.cell, votes_to_weigh(arrays.posts, label.cell))
-        if conclude(arrays, view, label):
+        habit, verdict = live.habit(model, slot, code, number), NO_VERDICT
+        if cell[0]:
+            ballots = arrays.beliefs.ballots
+            verdict = live.weigh(model, ballots, cell[0], cell[1], cell[2], cell[3], cell[4])
+        if finish(arrays, view, inbox, place, habit, cell, verdict):
             return place + 1
     return len(inbox)
 
 
+@live.for_any_model
+def weigh_again(model: Any, arrays: Arrays, view: Any, index: int) -> None:
+    """Post the consensus of a cell whose votes have changed, and judge those that now can be."""
+    cell, verdict = gather(arrays, view, index, ALL), NO_VERDICT
+    if cell[0]:
+        ballots = arrays.beliefs.ballots
+        verdict = live.weigh(model, ballots, cell[0], cell[1], cell[2], cell[3], True)
+    enter_verdict(arrays, view, index, cell, verdict)
+
+
+@unchecked
 @compiled_in_place
-def enter(arrays: Arrays, view: Any, label: Any, skill: int, habit: float) -> None:
-    """Add a vote to the ledger, put up its stake, and let the monitors see its behaviour."""
-    facts, monitors, worker = arrays.facts, arrays.monitors, label.worker
+def begin(
+    arrays: Arrays, view: Any, members: Records, inbox: Records, place: int
+) -> tuple[int, int, float, Gathered]:
+    """Add a vote and gather its cell. Return its skill's slot, or -1 if Python must take it."""
+    facts, monitors, label = arrays.facts, arrays.monitors, inbox[place]
+    worker, skill = label.worker, members[label.worker].skill
+    is_new = find_vote(facts.votes, facts.lookup, label.cell, worker) < 0
+    if label["view"] != view.index or skill < 0 or not is_new:
+        return -1, 0, 0.0, (0, 0, 0, nan, False, False)
     row = add_vote(facts, label, label.excused or monitors.crowd.dropped)
     enter_vote(arrays.beliefs, view, row, worker, skill, label)
-    betting.stake(arrays.evidence, row, worker, facts.voters[worker].arrived - 1, habit)
     answer = np.int64(label.said) << 8 | label["view"]
     monitors.tokens[row].token = forecast.note_label(
         monitors.forecasts[worker], answer, label.topic, label.seconds
@@ -94,6 +111,27 @@ def enter(arrays: Arrays, view: Any, label: Any, skill: int, habit: float) -> No
     if label.seconds:
         time_vote(facts, monitors.speeds, monitors.paces, arrays.pending, row)
     arrays.pending.notes[worker].changed = True
+    cell = gather(arrays, view, label.cell, votes_to_weigh(arrays.posts, label.cell))
+    return arrays.beliefs.scores[skill].slot, label.code, label.number, cell
+
+
+@unchecked
+@compiled_in_place
+def finish(
+    arrays: Arrays,
+    view: Any,
+    inbox: Records,
+    place: int,
+    habit: float,
+    cell: Gathered,
+    verdict: live.Found,
+) -> bool:
+    """Put up the new vote's stake and enter what its kind found. Say whether Python is needed."""
+    facts, label = arrays.facts, inbox[place]
+    position = facts.voters[label.worker].arrived - 1
+    betting.stake(arrays.evidence, facts.tally.votes - 1, label.worker, position, habit)
+    enter_verdict(arrays, view, label.cell, cell, verdict)
+    return conclude(arrays, view, label)
 
 
 @compiled_in_place
@@ -108,22 +146,26 @@ def votes_to_weigh(posts: ConsensusArrays, cell: int) -> int:
     return int(truth.gold == truth.gold)
 
 
+@unchecked
 @compiled_in_place
-def weigh(arrays: Arrays, view: Any, tables: Tables, cell: int, at_most: int) -> None:
-    """Post a cell's consensus if ALL are weighed, and judge the votes that can now be judged."""
-    ballots, gold = arrays.beliefs.ballots, arrays.beliefs.truths[cell].gold
+def gather(arrays: Arrays, view: Any, index: int, at_most: int) -> Gathered:
+    """Fill the ballots with a cell's latest votes."""
     count, groups, voices, models_only = gather_ballots(
-        arrays.facts, arrays.beliefs, cell, at_most, view.peers_wanted
+        arrays.facts, arrays.beliefs, index, at_most, view.peers_wanted
     )
-    confusion_live.believe(tables, ballots, count, groups)
-    if at_most == ALL:
-        arrays.beliefs.truths[cell].unweighed = 0
-        best, confidence, second, also = confusion_live.decide(tables, ballots, count, voices)
-        verdict = float(best), confidence, 0.0, second, also
-        results.post(arrays.posts, view, cell, verdict, voices, models_only)
-    for place in range(count):
-        if ballots[place].sure < NEVER:
-            confusion_live.judge(tables, ballots[place], gold)
+    return count, groups, voices, arrays.beliefs.truths[index].gold, at_most == ALL, models_only
+
+
+@unchecked
+@compiled_in_place
+def enter_verdict(
+    arrays: Arrays, view: Any, index: int, cell: Gathered, verdict: live.Found
+) -> None:
+    """Post a cell's consensus if all its votes were weighed, and enter the judged ones."""
+    count, _, voices, gold, is_whole, models_only = cell
+    if is_whole:
+        arrays.beliefs.truths[index].unweighed = 0
+        results.post(arrays.posts, view, index, verdict, voices, models_only)
     enter_judgements(arrays, count, gold == gold)
 
 

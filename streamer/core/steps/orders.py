@@ -16,6 +16,8 @@ def announce(parts: Parts, item: Item) -> None:
         ledger.tally.events += 1
         parts.unlabelled.note(item.item, listed=True)
         ledger.catalogue[item.item] = item
+        if item.system:
+            ledger.systems[item.item] = item.system
 
 
 def decide(parts: Parts, order: Override) -> None:

@@ -68,16 +68,17 @@ def _recoding(parts: Parts, view: View, policy: Policy) -> Recoding | None:
     """Read a view's labels, gold and rulings under a policy; None if they read as they did."""
     ledger, book, name = parts.ledger, codebook_for(policy, view.name), view.name
     old, new = (
-        (p.scale_of(name), p.classes_of(name), p.merge.classes) for p in (ledger.policy, policy)
+        (p.scale_of(name), p.classes_of(name), p.merge.classes, p.text_of(name))
+        for p in (ledger.policy, policy)
     )
     if old == new:
         return None
 
     def answer_of(raw_label: RawLabel) -> Answer:
-        text = policy.merge.classes.get(raw_label.text, raw_label.text)
-        if (answer := book.read(text, raw_label.pair)) is None:
-            raise BadEvent(f"{shown(text)} would be no answer")
-        book.add(text, answer, raw_label.pair)
+        raw_label = raw_label.merged(policy.merge.classes)
+        if (answer := book.read(raw_label)) is None:
+            raise BadEvent(f"{shown(raw_label.text)} would be no answer")
+        book.add(raw_label, answer)
         return answer
 
     said = whole(ledger.votes.said)[ledger.present(ledger.rows_of_view(view.index))].tolist()
@@ -117,6 +118,7 @@ def _catch_up(parts: Parts, view: View, old: Policy, recoding: Recoding | None) 
     if rescored or retaught or (policy.stopping, policy.method) != (old.stopping, old.method):
         parts.consensus.reopen(np.array(list(cells), np.intp))
         reweigh(parts, cells)
+    view.findings.stale |= policy.is_subjective(name) != old.is_subjective(name)
     if view.findings.stale or policy.bans.attention != old.bans.attention:
         refit(parts, view)
 
@@ -127,7 +129,7 @@ def _merge(parts: Parts, worker: Worker) -> None:
     name, tasks, labels = ledger.final_name(worker.name), ledger.tally.tasks, []
     topics = ["", *ledger.register.topics]
     for row in ledger.present(ledger.rows_by(worker.index)).tolist():
-        (item, view), (text, pair) = ledger.place_of(votes.cell[row]), ledger.raw_label_of(row)
+        (item, view), (text, pair, *_) = ledger.place_of(votes.cell[row]), ledger.raw_label_of(row)
         time, topic = None if isnan(votes.time[row]) else votes.time[row], topics[votes.topic[row]]
         role = worker.kind if worker.kind != "person" else None, worker.group
         labels.append(

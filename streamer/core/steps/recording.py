@@ -8,8 +8,7 @@ from streamer.core.compiled import compiled_in_place
 from streamer.core.evidence import betting
 from streamer.core.evidence.betting import EvidenceArrays
 from streamer.core.fit.tables import BeliefArrays, enter_vote
-from streamer.core.kinds.classes import confusion_live
-from streamer.core.kinds.classes.confusion_live import Tables
+from streamer.core.kinds import live
 from streamer.core.ledger.votes import LedgerArrays, add_vote, find_vote
 
 
@@ -37,8 +36,8 @@ def record_labels(
     return len(inbox)
 
 
-@compiled_in_place
-def find_habits(tables: Tables, slots: Ints, codes: Ints, habits: Floats) -> None:
-    """Do for many votes in turn what the confusion model's `habit` does for one."""
+@live.for_any_model
+def find_habits(model: Any, slots: Ints, codes: Ints, numbers: Floats, habits: Floats) -> None:
+    """Fill in the `live.habit` of many votes in turn."""
     for place in range(len(habits)):
-        habits[place] = confusion_live.habit(tables, slots[place], codes[place])
+        habits[place] = live.habit(model, slots[place], codes[place], numbers[place])

@@ -102,6 +102,7 @@ def _remove_item(parts: Parts, item: str, view: str | None) -> None:
         register.removed[item] = None
         parts.unlabelled.note(item, listed=False)
         ledger.catalogue.pop(item, None)
+        ledger.systems.pop(item, None)
     for cell in ledger.cells_of(item, view):
         for row in ledger.rows_in(cell).tolist():
             revisions.remove(parts, row)

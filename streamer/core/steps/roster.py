@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from streamer.core.api.events import Prior
-from streamer.core.api.policy import WorkerKind
+from streamer.core.api.events import Label, Prior
 from streamer.core.evidence.evidence import GoldRecord
 from streamer.core.fit.tables import FIRST_REFIT
 from streamer.core.fit.view import View
@@ -63,8 +62,12 @@ def show_models(parts: Parts) -> None:
             parts.agenda.look_at(model, publish=True)
 
 
-def set_role(parts: Parts, worker: Worker, kind: WorkerKind | None, group: str | None) -> None:
-    """Take what a label says of its worker's kind and group."""
+def set_role(parts: Parts, worker: Worker, label: Label) -> None:
+    """Take what a label says of its worker's kind, group and team."""
+    kind, group = label.worker_kind, label.worker_group
+    if label.team not in (None, worker.team):
+        worker.team = label.team
+        parts.agenda.look_at(worker.index, publish=True)
     if (kind or worker.kind, group or worker.group) != (worker.kind, worker.group):
         worker.kind, worker.group = kind or worker.kind, group or worker.group
         follow_role(parts, worker)
@@ -99,11 +102,11 @@ def set_prior(parts: Parts, name: str, prior: Prior) -> None:
 def admit(parts: Parts, view_name: str, raw_label: RawLabel, answer: Answer) -> View:
     """Return the view of an answer that has been read, making room for its class if it is new."""
     view = view_for(parts, view_name)
-    if not view.book.add(parts.beliefs.merged(raw_label.text), answer, raw_label.pair):
+    if not view.book.add(parts.beliefs.merged(raw_label), answer):
         return view
     if view.outgrew_model():
         start_over(parts, view)
-    elif view.model.tables is not None:
+    elif view.model.has_class_tables:
         parts.beliefs.rebuild_model(view)
         for skill in view.skills:
             parts.agenda.look_at(skill.worker)

@@ -1,21 +1,18 @@
-"""Weigh one cell's votes from Python: after a change, or under a model that is not compiled."""
+"""Weigh cells again after a change, and take over what compiled code has queued."""
 
-from math import isnan, nan
+from collections.abc import Sequence
+from math import isnan
 from typing import Any
 
-from streamer.core.compiled import unchecked
+from streamer.arrays import Records
 from streamer.core.dispatch import results
-from streamer.core.fit.beliefs import peers_of
-from streamer.core.fit.tables import gather_ballots
+from streamer.core.fit.beliefs import Beliefs, peers_of
 from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import NEVER
-from streamer.core.kinds.base import Answer, Ask, Case
+from streamer.core.kinds.base import Answer, Ask, Case, ListModel
 from streamer.core.parts import Parts
 from streamer.core.steps import loop
-from streamer.core.steps.loop import ALL, Arrays
-
-_enter, _conclude = unchecked(loop.enter), unchecked(loop.conclude)
-_weigh_compiled, _enter_judgements = unchecked(loop.weigh), unchecked(loop.enter_judgements)
+from streamer.core.steps.loop import ALL, NO_VERDICT, Arrays
 
 
 def arrays_of(parts: Parts) -> Arrays:
@@ -37,16 +34,10 @@ def arrays_of(parts: Parts) -> Arrays:
     return Arrays._make([*tables, parts.consensus.quiet])
 
 
-def take_vote(parts: Parts, arrays: Arrays, view: View, label: Any) -> None:
-    """Do for one row of an inbox what `loop.take_labels` does, with the model in Python."""
-    cell = int(label["cell"])
-    skill = parts.beliefs.skills[view.members.skill[label["worker"]]]
-    habit = view.model.habit(skill, Answer(int(label["code"]), float(label["number"])))
-    _enter(arrays, view.row.record, label, skill.index, float(habit))
-    if parts.ledger.cells.labels[cell] == 1 and parts.ledger.pair_of(cell):
-        parts.beliefs.set_truth(cell)  # gold may have come before the pair was known
-    _weigh(parts, arrays, view, cell, loop.votes_to_weigh(arrays.posts, cell))
-    _conclude(arrays, view.row.record, label)
+def live_of(parts: Parts, view: View) -> Any:
+    """Return what weighs a view's labels."""
+    model = view.model
+    return _Lists(parts.beliefs, view, model) if isinstance(model, ListModel) else model.live
 
 
 def reweigh(parts: Parts, cells: dict[int, bool]) -> None:
@@ -62,11 +53,11 @@ def reweigh(parts: Parts, cells: dict[int, bool]) -> None:
             beliefs.truths.unweighed[cell] = 0
             taught = cell in view.gold and ledger.policy.teaches_overall(view.name)
             if taught or not isnan(beliefs.truths.ruling[cell]):
-                results.post(arrays.posts, view.row.record, cell, (nan,) * 5, 0, False)
+                results.post(arrays.posts, view.row.record, cell, NO_VERDICT, 0, False)
             else:
                 parts.consensus.clear(cell)
         elif now or loop.votes_to_weigh(arrays.posts, cell) == ALL:
-            _weigh(parts, arrays, view, cell, ALL)
+            loop.weigh_again(live_of(parts, view), arrays, view.row.record, cell)
         collect(parts)
 
 
@@ -88,32 +79,33 @@ def take_back(parts: Parts, row: int) -> None:
     parts.beliefs.unjudge(row)
 
 
-def _weigh(parts: Parts, arrays: Arrays, view: View, cell: int, at_most: int) -> None:
-    model, table, gold = view.model, parts.beliefs.ballots, view.gold.get(cell)
-    if model.tables is not None:
-        _weigh_compiled(arrays, view.row.record, model.tables, cell, at_most)
-        return
-    count, _, voices, models_only = gather_ballots(
-        arrays.facts, arrays.beliefs, cell, at_most, view.row.peers_wanted
-    )
-    ballots = parts.beliefs.gathered(count)
-    asked = {
-        place: Ask(
-            Case(ballot, peers_of(row, ballots) if gold is None else [], gold),
-            table.sure[place],
-            table.learn[place],
-        )
-        for place, (row, ballot) in enumerate(ballots.items())
-        if table.sure[place] < NEVER
-    }
-    verdict, judged = model.weigh([*ballots.values()] if at_most == ALL else [], [*asked.values()])
-    if verdict is not None:
-        parts.beliefs.truths.unweighed[cell] = 0
-        posted = tuple(map(float, verdict))
-        results.post(arrays.posts, view.row.record, cell, posted, voices, models_only)
-    for place, found in zip(asked, judged, strict=True):
-        if found:
-            table.judged[place], table.right[place], table.leave_one_out[place] = True, *found[:2]
-            table.certainty[place], table.expected[place] = found.certainty, found.expected
-            table.typical[place], table.consensus[place] = found.typical, found.consensus
-    _enter_judgements(arrays, count, gold is not None)
+class _Lists:
+    """The steps of a model that weighs lists of Ballots."""
+
+    def __init__(self, beliefs: Beliefs, view: View, model: ListModel) -> None:
+        self._beliefs, self._view, self._model = beliefs, view, model
+
+    def habit(self, slot: int, code: int, number: float) -> float:
+        return self._model.habit(self._view.skills[slot], Answer(code, number))
+
+    def weigh(
+        self, _: Records, count: int, groups: int, voices: int, known: float, decide: bool
+    ) -> Sequence[float]:
+        table, ballots = self._beliefs.ballots, self._beliefs.gathered(count)
+        gold = None if isnan(known) else known
+        asked = {
+            place: Ask(
+                Case(ballot, peers_of(row, ballots) if gold is None else [], gold),
+                table.sure[place],
+                table.learn[place],
+            )
+            for place, (row, ballot) in enumerate(ballots.items())
+            if table.sure[place] < NEVER
+        }
+        verdict, judged = self._model.weigh([*ballots.values()] * decide, [*asked.values()])
+        for at, found in zip(asked, judged, strict=True):
+            if found:
+                table.judged[at], table.right[at], table.leave_one_out[at] = True, *found[:2]
+                table.certainty[at], table.expected[at] = found.certainty, found.expected
+                table.typical[at], table.consensus[at] = found.typical, found.consensus
+        return verdict or NO_VERDICT

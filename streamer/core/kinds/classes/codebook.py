@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Struct
 
-from streamer.core.api.fields import NOTHING, BadEvent, name_of, shown
+from streamer.core.api.fields import NOTHING, BadEvent, as_one_class, shown
 from streamer.core.api.limits import MAX_CLASS_CHARS, MAX_CLASSES
-from streamer.core.api.policy import Scale
+from streamer.core.api.policy import Policy, Scale
 from streamer.core.kinds.base import Answer
 from streamer.core.kinds.numbers.codebook import number_in
-from streamer.core.ledger.entries import Pair
+from streamer.core.ledger.entries import RawLabel
 
 
 class ClassBook(Struct):
@@ -32,16 +32,26 @@ class ClassBook(Struct):
             if not all(a < b for a, b in zip(places, [*places[1:], math.inf], strict=True)):
                 places = list(map(float, range(len(classes))))
             for code, (name, place) in enumerate(zip(classes, places, strict=True)):
-                book.add(name, Answer(code, place if scale == "ordinal" else 0.0))
+                book.add(RawLabel(name), Answer(code, place if scale == "ordinal" else 0.0))
         return book
 
-    def read(self, text: str, pair: Pair | None = None) -> Answer | None:
+    @classmethod
+    def for_view(cls, policy: Policy, view: str) -> "ClassBook":
+        return cls.of(policy.scale_of(view), policy.classes_of(view))
+
+    def read(self, label: RawLabel) -> Answer | None:
+        text = label.text if label.text in self.answers else as_one_class(label.text)
         if (known := self.answers.get(text)) is not None:
             return known
         if text == NOTHING:
             return None
         if text.startswith("["):
             _refuse_lists(text)
+        if len(text) > MAX_CLASS_CHARS:
+            raise BadEvent(
+                f"label has {len(text):,} characters; a class's limit is {MAX_CLASS_CHARS:,}. "
+                "If the labels are free text, use the text scale"
+            )
         number = 0.0 if self.scale == "nominal" else number_in(text)
         if self.scale == "ordinal" and not math.isnan(number):
             for code, name in enumerate(self.names):
@@ -61,9 +71,10 @@ class ClassBook(Struct):
             )
         return Answer(len(self.names), number)
 
-    def add(self, text: str, answer: Answer, pair: Pair | None = None) -> bool:
+    def add(self, label: RawLabel, answer: Answer) -> bool:
         if answer.code < len(self.names):
             return False
+        text = label.text if self.declared else as_one_class(label.text)
         self.answers[text] = answer
         self.names.append(text)
         self.numbers.append(answer.number)
@@ -96,4 +107,3 @@ def _refuse_lists(text: str) -> None:
             f"{shown(text)} is a list of numbers, objects or repeats, and this view takes one "
             "class. Name its kind with --scale, or the policy's scale: tags, spans or boxes"
         )
-    name_of("label", text, MAX_CLASS_CHARS)

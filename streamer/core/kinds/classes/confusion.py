@@ -22,7 +22,6 @@ from streamer.core.kinds.base import (
     Case,
     Crowd,
     Fit,
-    Judgement,
     Model,
     Outcome,
     SpamPattern,
@@ -75,6 +74,7 @@ class ConfusionModel(Model):
 
     book: ClassBook
     tables: Tables
+    has_class_tables = True
 
     def __init__(self, book: ClassBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
         self.book, self.crowd, self.ordered = book, crowd, book.scale == "ordinal"
@@ -99,9 +99,6 @@ class ConfusionModel(Model):
         prior, base, typical = (each.tolist() for each in crowd)
         return Stored(slots, prior, base, typical, self._habits.dump(0, slots), arrays)
 
-    def new_skill(self) -> None:
-        return None
-
     def forget(self, skill: Skill) -> None:
         skill.learned, self._slots = None, max(self._slots, skill.slot + 1)
         if self._habits.reserve(self._slots):
@@ -123,22 +120,10 @@ class ConfusionModel(Model):
     def spell(self, value: float) -> str:
         return self.book.names[int(value)]
 
-    def habit(self, skill: Skill, answer: Answer) -> float:
-        return confusion_live.habit(self.tables, skill.slot, answer.code)
-
     def decide(self, ballots: Sequence[Ballot]) -> Verdict:
         rows, voices = self._believe(ballots).rows, _voices(ballots)
         best, confidence, *second = confusion_live.decide(self.tables, rows, len(ballots), voices)
         return Verdict(best, confidence, 0.0, *second)
-
-    def judge(
-        self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
-    ) -> Judgement | None:
-        table = self._believe([ballot, *peers])
-        table.peers[0], table.sure[0], table.learn[0] = _voices(peers), sure, learn
-        row = table.rows[0]
-        confusion_live.judge(self.tables, row, np.nan if gold is None else float(gold))
-        return Judgement(*row[list(Judgement._fields)].item()) if row["judged"] else None
 
     def review(self, skills: Sequence[Skill]) -> None:
         slots, tables = _slots_of(skills), self.tables
@@ -202,7 +187,6 @@ class ConfusionModel(Model):
             else class_agreement(*votes),
             runner_up=np.where(second == best, np.nan, second),
             runner_up_confidence=(1 - confidence) * posterior[second, cells] / (rest + 1e-300),
-            chances=posterior,
             set_aside=fitted.set_aside,
         )
 
@@ -319,7 +303,7 @@ class ConfusionModel(Model):
         self._link()
 
     def _link(self) -> None:
-        self.tables = Tables(
+        self.tables = self.live = Tables(
             **{name: array for name, array in self._arrays.items() if name != "frozen"},
             habits=self._habits.rows,
             settings=self._settings.record,

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from streamer.arrays import Bools, Floats, Ints, Records
 from streamer.core.compiled import compiled_in_place
-from streamer.core.kinds.ballots import INDEPENDENT, MODELS
+from streamer.core.kinds import live
+from streamer.core.kinds.ballots import INDEPENDENT, MODELS, NEVER
 from streamer.core.kinds.classes.calibration import HIDDEN_VOTES
 from streamer.core.kinds.classes.habits import predict
 from streamer.core.ledger.table import Float64, Int32, Row, Table
@@ -59,7 +60,7 @@ class Tables(NamedTuple):
 
 
 @compiled_in_place
-def habit(tables: Tables, slot: int, code: int) -> float:
+def habit(tables: Tables, slot: int, code: int, number: float) -> float:
     """Return the log chance that a skill's habits gave this class, then learn from it."""
     own, given = tables.habits[slot], tables.given
     successor = tables.successors[slot, own.last_but_one, own.last]
@@ -77,6 +78,22 @@ def habit(tables: Tables, slot: int, code: int) -> float:
     tables.successors[slot, own.last_but_one, own.last] = code
     own.last_but_one, own.last = own.last, code
     return chance
+
+
+@compiled_in_place
+def weigh(
+    tables: Tables, ballots: Records, count: int, groups: int, voices: int, gold: float, _: bool
+) -> live.Found:
+    """See `live.weigh`."""
+    believe(tables, ballots, count, groups)
+    best, confidence, second, also = decide(tables, ballots, count, voices)
+    for place in range(count):
+        if ballots[place].sure < NEVER:
+            judge(tables, ballots[place], gold)
+    return float(best), confidence, 0.0, float(second), also, nan
+
+
+live.register(Tables, habit, weigh)
 
 
 @compiled_in_place

@@ -28,7 +28,7 @@ from streamer.core.kinds.base import (
     Crowd,
     Fit,
     Judgement,
-    Model,
+    ListModel,
     Outcome,
     SpamPattern,
     Verdict,
@@ -57,7 +57,7 @@ class WorkerParameters(Struct, array_like=True, gc=False):
     habits: SparseHabits = field(default_factory=SparseHabits)
 
 
-class OneCoinModel(Model):
+class OneCoinModel(ListModel):
     """See `Model` for what each method promises."""
 
     book: ClassBook

@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from streamer.core.api.fields import NOTHING, BadEvent, number_text, shown
 from streamer.core.api.limits import MAX_MAGNITUDE
-from streamer.core.api.policy import Scale
+from streamer.core.api.policy import Policy, Scale
 from streamer.core.kinds.base import Answer
-from streamer.core.ledger.entries import Pair
+from streamer.core.ledger.entries import RawLabel
 
 
 class NumberBook(Struct):
@@ -21,8 +21,12 @@ class NumberBook(Struct):
     def of(cls, scale: Scale, classes: Sequence[str]) -> "NumberBook":
         return cls(scale)
 
-    def read(self, text: str, pair: Pair | None = None) -> Answer | None:
-        if text == NOTHING:
+    @classmethod
+    def for_view(cls, policy: Policy, view: str) -> "NumberBook":
+        return cls(policy.scale_of(view))
+
+    def read(self, label: RawLabel) -> Answer | None:
+        if (text := label.text) == NOTHING:
             return None
         if math.isnan(number := number_in(text)):
             raise BadEvent(
@@ -31,7 +35,7 @@ class NumberBook(Struct):
             )
         return Answer(0, number)
 
-    def add(self, text: str, answer: Answer, pair: Pair | None = None) -> bool:
+    def add(self, label: RawLabel, answer: Answer) -> bool:
         return False
 
     def spell(self, answer: Answer) -> str:

@@ -28,7 +28,7 @@ from streamer.core.kinds.base import (
     Crowd,
     Fit,
     Judgement,
-    Model,
+    ListModel,
     Outcome,
     SpamPattern,
     Verdict,
@@ -69,7 +69,7 @@ class Measures(Struct):
     doubt: Doubt = field(default_factory=Doubt)
 
 
-class NumberModel(Model):
+class NumberModel(ListModel):
     """See `Model` for what each method promises."""
 
     ordered = True

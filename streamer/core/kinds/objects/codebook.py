@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from streamer.core.api.fields import BadEvent, shown
 from streamer.core.api.limits import MAX_CLASSES
-from streamer.core.api.policy import Scale
+from streamer.core.api.policy import Policy, Scale
 from streamer.core.api.shapes import (
     MAX_OBJECTS,
     Box,
@@ -22,7 +22,7 @@ from streamer.core.api.shapes import (
 from streamer.core.kinds.base import Answer
 from streamer.core.kinds.objects.layout import Marks
 from streamer.core.kinds.objects.matching import SAME_OBJECT
-from streamer.core.ledger.entries import Pair
+from streamer.core.ledger.entries import RawLabel
 
 _KEPT_PARSED = 8_192  # labels
 
@@ -41,7 +41,14 @@ class ObjectBook(Struct, dict=True):
         """Return a codebook with the declared classes, or an open one if there are none."""
         return cls(scale, bool(classes), ["", *classes])
 
-    def read(self, text: str, pair: Pair | None = None) -> Answer:
+    @classmethod
+    def for_view(cls, policy: Policy, view: str) -> "ObjectBook":
+        book = cls.of(policy.scale_of(view), policy.classes_of(view))
+        book.spellings = policy.merge.classes
+        return book
+
+    def read(self, label: RawLabel) -> Answer:
+        text = label.text
         if (code := self._codes.get(text)) is not None:
             return Answer(code, 0.0)
         shapes = self._parse(text)
@@ -55,9 +62,9 @@ class ObjectBook(Struct, dict=True):
             )
         return Answer(self._codes.get(spell_objects(shapes), len(self.texts)), 0.0)
 
-    def add(self, text: str, answer: Answer, pair: Pair | None = None) -> bool:
+    def add(self, label: RawLabel, answer: Answer) -> bool:
         if answer.code == len(self.texts):
-            self.code_of(self._parse(text))
+            self.code_of(self._parse(label.text))
         return False
 
     def spell(self, answer: Answer) -> str:

@@ -26,7 +26,7 @@ from streamer.core.kinds.base import (
     Crowd,
     Fit,
     Judgement,
-    Model,
+    ListModel,
     Outcome,
     SpamPattern,
     Verdict,
@@ -52,7 +52,7 @@ _MARKS_AT_ONCE = 20_000
 Cell = tuple[Sequence[Ballot], float | None]  # with its gold
 
 
-class ObjectModel(Model):
+class ObjectModel(ListModel):
     """See `Model` for what each method promises."""
 
     book: ObjectBook

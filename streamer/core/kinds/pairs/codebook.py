@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from streamer.arrays import Floats, Ints
 from streamer.core.api.fields import BadEvent, shown
-from streamer.core.api.policy import Scale
+from streamer.core.api.policy import Policy, Scale
 from streamer.core.kinds.base import Answer
-from streamer.core.ledger.entries import Pair
+from streamer.core.ledger.entries import RawLabel
 
 TIE_NAME, TIE_CODE = "tie", 0
 MAX_MEMBERS = 1 << 24  # in one view; two codes then fit a float exactly
@@ -27,7 +27,12 @@ class PairBook(Struct, dict=True):
         """Return an empty codebook. Members are never declared."""
         return cls(scale, [TIE_NAME])
 
-    def read(self, text: str, pair: Pair | None = None) -> Answer | None:
+    @classmethod
+    def for_view(cls, policy: Policy, view: str) -> "PairBook":
+        return cls.of(policy.scale_of(view), ())
+
+    def read(self, label: RawLabel) -> Answer | None:
+        text, pair = label.text, label.pair
         if pair is not None:
             if pair[0] == pair[1] or TIE_NAME in pair:
                 raise BadEvent(
@@ -49,8 +54,8 @@ class PairBook(Struct, dict=True):
         )
         return Answer(winner, float(left * MAX_MEMBERS + right))
 
-    def add(self, text: str, answer: Answer, pair: Pair | None = None) -> bool:
-        for name in pair or (text,):
+    def add(self, label: RawLabel, answer: Answer) -> bool:
+        for name in label.pair or (label.text,):
             if self._codes.setdefault(name, len(self.names)) == len(self.names):
                 self.names.append(name)
         return False

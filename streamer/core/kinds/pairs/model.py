@@ -24,7 +24,7 @@ from streamer.core.kinds.base import (
     Crowd,
     Fit,
     Judgement,
-    Model,
+    ListModel,
     Outcome,
     SpamPattern,
     Verdict,
@@ -59,7 +59,7 @@ class Learned(Struct, array_like=True):
     habits: SparseHabits = field(default_factory=SparseHabits)
 
 
-class PairModel(Model):
+class PairModel(ListModel):
     """See `Model` for what each method promises."""
 
     book: PairBook
