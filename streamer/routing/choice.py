@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
+from random import Random
 from statistics import fmean
 
 from streamer.core.api.events import Item
 from streamer.core.api.outputs import Summary, WorkerRecord, WorkerStatus
 from streamer.core.api.policy import WorkerKind
-from streamer.routing.desk import Claim, Desk, Lane
-from streamer.routing.search import Bookmarks, Search
+from streamer.routing.queues import Claim, Lane, Reservation, TaskQueues
+from streamer.routing.search import Cursors, Search
 from streamer.routing.task import Task
 
 MAX_HELD = 1_000  # tasks in flight for one worker
@@ -20,15 +21,17 @@ NONE_FREE = "the items that need labels are reserved, or need another worker"
 SPENT = "the project's budget is spent"
 COMMITTED = "the project's budget is spent, counting the tasks that are reserved"
 TOO_MANY = f"you hold {MAX_HELD:,} tasks; finish or release one first"
+PAUSED = "the project is paused until an operator has repaired it"
 
 # A new worker goes where there are labels to be judged against, and a strong one where they
 # disagree. The others give first labels, which leaves the deciding ones to the strong.
-_NEW = (Lane.LEANING, Lane.MODELS, Lane.FRESH, Lane.SPLIT)
-_STRONG = (Lane.SPLIT, Lane.MODELS, Lane.LEANING, Lane.FRESH)
-_OTHER = (Lane.FRESH, Lane.MODELS, Lane.LEANING, Lane.SPLIT)
+_NEW = (Lane.LEANING, Lane.SAMPLE, Lane.MODELS, Lane.FRESH, Lane.SPLIT)
+_STRONG = (Lane.SPLIT, Lane.MODELS, Lane.LEANING, Lane.SAMPLE, Lane.FRESH)
+_OTHER = (Lane.SAMPLE, Lane.FRESH, Lane.MODELS, Lane.LEANING, Lane.SPLIT)
 
-_MOST_TRIES = 256  # items that one request considers
-_MOST_ALIKE = 2  # labels on an item from one source: it is one voice, so more add little
+_MAX_TRIES = 256  # items that one request considers
+_MAX_PER_SOURCE = 2  # labels on an item: a source counts once, so more add little
+_RETEST_CHANCE = 0.1  # that a task is gold, while gold that is due lies unanswered
 _MODELS = ("kind", "model")
 
 Source = tuple[str, str]
@@ -36,102 +39,148 @@ Records = Callable[[str], WorkerRecord | None]
 
 
 def next_task(
-    desk: Desk,
-    bookmarks: Bookmarks,
+    queues: TaskQueues,
+    cursors: Cursors,
     summary: Summary,
     records: Records,
     worker: str,
     now: float,
     kind: WorkerKind | None = None,
+    more: bool = False,
 ) -> Task:
-    """Reserve and return a worker's next task. `kind` is for a worker who has no record yet."""
+    """Return the oldest task that a worker has yet to answer; with `more` or none, reserve one.
+
+    `kind` is for a worker who has no record yet.
+    """
     worker = summary.policy.merge.workers.get(worker, worker)
     # In this order, or gold that was applied between the two reads would seem to be due again.
-    held = desk.holding(worker, now)
+    held = queues.reservations(worker, now)
     record = records(worker)
-    if record and record.status is WorkerStatus.BANNED:
-        for item in held:
-            desk.release(worker, item, now)
-        return Task(False, record.message)
+    if refusal := _refusal(record):
+        for each in held:
+            queues.release(worker, each.item, now)
+        return refusal
+    if not more and (task := _held_task(queues, worker, held, now)):
+        return task
     if len(held) >= MAX_HELD:
         return Task(True, TOO_MANY, retry=True)
-    turn = _Turn(desk, summary, records, worker, record, now, kind)
-    if (taken := turn.take(held, bookmarks)) is None:
-        return _nothing(desk, now)
-    about = desk.about(taken) or Item(taken)
+    request = _Request(queues, cursors, summary, records, worker, record, held, now, kind, more)
+    if item := request.reserve():
+        return _task(queues, item, request.until)
+    # Of two requests at once, as after a double click, the second gets the first one's task.
+    task = None if more else _held_task(queues, worker, queues.reservations(worker, now), now)
+    return task or _no_task(queues, now)
+
+
+def paused(summary: Summary, records: Records, worker: str) -> Task:
+    """Answer for a held project. It applies no ban, label or budget, so it hands nothing out."""
+    record = records(summary.policy.merge.workers.get(worker, worker))
+    return _refusal(record) or Task(True, PAUSED, retry=True)
+
+
+def _refusal(record: WorkerRecord | None) -> Task | None:
+    return Task(False, record.message) if record and record.status is WorkerStatus.BANNED else None
+
+
+def _held_task(queues: TaskQueues, worker: str, held: list[Reservation], now: float) -> Task | None:
+    for each in sorted(held, key=lambda each: (each.expires, each.item)):
+        if each.lane is None:  # finished or deleted since
+            queues.release(worker, each.item, now)
+        elif not each.sent:
+            return _task(queues, each.item, each.expires)
+    return None
+
+
+def _task(queues: TaskQueues, item: str, expires: float) -> Task:
+    about = queues.about(item) or Item(item)
     shown = about.text or None, about.url or None, about.views, about.topic or None
-    return Task(True, "", taken, *shown, turn.until)
+    return Task(True, "", item, *shown, expires)
 
 
-def _nothing(desk: Desk, now: float) -> Task:
-    load = desk.load(now)
-    if load is None:
+def _no_task(queues: TaskQueues, now: float) -> Task:
+    state = queues.state(now)
+    if state is None:
         return Task(True, NO_ITEMS)
-    if load.left == 0:
+    if state.left == 0:
         return Task(True, SPENT)
-    if load.left is not None and load.left <= load.in_flight:
+    if state.left is not None and state.left <= state.in_flight:
         return Task(True, COMMITTED, retry=True)
-    return Task(True, NONE_FREE if load.has_open else FINISHED, retry=load.in_flight > 0)
+    return Task(True, NONE_FREE if state.has_open else FINISHED, retry=state.in_flight > 0)
 
 
 @dataclass
-class _Turn:
-    """One worker's request."""
+class _Request:
+    """One worker's request for a task that they do not yet hold."""
 
-    desk: Desk
+    queues: TaskQueues
+    cursors: Cursors
     summary: Summary
     records: Records
     worker: str
     record: WorkerRecord | None
+    held: list[Reservation]
     now: float
     kind: WorkerKind | None
+    more: bool
 
     def __post_init__(self) -> None:
         policy = self.summary.policy
         self.until = self.now + policy.routing.reserve_s
         self.min_labels = policy.stopping.min_labels
         self.may_be_alone = policy.routing.one_source
-        self.most_alike = policy.stopping.max_labels if self.may_be_alone else _MOST_ALIKE
+        self.max_per_source = policy.stopping.max_labels if self.may_be_alone else _MAX_PER_SOURCE
         is_model = self.kind == "model" and not self.record
         self.source = _MODELS if is_model else self._source_of(self.worker, self.record)
-        self._alike: dict[str, bool | None] = {}
+        seed = policy.gold.salt, self.worker, self.now, self.summary.events, len(self.held)
+        self.random = Random(repr(seed))
+        self._same_source: dict[str, bool | None] = {}
 
-    def take(self, held: dict[str, bool], bookmarks: Bookmarks) -> str | None:
+    def reserve(self) -> str | None:
         """Reserve the best item. Gold comes only while there is other work to protect."""
-        gold = self.record.gold_item if self.record else self.summary.first_gold_item
-        if gold in held or any(held.values()):
-            gold = None  # one test at a time
-        search = self._search(self._lanes(), self.min_labels, bookmarks)
-        for place in islice(search, _MOST_TRIES):
-            most = None
+        gold, search = self._gold_due(), self._search(self._lanes(), self.min_labels)
+        for entry in islice(search, _MAX_TRIES):
+            max_holders = None
             if self.source:
-                voters, holders = self.desk.takers(place.item, self.now)
-                most = len(holders)
+                voters, holders = self.queues.workers_on(entry.item, self.now)
+                max_holders = len(holders)
                 if not self._may_join(voters + holders):
-                    search.pass_over(place)
+                    search.pass_over(entry)
                     continue
-            if gold and (test := self._take_gold(gold, bookmarks)):
+            if gold and (test := self._reserve_gold(gold)):
                 return test
-            gold, claim = None, self._claim(place.item, self.min_labels, most)
+            gold, claim = None, self._claim(entry.item, self.min_labels, max_holders)
             if claim is not Claim.GONE:
-                return place.item if claim is Claim.TAKEN else None
+                return entry.item if claim is Claim.RESERVED else None
         return None
 
-    def _take_gold(self, due: str, bookmarks: Bookmarks) -> str | None:
-        if self._claim(due, 0, None) is Claim.TAKEN:
+    def _gold_due(self) -> str | None:
+        """Gold stays due until it is answered, so only now and then does it add to what is held."""
+        gold = self.record.gold_item if self.record else self.summary.first_gold_item
+        tests = [each for each in self.held if each.lane is Lane.GOLD or each.item == gold]
+        if not tests:
+            return gold
+        chance = max(_RETEST_CHANCE, self.summary.policy.gold.budget)
+        is_answered = all(each.sent for each in tests)
+        return gold if not is_answered and self.random.random() < chance else None
+
+    def _reserve_gold(self, due: str) -> str | None:
+        if self._claim(due, 0) is Claim.RESERVED:
             return due
-        # The worker let that one lapse, which must not spare them every later test.
-        for place in islice(self._search([Lane.GOLD], 0, bookmarks), 1):
-            if self._claim(place.item, 0, None) is Claim.TAKEN:
-                return place.item
+        # That one is withheld, or the worker left it unanswered, which must not spare them a test.
+        for entry in islice(self._search([Lane.GOLD], 0), 1):
+            if self._claim(entry.item, 0) is Claim.RESERVED:
+                return entry.item
         return None
 
-    def _search(self, lanes: list[Lane], min_labels: int, bookmarks: Bookmarks) -> Search:
-        project = self.summary.project
-        return Search(self.desk, project, self.worker, lanes, min_labels, self.now, bookmarks)
+    def _search(self, lanes: list[Lane], min_labels: int) -> Search:
+        asker = self.summary.project, self.worker
+        return Search(self.queues, *asker, lanes, min_labels, self.now, self.cursors, self.random)
 
-    def _claim(self, item: str, min_labels: int, most: int | None) -> Claim:
-        return self.desk.claim(self.worker, item, min_labels, most, self.now, self.until)
+    def _claim(self, item: str, min_labels: int, max_holders: int | None = None) -> Claim:
+        times = self.now, self.until
+        return self.queues.claim(
+            self.worker, item, min_labels, *times, max_holders=max_holders, more=self.more
+        )
 
     def _lanes(self) -> list[Lane]:
         record, views = self.record, self.summary.views.values()
@@ -145,21 +194,22 @@ class _Turn:
         shut = Lane.MODELS if self.source == _MODELS and not self.may_be_alone else None
         return [lane for lane in lanes if lane is not shut]
 
-    def _may_join(self, takers: list[str]) -> bool:
+    def _may_join(self, others: list[str]) -> bool:
         """Say whether this worker's source may add a label to these workers'."""
-        alike = [self._is_alike(name) for name in takers]
-        own = alike.count(True)
-        is_alone = False not in alike and own + 1 >= self.min_labels
-        return own < self.most_alike and (self.may_be_alone or not is_alone)
+        same = [self._is_same_source(name) for name in others]
+        own = same.count(True)
+        is_alone = False not in same and own + 1 >= self.min_labels
+        return own < self.max_per_source and (self.may_be_alone or not is_alone)
 
-    def _is_alike(self, name: str) -> bool | None:
+    def _is_same_source(self, name: str) -> bool | None:
         """Say whether a worker may be of this one's source; None if their labels do not count."""
-        if name not in self._alike:
+        if name not in self._same_source:
             record = self.records(name)
             is_known = record or name in self.summary.policy.workers
-            alike = not is_known or self._source_of(name, record) == self.source
-            self._alike[name] = None if record and record.status is WorkerStatus.BANNED else alike
-        return self._alike[name]
+            same = not is_known or self._source_of(name, record) == self.source
+            is_banned = record and record.status is WorkerStatus.BANNED
+            self._same_source[name] = None if is_banned else same
+        return self._same_source[name]
 
     def _source_of(self, name: str, record: WorkerRecord | None) -> Source | None:
         known = record or self.summary.policy.workers.get(name)

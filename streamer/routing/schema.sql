@@ -1,7 +1,9 @@
 CREATE TABLE IF NOT EXISTS task_budgets (project TEXT PRIMARY KEY, tasks_left INTEGER);
+CREATE TABLE IF NOT EXISTS task_systems (
+    project TEXT, system TEXT, weight REAL NOT NULL, PRIMARY KEY (project, system));
 CREATE TABLE IF NOT EXISTS task_items (
     project TEXT, item TEXT, about BLOB NOT NULL, PRIMARY KEY (project, item));
--- `rank` is the priority negated, so that one comparison finds a place in a lane.
+-- `rank` is the priority negated, so that one comparison finds an entry in a lane.
 CREATE TABLE IF NOT EXISTS task_queue (
     project TEXT, item TEXT, lane INTEGER NOT NULL, rank REAL NOT NULL, labels INTEGER NOT NULL,
     PRIMARY KEY (project, item)) WITHOUT ROWID;

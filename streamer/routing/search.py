@@ -3,35 +3,38 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 from math import inf
+from random import Random
 
-from streamer.routing.desk import Desk, Lane, Place, Stretch
+from streamer.routing.queues import Entry, Lane, Page, TaskQueues
+from streamer.routing.sampling import draw_systems, start_of
 
-_SIZES = (16, 64, 256, 1_024)  # of one search's looks at a lane, in turn
-_PATIENCE = 3  # looks at a better lane, before an item of the same priority will do
-_MOST_PASSED = 24  # offers of a lane that do not suit, before all other lanes come first
-_BOOKMARKS = 100_000
+_SIZES = (16, 64, 256, 1_024)  # of one search's scans of a lane, in turn
+_PATIENCE = 3  # scans at a better lane, before an item of the same priority will do
+_MOST_PASSED = 24  # free items of a lane that do not suit, before all other lanes come first
+_MAX_CURSORS = 100_000
 
 
-class Bookmarks:
+class Cursors:
     """Where each worker's last search of a lane had come to.
 
-    A fast worker's own items fill the start of a lane while they wait for others. A bookmark
+    A fast worker's own items fill the start of a lane while they wait for others. A cursor
     jumps over them. It only saves time, so each process keeps its own, under a hash of the names.
     """
 
     def __init__(self) -> None:
-        self._places: dict[int, Place | None] = {}
+        self._entries: dict[int, Entry | None] = {}
 
-    def get(self, key: int) -> Place | None:
-        """Return a bookmark, if there is one."""
-        return self._places.get(key)
+    def get(self, key: int) -> Entry | None:
+        """Return a cursor, if there is one."""
+        return self._entries.get(key)
 
-    def set(self, key: int, place: Place | None) -> None:
-        """Move a bookmark."""
-        if len(self._places) >= _BOOKMARKS:
-            self._places = {}
-        self._places[key] = place
+    def set(self, key: int, entry: Entry | None) -> None:
+        """Move a cursor."""
+        if len(self._entries) >= _MAX_CURSORS:
+            self._entries = {}
+        self._entries[key] = entry
 
 
 @dataclass
@@ -39,50 +42,75 @@ class _Reader:
     """One search's way through one lane."""
 
     lane: Lane
-    offers: deque[Place]
-    end: Place | None
-    looks: int = 1
+    free: deque[Entry]
+    end: Entry | None
+    scans: int = 1
     passed: int = 0
-    jumped_from: Place | None = None
+    jumped_from: Entry | None = None
 
     def rank(self) -> tuple[bool, float, bool]:
         """Return what sorts the most promising lane first."""
-        place = self.offers[0] if self.offers else self.end
-        is_slow = not self.offers and self.looks >= _PATIENCE
-        return self.passed >= _MOST_PASSED, -place.priority if place else inf, is_slow
+        if self.lane is Lane.SAMPLE:  # only items without a priority are sampled
+            return False, 0.0, False
+        entry = self.free[0] if self.free else self.end
+        is_slow = not self.free and self.scans >= _PATIENCE
+        return self.passed >= _MOST_PASSED, -entry.priority if entry else inf, is_slow
 
 
 @dataclass
 class Search:
     """One request's search. `lanes` is in the order that suits the worker."""
 
-    desk: Desk
+    queues: TaskQueues
     project: str
     worker: str
     lanes: Sequence[Lane]
     min_labels: int
     now: float
-    bookmarks: Bookmarks
+    cursors: Cursors
+    random: Random
 
-    def __iter__(self) -> Iterator[Place]:
+    def __iter__(self) -> Iterator[Entry]:
         """Yield each free item: by priority, then by lane."""
-        first = self._look(dict.fromkeys(self.lanes), _SIZES[0])
+        first = self._scan(dict.fromkeys(self.lanes), _SIZES[0])
         readers = [
-            _Reader(lane, deque(stretch.offers), stretch.end)
-            for lane, stretch in zip(self.lanes, first, strict=True)
+            _Reader(lane, deque(page.free), page.end)
+            for lane, page in zip(self.lanes, first, strict=True)
         ]
-        while readers := [reader for reader in readers if reader.offers or reader.end]:
+        while readers := [reader for reader in readers if reader.free or reader.end]:
             best = self._reader = min(readers, key=_Reader.rank)
-            if best.offers:
-                yield best.offers.popleft()
+            if best.lane is Lane.SAMPLE:
+                yield from self._sample()
+                readers.remove(best)
+            elif best.free:
+                yield best.free.popleft()
             else:
                 self._read_on(best)
 
-    def pass_over(self, place: Place) -> None:
+    def pass_over(self, entry: Entry) -> None:
         """Take note that the last item does not suit, so that a later search goes on from it."""
         self._reader.passed += 1
-        if self._reader.looks > 1:
-            self.bookmarks.set(self._key(place.lane), place)
+        if self._reader.scans > 1:
+            self.cursors.set(self._key(entry.lane), entry)
+
+    def _sample(self) -> Iterator[Entry]:
+        """Draw a system by its weight, and yield its items in their shuffled order; and so on."""
+        for system in draw_systems(self.queues.weights(), self.random):
+            key, start = hash((self.project, system, self.worker)), start_of(system)
+            cursor = self.cursors.get(key)
+            for after in (cursor, start) if cursor else (start,):
+                for entry in self._run(after, start.priority - 1):
+                    self.cursors.set(key, entry)
+                    yield entry
+
+    def _run(self, after: Entry | None, floor: float) -> Iterator[Entry]:
+        """Yield the sample's free items after an entry, while their priority is above `floor`."""
+        for size in chain(_SIZES, repeat(_SIZES[-1])):
+            if after is None or after.priority <= floor:
+                return
+            [page] = self._scan({Lane.SAMPLE: after}, size)
+            yield from (entry for entry in page.free if entry.priority > floor)
+            after = page.end
 
     def _key(self, lane: Lane) -> int:
         # Reservations fill the start of the fresh lane, and they do so for every worker alike.
@@ -90,19 +118,22 @@ class Search:
 
     def _read_on(self, reader: _Reader) -> None:
         key, start = self._key(reader.lane), reader.end
-        if start and reader.looks == 1:
-            mark = self.bookmarks.get(key)
-            if mark and mark.priority == start.priority and mark.item > start.item:
-                reader.jumped_from, start = start, mark
-        [found] = self._look({reader.lane: start}, _SIZES[min(reader.looks, len(_SIZES) - 1)])
-        offers, end = found.offers, found.end
+        if start and reader.scans == 1:
+            cursor = self.cursors.get(key)
+            if cursor and cursor.priority == start.priority and cursor.item > start.item:
+                reader.jumped_from, start = start, cursor
+        [found] = self._scan({reader.lane: start}, _SIZES[min(reader.scans, len(_SIZES) - 1)])
+        free, end = found.free, found.end
         if (back := reader.jumped_from) and (end is None or end.priority < back.priority):
             # What was jumped over comes before anything of a lower priority.
-            offers = [place for place in offers if place.priority == back.priority]
+            free = [entry for entry in free if entry.priority == back.priority]
             reader.jumped_from, end = None, back
-        reader.offers.extend(offers)
-        reader.end, reader.looks = end, reader.looks + 1
-        self.bookmarks.set(key, offers[0] if offers else end)
+        reader.free.extend(free)
+        reader.end, reader.scans = end, reader.scans + 1
+        self.cursors.set(key, free[0] if free else end)
 
-    def _look(self, after: dict[Lane, Place | None], size: int) -> list[Stretch]:
-        return self.desk.look(self.worker, after, self.min_labels, size, self.now)
+    def _scan(self, after: dict[Lane, Entry | None], size: int) -> list[Page]:
+        return self.queues.scan(self.worker, after, self.min_labels, size, self.now)
+
+
+Bookmarks = Cursors

@@ -51,6 +51,60 @@ def test_a_reservation_lapses_or_is_given_back_and_never_returns_to_its_worker()
     assert [project.next_task(w, now=700).item for w in "uvwx"] == [None, None, None, "a"]
 
 
+def test_asking_again_gives_the_task_that_is_held_and_more_reserves_another():
+    project = project_of(*"abc", policy={"cost": {"budget_labels": 3}})
+    first = project.next_task("w", now=0)
+    assert [project.next_task("w", now=now) for now in range(5)] == [first] * 5
+    assert project.next_task("w", now=5, more=True).item == "b"
+    assert project.next_task("w", now=6) == first
+    project.apply(Label("a", "w", "cat"))
+    assert project.next_task("w", now=7).item == "b"
+    project.apply(Retract(item="b"))
+    assert project.next_task("w", now=8).item == "c"
+
+
+def test_gold_that_is_left_unanswered_does_not_stop_later_gold():
+    gold = [Gold(f"g{n}", "cat") for n in range(30)]
+    project = project_of(*map(str, range(100)), *gold, policy={"gold": {"schedule": "initial"}})
+    served = [project.next_task("w", now=0).item]
+    for now in range(80):
+        served.append(project.next_task("w", now=now, more=True).item)
+        if served[-1][0] != "g":
+            project.apply(Label(served[-1], "w", "cat"))
+    assert served[0][0] == "g"
+    assert 3 <= sum(item[0] == "g" for item in served) <= 20
+
+
+def test_gold_with_nothing_to_show_is_withheld_where_other_items_have_content():
+    gold = Gold("bare", "cat"), Gold("named", "cat"), Item("named")
+    policy = {"gold": {"schedule": "initial"}}
+    assert drain(project_of(*gold, "a", policy=policy), "w")[-1] == "a"
+    project = project_of(*gold, "a", policy=policy)
+    assert project.next_task("u").item in ("bare", "named")
+    project.apply_many([Item("a", text="Look."), Item("b", url="https://example.org/b.png")])
+    assert drain(project, "w") == ["a", "b"]
+    project.apply(Item("bare", text="Look."))
+    assert project.next_task("v").item == "bare"
+
+
+def test_a_name_that_is_merged_later_does_not_get_its_items_again():
+    project = project_of("a")
+    assert drain(project, "W1") == ["a"]
+    project.apply({"type": "policy", "policy": {"merge": {"workers": {"W1": "w1"}}}})
+    assert drain(project, "w1") == []
+
+
+@pytest.mark.parametrize("name", ["Ada-Lovelace", "ada-lovelace"])
+def test_erasure_leaves_no_spelling_of_the_name_in_the_queues(name):
+    policy = {"merge": {"workers": {"Ada-Lovelace": "ada-lovelace"}}}
+    project = project_of(*"abcd", policy=policy)
+    project.apply(Label(project.next_task("Ada-Lovelace").item, "Ada-Lovelace", "cat"))
+    project.next_task("Ada-Lovelace")
+    assert b"lovelace" in project._store._db.serialize().lower()
+    project.apply_many([Label("d", "Ada-Lovelace", None), streamer.Erase(name)])
+    assert b"lovelace" not in project._store._db.serialize().lower()
+
+
 def test_a_skip_frees_the_item_for_others():
     project = project_of("a")
     assert drain(project, "u", None) == drain(project, "v", None) == ["a"]
@@ -78,7 +132,7 @@ def test_gold_is_slipped_in_when_due_and_looks_like_any_item():
     gold = [e for n in range(5) for e in (Item(f"g{n}", text="Look."), Gold(f"g{n}", "cat"))]
     project = project_of("a", "b", *gold, policy={"gold": {"schedule": "initial", "initial": 2}})
     assert [item[0] for item in drain(project, "w")] == ["g", "g", "a", "b"]
-    first, second = project.next_task("v", now=0), project.next_task("v", now=0)
+    first, second = project.next_task("v", now=0), project.next_task("v", now=0, more=True)
     assert (first.item[0], first.text, first.expires) == ("g", "Look.", second.expires)
     assert second.item in ("a", "b")
     lapsed = project.next_task("v", now=700).item
@@ -130,7 +184,7 @@ def test_a_blocs_own_waiting_items_hide_no_work_from_its_members():
     policy = {"workers": {name: {"group": "one-tool"} for name in ("m1", "m2")}}
     labels = [Label(name, "w0" if name == "i400" else "m1", "cat") for name in names]
     project = project_of(*names, Item("later", priority=-1), *labels, policy=policy)
-    assert [project.next_task("m2").item for _ in range(4)].count(None) == 2
+    assert [project.next_task("m2", more=True).item for _ in range(4)].count(None) == 2
     assert project.release("m2", "later") and project.release("m2", "i400")
 
 
@@ -155,7 +209,7 @@ def test_a_banned_workers_label_is_no_second_source():
 @pytest.mark.parametrize("cost", [{"budget_labels": 3}, {"budget_money": 0.3, "price": 0.1}])
 def test_the_budget_counts_reservations_and_then_raises_an_alert(cost):
     project = project_of(*"abcdef", policy={"cost": cost})
-    tasks = [project.next_task("w") for _ in range(4)]
+    tasks = [project.next_task("w", more=True) for _ in range(4)]
     assert (tasks[3].item, tasks[3].reason, tasks[3].retry) == (None, choice.COMMITTED, True)
     for task in tasks[:3]:
         project.apply(Label(task.item, "w", "cat"))

@@ -1,12 +1,14 @@
 """One set of laws for the queues and reservations of every store."""
 
 from concurrent.futures import ThreadPoolExecutor
+from random import Random
 
 import pytest
 
 from streamer.core.api.events import Item
-from streamer.routing.desk import Answer, Claim, Lane, Load, Place, TaskWrite
-from streamer.routing.search import Bookmarks, Search
+from streamer.routing.queues import Claim, Entry, Lane, QueueState, Reservation, Response, TaskWrite
+from streamer.routing.sampling import sample_entry
+from streamer.routing.search import Cursors, Search
 from streamer.store.base import Commit, ProjectWrite
 
 NOW, LATER = 100.0, 700.0
@@ -24,81 +26,135 @@ def commit(store):
 
 
 def fresh(*names, priority=0.0):
-    return [Place(name, Lane.FRESH, priority, 0) for name in names]
+    return [Entry(name, Lane.FRESH, priority, 0) for name in names]
 
 
-def claim(store, worker, item, now=NOW):
-    return store.desk("p").claim(worker, item, 2, None, now, now + 60)
+def claim(store, worker, item, now=NOW, **how):
+    return store.desk("p").claim(worker, item, 2, now, now + 60, **how)
 
 
-def found(store, worker, lanes=(Lane.LEANING, Lane.FRESH), bookmarks=None, now=NOW):
-    search = Search(store.desk("p"), "p", worker, lanes, 2, now, bookmarks or Bookmarks())
-    return (place.item for place in search)
+def found(store, worker, lanes=(Lane.LEANING, Lane.FRESH), cursors=None, now=NOW):
+    search = Search(store.desk("p"), "p", worker, lanes, 2, now, cursors or Cursors(), Random(0))
+    return (entry.item for entry in search)
 
 
 def test_replicas_at_once_reserve_only_the_labels_that_an_item_needs(connect, store, commit):
-    commit(TaskWrite(placed=fresh("a")))
+    commit(TaskWrite(queued=fresh("a")))
     replicas = [store, connect()]
     with ThreadPoolExecutor(8) as pool:
         claims = list(pool.map(lambda n: claim(replicas[n % 2], f"w{n}", "a"), range(24)))
-    assert claims.count(Claim.TAKEN) == 2
-    assert connect().desk("p").load(NOW) == Load(2, None, True)
+    assert claims.count(Claim.RESERVED) == 2
+    assert connect().desk("p").state(NOW) == QueueState(2, None, True)
 
 
 def test_a_lapsed_or_released_item_goes_to_others_and_never_back(store, commit):
-    commit(TaskWrite(placed=fresh("a")))
-    assert [claim(store, w, "a") for w in "uvw"] == [Claim.TAKEN, Claim.TAKEN, Claim.GONE]
-    desk = store.desk("p")
-    assert [desk.release(w, "a", NOW) for w in "uuw"] == [True, False, False]
-    assert [claim(store, w, "a") for w in "uw"] == [Claim.GONE, Claim.TAKEN]
+    commit(TaskWrite(queued=fresh("a")))
+    assert [claim(store, w, "a") for w in "uvw"] == [Claim.RESERVED, Claim.RESERVED, Claim.GONE]
+    queues = store.desk("p")
+    assert [queues.release(w, "a", NOW) for w in "uuw"] == [True, False, False]
+    assert [claim(store, w, "a") for w in "uw"] == [Claim.GONE, Claim.RESERVED]
     assert list(found(store, "x")) == []
     assert list(found(store, "x", now=LATER)) == ["a"]
     assert list(found(store, "v", now=LATER)) == []
 
 
 def test_a_label_is_in_flight_from_being_sent_until_it_is_applied(store, commit):
-    commit(TaskWrite(placed=fresh("a")))
-    desk = store.desk("p")
+    commit(TaskWrite(queued=fresh("a")))
+    queues = store.desk("p")
     claim(store, "u", "a")
-    desk.expect([("a", "u"), ("a", "unasked")], LATER + 1)
-    assert not desk.release("u", "a", NOW)
+    queues.expect([("a", "u"), ("a", "unasked")], LATER + 1)
+    assert not queues.release("u", "a", NOW)
     assert claim(store, "w", "a", LATER) is Claim.GONE
-    commit(TaskWrite(answers=[Answer("a", "u", True), Answer("a", "unasked", False)]))
-    desk.expect([("a", "u")], LATER + 1)  # sent twice
-    assert desk.takers("a", LATER) == (["u"], [])
-    assert desk.holding("u", LATER) == {}
+    commit(TaskWrite(responses=[Response("a", "u", True), Response("a", "unasked", False)]))
+    queues.expect([("a", "u")], LATER + 1)  # sent twice
+    assert queues.workers_on("a", LATER) == (["u"], [])
+    assert queues.reservations("u", LATER) == []
+
+
+def test_requests_at_once_for_a_single_task_reserve_one(connect, store, commit):
+    commit(TaskWrite(queued=fresh(*"abcdefgh")))
+    replicas = [store, connect()]
+    with ThreadPoolExecutor(8) as pool:
+        asked = zip(replicas * 4, "abcdefgh", strict=True)
+        claims = list(pool.map(lambda each: claim(each[0], "w", each[1], more=False), asked))
+    assert sorted(claims) == [Claim.RESERVED] + [Claim.BUSY] * 7
+    item = "abcdefgh"[claims.index(Claim.RESERVED)]
+    queues = store.desk("p")
+    assert queues.reservations("w", NOW) == [Reservation(item, Lane.FRESH, NOW + 60, False)]
+    queues.expect([(item, "w")], LATER)
+    commit(TaskWrite(queued=fresh("z"), finished=[item]))
+    assert queues.reservations("w", NOW) == [Reservation(item, None, LATER, True)]
+    assert claim(store, "w", "z", more=False) is Claim.RESERVED
+
+
+def test_only_gold_that_is_queued_can_be_reserved(store, commit):
+    commit(TaskWrite(queued=[Entry("g", Lane.GOLD, 0.0, 0)]))
+    claims = [store.desk("p").claim("w", item, 0, NOW, LATER) for item in ("withheld", "g")]
+    assert claims == [Claim.GONE, Claim.RESERVED]
+    assert not store.desk("p").state(NOW).has_open
+
+
+def test_a_budget_that_buys_nothing_reserves_nothing(store, commit):
+    commit(TaskWrite(left=0, queued=fresh("a")))
+    assert (claim(store, "w", "a"), store.desk("p").state(NOW).left) == (Claim.SPENT, 0)
+
+
+def test_a_forgotten_response_frees_the_item_for_its_worker(store, commit):
+    commit(TaskWrite(queued=fresh("a"), responses=[Response("a", w, True) for w in "uv"]))
+    commit(TaskWrite(forgotten=[("a", "u")]))
+    assert store.desk("p").workers_on("a", NOW) == (["v"], [])
+    assert [claim(store, w, "a") for w in "uv"] == [Claim.RESERVED, Claim.GONE]
+
+
+def test_the_sample_gives_each_systems_items_together_and_shuffled(store, commit):
+    items = {system: [f"{system}{n:03}" for n in range(100)] for system in "xy"}
+    entries = [sample_entry(item, system) for system in items for item in items[system]]
+    commit(TaskWrite(queued=entries, weights={"gone": 1.0}))
+    commit(TaskWrite(weights={"x": 1e-9, "y": 1.0}))
+    given = list(found(store, "w", [Lane.SAMPLE]))
+    assert (sorted(given[:100]), sorted(given[100:])) == (items["y"], items["x"])
+    assert 30 < sum(int(item[1:]) for item in given[:30]) / 30 < 70
+    assert store.desk("p").state(NOW).has_open
+    assert store.desk("p").weights() == {"x": 1e-9, "y": 1.0}
 
 
 def test_reservations_count_against_the_budget(store, commit):
-    commit(TaskWrite(left=2, placed=fresh("a", "b", "c")))
-    assert [claim(store, "w", item) for item in "abc"] == [Claim.TAKEN, Claim.TAKEN, Claim.SPENT]
-    assert claim(store, "w", "c", LATER) is Claim.TAKEN
+    commit(TaskWrite(left=2, queued=fresh("a", "b", "c")))
+    assert [claim(store, "w", item) for item in "abc"] == [
+        Claim.RESERVED,
+        Claim.RESERVED,
+        Claim.SPENT,
+    ]
+    assert claim(store, "w", "c", LATER) is Claim.RESERVED
 
 
 @pytest.mark.parametrize("had", [0, 15, 16, 17, 500])
 def test_a_search_gives_every_free_item_by_priority_wherever_its_bookmark_is(store, commit, had):
-    urgent = [Place(f"u:{n:04}", Lane.LEANING, 2.5, 1) for n in range(had + 40)]
-    others = [Place("l\0", Lane.LEANING, 0.0, 1), *fresh("f", "名"), *fresh("z", priority=-1.0)]
-    own = [Answer(place.item, "w", True) for place in urgent[:had]]
-    commit(TaskWrite(placed=urgent + others, answers=own))
-    bookmarks = Bookmarks()
+    urgent = [Entry(f"u:{n:04}", Lane.LEANING, 2.5, 1) for n in range(had + 40)]
+    others = [Entry("l\0", Lane.LEANING, 0.0, 1), *fresh("f", "名"), *fresh("z", priority=-1.0)]
+    own = [Response(entry.item, "w", True) for entry in urgent[:had]]
+    commit(TaskWrite(queued=urgent + others, responses=own))
+    cursors = Cursors()
     for _ in range(3):
-        items = list(dict.fromkeys(found(store, "w", bookmarks=bookmarks)))
-        assert sorted(items[:40]) == [place.item for place in urgent[had:]]
+        items = list(dict.fromkeys(found(store, "w", cursors=cursors)))
+        assert sorted(items[:40]) == [entry.item for entry in urgent[had:]]
         assert (sorted(items[40:-1]), items[-1]) == (["f", "l\0", "名"], "z")
-        assert next(found(store, "w", bookmarks=bookmarks)).startswith("u:")
+        assert next(found(store, "w", cursors=cursors)).startswith("u:")
 
 
 def test_a_workers_own_waiting_items_are_not_read_again_at_every_request(store, commit):
-    waiting = [Place(f"{n:05}", Lane.LEANING, 0.0, 1) for n in range(6_000)]
-    commit(TaskWrite(placed=waiting, answers=[Answer(p.item, "w", True) for p in waiting[:5_000]]))
-    desk, bookmarks, sizes = store.desk("p"), Bookmarks(), []
-    look = desk.look
-    desk.look = lambda *asked: sizes.append(asked[3]) or look(*asked)
+    waiting = [Entry(f"{n:05}", Lane.LEANING, 0.0, 1) for n in range(6_000)]
+    commit(
+        TaskWrite(queued=waiting, responses=[Response(p.item, "w", True) for p in waiting[:5_000]])
+    )
+    queues, cursors, sizes = store.desk("p"), Cursors(), []
+    scan = queues.scan
+    queues.scan = lambda *asked: sizes.append(asked[3]) or scan(*asked)
     for _ in range(2):
         sizes.clear()
         assert (
-            next(iter(Search(desk, "p", "w", [Lane.LEANING], 2, NOW, bookmarks))) in waiting[5_000:]
+            next(iter(Search(queues, "p", "w", [Lane.LEANING], 2, NOW, cursors, Random(0))))
+            in waiting[5_000:]
         )
     assert sum(sizes) < 100
 
@@ -106,13 +162,19 @@ def test_a_workers_own_waiting_items_are_not_read_again_at_every_request(store, 
 def test_erasure_and_deletion_leave_no_name(store, commit):
     about = Item("a", text="some words")
     commit(
-        TaskWrite(registered=[about], placed=fresh("a", "b"), answers=[Answer("a", "gone", True)])
+        TaskWrite(
+            registered=[about], queued=fresh("a", "b"), responses=[Response("a", "gone", True)]
+        )
     )
     claim(store, "gone", "b"), claim(store, "stays", "b")
     assert store.desk("p").about("a") == about
     commit(erased=["gone"])
-    assert [store.desk("p").takers(item, NOW) for item in "ab"] == [([], []), ([], ["stays"])]
+    assert [store.desk("p").workers_on(item, NOW) for item in "ab"] == [([], []), ([], ["stays"])]
     commit(head=b"", deleted=True)
-    desk = store.desk("p")
-    assert (desk.load(NOW), desk.about("a"), desk.holding("stays", NOW)) == (None, None, {})
-    assert desk.claim("late", "a", 0, None, NOW, LATER) is Claim.GONE
+    queues = store.desk("p")
+    assert (queues.state(NOW), queues.about("a"), queues.reservations("stays", NOW)) == (
+        None,
+        None,
+        [],
+    )
+    assert queues.claim("late", "a", 0, NOW, LATER) is Claim.GONE

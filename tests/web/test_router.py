@@ -13,7 +13,7 @@ from uuid import uuid4
 
 import pytest
 
-from streamer import ApiError, Client, Item, Label
+from streamer import ApiError, Client, Item, Label, Override, Task
 from streamer.routing import choice
 from streamer.runtime.metrics import Metrics
 from streamer.runtime.pipeline import Pipeline
@@ -21,6 +21,7 @@ from streamer.runtime.settings import Settings
 from streamer.runtime.wiring import open_log, open_store
 from streamer.web.backend import Backend
 from streamer.web.server import serving
+from tests.servers import wait_until
 from tests.web.support import OPEN, TOKENS, command, crowd
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "router.py"
@@ -64,6 +65,7 @@ def test_labels_in_flight_count_across_replicas_and_a_restart(replicas):
         one.submit("w2", "b", None, wait=True)
         assert one.item("a").status == "settled"
         assert [one.next_task(worker).item for worker in ("w2", "w4", "w0")] == [None, "b", None]
+        assert two.next_task("w4") == one.next_task("w4")
         assert two.release("w3", "b")
         assert one.next_task("w0").item == "b"
 
@@ -90,6 +92,18 @@ def test_workers_at_once_on_two_replicas_stay_within_the_budget(replicas):
         assert one.summary().open_alerts["budget"] == 1
 
 
+def test_a_held_project_hands_out_nothing_while_a_ban_may_wait(replicas, monkeypatch):
+    one, two, consumer = replicas
+    with consumer():
+        one.send([*crowd(), Item("a")], wait=True)
+    monkeypatch.setattr("streamer.runtime.hosted.restore", lambda *_: 1 / 0)
+    with consumer():
+        one.send([Override("w0", "ban", "review team", "Copies.")])
+        wait_until(lambda: two.next_task("w0").reason == choice.PAUSED, "the hold")
+        assert two.next_task("w0") == Task(True, choice.PAUSED, retry=True)
+        assert not two.next_task("spammer").allowed
+
+
 def test_a_label_that_is_rejected_frees_its_item(client):
     client.send([{"type": "policy", "policy": {"classes": ["cat", "dog"]}}, Item("a")], wait=True)
     assert [client.next_task(worker).item for worker in "uvw"] == ["a", "a", None]
@@ -112,10 +126,10 @@ def test_a_banned_worker_hears_the_message_and_never_the_note(api, client):
 def test_a_worker_who_only_took_or_skipped_tasks_can_be_erased(api, client):
     client.add_items("ab")
     client.submit("w", client.next_task("w").item, None, wait=True)
-    assert [client.next_task("w").item for _ in "12"] == ["b", None]
+    assert client.next_task("w").item == "b"
     assert "no worker" in command(api.url, "erase", "w", "-y", project=api.project, status=1)
     command(api.url, "erase", "w", "-y", "--unseen", project=api.project)
-    assert [client.next_task("w").item for _ in "12"] == ["a", "b"]
+    assert client.next_task("w").item == "a"
 
 
 def test_a_mistyped_project_does_not_pass_unnoticed(client):

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query, Request
 
 from streamer.core.api.events import DEFAULT_PROJECT, Event, Label
 from streamer.core.api.policy import WorkerKind
-from streamer.routing.choice import next_task
+from streamer.routing.choice import next_task, paused
 from streamer.routing.task import Task
 from streamer.store.base import Store, StoreError
 from streamer.web.access import needs
@@ -23,6 +23,7 @@ SENT_S = 600.0  # how long a label that has been sent counts as in flight
 router = APIRouter(tags=["Tasks"], dependencies=[needs("send")])
 
 Kind = Annotated[WorkerKind | None, Query(description="Of a worker who has given no label yet.")]
+More = Annotated[bool, Query(description="Reserve another task, beside those that are held.")]
 
 
 @router.post("/next", responses=returns(Task))
@@ -32,16 +33,19 @@ def next_item(
     worker: WorkerName,
     project: ProjectName = DEFAULT_PROJECT,
     kind: Kind = None,
+    more: More = False,
 ) -> Json:
-    """Reserve a worker's next item.
+    """Return the task that a worker holds, or else reserve their next one.
 
     A banned worker is refused, gold is slipped in when it is due, and no worker gets an item twice.
     Without an item, `reason` says why, and `retry` whether labels in flight may yet lead to one.
     """
-    store, bookmarks = service.store, request.app.state.bookmarks
+    store, cursors = service.store, request.app.state.bookmarks
     summary, records = summary_of(store, project), partial(store.worker, project)
-    desk = store.desk(project)
-    return Json(next_task(desk, bookmarks, summary, records, worker, time.time(), kind))
+    queues, is_held = store.desk(project), any(each.project == project for each in store.held())
+    if is_held:
+        return Json(paused(summary, records, worker))
+    return Json(next_task(queues, cursors, summary, records, worker, time.time(), kind, more))
 
 
 @router.post("/release", responses=returns(Released))
