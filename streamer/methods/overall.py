@@ -6,7 +6,10 @@ from streamer.methods.averaging import spread
 from streamer.methods.base import Floats
 
 MIN_GOLD = 3
-_PENALTIES = (1e6, 100.0, 10.0, 1.0, 0.1, 1e-3, 1e-9)
+_PENALTIES = (1e6, 100.0, 10.0, 1.0, 0.1, 1e-3, 0.0)
+_TIE = 1e-6
+_NEGLIGIBLE = 1e-10  # a singular value, over the largest
+_UNPREDICTABLE = 1e3  # the error, in spreads, of a grade that no other gold says anything about
 
 
 def overall_grades(values: Floats, gold: Floats | None = None) -> Floats:
@@ -25,20 +28,25 @@ def overall_grades(values: Floats, gold: Floats | None = None) -> Floats:
     total: Floats = filled.sum(axis=1)
     if gold is None or np.count_nonzero(taught := ~np.isnan(gold)) < MIN_GOLD:
         return total
-    features = np.column_stack([total - means.sum(), filled - means]) / spread(total)
+    # The views add up to the sum, so beside it they would be collinear. Contrasts are not.
+    views = filled.shape[1]
+    contrasts = np.linalg.svd(np.ones((1, views)))[2][1:].T  # (view, view - 1), orthonormal
+    features = np.column_stack([total, filled @ contrasts])
+    features = (features - features[taught].mean(axis=0)) / spread(total)
     design = np.column_stack([np.ones(len(total)), features])
     fits = [_ridge(design[taught], gold[taught], penalty) for penalty in _PENALTIES]
-    return design @ min(fits, key=lambda fit: fit[0])[1]
+    # Errors can tie, as all do with three gold grades. Then the strongest penalty wins.
+    enough = min(error for error, _ in fits) * (1 + _TIE)
+    return design @ next(coefficients for error, coefficients in fits if error <= enough)
 
 
 def _ridge(design: Floats, target: Floats, penalty: float) -> tuple[float, Floats]:
     """Return the leave-one-out error and the coefficients; the intercept and the sum go free."""
-    penalties = np.full(design.shape[1], penalty)
-    penalties[:2] = 0.0, _PENALTIES[-1]
-    solver = np.linalg.pinv(design.T @ design + np.diag(penalties), hermitian=True) @ design.T
+    # Least squares with a row for each penalty: the normal equations would square the condition.
+    rows = np.vstack([design, np.sqrt(penalty) * np.eye(design.shape[1])[2:]])
+    solver = np.linalg.pinv(rows, rtol=_NEGLIGIBLE)[:, : len(design)]
     coefficients = solver @ target
     freedom = 1 - np.einsum("ij,ji->i", design, solver)
-    missed = (np.abs(target - design @ coefficients) + 1e-9 * spread(target)) / np.maximum(
-        freedom, 1e-12
-    )
+    missed = np.full(len(target), _UNPREDICTABLE * spread(target))
+    np.divide(target - design @ coefficients, freedom, out=missed, where=freedom > 1e-9)
     return float(missed @ missed), coefficients

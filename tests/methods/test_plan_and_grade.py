@@ -77,3 +77,16 @@ def test_scarce_gold_gives_half_the_error_of_least_squares():
 
 def test_gold_items_that_look_alike_give_their_mean_grade():
     assert overall_grades(np.ones((4, 2)), np.array([1, 2, 6, NAN])) == pytest.approx([3] * 4)
+
+
+@pytest.mark.parametrize("gold_items", [3, 4, 8])
+def test_the_order_of_the_items_does_not_move_the_grades(gold_items):
+    """It changes only the rounding, which an ill-conditioned fit magnifies."""
+    random = np.random.default_rng(3)
+    values = np.column_stack([random.integers(3, size=20), random.uniform(0, 100, 20)])
+    gold = np.where(
+        np.arange(20) < gold_items, values @ [30, 0.1] + random.normal(0, 1e-4, 20), NAN
+    )
+    grades = overall_grades(values, gold)
+    for order in (random.permutation(20) for _ in range(5)):
+        assert overall_grades(values[order], gold[order]) == pytest.approx(grades[order], abs=1e-9)
