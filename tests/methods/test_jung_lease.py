@@ -1,8 +1,8 @@
 from math import log
 from random import Random
 
-import msgspec
 import pytest
+from scipy.special import expit
 from scipy.stats import binomtest
 
 from streamer.methods.temporal.boosting import BoostedRegression, NoisyLog
@@ -13,7 +13,6 @@ from streamer.methods.temporal.jung_lease import (
     PaperForecast,
     SoftLabels,
 )
-from streamer.methods.temporal.regression import sigmoid
 
 
 def test_gold_is_spent_as_the_paper_says():
@@ -65,7 +64,7 @@ def test_the_gradient_is_that_of_the_label_noise_likelihood(observed):
     loss.counts = [[8.0, 2.0], [1.0, 9.0]]
 
     def minus_log_likelihood(logit):
-        said_right = 0.2 * (1 - sigmoid(logit)) + 0.9 * sigmoid(logit)
+        said_right = 0.2 * (1 - expit(logit)) + 0.9 * expit(logit)
         return -log(said_right if observed else 1 - said_right)
 
     slope = (minus_log_likelihood(0.7 + 1e-6) - minus_log_likelihood(0.7 - 1e-6)) / 2e-6
@@ -78,20 +77,6 @@ def test_boosting_honours_instance_weights():
         boosted.learn(features, True, 0.9)
         boosted.learn(features, False, 0.1)
     assert boosted.predict(features) > 0.7
-    before = boosted.state()
+    before = boosted.predict(features)
     boosted.learn(features, False, 0.0)
-    assert boosted.state() == before
-
-
-@pytest.mark.parametrize("soft_labels", SoftLabels)
-def test_a_restart_at_every_label_changes_nothing(soft_labels):
-    random = Random(2)
-    steady, restarted = PaperForecast(soft_labels), PaperForecast(soft_labels)
-    for _ in range(80):
-        stored = msgspec.msgpack.encode(restarted.state())
-        restarted = PaperForecast.from_state(msgspec.msgpack.decode(stored))
-        right = random.choice([True, True, False, None])
-        label = random.randrange(3), right, random.randrange(2), random.uniform(1, 60)
-        steady.learn(*label)
-        restarted.learn(*label)
-        assert restarted.predict() == steady.predict()
+    assert boosted.predict(features) == before

@@ -6,12 +6,11 @@ Kaban's (2012), which is equations 2 and 3 in Jung and Lease (2015).
 """
 
 from math import fsum, log
-from typing import Any, Self
+from typing import Any
 
-from river import optim
+from river import linear_model, optim
 
-from streamer.methods.temporal.plain import State
-from streamer.methods.temporal.regression import Features, chance, regression, sigmoid
+from streamer.methods.temporal.habits import Features
 
 MEMBERS = 5
 SHRINKAGE = 0.3  # the paper's learning rate
@@ -38,7 +37,7 @@ class NoisyLog(optim.losses.Log):
         self.counts[1][observed] += weight * posterior
 
     def gradient(self, y_true: Any, y_pred: Any) -> Any:
-        right = sigmoid(y_pred)
+        right = self.mean_func(y_pred)
         return right - self.posterior(y_true, right)
 
 
@@ -47,7 +46,7 @@ class Member:
 
     def __init__(self) -> None:
         self.loss = NoisyLog()
-        self.model = regression({}, STEP, self.loss)
+        self.model = linear_model.LogisticRegression(optim.SGD(STEP), self.loss, intercept_lr=0.0)
         self.hits = self.misses = 1.0
 
     @property
@@ -55,11 +54,15 @@ class Member:
         """Its weight in the vote. One that is no better than chance has almost none."""
         return max(log(self.hits / self.misses), 0.01)
 
+    def chance(self, features: Features) -> float:
+        """Return its own chance of a right label."""
+        return float(self.model.predict_proba_one(features)[True])
+
     def learn(self, features: Features, right: bool, weight: float) -> float:
         """Learn one example, and return its weight for the next member."""
-        self.loss.count(right, chance(self.model, features), weight)
+        self.loss.count(right, self.chance(features), weight)
         self.model.learn_one(features, right, weight)
-        if (chance(self.model, features) > 0.5) == right:
+        if (self.chance(features) > 0.5) == right:
             self.hits += weight
             alike = self.hits
         else:
@@ -81,22 +84,5 @@ class BoostedRegression:
 
     def predict(self, features: Features) -> float:
         """Return the chance of a right label."""
-        votes = fsum(member.say * chance(member.model, features) for member in self.members)
+        votes = fsum(member.say * member.chance(features) for member in self.members)
         return votes / fsum(member.say for member in self.members)
-
-    def state(self) -> State:
-        """Return the stored form."""
-        return [
-            [one.model.weights, [list(row) for row in one.loss.counts], one.hits, one.misses]
-            for one in self.members
-        ]
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        """Return the object that was stored."""
-        boosted = cls()
-        for member, (weights, counts, hits, misses) in zip(boosted.members, state, strict=True):
-            member.loss.counts = [list(row) for row in counts]
-            member.model = regression(weights, STEP, member.loss)
-            member.hits, member.misses = hits, misses
-        return boosted

@@ -1,14 +1,16 @@
 """What a worker's labels show before anyone has judged them."""
 
 from math import log
+from typing import Any
 
-from streamer.methods.temporal.plain import Plain
-from streamer.methods.temporal.regression import Features
+from msgspec import Struct
+
+Features = dict[Any, float]
 
 LEVELS = 15  # each habit is kept in four bits
 
 
-class Habits(Plain):
+class Habits(Struct):
     """Repeated answers, time on task, topic changes and experience.
 
     `token` packs them into one small number, so that a label that is judged later can be learnt

@@ -13,16 +13,14 @@ True
 
 from enum import StrEnum
 from math import log
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, cast
 
 from msgspec import Struct
 from river.preprocessing import MinMaxScaler
 from scipy.special import betaincinv
 
 from streamer.methods.temporal.boosting import BoostedRegression
-from streamer.methods.temporal.habits import Habits, habit_features
-from streamer.methods.temporal.plain import Plain, State
-from streamer.methods.temporal.regression import Features
+from streamer.methods.temporal.habits import Features, Habits, habit_features
 
 FIRST_GOLD = 10  # every variant starts with this many
 ALPHA = 0.05  # of the Clopper-Pearson interval
@@ -64,7 +62,7 @@ VARIANTS = {
 ORACLE = Variant("ALL")
 
 
-class GoldRecord(Plain):
+class GoldRecord(Struct):
     """The accuracy features, which only gold can move."""
 
     right: int = 0
@@ -138,24 +136,3 @@ class PaperForecast:
 
     def _features(self) -> Features:
         return {**self.scaler.transform_one(self._raw_features()), "base": 1.0}
-
-    def state(self) -> State:
-        """Return plain values from which `from_state` continues exactly."""
-        extremes = [
-            {name: extreme.get() for name, extreme in side.items()}
-            for side in (self.scaler.min, self.scaler.max)
-        ]
-        parts = self.model, self.habits, self.gold
-        return [self.soft_labels.value, extremes, *(part.state() for part in parts)]
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        """Return the object that was stored."""
-        soft_labels, extremes, model, habits, gold = state
-        forecast = cls(SoftLabels(soft_labels))
-        for side in extremes:
-            forecast.scaler.learn_one(side)
-        forecast.model = BoostedRegression.from_state(model)
-        forecast.habits = Habits.from_state(habits)
-        forecast.gold = GoldRecord.from_state(gold)
-        return forecast
