@@ -3,13 +3,13 @@
 import gzip
 from collections.abc import Iterator
 from contextlib import ExitStack
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from shutil import copyfileobj
 from typing import IO, Any
 
 import msgspec
+import pyarrow as pa
 
 from streamer.formats.csv_out import csv_chunks, for_excel
 from streamer.formats.reading import BadFile
@@ -40,8 +40,6 @@ def format_of(file: Path, possible: tuple[str, ...]) -> str:
         raise BadFile(
             f"this export cannot be written as .{ending}; name a file ending in {endings}"
         )
-    if chosen == "parquet" and not find_spec("pyarrow"):
-        raise BadFile("Parquet needs pyarrow: install streamer[parquet], or name a .csv file")
     return chosen
 
 
@@ -62,18 +60,12 @@ def save(source: IO[bytes], file: Path, sheet: Sheet | None, kind: str, *, excel
         elif kind == "parquet":
             _parquet(map(msgspec.json.decode, source), sheet, target)
         else:
-            rows = (_cells(msgspec.json.decode(line), sheet) for line in source)
+            rows = ([*map(msgspec.json.decode(line).get, sheet.columns)] for line in source)
             chunks = csv_chunks(list(sheet.columns), rows, "\t" if kind == "tsv" else ",")
             target.writelines(map(str.encode, for_excel(chunks) if excel else chunks))
 
 
-def _cells(row: dict[str, Any], sheet: Sheet) -> list[object]:
-    cells = map(row.get, sheet.columns)
-    return [str(cell).lower() if isinstance(cell, bool) else cell for cell in cells]
-
-
 def _parquet(rows: Iterator[dict[str, Any]], sheet: Sheet, target: IO[bytes]) -> None:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
     types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}

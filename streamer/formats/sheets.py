@@ -1,8 +1,6 @@
 """The tables that streamer writes: their columns, and how a record becomes a row."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import compress
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -10,51 +8,23 @@ import msgspec
 
 from streamer.core.api.blocs import Bloc
 from streamer.core.api.events import Item
-from streamer.core.api.outputs import Alert, Consensus, Rank, Vote, WorkerRecord
+from streamer.core.api.outputs import Alert, Consensus, Rank, WorkerRecord
 from streamer.core.api.review import ReviewItem
 
 _TYPES = {"": str, "int": int, "float": float, "bool": bool}
-_TRUTH = ("false", "true")
 
 
 class Sheet(NamedTuple):
-    """A table's columns with their types. A row spells a bool as CSV does; any cell may be None."""
+    """A table's columns with their types. Any cell may be None."""
 
     columns: dict[str, type]
     cells: Callable[[Any], Sequence[object]]
 
     def json_lines(self, records: Iterable[Any]) -> Iterator[str]:
         """Yield each record as a line of JSON."""
-        flags = [name for name, kind in self.columns.items() if kind is bool]
         for record in records:
             row = dict(zip(self.columns, self.cells(record), strict=True))
-            row.update((name, row[name] == "true") for name in flags)
             yield msgspec.json.encode(row).decode() + "\n"
-
-
-class Pay:
-    """Counts each worker's votes as they pass on their way to a file."""
-
-    def __init__(self, views: int) -> None:
-        self._counts: list[Counter[str]] = [Counter(), Counter(), Counter()]
-        self._tasks: set[tuple[str, str]] | None = set() if views > 1 else None
-
-    def counting(self, blocks: Iterable[list[list[Any]]]) -> Iterator[tuple[object, ...]]:
-        """Take `Project.vote_columns`, and yield the rows of VOTES."""
-        for item, view, worker, label, consensus, agrees, counted, *rest in blocks:
-            own = worker, compress(worker, counted), compress(worker, agrees)
-            for counts, workers in zip(self._counts, own, strict=True):
-                counts.update(workers)
-            if self._tasks is not None:
-                self._tasks.update(zip(worker, item, strict=True))
-            flags = (map(_TRUTH.__getitem__, column) for column in (agrees, counted))
-            yield from zip(item, view, worker, label, consensus, *flags, *rest, strict=True)
-
-    def rows(self) -> list[tuple[object, ...]]:
-        """Return a row of PAY for each worker so far, by name."""
-        labels = self._counts[0]
-        tasks = labels if self._tasks is None else Counter(worker for worker, _ in self._tasks)
-        return [(w, *(counts[w] for counts in self._counts), tasks[w]) for w in sorted(labels)]
 
 
 def _sheet(columns: str, cells: Callable[[Any], Sequence[object]] = tuple) -> Sheet:
@@ -83,11 +53,12 @@ def _consensus(row: Consensus) -> tuple[object, ...]:
         row.needs,
         row.low,
         row.high,
-        _TRUTH[row.gold],
+        row.gold,
         row.runner_up,
         None if second is None else _millionths(second),
-        _TRUTH[row.ruled],
-        _TRUTH[row.models_only],
+        row.ruled,
+        row.models_only,
+        row.score,
     )
 
 
@@ -107,21 +78,6 @@ def _alert(row: Alert) -> tuple[object, ...]:
 def _bloc(row: Bloc) -> tuple[object, ...]:
     figures, members = (row.labels, row.alike, row.differs), msgspec.json.encode(row.members)
     return row.bloc, row.origin, members.decode(), *figures, row.finding, row.reason
-
-
-def _vote(row: Vote) -> tuple[object, ...]:
-    return (
-        row.item,
-        row.view,
-        row.worker,
-        row.label,
-        row.consensus,
-        _TRUTH[row.agrees],
-        _TRUTH[row.counted],
-        (row.weight * 1e3 + 0.5) // 1 / 1e3,
-        row.time,
-        row.id,
-    )
 
 
 def _review(entry: tuple[ReviewItem, Item | None]) -> tuple[object, ...]:
@@ -146,7 +102,7 @@ def _rank(row: Rank) -> tuple[object, ...]:
 
 CONSENSUS = _sheet(
     "item view label confidence:float labels:int status needs:int low:float high:float gold:bool "
-    "runner_up runner_up_confidence:float ruled:bool models_only:bool",
+    "runner_up runner_up_confidence:float ruled:bool models_only:bool score:float",
     _consensus,
 )
 WORKERS = _sheet(
@@ -158,14 +114,14 @@ WORKERS = _sheet(
 ALERTS = _sheet("kind worker item view reason", _alert)
 OVERALL = _fields("item grade:float")
 VOTES = _sheet(
-    "item view worker label consensus agrees:bool counted:bool weight:float time:float id", _vote
+    "item view worker label consensus agrees:bool counted:bool weight:float time:float id"
 )
 PAY = _sheet("worker labels:int counted:int agreeing:int tasks:int")
 # The last three columns are the expert's to fill in.
 REVIEW = _sheet(
     "item view label confidence:float reason doubt status text url ruling by note", _review
 )
-SOFT_LABELS = _sheet("item view label probability:float")
+SOFT_LABELS = _sheet("item view label probability:float share:float")
 RANKING = _sheet("name view score:float low:float high:float comparisons:int", _rank)
 PREFERENCES = _sheet("item view prompt chosen rejected confidence:float", _last_rounded)
 MODELS = _fields(

@@ -2,17 +2,18 @@
 
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import repeat
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from streamer.core.api.outputs import Summary
 from streamer.core.api.shapes import OBJECT_SCALES
-from streamer.formats.csv_out import csv_chunks, sheet_csv
+from streamer.formats.csv_out import Block, csv_of_blocks, sheet_csv
 from streamer.formats.exports.coco import coco
-from streamer.formats.exports.label_studio import interface, tasks
 from streamer.formats.exports.views import CannotExport, answers_on, views_on
-from streamer.formats.sheets import PAY, SHEETS, VOTES, Pay
+from streamer.formats.exports.votes import Pay, soft_label_blocks, vote_blocks
+from streamer.formats.label_studio import predictions
+from streamer.formats.sheets import PAY, SHEETS, VOTES
 
 if TYPE_CHECKING:
     from streamer.core.project import Project
@@ -37,7 +38,11 @@ FILES: dict[str, tuple[str, ...]] = {
     "label-studio.json": _NEW_KINDS,
     "label-studio.xml": _NEW_KINDS,
 }
-_DOCUMENTS = {"coco.json": coco, "label-studio.json": tasks, "label-studio.xml": interface}
+_DOCUMENTS: dict[str, Callable[["Project"], Iterator[str]]] = {
+    "coco.json": coco,
+    "label-studio.json": lambda project: predictions.tasks(project),
+    "label-studio.xml": lambda project: predictions.interface(project),
+}
 
 
 def files_for(summary: Summary) -> list[str]:
@@ -52,17 +57,21 @@ def files_for(summary: Summary) -> list[str]:
 
 def export(project: "Project", name: str) -> Iterator[str]:
     """Yield one of FILES piece by piece, or raise CannotExport."""
+    _check(project, name)
     if name in _DOCUMENTS:
-        _check(project, name)
         return _DOCUMENTS[name](project)
     table, _, ending = name.partition(".")
-    rows = records(project, table)
+    if table in _BLOCKS:
+        return csv_of_blocks(list(SHEETS[table].columns), _BLOCKS[table](project))
+    rows = _RECORDS[table](project)
     return sheet_csv(SHEETS[table], rows) if ending == "csv" else SHEETS[table].json_lines(rows)
 
 
 def records(project: "Project", table: str) -> Iterable[Any]:
     """Return what a table's sheet is made from, or raise CannotExport."""
     _check(project, next(name for name in FILES if name.startswith(f"{table}.")))
+    if table in _BLOCKS:
+        return chain.from_iterable(zip(*block, strict=True) for block in _BLOCKS[table](project))
     return _RECORDS[table](project)
 
 
@@ -76,8 +85,8 @@ def write_files(project: "Project", folder: Path, only: Container[str] = FILES) 
         wanted.remove("votes.csv")
         wanted.remove("pay.csv")
         pay = Pay(len(summary.views))
-        votes = pay.counting(project.vote_columns())
-        write_text(folder / "votes.csv", csv_chunks(list(VOTES.columns), votes))
+        votes = pay.counting(vote_blocks(project))
+        write_text(folder / "votes.csv", csv_of_blocks(list(VOTES.columns), votes))
         write_text(folder / "pay.csv", sheet_csv(PAY, pay.rows()))
     for name in wanted:
         try:
@@ -101,14 +110,8 @@ def _check(project: "Project", name: str) -> None:
 
 def _pay(project: "Project") -> Iterable[Any]:
     pay = Pay(len(project.summary().views))
-    deque(pay.counting(project.vote_columns()), 0)
+    deque(pay.counting(vote_blocks(project)), 0)
     return pay.rows()
-
-
-def _soft_labels(project: "Project") -> Iterator[tuple[str, str, str, float]]:
-    for view in views_on(project.summary(), *FILES["soft_labels.csv"]):
-        items, labels, chances = project.soft_labels(view)
-        yield from zip(items.tolist(), repeat(view), labels.tolist(), chances.round(4).tolist())
 
 
 def _preferences(project: "Project") -> Iterator[tuple[object, ...]]:
@@ -120,8 +123,14 @@ def _preferences(project: "Project") -> Iterator[tuple[object, ...]]:
             yield row.item, row.view, prompt, row.label, rejected, row.confidence
 
 
+# The long tables come by column, and the others as records.
+_BLOCKS: dict[str, Callable[["Project"], Iterable[Block]]] = {
+    "votes": vote_blocks,
+    "soft_labels": lambda project: soft_label_blocks(
+        project, views_on(project.summary(), *FILES["soft_labels.csv"])
+    ),
+}
 _RECORDS: dict[str, Callable[["Project"], Iterable[Any]]] = {
-    "votes": lambda project: project.votes(),
     "pay": _pay,
     "review": lambda project: ((row, project.about(row.item)) for row in project.review()),
     "audit": lambda project: (
@@ -129,7 +138,6 @@ _RECORDS: dict[str, Callable[["Project"], Iterable[Any]]] = {
     ),
     "blocs": lambda project: project.blocs(),
     "models": lambda project: project.models(),
-    "soft_labels": _soft_labels,
     "ranking": lambda project: project.ranking(),
     "preferences": _preferences,
 }
