@@ -20,9 +20,9 @@ from streamer.cli.file_output import (
     progress_bar,
     show_doubts,
     show_reading,
-    show_table,
 )
 from streamer.cli.replay import REPORT, figures_of
+from streamer.cli.tables import print_table
 from streamer.formats.reading import Options
 from streamer.offline.collecting import rare_collections
 
@@ -122,8 +122,7 @@ def _show(test: "Backtest", price: float | None) -> None:
 
     say = terminal.out.print
     say()
-    columns, rows = comparison.overview(test, price)
-    show_table(columns, rows, len(rows))
+    print_table(*comparison.overview(test, price))
     for note in comparison.notes(test):
         say(terminal.plain(note, "dim"))
     for outcome in test.outcomes:
@@ -132,11 +131,14 @@ def _show(test: "Backtest", price: float | None) -> None:
             say()
             # The reasons are long, so they stay in the report.
             header = [f"Banned by {outcome.name}", *columns[1:-1]]
-            show_table(header, [row[:-1] for row in rows], _ROWS_SHOWN)
+            print_table(
+                header, (row[:-1] for row in rows[:_ROWS_SHOWN]), len(rows), rest="see bans.csv"
+            )
     if test.outcomes[1].changes:
         columns, rows = comparison.changes(test.outcomes[1])
         say()
-        show_table(["Changed item", *columns[1:]], rows, _ROWS_SHOWN)
+        header = ["Changed item", *columns[1:]]
+        print_table(header, rows[:_ROWS_SHOWN], len(rows), rest="see changes.csv")
     say()
 
 

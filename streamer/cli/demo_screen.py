@@ -2,16 +2,16 @@
 
 from rich.console import Group, RenderableType
 from rich.progress_bar import ProgressBar
-from rich.table import Table
 from rich.text import Text
 
+from streamer.cli.tables import facts_table
 from streamer.cli.terminal import plain
 from streamer.cli.verdict import verdict
 from streamer.core.api.events import Gold
 from streamer.core.api.outputs import Alert, AlertKind, WorkerStatus
 from streamer.core.api.policy import Policy
+from streamer.offline.baseline import majority, votes_among
 from streamer.offline.score import fair_truth, score
-from streamer.offline.votes import Votes, single
 from streamer.simulate.crowd import Crowd
 from streamer.simulate.workers import SPAMMERS, Kind
 from streamer.store.base import Store, all_consensus
@@ -41,13 +41,12 @@ def opening(crowd: Crowd) -> RenderableType:
 
 def progress(store: Store, project: str, share: float) -> RenderableType:
     """Show the project as the store has it now."""
-    facts = _grid()
+    facts: dict[str, str] = {}
     if summary := store.summary(project):
-        facts.add_row("Labels", f"{summary.labels:,}")
-        facts.add_row("Items", tally(summary.items))
-        facts.add_row("Workers", tally(summary.workers))
+        facts["Labels"] = f"{summary.labels:,}"
+        facts["Items"], facts["Workers"] = tally(summary.items), tally(summary.workers)
     feed = [_one_line(alert) for alert in store.latest_alerts(project, limit=_ALERTS_SHOWN)]
-    return Group("", ProgressBar(1, share, width=50), "", "", facts, "", *feed)
+    return Group("", ProgressBar(1, share, width=50), "", "", facts_table(facts.items()), "", *feed)
 
 
 def closing(store: Store, project: str, crowd: Crowd) -> RenderableType:
@@ -62,37 +61,31 @@ def closing(store: Store, project: str, crowd: Crowd) -> RenderableType:
         for alert in store.open_alerts(project)
         if alert.kind == AlertKind.BLOC
     ]
-    votes = Votes()
-    for event in crowd.events:
-        votes.add(event)
+    votes = votes_among(crowd.events)
     gold = {(event.item, event.view) for event in crowd.events if isinstance(event, Gold)}
     truth, policy = fair_truth(crowd.truth, votes, gold), Policy()
-    found = {(row.item, row.view): row.label for row in all_consensus(store, project)}
-    own, majority = (score(each, truth, policy) for each in (single(found), votes.majority(policy)))
+    found = {(row.item, row.view): (row.label,) for row in all_consensus(store, project)}
+    own, plain_vote = (score(each, truth, policy) for each in (found, majority(votes, policy)))
     spammers = _spammers(crowd)
     caught = sum(each.worker in spammers for each in banned)
-    facts = _grid()
-    facts.add_row(
-        "Banned",
-        f"{caught} of {len(spammers)} spammers, "
-        f"and {len(banned) - caught} of the {len(crowd.kinds) - len(spammers)} others",
-    )
     ring, tied = _ring(crowd), {each.worker for each in store.workers(project) if each.bloc}
-    facts.add_row(
-        "In a bloc",
-        f"{len(tied & ring)} of the {len(ring)} who copy, "
+    facts = {
+        "Banned": f"{caught} of {len(spammers)} spammers, "
+        f"and {len(banned) - caught} of the {len(crowd.kinds) - len(spammers)} others",
+        "In a bloc": f"{len(tied & ring)} of the {len(ring)} who copy, "
         f"and {len(tied - ring)} of the {len(crowd.kinds) - len(ring)} others",
-    )
-    facts.add_row("Accuracy", f"{own}, where majority vote on the same labels has {majority}")
-    return Group("", *verdicts, "", facts, "")
+        "Accuracy": f"{own}, where majority vote on the same labels has {plain_vote}",
+    }
+    return Group("", *verdicts, "", facts_table(facts.items()), "")
 
 
 def next_steps() -> RenderableType:
     """Name the commands to try next."""
-    steps = _grid()
-    steps.add_row("streamer demo --serve", "the same crowd on the live page")
-    steps.add_row("streamer backtest FILE", "what streamer would have done with your labels")
-    return steps
+    steps = {
+        "streamer demo --serve": "the same crowd on the live page",
+        "streamer backtest FILE": "what streamer would have done with your labels",
+    }
+    return facts_table(steps.items())
 
 
 def _spammers(crowd: Crowd) -> set[str]:
@@ -113,10 +106,3 @@ def _one_line(alert: Alert) -> RenderableType:
         no_wrap=True,
         overflow="ellipsis",
     )
-
-
-def _grid() -> Table:
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
-    table.add_column()
-    return table

@@ -1,11 +1,10 @@
 """What the commands that read a file all print."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rich.table import Table
 from rich.text import Text
 
 from streamer.cli.terminal import err, fail, out, plain
@@ -46,28 +45,6 @@ def show_doubts(feed: "Feed", warnings: Iterable[str], all_in: Path | None = Non
 def show_bad_row(row: object) -> None:
     """Print a bad row's place and reason."""
     out.print(Text("bad row: ", "bold red") + plain(row), soft_wrap=True)
-
-
-def show_facts(facts: Iterable[tuple[str, str]]) -> None:
-    """Print names and values in two columns."""
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
-    table.add_column(overflow="fold")
-    for name, value in facts:
-        table.add_row(plain(name), plain(value))
-    out.print(table)
-
-
-def show_table(columns: Sequence[str], rows: Sequence[Sequence[object]], limit: int) -> None:
-    """Print the first rows of a table, and how many more it has."""
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for name in columns:
-        table.add_column(plain(name), overflow="fold")
-    for row in rows[:limit]:
-        table.add_row(*map(plain, row))
-    out.print(table)
-    if len(rows) > limit:
-        out.print(f"and {len(rows) - limit:,} more", style="dim")
 
 
 def check_folder(folder: Path, written: Iterable[str], *inputs: str | Path | None) -> None:

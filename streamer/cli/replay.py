@@ -23,9 +23,9 @@ from streamer.cli.file_output import (
     check_folder,
     progress_bar,
     show_doubts,
-    show_facts,
     show_reading,
 )
+from streamer.cli.tables import facts_table
 from streamer.cli.verdict import verdict
 from streamer.core.api.outputs import WorkerStatus
 from streamer.core.api.review import Audit
@@ -78,7 +78,7 @@ def replay(
     show_reading(feed)
     show_doubts(feed, run.warnings, out / "rejected.csv")
     terminal.out.print()
-    show_facts(_facts(run))
+    terminal.out.print(facts_table(_facts(run)))
     if count := run.summary.workers.get(WorkerStatus.BANNED):
         banned = run.digest.workers(WorkerStatus.BANNED)
         terminal.out.print()

@@ -6,16 +6,16 @@ from statistics import pstdev
 
 from msgspec import Struct
 
-from streamer.core.api.events import Event, Label
+from streamer.core.api.events import Event, Label, SetPolicy
 from streamer.core.api.policy import Policy
 from streamer.formats.files import FilePath
 from streamer.formats.reading import BadFile
+from streamer.offline.baseline import Answers, majority
 from streamer.offline.feed import Feed
 from streamer.offline.gold_rule import Ban, GoldRule, Rule
 from streamer.offline.names import Key
 from streamer.offline.replay import Replay
 from streamer.offline.score import Score, fair_truth, kappas, score
-from streamer.offline.votes import Answers, Votes, class_of
 
 GOOD_KAPPA = 0.4  # from here up, a ban was wrong
 _CHANGE_IN_SPREADS = 0.25  # how far a number must move to count as changed, with no tolerance set
@@ -64,15 +64,15 @@ class Backtest:
     ) -> None:
         self.rule = rule
         self._policy = policy = feed.options.policy or Policy()
-        self._votes, self._labels = Votes(), Counter[str]()
+        self._labels = Counter[str]()
         self._offered: dict[tuple[str, str], set[str]] = {}  # by item and worker, the views
         self._by_rule = by_rule = GoldRule(rule, feed.gold, policy) if rule else None
         self.run = run = Replay(feed, obey=True, truth=truth, watch=self._watch, progress=progress)
-        if rule and not any(key in self._votes.by_item for key in feed.gold):
+        if rule and not any(key in run.votes for key in feed.gold):
             raise BadFile("--gold-threshold needs labels on gold items; give those with --gold")
         self._policy = policy = run.project.policy
-        self._truth = fair_truth(run.truth, self._votes, feed.gold | feed.rulings)
-        self._majority = self._votes.majority(policy)
+        self._truth = fair_truth(run.truth, run.votes, feed.gold | feed.rulings)
+        self._majority = majority(run.votes, policy)
         own: Answers = {(row.item, row.view): (row.label,) for row in run.project.consensus()}
         saved = run.counts.dropped_banned, run.counts.dropped_not_needed
         tasks = len(run.buyer.bought) if run.buyer else 0
@@ -81,17 +81,19 @@ class Backtest:
             self._outcome("streamer", own, self._own_bans(), tasks, *saved),
         ]
         if by_rule:
-            answers = by_rule.votes.majority(policy, without=by_rule.bans)
+            answers = majority(by_rule.bought_of(run.votes), policy, without=by_rule.bans)
             bans = list(by_rule.bans.values())
             bought = len(by_rule.bought), len(by_rule.dropped), 0
             self.outcomes.append(self._outcome("gold rule", answers, bans, *bought))
 
     def _watch(self, event: Event) -> None:
-        self._votes.add(event)
         if isinstance(event, Label) and event.label is not None:
-            views = self._offered.setdefault((event.item, event.worker), set())
-            self._labels[event.worker] += event.view not in views
+            worker = self._policy.merge.workers.get(event.worker, event.worker)
+            views = self._offered.setdefault((event.item, worker), set())
+            self._labels[worker] += event.view not in views
             views.add(event.view)
+        elif isinstance(event, SetPolicy):
+            self._policy = event.policy
         if self._by_rule:
             self._by_rule.add(event)
 
@@ -118,7 +120,7 @@ class Backtest:
         by_bans: int,
         by_stopping: int,
     ) -> Outcome:
-        kappa = kappas(self._votes, self.run.truth, self._policy, {ban.worker for ban in bans})
+        kappa = kappas(self.run.votes, self.run.truth, self._policy, {ban.worker for ban in bans})
         for ban in bans:
             ban.labels, ban.kappa = self._labels[ban.worker], kappa.get(ban.worker)
         has_truth = bool(self._truth)
@@ -141,8 +143,7 @@ class Backtest:
         def differs(key: Key, answer: tuple[str, ...], usual: tuple[str, ...]) -> bool:
             if key[1] in steps:
                 return abs(float(answer[0]) - float(usual[0])) > steps[key[1]]
-            scale = self._policy.scale_of(key[1])
-            return all(class_of(each, scale) not in usual for each in answer)
+            return not set(answer) & set(usual)
 
         return [
             Change(*key, usual, answers[key], self._truth.get(key))

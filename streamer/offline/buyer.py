@@ -71,7 +71,8 @@ class Buyer:
                 return
 
     def _offer(self, label: Label) -> None:
-        project, counts, item, worker = self._project, self._counts, label.item, label.worker
+        project, counts, item = self._project, self._counts, label.item
+        worker = project.policy.merge.workers.get(label.worker, label.worker)
         if project.is_banned(worker) and (item, worker) not in self.bought:
             barred = self.barred.setdefault(worker, set())
             is_new = (item, label.view) not in barred
@@ -133,14 +134,16 @@ class Buyer:
         if isinstance(event, Label):
             self._counts.labels_read += 1
             self._counts.skips += 1
+        worker = getattr(event, "worker", None) or ""
+        worker = self._project.policy.merge.workers.get(worker, worker)
         if isinstance(event, Erase):
             for tasks in self._passed.values():
-                tasks.pop(event.worker, None)
+                tasks.pop(worker, None)
         elif isinstance(event, Label | Retract) and event.item in self._passed:
             tasks = self._passed[event.item]
             if event.worker is None:
                 tasks.clear()
             elif event.view is None:
-                tasks.pop(event.worker, None)
+                tasks.pop(worker, None)
             else:
-                tasks.get(event.worker, {}).pop(event.view, None)
+                tasks.get(worker, {}).pop(event.view, None)

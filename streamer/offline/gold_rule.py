@@ -10,9 +10,9 @@ from streamer.core.api.policy import Policy
 from streamer.core.api.shapes import OBJECT_SCALES
 from streamer.core.kinds.base import RIGHT
 from streamer.formats.reading import BadFile
+from streamer.offline.baseline import Votes, canonical
 from streamer.offline.names import Key
 from streamer.offline.score import compared
-from streamer.offline.votes import Votes, class_of
 
 GOLD_AFTER = 5
 
@@ -50,11 +50,11 @@ class GoldRule:
     """Follows the labels, and buys none from a worker once the rule has banned them."""
 
     def __init__(self, rule: Rule, gold: Mapping[Key, str], policy: Policy) -> None:
-        self.votes = Votes()
         self.bans: dict[str, Ban] = {}
         self.bought: set[tuple[str, str]] = set()  # item, worker
         self.dropped: set[tuple[str, str, str]] = set()  # item, worker, view
         self._rule, self._gold, self._policy = rule, gold, policy
+        self._answered: set[tuple[str, str, str]] = set()  # item, worker, view
         self._labels: Counter[str] = Counter()
         self._right: Counter[str] = Counter()
         self._marks: dict[str, deque[bool]] = {}
@@ -62,22 +62,30 @@ class GoldRule:
     def add(self, event: Event) -> None:
         """Take the next event."""
         if isinstance(event, Label) and event.label is not None:
-            task = event.item, event.worker
-            if event.worker in self.bans and task not in self.bought:
+            worker = self._policy.merge.workers.get(event.worker, event.worker)
+            task, key = (event.item, worker), (event.item, event.view)
+            if worker in self.bans and task not in self.bought:
                 self.dropped.add((*task, event.view))
                 return
             self.bought.add(task)
-            key = event.item, event.view
-            if event.worker not in self.votes.by_item.get(key, ()):
-                self._labels[event.worker] += 1
-                if key in self._gold and event.worker not in self.bans:
-                    self._mark(event, self._is_right(event.label, self._gold[key], event.view))
+            if (*task, event.view) not in self._answered:
+                self._answered.add((*task, event.view))
+                self._labels[worker] += 1
+                if key in self._gold and worker not in self.bans:
+                    is_right = self._is_right(event.label, self._gold[key], event.view)
+                    self._mark(worker, is_right, event.time)
         elif isinstance(event, SetPolicy):
             self._policy = event.policy
-        self.votes.add(event)
 
-    def _mark(self, label: Label, is_right: bool) -> None:
-        rule, worker = self._rule, label.worker
+    def bought_of(self, votes: Votes) -> Votes:
+        """Return those of the file's votes that the rule has bought."""
+        return {
+            key: [(worker, label) for worker, label in own if (key[0], worker) in self.bought]
+            for key, own in votes.items()
+        }
+
+    def _mark(self, worker: str, is_right: bool, time: float | None) -> None:
+        rule = self._rule
         marks = self._marks.setdefault(worker, deque())
         marks.append(is_right)
         self._right[worker] += is_right
@@ -86,13 +94,14 @@ class GoldRule:
         right = self._right[worker]
         if len(marks) >= rule.after and right / len(marks) < rule.threshold:
             reason = f"{right:,} of {len(marks):,} gold answers were right"
-            self.bans[worker] = Ban(worker, self._labels[worker], label.time, reason)
+            self.bans[worker] = Ban(worker, self._labels[worker], time, reason)
 
     def _is_right(self, label: str, true: str, view: str) -> bool:
+        label, true = (canonical(each, view, self._policy) for each in (label, true))
         if (scale := self._policy.scale_of(view)) in OBJECT_SCALES:
             return bool(compared(scale, [(label, true)]).f1[0] >= RIGHT)
         if scale != "numeric":
-            return class_of(label, scale) == class_of(true, scale)
+            return label == true
         tolerance = self._policy.tolerance_of(view)
         if tolerance is None:
             raise BadFile("on numbers the gold rule needs a policy that sets stopping.tolerance")

@@ -14,13 +14,13 @@ from streamer.formats.coded import column_of, distinct
 from streamer.formats.files import FilePath
 from streamer.formats.reading import BadFile
 from streamer.offline.bad_rows import printable
+from streamer.offline.baseline import Votes, majority, votes_among, votes_in
 from streamer.offline.buyer import Buyer, Counts
 from streamer.offline.cost import ToCome, to_come
 from streamer.offline.digest import Digest
 from streamer.offline.feed import Feed
 from streamer.offline.names import Key
 from streamer.offline.score import Score, fair_truth, score
-from streamer.offline.votes import Votes, single
 
 Refusals = dict[int, BadEvent]  # by place in a batch
 
@@ -31,7 +31,7 @@ class Replay:
     """A finished run: `project` has the consensus and the workers, `alerts` all that was raised.
 
     With `obey`, only the labels that a live job would have bought are used. `truth` names a file
-    that only scores the result. `watch` is shown each event that is not refused, bought or not.
+    that only scores the result. When obeying, `watch` is shown each event that is not refused.
     `progress` is told the share done. With `batch`, the labels are only fitted once, at the end.
     """
 
@@ -51,7 +51,8 @@ class Replay:
         self.counts = Counts()
         self.truth: dict[Key, str] = {} if truth is None else feed.read_truth(truth)
         self.scores: dict[str, Score] = {}
-        self._votes = Votes(only=self.truth)
+        self._offered: list[Event] = []  # bought or not; kept for a baseline, when obeying
+        self._keeps_offers = obey and (truth is not None or watch is not None)
         self.buyer = Buyer(self.project, self.counts, self._publish) if obey else None
         self._run(watch, progress)
         self.summary = self.project.summary()
@@ -76,6 +77,11 @@ class Replay:
         """What the open items still need."""
         return to_come(self.summary.plan, self.digest.open_items())
 
+    @cached_property
+    def votes(self) -> Votes:
+        """The file's votes, bought or not. Unless obeying, just those on items with a truth."""
+        return votes_among(self._offered) if self.obey else votes_in(self.project, self.truth)
+
     def _run(
         self, watch: Callable[[Event], object] | None, progress: Callable[[float], object]
     ) -> None:
@@ -89,9 +95,9 @@ class Replay:
             for at, error in refused.items():
                 feed.reject(error, at)
                 feed.classes.follow(project.policy)  # in case a policy was refused
-            if self.truth or watch:
+            if self._keeps_offers:
                 for event in (each for at, each in enumerate(batch) if at not in refused):
-                    self._votes.add(event)
+                    self._offered.append(event)
                     if watch:
                         watch(event)
             progress(share := feed.file.share_read())
@@ -154,12 +160,12 @@ class Replay:
 
     def _score(self) -> None:
         policy = self.project.policy
-        truth = fair_truth(self.truth, self._votes, self.feed.gold | self.feed.rulings)
+        truth = fair_truth(self.truth, self.votes, self.feed.gold | self.feed.rulings)
         if not truth:
             self.warnings.append("the truth covers no labelled item without gold or a ruling")
             return
-        found = {key: row.label for key in truth if (row := self.project.item(*key))}
+        found = {key: (row.label,) for key in truth if (row := self.project.item(*key))}
         self.scores = {
-            "streamer": score(single(found), truth, policy),
-            "majority": score(self._votes.majority(policy), truth, policy),
+            "streamer": score(found, truth, policy),
+            "majority": score(majority(self.votes, policy), truth, policy),
         }

@@ -14,8 +14,8 @@ from streamer.core.kinds.base import RIGHT
 from streamer.core.kinds.objects import plain
 from streamer.core.kinds.objects.layout import Comparison
 from streamer.formats.reading import BadFile
+from streamer.offline.baseline import Answers, Votes, canonical
 from streamer.offline.names import Key
-from streamer.offline.votes import Answers, Votes, class_of
 
 KAPPA_LABELS = 20  # fewer say too little about a worker
 
@@ -36,7 +36,7 @@ class Score(Struct, frozen=True):
 
 def fair_truth(truth: Mapping[Key, str], votes: Votes, given: Container[Key]) -> dict[Key, str]:
     """Keep the truth of items that have labels and no gold or ruling to give it away."""
-    return {key: true for key, true in truth.items() if votes.by_item.get(key) and key not in given}
+    return {key: true for key, true in truth.items() if key in votes and key not in given}
 
 
 def score(answers: Answers, truth: Mapping[Key, str], policy: Policy) -> Score:
@@ -44,10 +44,11 @@ def score(answers: Answers, truth: Mapping[Key, str], policy: Policy) -> Score:
     right, errors, sets = [], [], dict[Scale, list[tuple[str, str]]]()
     for key, true in truth.items():
         given, scale = answers.get(key, ()), policy.scale_of(key[1])
+        true = canonical(true, key[1], policy)
         if scale in OBJECT_SCALES:
             sets.setdefault(scale, []).append((given[0] if given else NOTHING, true))
         elif scale != "numeric":
-            is_among = any(class_of(each, scale) == class_of(true, scale) for each in given)
+            is_among = any(canonical(each, key[1], policy) == true for each in given)
             right.append(is_among / max(len(given), 1))
         elif given:
             errors.append(float(given[0]) - _number_of(true))
@@ -76,9 +77,10 @@ def kappas(
     """
     pairs: dict[str, dict[str, list[tuple[str, str]]]] = {}
     for key, true in truth.items():
-        for worker, label in votes.by_item.get(key, {}).items():
+        for worker, label in votes.get(key, ()):
             if worker in workers:
-                pairs.setdefault(worker, {}).setdefault(key[1], []).append((label, true))
+                both = canonical(label, key[1], policy), canonical(true, key[1], policy)
+                pairs.setdefault(worker, {}).setdefault(key[1], []).append(both)
     found = {}
     for worker, views in pairs.items():
         sizes = [len(own) for own in views.values()]
@@ -89,7 +91,6 @@ def kappas(
 
 
 def _agreement(pairs: list[tuple[str, str]], scale: Scale) -> float:
-    pairs = [(class_of(label, scale), class_of(true, scale)) for label, true in pairs]
     given, true = zip(*pairs, strict=True)
     if scale == "numeric":
         try:

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from streamer import Label, Policy, SetPolicy
+from streamer.offline.baseline import votes_among
 from streamer.offline.gold_rule import GoldRule, Rule
 from streamer.offline.score import kappas, score
-from streamer.offline.votes import Votes
 
 BACKTEST = "backtest labels.csv --out out"
 KNOWN = {(str(n), ""): "ab"[n % 2] for n in range(40)}
@@ -140,11 +140,10 @@ def test_the_gold_rule_follows_a_policy_that_comes_in_the_file():
 
 
 def test_kappa_discounts_chance_and_needs_enough_labels():
-    votes = Votes()
+    labels = [Label("0", "rare", "a")]
     for n in range(40):
-        votes.add(Label(str(n), "constant", "a"))
-        votes.add(Label(str(n), "mostly", "ab"[(n + (n < 10)) % 2]))
-    votes.add(Label("0", "rare", "a"))
+        labels += Label(str(n), "constant", "a"), Label(str(n), "mostly", "ab"[(n + (n < 10)) % 2])
+    votes = votes_among(labels)
     found = kappas(votes, KNOWN, Policy(), {"constant", "mostly", "rare"})
     assert found == {"constant": 0, "mostly": 0.5}
 
@@ -153,3 +152,37 @@ def test_a_score_splits_ties_and_gives_numbers_their_error():
     answers, truth = {("i", ""): ("1", "2"), ("j", ""): ("7",)}, {("i", ""): "1", ("j", ""): "3"}
     assert score(answers, truth, Policy()).accuracy == 0.25
     assert score(answers, truth, Policy(scale="numeric")).rmse == pytest.approx(8**0.5)
+
+
+def test_the_baseline_keeps_a_vote_through_a_skip_that_is_no_edit_of_it():
+    labels = [
+        label
+        for worker, skip_id in (("kept", None), ("edited", "x"))
+        for label in (Label("i", worker, "a", id="x"), Label("i", worker, None, id=skip_id))
+    ]
+    assert votes_among(labels) == {("i", ""): [("kept", "a")]}
+
+
+@pytest.mark.parametrize("scale", ["nominal", "tags"])
+def test_merged_classes_hold_for_majority_vote_the_gold_rule_and_the_truth(desk, scale):
+    spellings = [("cat", "Cat", "Cat"), ("dog", "dog", "Dog")]
+    rows = [f"i{n},w{w},{spellings[n % 2][w]}\n" for n in range(40) for w in range(3)]
+    known = [f"i{n},{('cat', 'Dog')[n % 2]}\n" for n in range(40)]
+    desk.write("labels.csv", "item,worker,label\n" + "".join(rows))
+    desk.write("truth.csv", "item,truth\n" + "".join(known))
+    desk.write("gold.csv", "item,truth\n" + "".join(known[:10]))
+    desk.write("p.toml", f'scale = "{scale}"\nmerge.classes = {{ Cat = "cat", Dog = "dog" }}')
+    desk.run("replay labels.csv --out out --policy p.toml --truth truth.csv")
+    assert [each["accuracy"] for each in desk.json("summary.json")["scores"].values()] == [1, 1]
+    desk.run(f"{BACKTEST} --policy p.toml --truth truth.csv --gold gold.csv --gold-threshold 0.9")
+    found = [(o["score"]["accuracy"], o["changes"], o["bans"]) for o in outcomes(desk).values()]
+    assert found == [(1, 0, 0)] * 3
+
+
+def test_merged_workers_have_one_vote_and_one_task(desk):
+    desk.write("labels.csv", "item,worker,label\ni,W1,b\ni,w1,b\ni,w2,a\n")
+    desk.write("truth.csv", "item,truth\ni,a\n")
+    desk.write("p.toml", 'merge.workers = { W1 = "w1" }')
+    desk.run(f"{BACKTEST} --policy p.toml --truth truth.csv")
+    plain, own = outcomes(desk).values()
+    assert (plain["score"]["accuracy"], plain["tasks"], own["tasks"]) == (0.5, 2, 2)
