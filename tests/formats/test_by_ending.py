@@ -8,7 +8,7 @@ from streamer.formats.by_ending import TABLE_FORMATS, format_of, save
 from streamer.formats.reading import BadFile
 from streamer.formats.sheets import SOFT_LABELS
 
-ROWS = [("café", "v", "cat", 0.25, 0.3), ("b", "v", "dog", 1.0, 0.5)]
+ROWS = [("café", "v", "cat", 0.25, 0.75), ("b", "v", "dog", 1.0, 0.5)]
 READERS = {
     "c.parquet": pd.read_parquet,
     "c.csv.gz": pd.read_csv,
