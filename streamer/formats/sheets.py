@@ -67,7 +67,7 @@ def _worker(row: WorkerRecord) -> tuple[object, ...]:
     verdict = row.worker, row.status.value, row.labels, *accuracy, row.banned_at, row.reason
     evidence = row.scored, row.gold_right, row.gold_wrong, round(row.risk, 4)
     bias = "; ".join(view.bias for view in row.views.values() if view.bias)
-    source = row.kind, row.group, row.bloc
+    source = row.kind, row.group, row.bloc, row.team, row.qualification
     return *verdict, *evidence, round(row.forecast, 4), row.held, bias, *source
 
 
@@ -108,7 +108,7 @@ CONSENSUS = _sheet(
 WORKERS = _sheet(
     "worker status labels:int accuracy:float accuracy_low:float accuracy_high:float banned_at:int "
     "reason scored:int gold_right:int gold_wrong:int risk:float forecast:float held bias "
-    "kind group bloc",
+    "kind group bloc team qualification",
     _worker,
 )
 ALERTS = _sheet("kind worker item view reason", _alert)
@@ -126,7 +126,10 @@ RANKING = _sheet("name view score:float low:float high:float comparisons:int", _
 PREFERENCES = _sheet("item view prompt chosen rejected confidence:float", _last_rounded)
 MODELS = _fields(
     "worker group view labels:int compared:int accuracy:float accuracy_low:float "
-    "accuracy_high:float model_agreement:float person_agreement:float stand_in reason"
+    "accuracy_high:float model_agreement:float person_agreement:float stand_in reason "
+    "constant constant_accuracy:float correlation:float offset:float distance:float "
+    "constant_distance:float left_lean:float both_orders:int order_consistency:float "
+    "labels_saved:float"
 )
 BLOCS = _sheet("bloc origin members labels:int alike:float differs:float finding reason", _bloc)
 

@@ -228,3 +228,12 @@ def test_a_policy_merges_classes_and_workers_after_their_labels_have_come(desk, 
     desk.run(REPLAY + flag)
     assert [(row["label"], row["labels"]) for row in desk.rows("consensus.csv")] == [("dog", "3")]
     assert [row["worker"] for row in desk.rows("workers.csv")] == ["w1", "w2", "w3"]
+
+
+def test_a_replay_removes_its_earlier_tables_and_leaves_the_users_own(job):
+    Path("out").mkdir()
+    job.write("out/models.csv", "name,price\nlarge,3\n")
+    job.write("out/blocs.csv", "bloc,origin,members,labels,alike\n")
+    job.run("replay labels.csv --out out")
+    assert job.rows("models.csv") == [{"name": "large", "price": "3"}]
+    assert not Path("out/blocs.csv").exists()

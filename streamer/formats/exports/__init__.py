@@ -2,115 +2,56 @@
 
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from streamer.core.api.outputs import Summary
 from streamer.core.api.shapes import OBJECT_SCALES
-from streamer.formats.csv_out import Block, csv_of_blocks, sheet_csv
+from streamer.formats.csv_out import csv_of_blocks, sheet_csv
 from streamer.formats.exports.coco import coco
 from streamer.formats.exports.views import CannotExport, answers_on, views_on
-from streamer.formats.exports.votes import Pay, soft_label_blocks, vote_blocks
+from streamer.formats.exports.votes import ALWAYS, Pay, Period, soft_label_blocks, vote_blocks
 from streamer.formats.label_studio import predictions
 from streamer.formats.sheets import PAY, SHEETS, VOTES
 
 if TYPE_CHECKING:
     from streamer.core.project import Project
 
-__all__ = ["FILES", "CannotExport", "export", "files_for", "records", "write_files", "write_text"]
+__all__ = [
+    "ALWAYS",
+    "FILES",
+    "CannotExport",
+    "Period",
+    "export",
+    "files_for",
+    "records",
+    "write_files",
+    "write_text",
+]
 
 AUDIT_SIZE = 100  # items in each view
-_NEW_KINDS = (*OBJECT_SCALES, "pair")
 
-# Each with the scales that it is made from; none for any.
-FILES: dict[str, tuple[str, ...]] = {
-    "votes.csv": (),
-    "pay.csv": (),
-    "review.csv": (),
-    "audit.csv": (),
-    "blocs.csv": (),
-    "models.csv": (),
-    "soft_labels.csv": ("nominal", "ordinal", *_NEW_KINDS),
-    "ranking.csv": ("pair",),
-    "preferences.jsonl": ("pair",),
-    "coco.json": ("boxes",),
-    "label-studio.json": _NEW_KINDS,
-    "label-studio.xml": _NEW_KINDS,
-}
-_DOCUMENTS: dict[str, Callable[["Project"], Iterator[str]]] = {
-    "coco.json": coco,
-    "label-studio.json": lambda project: predictions.tasks(project),
-    "label-studio.xml": lambda project: predictions.interface(project),
-}
+_COMPARED = ("pair",)
+_WITH_CHANCES = ("nominal", "ordinal", *OBJECT_SCALES, "pair")
+_IN_LABEL_STUDIO = (*OBJECT_SCALES, "pair")
 
 
-def files_for(summary: Summary) -> list[str]:
-    """Return those of FILES that a project with these views and workers has."""
-    counts = {"blocs.csv": summary.blocs, "models.csv": summary.models}
-    return [
-        name
-        for name, scales in FILES.items()
-        if (views_on(summary, *scales) if scales else counts.get(name, True))
-    ]
+class Export(NamedTuple):
+    """One file. `make` gives the records of its sheet, or if it has none, its text."""
+
+    about: str
+    make: Callable[..., Iterable[Any]]  # takes the project, and a Period if `by_period`
+    scales: tuple[str, ...] = ()  # it cannot be made without a view on one of these
+    applies: Callable[[Summary], object] = lambda summary: True  # or else it would be empty
+    by_period: bool = False
+    by_column: bool = False  # a long table, which `make` gives as blocks of columns
 
 
-def export(project: "Project", name: str) -> Iterator[str]:
-    """Yield one of FILES piece by piece, or raise CannotExport."""
-    _check(project, name)
-    if name in _DOCUMENTS:
-        return _DOCUMENTS[name](project)
-    table, _, ending = name.partition(".")
-    if table in _BLOCKS:
-        return csv_of_blocks(list(SHEETS[table].columns), _BLOCKS[table](project))
-    rows = _RECORDS[table](project)
-    return sheet_csv(SHEETS[table], rows) if ending == "csv" else SHEETS[table].json_lines(rows)
-
-
-def records(project: "Project", table: str) -> Iterable[Any]:
-    """Return what a table's sheet is made from, or raise CannotExport."""
-    _check(project, next(name for name in FILES if name.startswith(f"{table}.")))
-    if table in _BLOCKS:
-        return chain.from_iterable(zip(*block, strict=True) for block in _BLOCKS[table](project))
-    return _RECORDS[table](project)
-
-
-def write_files(project: "Project", folder: Path, only: Container[str] = FILES) -> list[str]:
-    """Write the FILES that a project has, remove the others, and return a warning for any fault."""
-    summary, warnings = project.summary(), []
-    wanted = [name for name in files_for(summary) if name in only]
-    for name in FILES:
-        (folder / name).unlink(missing_ok=True)
-    if "votes.csv" in wanted and "pay.csv" in wanted:  # one pass over the votes serves both
-        wanted.remove("votes.csv")
-        wanted.remove("pay.csv")
-        pay = Pay(len(summary.views))
-        votes = pay.counting(vote_blocks(project))
-        write_text(folder / "votes.csv", csv_of_blocks(list(VOTES.columns), votes))
-        write_text(folder / "pay.csv", sheet_csv(PAY, pay.rows()))
-    for name in wanted:
-        try:
-            write_text(folder / name, export(project, name))
-        except CannotExport as error:
-            (folder / name).unlink(missing_ok=True)
-            warnings.append(f"{name} is not written: {error}")
-    return warnings
-
-
-def write_text(path: Path, chunks: Iterable[str]) -> None:
-    """Write text as UTF-8, with its line ends as they are."""
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(chunks)
-
-
-def _check(project: "Project", name: str) -> None:
-    if FILES[name] and not views_on(project.summary(), *FILES[name]):
-        raise CannotExport(f"{name} needs a view on the scale {' or '.join(FILES[name])}")
-
-
-def _pay(project: "Project") -> Iterable[Any]:
+def _pay(project: "Project", period: Period) -> Iterable[Any]:
     pay = Pay(len(project.summary().views))
-    deque(pay.counting(vote_blocks(project)), 0)
+    deque(pay.counting(vote_blocks(project, period)), 0)
     return pay.rows()
 
 
@@ -123,21 +64,133 @@ def _preferences(project: "Project") -> Iterator[tuple[object, ...]]:
             yield row.item, row.view, prompt, row.label, rejected, row.confidence
 
 
-# The long tables come by column, and the others as records.
-_BLOCKS: dict[str, Callable[["Project"], Iterable[Block]]] = {
-    "votes": vote_blocks,
-    "soft_labels": lambda project: soft_label_blocks(
-        project, views_on(project.summary(), *FILES["soft_labels.csv"])
+FILES = {
+    "votes.csv": Export(
+        "Every vote, beside the consensus.", vote_blocks, by_period=True, by_column=True
+    ),
+    "pay.csv": Export(
+        "For each worker, the labels given, counted and agreeing, and the tasks done.",
+        _pay,
+        by_period=True,
+    ),
+    "review.csv": Export(
+        "The review queue. Fill in its `ruling` column, and send it back as rulings.",
+        lambda project: ((row, project.about(row.item)) for row in project.review()),
+    ),
+    "audit.csv": Export(
+        "A random sample of finished items, to be filled in like the review queue.",
+        lambda project: (
+            (row, project.about(row.item)) for row in project.audit_sample(AUDIT_SIZE)
+        ),
+    ),
+    "blocs.csv": Export(
+        "The groups of workers who count as one source.",
+        lambda project: project.blocs(),
+        applies=lambda summary: summary.blocs,
+    ),
+    "models.csv": Export(
+        "Each model's accuracy, and how it compares with people.",
+        lambda project: project.models(),
+        applies=lambda summary: summary.models,
+    ),
+    "soft_labels.csv": Export(
+        "The chance that each class, tag or object is true, and that one more person gives it.",
+        lambda project: soft_label_blocks(project, views_on(project.summary(), *_WITH_CHANCES)),
+        _WITH_CHANCES,
+        by_column=True,
+    ),
+    "ranking.csv": Export(
+        "The systems, or the members of pairs and rankings, best first.",
+        lambda project: project.ranking(),
+        _COMPARED,
+    ),
+    "preferences.jsonl": Export(
+        "Chosen and rejected answers, for training.", _preferences, _COMPARED
+    ),
+    "coco.json": Export("The consensus of boxes as COCO.", coco, ("boxes",)),
+    "label-studio.json": Export(
+        "The consensus of tags, spans, boxes and pairs as Label Studio's tasks.",
+        lambda project: predictions.tasks(project),
+        _IN_LABEL_STUDIO,
+    ),
+    "label-studio.xml": Export(
+        "The labelling interface for those tasks.",
+        lambda project: predictions.interface(project),
+        _IN_LABEL_STUDIO,
     ),
 }
-_RECORDS: dict[str, Callable[["Project"], Iterable[Any]]] = {
-    "pay": _pay,
-    "review": lambda project: ((row, project.about(row.item)) for row in project.review()),
-    "audit": lambda project: (
-        (row, project.about(row.item)) for row in project.audit_sample(AUDIT_SIZE)
-    ),
-    "blocs": lambda project: project.blocs(),
-    "models": lambda project: project.models(),
-    "ranking": lambda project: project.ranking(),
-    "preferences": _preferences,
-}
+
+
+def files_for(summary: Summary) -> list[str]:
+    """Return those of FILES that a project with these views and workers has."""
+    return [
+        name
+        for name, file in FILES.items()
+        if file.applies(summary) and (not file.scales or views_on(summary, *file.scales))
+    ]
+
+
+def export(project: "Project", name: str, period: Period = ALWAYS) -> Iterator[str]:
+    """Yield one of FILES piece by piece, or raise CannotExport."""
+    made, (table, _, ending) = _made(project, name, period), name.partition(".")
+    if (sheet := SHEETS.get(table)) is None:
+        return iter(made)
+    if FILES[name].by_column:
+        return csv_of_blocks(list(sheet.columns), made)
+    return sheet_csv(sheet, made) if ending == "csv" else sheet.json_lines(made)
+
+
+def records(project: "Project", table: str, period: Period = ALWAYS) -> Iterable[Any]:
+    """Return what a table's sheet is made from, or raise CannotExport."""
+    name = next(name for name in FILES if name.startswith(f"{table}."))
+    made = _made(project, name, period)
+    if FILES[name].by_column:
+        return chain.from_iterable(zip(*block, strict=True) for block in made)
+    return made
+
+
+def write_files(
+    project: "Project", folder: Path, only: Container[str] = FILES, period: Period = ALWAYS
+) -> list[str]:
+    """Write the FILES that a project has, remove the others, and return a warning for any fault."""
+    summary, warnings = project.summary(), []
+    wanted = [name for name in files_for(summary) if name in only]
+    for name in FILES:
+        _remove_earlier(folder / name)
+    if "votes.csv" in wanted and "pay.csv" in wanted:  # one pass over the votes serves both
+        wanted.remove("votes.csv")
+        wanted.remove("pay.csv")
+        pay = Pay(len(summary.views))
+        votes = pay.counting(vote_blocks(project, period))
+        write_text(folder / "votes.csv", csv_of_blocks(list(VOTES.columns), votes))
+        write_text(folder / "pay.csv", sheet_csv(PAY, pay.rows()))
+    for name in wanted:
+        try:
+            write_text(folder / name, export(project, name, period))
+        except CannotExport as error:
+            (folder / name).unlink(missing_ok=True)
+            warnings.append(f"{name} is not written: {error}")
+    return warnings
+
+
+def write_text(path: Path, chunks: Iterable[str]) -> None:
+    """Write text as UTF-8, with its line ends as they are."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(chunks)
+
+
+def _made(project: "Project", name: str, period: Period) -> Iterable[Any]:
+    file = FILES[name]
+    if file.scales and not views_on(project.summary(), *file.scales):
+        raise CannotExport(f"{name} needs a view on the scale {' or '.join(file.scales)}")
+    return file.make(project, period) if file.by_period else file.make(project)
+
+
+def _remove_earlier(path: Path) -> None:
+    """Remove an earlier run's file. A table that starts with other columns is the user's own."""
+    start = ",".join([*SHEETS[path.stem].columns][:4]).encode() if path.suffix == ".csv" else b""
+    with suppress(FileNotFoundError):
+        with path.open("rb") as file:
+            is_ours = file.read(len(start)) == start
+        if is_ours:
+            path.unlink()

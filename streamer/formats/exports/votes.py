@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from streamer.core.api.columns import Coded
 from streamer.core.api.outputs import Vote
@@ -17,7 +17,18 @@ Columns = list[list[Any]]
 _ROWS_PER_BLOCK = 16_384
 
 
-def vote_blocks(project: "Project") -> Iterator[Columns]:
+class Period(NamedTuple):
+    """The labels from `since` up to `until`, in epoch seconds, of one team. None is no limit."""
+
+    since: float | None = None
+    until: float | None = None
+    team: str | None = None
+
+
+ALWAYS = Period()
+
+
+def vote_blocks(project: "Project", period: Period) -> Iterator[Columns]:
     """Yield the columns of votes.csv, many rows at a time."""
     places = [Vote.__struct_fields__.index(name) for name in VOTES.columns]
     return ([block[at] for at in places] for block in project.vote_columns())
