@@ -1,28 +1,32 @@
-"""Who is calling: a bearer token, or the session that the page gets in exchange for one."""
+"""Who is calling, and what they may do: a bearer token, or the page's session in its place."""
 
 import hmac
 import secrets
 import time
 import zlib
 from collections.abc import Iterator
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
+import msgspec
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from streamer.web.settings import Role
+from streamer.core.api.events import DEFAULT_PROJECT
+from streamer.core.api.fields import BadEvent, shown
+from streamer.web.tokens import Grant, Role, Tokens
 
 COOKIE = "streamer_session"
 KEY_HEADER = "X-Streamer-Key"
 SESSION_S = 12 * 3600
+ANYONE = Grant("admin")  # every caller of a service that has no tokens
 
 _AT_ONCE_S = 0.001  # the shortest time for which a store keeps a claim
 _MAX_COOKIES = 8
 
 _bearer = HTTPBearer(
     scheme_name="token",
-    description="The send, read or admin token. A service that has no tokens asks for none.",
+    description="A send, read, review or admin token. A service without tokens asks for none.",
     auto_error=False,
 )
 router = APIRouter(include_in_schema=False)
@@ -32,13 +36,20 @@ def _same(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(), expected.encode())
 
 
-def _signed(token: str, purpose: str, session: str) -> str:
-    return hmac.new(token.encode(), f"{purpose}:{session}".encode(), "sha256").hexdigest()
+def _signed(grant: Grant, purpose: str, session: str) -> str:
+    """The whole grant is the key, so any change to it ends its sessions."""
+    key = msgspec.json.encode(grant)
+    return hmac.new(key, f"{purpose}:{session}".encode(), "sha256").hexdigest()
 
 
-def _entry(token: str, session: str) -> str:
-    """The store holds only this, so it cannot leak a cookie, and a new token ends every session."""
-    return "session:" + _signed(token, "entry", session)
+def _entry(grant: Grant, session: str) -> str:
+    """The store holds only this, so it cannot leak a cookie."""
+    return "session:" + _signed(grant, "entry", session)
+
+
+def _handle(grant: Grant) -> str:
+    """What a cookie calls its grant. It is no secret."""
+    return f"{zlib.crc32(f'{grant.role} {grant.name}'.encode()):08x}"
 
 
 def sessions_of(request: Request) -> dict[str, str]:
@@ -47,79 +58,113 @@ def sessions_of(request: Request) -> dict[str, str]:
     return dict(found[-_MAX_COOKIES:])
 
 
-def _live_sessions(request: Request) -> Iterator[tuple[str, str, Role]]:
-    """Yield the cookie's name, the session and the role of each session that this service has."""
+def _live_sessions(request: Request) -> Iterator[tuple[str, str, Grant]]:
+    """Yield the cookie's name, the session and the grant of each session that this service has."""
     state = request.app.state
+    grants: list[Grant] = state.tokens.current()
     for cookie, value in sessions_of(request).items():
-        role, _, session = value.partition(".")
-        token = state.tokens.get(role)
-        if token and state.backend.store.claimed(_entry(token, session)):
-            yield cookie, session, cast(Role, role)
+        handle, _, session = value.partition(".")
+        for grant in grants:
+            if _handle(grant) == handle and state.backend.store.claimed(_entry(grant, session)):
+                yield cookie, session, grant
 
 
-def _role_by_cookie(request: Request) -> Role | None:
+def _by_cookie(request: Request) -> Grant | None:
     # A browser sends cookies to every port of a host. It keeps the key to this one origin, so a
     # program on another port cannot decide anything with the cookie that it is sent.
-    key, tokens = request.headers.get(KEY_HEADER, ""), request.app.state.tokens
-    for _, session, role in _live_sessions(request):
-        if request.method == "GET" or _same(key, _signed(tokens[role], "key", session)):
-            return role
+    key = request.headers.get(KEY_HEADER, "")
+    for _, session, grant in _live_sessions(request):
+        if request.method == "GET" or _same(key, _signed(grant, "key", session)):
+            return grant
     return None
 
 
-async def _role_of(
+async def _identify(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-) -> Role | None:
-    tokens: dict[Role, str] = request.app.state.tokens
-    if not tokens:
-        return "admin"
+) -> Grant | None:
+    tokens: Tokens = request.app.state.tokens
+    if not tokens.required:
+        return ANYONE
     if bearer:
-        return next((role for role in tokens if _same(bearer.credentials, tokens[role])), None)
-    return await run_sync(_role_by_cookie, request) if sessions_of(request) else None
+        return next((g for g in tokens.current() if _same(bearer.credentials, g.token)), None)
+    return await run_sync(_by_cookie, request) if sessions_of(request) else None
 
 
-Caller = Annotated[Role | None, Depends(_role_of)]
+async def _caller(request: Request, found: Annotated[Grant | None, Depends(_identify)]) -> Grant:
+    if found is None:
+        message = "this needs a token, sent as 'Authorization: Bearer TOKEN'"
+        raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+    request.state.caller = found  # for the pages, and for the list of refused posts
+    return found
 
 
-def allow(caller: Role | None, needed: Role) -> None:
-    """Raise 401 or 403 unless the caller holds the needed role. The admin holds them all."""
-    if caller is None:
-        raise HTTPException(
-            401,
-            f"this needs the {needed} token, sent as 'Authorization: Bearer TOKEN'",
-            {"WWW-Authenticate": "Bearer"},
-        )
-    if caller not in (needed, "admin"):
-        raise HTTPException(403, f"this needs the {needed} token, not the {caller} token")
+Caller = Annotated[Grant, Depends(_caller)]
 
 
-def needs(role: Role) -> Any:
-    """Return a route dependency that lets only this role through."""
+def allow(caller: Grant, *roles: Role) -> None:
+    """Raise 403 unless the caller holds one of the roles."""
+    if not any(map(caller.may, roles)):
+        raise HTTPException(403, f"this needs the {roles[0]} token, not a {caller.role} token")
 
-    async def check(caller: Caller) -> None:
-        allow(caller, role)
+
+def allow_project(caller: Grant, project: str, *, reading: bool = True) -> None:
+    """Refuse a project that is not the caller's, in the same words whether or not it exists."""
+    if caller.covers(project):
+        return
+    if reading:
+        raise HTTPException(404, f"there is no project {shown(project)} for this token")
+    raise HTTPException(403, f"this token is not for project {shown(project)}")
+
+
+def needs(*roles: Role, any_project: bool = False) -> Any:
+    """Return a route dependency that admits these roles, to the project that the query names.
+
+    A route with `any_project` need not be given one, and itself keeps to the caller's projects.
+    """
+
+    async def check(request: Request, caller: Caller) -> None:
+        allow(caller, *roles)
+        project = request.query_params.get("project")
+        if project or not any_project:
+            allow_project(caller, project or DEFAULT_PROJECT, reading=request.method == "GET")
 
     return Depends(check)
 
 
+def signer(caller: Grant, typed: str) -> str:
+    """Return whom a decision is recorded under: the token's name, or else the name given."""
+    if not (caller.name or typed.strip()):
+        raise BadEvent("by is missing or blank; say who decides")
+    return caller.name or typed
+
+
+def is_still_valid(request: Request, caller: Grant) -> bool:
+    """Say whether a caller who was admitted earlier would be admitted now. It may block."""
+    tokens: Tokens = request.app.state.tokens
+    if not tokens.required or "authorization" in request.headers:
+        return caller is ANYONE or caller in tokens.current()
+    return _by_cookie(request) == caller
+
+
 @router.post("/session", status_code=204)
-def sign_in(request: Request, response: Response, caller: Caller) -> None:
-    """Exchange the read or admin token for a cookie, and the key that must go with a decision."""
-    if "authorization" not in request.headers:
-        allow(None, "read")  # or a cookie could renew itself for ever
-    if caller is None:
+def sign_in(
+    request: Request, response: Response, caller: Annotated[Grant | None, Depends(_identify)]
+) -> None:
+    """Exchange a token that may read for a cookie, and the key that must go with a decision."""
+    # Without the header, a cookie could renew itself for ever.
+    if caller is None or not request.headers.get("authorization", "").lower().startswith("bearer "):
         wrong = "That is not one of this service's tokens. Check that all of it was copied."
         raise HTTPException(401, wrong, {"WWW-Authenticate": "Bearer"})
-    if caller == "send":
-        raise HTTPException(403, "That is the send token. Sign in with the read or admin token.")
-    if token := request.app.state.tokens.get(caller):
+    if not caller.may("read"):
+        raise HTTPException(403, "That is the send token. Sign in with one that may read.")
+    if caller is not ANYONE:
         sign_out(request, response)
         session, origin = secrets.token_urlsafe(24), request.headers.get("origin", "")
-        request.app.state.backend.store.claim(_entry(token, session), caller, SESSION_S)
-        response.headers[KEY_HEADER] = _signed(token, "key", session)
+        request.app.state.backend.store.claim(_entry(caller, session), caller.role, SESSION_S)
+        response.headers[KEY_HEADER] = _signed(caller, "key", session)
         response.set_cookie(
             f"{COOKIE}_{zlib.crc32(origin.encode()):08x}",  # so that each port has its own
-            f"{caller}.{session}",
+            f"{_handle(caller)}.{session}",
             max_age=SESSION_S,
             httponly=True,
             secure=origin.startswith("https:"),
@@ -129,8 +174,7 @@ def sign_in(request: Request, response: Response, caller: Caller) -> None:
 @router.delete("/session", status_code=204)
 def sign_out(request: Request, response: Response) -> None:
     """End the session on every replica."""
-    state = request.app.state
-    for cookie, session, role in _live_sessions(request):
-        state.backend.store.claim(_entry(state.tokens[role], session), role, _AT_ONCE_S)
+    for cookie, session, grant in _live_sessions(request):
+        request.app.state.backend.store.claim(_entry(grant, session), grant.role, _AT_ONCE_S)
         time.sleep(2 * _AT_ONCE_S)
         response.delete_cookie(cookie)

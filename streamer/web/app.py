@@ -25,9 +25,10 @@ from streamer.web.api import (
 from streamer.web.api.schema import COMPONENTS, ERRORS
 from streamer.web.backend import Backend
 from streamer.web.guard import Guard
-from streamer.web.haste import Haste
 from streamer.web.inspector import Inspector
+from streamer.web.priority import LookupPriority
 from streamer.web.settings import WebSettings
+from streamer.web.tokens import Tokens
 
 _WRITER_THREADS = 8
 
@@ -57,14 +58,15 @@ def create_app(backend: Backend, settings: WebSettings) -> FastAPI:
     app.state.backend = backend
     app.state.inspector = Inspector(backend.store)
     app.state.bookmarks = Bookmarks()
-    app.state.tokens = settings.tokens
+    app.state.tokens = tokens = Tokens(settings.tokens, settings.tokens_file)
     app.state.image_hosts = settings.image_hosts
     app.state.closing = threading.Event()
     app.state.writers = CapacityLimiter(_WRITER_THREADS)
-    app.add_middleware(Guard, has_tokens=bool(settings.tokens), image_hosts=settings.image_hosts)
-    app.add_middleware(Haste)
+    app.add_middleware(Guard, has_tokens=tokens.required, image_hosts=settings.image_hosts)
+    app.add_middleware(LookupPriority)
     for part in (tasks, read, review, blocs, export, alerts, send, label_studio, control):
         app.include_router(part.router, prefix="/v1", responses=ERRORS)
+    app.include_router(read.across_projects, prefix="/v1", responses=ERRORS)
     app.include_router(health.router, responses=ERRORS)
     for router in (pages.router, reference.router, access.router):
         app.include_router(router)

@@ -10,7 +10,8 @@ import msgspec
 
 from streamer.core.api.outputs import Alert
 from streamer.web.replies import Listing, Problem
-from streamer.web.settings import is_loopback, is_token
+from streamer.web.settings import is_loopback
+from streamer.web.tokens import is_token
 
 _TIMEOUT = httpx.Timeout(60.0, connect=5.0)
 _RECONNECT_S = 1.0

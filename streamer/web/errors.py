@@ -41,9 +41,9 @@ async def explain(request: Request, error: Exception) -> Response:
     status, message = refusal.status_code, refusal.detail
     if request.url.path in _INTAKE and status in (413, 415, 422):
         project = request.query_params.get("project", DEFAULT_PROJECT)
-        value = error.first_value if isinstance(error, BadBatch) else None
-        note = partial(note_refused_post, request.app.state.backend.store, project, message, value)
-        await in_writer(request, note)
+        store, caller = request.app.state.backend.store, request.state.caller
+        batch = error if isinstance(error, BadBatch) else None
+        await in_writer(request, partial(note_refused_post, store, caller, project, message, batch))
     response: Response
     if request.url.path.startswith(_FOR_PROGRAMS):
         response = Json(Problem(message, error.rows if isinstance(error, BadBatch) else []))

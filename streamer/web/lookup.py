@@ -76,16 +76,11 @@ def find_workers(
     held: bool = False,
 ) -> list[WorkerRecord]:
     """Return, riskiest first, the workers whose name contains `q`, or whose ban is held."""
-    if q:
-        found = sorted(store.find_workers(project, q, _ALL), key=rank_of)
+    if part := (q or "").strip():
+        found = sorted(store.find_workers(project, part, _ALL), key=rank_of)
     else:
         found = store.workers(project, WorkerStatus.WATCH if held else status, 0, _ALL)
     return [r for r in found if status in (None, r.status) and (r.held or not held)]
-
-
-def summaries(store: Store) -> list[Summary]:
-    """Return every project's summary, by name."""
-    return [summary for name in store.projects() if (summary := store.summary(name))]
 
 
 def item_cursor(row: Consensus) -> str:

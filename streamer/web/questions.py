@@ -61,9 +61,10 @@ def find_items(
     descending: bool = False,
 ) -> Listing[Consensus]:
     """Return a page of the consensus. `q` is a part of an item's name or text, in any case."""
+    q = (q or "").strip()
     if order == "name" and not (q or descending or window.before):
         return _stored_items(copies.store, project, window, status)
-    part = (q or "").casefold()
+    part = q.casefold()
 
     def matching(engine: Project) -> list[Consensus]:
         described = {a.item for a in engine.items() if part in a.text.casefold()} if q else ()

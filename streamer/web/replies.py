@@ -63,11 +63,7 @@ class Released(Struct, frozen=True):
 
 
 class _Signed(Struct, frozen=True, kw_only=True):
-    by: Annotated[str, Meta(max_length=MAX_NAME_CHARS)]
-
-    def __post_init__(self) -> None:
-        if not self.by.strip():
-            raise BadEvent("by is missing or blank; say who decides")
+    by: Annotated[str, Meta(max_length=MAX_NAME_CHARS)] = ""  # a named token supplies its own
 
 
 class WorkerDecision(_Signed, frozen=True):
@@ -88,7 +84,6 @@ class BlocDecision(_Signed, frozen=True):
     members: list[str] | None = None  # as they were read
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         if not self.reason.strip():
             raise BadEvent("reason is blank")
 
@@ -141,9 +136,9 @@ class AlertPage(Struct, frozen=True):
 
 
 class Cause(Struct, frozen=True):
-    """Rejections that differ only in their names and numbers."""
+    """One reason for rejections, and how many events it cost."""
 
-    reason: str  # of the latest
+    reason: str
     count: int
 
 
@@ -152,6 +147,6 @@ class Problems(Struct, frozen=True):
 
     rejected: list[Rejected]
     refused: list[Refusal]
-    total: int = 0  # of the events ever rejected, refused posts among them
+    total: int = 0  # of the events ever rejected, those of refused posts among them
     causes: list[Cause] = []  # of the latest 1,000, commonest first
     held: list[HeldProject] = []

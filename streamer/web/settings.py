@@ -3,13 +3,12 @@
 import re
 from dataclasses import dataclass, field
 from ipaddress import ip_address
-from typing import Literal
+from pathlib import Path
 
-Role = Literal["send", "read", "admin"]
+from streamer.web.tokens import Grant, Role, check_tokens, read_tokens
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8642
-MIN_TOKEN_CHARS = 16
 
 _HOST = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]{1,5})?", re.IGNORECASE | re.ASCII)
 
@@ -22,11 +21,6 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def is_token(text: str) -> bool:
-    """Say whether the text can travel in an Authorization header as it is."""
-    return text.isascii() and text.isprintable() and " " not in text
-
-
 @dataclass(frozen=True)
 class WebSettings:
     """The address and the tokens. Raises ValueError if together they would be unsafe."""
@@ -36,25 +30,20 @@ class WebSettings:
     send_token: str | None = field(default=None, repr=False)
     read_token: str | None = field(default=None, repr=False)
     admin_token: str | None = field(default=None, repr=False)
-    image_hosts: tuple[str, ...] = ()  # the page shows an item's picture only from these
+    image_hosts: tuple[str, ...] = ()  # the page shows pictures and plays audio only from these
+    tokens_file: Path | None = None
 
     def __post_init__(self) -> None:
-        tokens = self.tokens
         if not 0 <= self.port <= 65_535:
             raise ValueError(f"the port must be between 0 and 65535, not {self.port}")
-        if not tokens and not is_loopback(self.host):
+        if not (self.tokens or self.tokens_file or is_loopback(self.host)):
             raise ValueError(
-                f"other machines can reach {self.host!r}, so it needs a token: set "
-                "STREAMER_ADMIN_TOKEN, STREAMER_READ_TOKEN and STREAMER_SEND_TOKEN"
+                f"other machines can reach {self.host!r}, so it needs a token: give --tokens, or "
+                "set STREAMER_ADMIN_TOKEN, STREAMER_READ_TOKEN and STREAMER_SEND_TOKEN"
             )
-        for role, token in tokens.items():
-            if len(token) < MIN_TOKEN_CHARS or not is_token(token):
-                raise ValueError(
-                    f"the {role} token must be at least {MIN_TOKEN_CHARS} ASCII characters with "
-                    "no spaces or line ends; make one with `openssl rand -hex 16`"
-                )
-        if len(set(tokens.values())) < len(tokens):
-            raise ValueError("the send, read and admin tokens must differ")
+        check_tokens(self.tokens)
+        if self.tokens_file:
+            read_tokens(self.tokens_file, self.tokens)
         for host in self.image_hosts:
             if not _HOST.fullmatch(host):
                 raise ValueError(
@@ -63,11 +52,11 @@ class WebSettings:
                 )
 
     @property
-    def tokens(self) -> dict[Role, str]:
-        """The tokens that are set. With none, every caller on this machine may do everything."""
+    def tokens(self) -> list[Grant]:
+        """The unnamed tokens that are set."""
         given: dict[Role, str | None] = {
             "send": self.send_token,
             "read": self.read_token,
             "admin": self.admin_token,
         }
-        return {role: token for role, token in given.items() if token}
+        return [Grant(role, token) for role, token in given.items() if token]

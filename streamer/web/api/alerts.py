@@ -1,8 +1,7 @@
 """Read and follow alerts."""
 
-import threading
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Annotated, Literal
 
@@ -15,7 +14,7 @@ from starlette.responses import StreamingResponse
 from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.outputs import Alert
 from streamer.store.base import Store, StoreError
-from streamer.web.access import needs
+from streamer.web.access import Caller, is_still_valid, needs
 from streamer.web.api.schema import Json, returns
 from streamer.web.lookup import Cursor, Limit, ProjectName, Service, summary_of
 from streamer.web.replies import AlertPage
@@ -59,6 +58,7 @@ def open_alerts(service: Service, project: ProjectName = DEFAULT_PROJECT) -> Jso
 def follow_alerts(
     request: Request,
     service: Service,
+    caller: Caller,
     project: ProjectName = DEFAULT_PROJECT,
     after: Annotated[str | None, Query(description="An alert's id, or `start`.")] = None,
     last_event_id: Annotated[str | None, Header(description="Overrides `after`.")] = None,
@@ -72,18 +72,22 @@ def follow_alerts(
     if not start:
         latest = service.store.latest_alerts(project, limit=1)
         start = latest[0].id if latest else START
-    frames = _frames(service.store, project, start, request.app.state.closing)
+
+    def may_go_on() -> bool:
+        return not request.app.state.closing.is_set() and is_still_valid(request, caller)
+
+    frames = _frames(service.store, project, start, may_go_on)
     return EventStream(frames, headers={"X-Accel-Buffering": "no"})
 
 
 async def _frames(
-    store: Store, project: str, after: str, closing: threading.Event
+    store: Store, project: str, after: str, may_go_on: Callable[[], bool]
 ) -> AsyncIterator[bytes]:
     # A client that is cut off before its first alert must still have a place to resume from.
     yield f"retry: 1000\nid: {after if after.isprintable() else START}\n\n".encode()
     event, quiet_since = 0, time.monotonic()
     with suppress(StoreError):  # the client comes back, and hears 503 or resumes
-        while not closing.is_set():
+        while await run_sync(may_go_on):
             page = await run_sync(store.alerts, project, after)
             for alert in page:
                 # Erasing a worker may remove our place, and the store then starts again.

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, HTTPException, Request
+from msgspec.structs import replace
 
 from streamer.core.api.blocs import Bloc, ModelReport
 from streamer.core.api.events import DEFAULT_PROJECT, Action, Override
 from streamer.core.api.fields import shown
 from streamer.core.api.outputs import WorkerRecord, WorkerStatus
 from streamer.core.project import Project
-from streamer.web.access import needs
+from streamer.web.access import Caller, needs, signer
 from streamer.web.api.append import enact
 from streamer.web.api.body import read_struct
 from streamer.web.api.schema import Json, returns, schema_of, takes
@@ -44,13 +45,18 @@ def models(copies: Copies, window: Paged, project: ProjectName = DEFAULT_PROJECT
     openapi_extra=takes(schema_of(BlocDecision), _EXAMPLE),
 )
 async def override_bloc(
-    request: Request, copies: Copies, bloc: BlocName, project: ProjectName = DEFAULT_PROJECT
+    request: Request,
+    copies: Copies,
+    caller: Caller,
+    bloc: BlocName,
+    project: ProjectName = DEFAULT_PROJECT,
 ) -> Json:
     """Ban or trust every member of a bloc, or undo that. `accepted` counts the workers.
 
     An undo puts each member back as they were, unless something has been decided about them since.
     """
     asked = await read_struct(request, BlocDecision)
+    asked = replace(asked, by=signer(caller, asked.by))
     events = await run_sync(copies.read, project, lambda engine: _overrides(engine, bloc, asked))
     return Json(await enact(request, *events), 202)
 

@@ -1,7 +1,8 @@
 """Read a request's body as events, within the limits."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from itertools import accumulate, islice, pairwise
@@ -11,8 +12,8 @@ import msgspec
 from fastapi import HTTPException, Request
 
 from streamer.core.api.events import Event, SetPolicy
-from streamer.core.api.fields import BadEvent
-from streamer.core.api.limits import MAX_EVENT_BYTES
+from streamer.core.api.fields import BadEvent, name_of
+from streamer.core.api.limits import MAX_EVENT_BYTES, MAX_NAME_CHARS
 from streamer.formats.wire import decode_event, encode_event
 from streamer.web.replies import BadRow
 
@@ -30,12 +31,15 @@ T = TypeVar("T")
 class BadBatch(Exception):
     """A batch with rows that cannot be accepted."""
 
-    def __init__(self, rows: list[BadRow], first_value: bytes | None = None) -> None:
+    def __init__(
+        self, rows: list[BadRow], values: list[tuple[str, bytes]], sound: Mapping[str, int]
+    ) -> None:
         first = f"row {rows[0].row}: {rows[0].reason}"
         more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
         super().__init__(f"nothing was accepted; {first}{more}")
         self.rows = rows
-        self.first_value = first_value
+        self.values = values  # each bad row's project and text
+        self.sound = sound  # how many other rows each project had
 
 
 def media_type(request: Request) -> str:
@@ -85,16 +89,27 @@ def decode_batch(body: bytes, media: str, project: str) -> list[Event]:
     """Return every event in the body, or raise BadBatch naming each row that is not one."""
     events: list[Event] = []
     bad: list[BadRow] = []
-    first_bad = None
+    values: list[tuple[str, bytes]] = []
     for row, value in _rows(body, media):
         try:
             events.append(_as_logged(value, project))
         except BadEvent as error:
             bad.append(BadRow(row, str(error)))
-            first_bad = first_bad or value
+            values.append((_project_in(value) or project, value))
     if bad:
-        raise BadBatch(bad, first_bad)
+        raise BadBatch(bad, values, Counter(event.project for event in events))
     return events
+
+
+class _Addressed(msgspec.Struct):
+    project: str | int | None = None
+
+
+def _project_in(value: bytes) -> str:
+    """Return the project that a bad row names, if that much of it can be read."""
+    with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError, BadEvent):
+        return name_of("", msgspec.json.decode(value, type=_Addressed).project, MAX_NAME_CHARS)
+    return ""
 
 
 def _as_logged(value: bytes, project: str) -> Event:

@@ -11,7 +11,7 @@ from streamer.core.api.fields import shown
 from streamer.core.api.limits import MAX_EVENT_BYTES
 from streamer.core.api.policy import Policy
 from streamer.formats.wire import decode_event, encode_event
-from streamer.web.access import needs
+from streamer.web.access import Caller, needs, signer
 from streamer.web.api.append import enact
 from streamer.web.api.body import JSON, decode_json, read_body, read_struct
 from streamer.web.api.schema import Json, returns, schema_of, takes
@@ -27,7 +27,11 @@ _EXAMPLE = {"action": "unban", "by": "review team", "reason": "The instructions 
     "/overrides", status_code=202, openapi_extra=takes(schema_of(WorkerDecision), _EXAMPLE)
 )
 async def override(
-    request: Request, service: Service, worker: WorkerName, project: ProjectName = DEFAULT_PROJECT
+    request: Request,
+    service: Service,
+    caller: Caller,
+    worker: WorkerName,
+    project: ProjectName = DEFAULT_PROJECT,
 ) -> Json:
     """Ban, unban, trust or untrust a worker.
 
@@ -36,7 +40,7 @@ async def override(
     told only `message`. 409 if `expect` is given, and is no longer the record's `decisions`.
     """
     asked = await read_struct(request, WorkerDecision)
-    said = asked.by, asked.reason, time.time(), asked.message, asked.expect
+    said = signer(caller, asked.by), asked.reason, time.time(), asked.message, asked.expect
     event = Override(worker, asked.action, *said, project=project)
     record = await run_sync(service.store.worker, project, worker)
     if record and asked.expect not in (None, record.decisions):

@@ -10,7 +10,7 @@ from streamer.core.api.limits import MAX_ITEM_CHARS
 from streamer.core.api.outputs import Consensus, ItemStatus, Summary, WorkerRecord, WorkerStatus
 from streamer.core.api.policy import Policy
 from streamer.store.base import Verdict
-from streamer.web.access import needs
+from streamer.web.access import Caller, needs
 from streamer.web.api.schema import Json, returns
 from streamer.web.lookup import (
     Copies,
@@ -22,7 +22,6 @@ from streamer.web.lookup import (
     ViewName,
     WorkerName,
     find_workers,
-    summaries,
     summary_of,
     worker_of,
 )
@@ -32,6 +31,7 @@ from streamer.web.questions import find_items
 from streamer.web.replies import Check, ItemOrder, Listing, Problems, WorkerPage
 
 router = APIRouter(tags=["Read"], dependencies=[needs("read")])
+across_projects = APIRouter(tags=["Read"], dependencies=[needs("read", any_project=True)])
 
 Status = Annotated[WorkerStatus | None, Query(description="Only workers with this status.")]
 Part = Annotated[
@@ -54,10 +54,11 @@ def check(service: Service, worker: WorkerName, project: ProjectName = DEFAULT_P
     return Json(Check(allowed, verdict.status, verdict.reason, *gold, known))
 
 
-@router.get("/projects", responses=returns(list[Summary]))
-def projects(service: Service) -> Json:
-    """Every project's summary."""
-    return Json(summaries(service.store))
+@across_projects.get("/projects", responses=returns(list[Summary]))
+def projects(service: Service, caller: Caller) -> Json:
+    """The summary of every project that the token covers."""
+    names = filter(caller.covers, service.store.projects())
+    return Json([*filter(None, map(service.store.summary, names))])
 
 
 @router.get("/project", responses=returns(Summary))
@@ -141,7 +142,9 @@ def item(
     raise HTTPException(404, f"item {shown(item)} has no label in {where}")
 
 
-@router.get("/problems", responses=returns(Problems))
-def problems(service: Service, project: ProjectName | None = None, limit: Limit = 100) -> Json:
+@across_projects.get("/problems", responses=returns(Problems))
+def problems(
+    service: Service, caller: Caller, project: ProjectName | None = None, limit: Limit = 100
+) -> Json:
     """The latest rejected events and refused deliveries, of one project or of all."""
-    return Json(problems_of(service.store, project, limit))
+    return Json(problems_of(service.store, caller, project, limit))

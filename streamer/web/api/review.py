@@ -5,6 +5,7 @@ from typing import Annotated
 
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, HTTPException, Query, Request
+from msgspec.structs import replace
 
 from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Ruling
 from streamer.core.api.fields import in_view, shown
@@ -12,7 +13,7 @@ from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
 from streamer.core.api.outputs import ItemDetail, Rank, Vote
 from streamer.core.api.review import Audit, ReviewItem
 from streamer.core.project import Project
-from streamer.web.access import needs
+from streamer.web.access import Caller, allow, needs, signer
 from streamer.web.api.append import enact
 from streamer.web.api.body import read_struct
 from streamer.web.api.schema import Json, returns, schema_of, takes
@@ -86,21 +87,23 @@ def audit_sample(
 
 @router.post(
     "/review/take",
-    dependencies=[needs("admin")],
+    dependencies=[needs("review")],
     responses=returns(list[ReviewItem]),
     openapi_extra=takes(schema_of(Sitting), {"by": "review team"}),
 )
-async def take(request: Request, copies: Copies, project: ProjectName = DEFAULT_PROJECT) -> Json:
+async def take(
+    request: Request, copies: Copies, caller: Caller, project: ProjectName = DEFAULT_PROJECT
+) -> Json:
     """Take the first items that no other expert holds, and hold them for five minutes."""
     asked = await read_struct(request, Sitting)
-    what = asked.by, asked.count, asked.audit, asked.skip
+    what = signer(caller, asked.by), asked.count, asked.audit, asked.skip
     return Json(await run_sync(lambda: take_review(copies, copies.store, project, *what)))
 
 
 @router.post(
     "/rulings",
     status_code=202,
-    dependencies=[needs("admin")],
+    dependencies=[needs("review")],
     responses=returns(Receipt, 202),
     openapi_extra=takes(schema_of(ItemDecision), {"label": "dog", "by": "review team"}),
 )
@@ -108,6 +111,7 @@ async def rule(
     request: Request,
     service: Service,
     copies: Copies,
+    caller: Caller,
     item: ItemName,
     project: ProjectName = DEFAULT_PROJECT,
     view: ViewName = "",
@@ -117,6 +121,7 @@ async def rule(
     409 if another expert has ruled on it, unless `replace` is true.
     """
     asked = await read_struct(request, ItemDecision)
+    asked = replace(asked, by=signer(caller, asked.by))
     event = Ruling(item, asked.label, view, asked.by, asked.reason, time.time(), project=project)
     # Held from before the check until the ruling shows, so that of two at once only one passes.
     mine = service.store, ("ruling", project, item, view), asked.by
@@ -138,13 +143,14 @@ async def rule(
 @router.post(
     "/gold",
     status_code=202,
-    dependencies=[needs("admin")],
+    dependencies=[needs("review")],
     responses=returns(Receipt, 202),
     openapi_extra=takes(schema_of(GoldStep), {"action": "confirm", "by": "review team"}),
 )
 async def decide_gold(
     request: Request,
     copies: Copies,
+    caller: Caller,
     item: ItemName,
     project: ProjectName = DEFAULT_PROJECT,
     view: ViewName = "",
@@ -154,6 +160,9 @@ async def decide_gold(
     Gold that is confirmed or corrected also gets a ruling, so the crowd cannot overrule it again.
     """
     step = await read_struct(request, GoldStep)
+    step = replace(step, by=signer(caller, step.by))
+    if step.action in ("promote", "withdraw"):
+        allow(caller, "admin")
     found = await run_sync(detail_of, copies, project, item, view)
     return Json(await enact(request, *_gold_events(project, found, step)), 202)
 

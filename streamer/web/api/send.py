@@ -3,18 +3,34 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
+from msgspec.structs import replace
 
-from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Item, Label, Refresh, Retract
-from streamer.web.access import Caller, allow, needs
+from streamer.core.api.events import (
+    DEFAULT_PROJECT,
+    Event,
+    Gold,
+    Item,
+    Label,
+    Refresh,
+    Retract,
+    Ruling,
+)
+from streamer.web.access import Caller, allow, allow_project, needs
 from streamer.web.api.append import append, applied, in_writer
 from streamer.web.api.body import JSON, JSON_LINES, decode_batch, media_type, read_body
 from streamer.web.api.schema import Json, returns, schema_of, takes
 from streamer.web.api.tasks import expect_labels
 from streamer.web.lookup import ProjectName, Service
 from streamer.web.replies import Receipt
+from streamer.web.tokens import Grant, Role
 
-router = APIRouter(tags=["Send"], dependencies=[needs("send")])
+router = APIRouter(tags=["Send"], dependencies=[needs("send", "review", any_project=True)])
 
+# Any other event needs the admin role.
+_ROLES: dict[type[Event], Role] = {
+    **dict.fromkeys((Label, Gold, Item, Retract, Refresh), "send"),
+    Ruling: "review",
+}
 _EVENT = {"anyOf": schema_of(Event)["anyOf"]}
 _BATCH = {"anyOf": [*_EVENT["anyOf"], {"type": "array", "items": _EVENT}]}
 _EXAMPLE = [
@@ -40,15 +56,23 @@ async def send_events(
 
     The body is one event, an array, or JSON Lines (`application/x-ndjson`): at most 10,000 events
     and 16 MiB. An event that names no project goes to `project`. If any row is bad, each bad row is
-    named and nothing is appended. The send token may send labels, gold, items, retractions and
-    refreshes; the other events need the admin token.
+    named and nothing is appended. The send role may send labels, gold, items, retractions and
+    refreshes, and the review role rulings and rejections. The other events need the admin role.
     """
     body = await read_body(request, JSON, JSON_LINES)
     events = await in_writer(request, lambda: decode_batch(body, media_type(request), project))
-    if not all(isinstance(event, Label | Gold | Item | Retract | Refresh) for event in events):
-        allow(caller, "admin")
+    projects = {event.project for event in events}
+    for kind in set(map(type, events)):
+        allow(caller, _ROLES.get(kind, "admin"))
+    for name in projects:
+        allow_project(caller, name, reading=False)
+    if caller.name and caller.may("review"):
+        events = [_signed(event, caller) for event in events]
     await in_writer(request, lambda: expect_labels(service.store, events))
     positions = await append(request, events)
-    projects = {event.project for event in events}
     only = projects.pop() if len(projects) == 1 else None
     return Json(Receipt(len(events), wait and await applied(service.store, positions, only)), 202)
+
+
+def _signed(event: Event, caller: Grant) -> Event:
+    return replace(event, by=caller.name) if hasattr(event, "by") else event

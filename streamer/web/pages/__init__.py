@@ -8,6 +8,7 @@ from streamer.web.pages.frame import page
 
 __all__ = ["page", "router"]
 
-router = APIRouter(include_in_schema=False, dependencies=[needs("read")])
+router = APIRouter(include_in_schema=False)
+router.include_router(projects.across_projects, dependencies=[needs("read", any_project=True)])
 for _part in (projects, workers, items, review):
-    router.include_router(_part.router)
+    router.include_router(_part.router, dependencies=[needs("read")])

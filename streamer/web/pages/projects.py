@@ -16,15 +16,17 @@ from streamer.web.problems import problems_of
 from streamer.web.render import LATEST_ALERTS, SHORTLIST, shortlist
 
 router = APIRouter()
+across_projects = APIRouter()
 
 
-@router.get("/")
+@across_projects.get("/")
 def projects(
     screen: Viewer, window: Rows, q: Annotated[str, Query(max_length=MAX_NAME_CHARS)] = ""
 ) -> HTMLResponse:
     """The projects whose name contains `q`."""
-    store, part = screen.store, q.casefold()
-    names = ranked_page([name for name in store.projects() if part in name.casefold()], window)
+    store, part = screen.store, q.strip().casefold()
+    own = filter(screen.caller.covers, store.projects())
+    names = ranked_page([name for name in own if part in name.casefold()], window)
     return screen.show(
         "projects.html",
         None,
@@ -72,10 +74,10 @@ def alerts(
     )
 
 
-@router.get("/problems")
+@across_projects.get("/problems")
 def problems(screen: Viewer, window: Rows, project: ProjectName | None = None) -> HTMLResponse:
     """Rejected events by cause, and refused deliveries."""
-    found = problems_of(screen.store, project, KEPT_REJECTED)
+    found = problems_of(screen.store, screen.caller, project, KEPT_REJECTED)
     return screen.show(
         "problems.html",
         screen.store.summary(project) if project else None,

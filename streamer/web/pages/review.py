@@ -57,7 +57,9 @@ def review(
     """The expert's desk. A caller who may not rule sees the head of the queue."""
     summary = summary_of(screen.store, project)
     queue = (
-        [] if screen.may_decide else copies.read(project, lambda engine: engine.review(ROWS, only))
+        []
+        if screen.caller.may("review")
+        else copies.read(project, lambda engine: engine.review(ROWS, only))
     )
     return screen.show(
         "review.html",
@@ -70,7 +72,7 @@ def review(
     )
 
 
-@router.post("/review/cards", dependencies=[needs("admin")])
+@router.post("/review/cards", dependencies=[needs("review")])
 async def cards(
     request: Request,
     copies: Copies,

@@ -4,11 +4,11 @@ import sys
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-_HURRIED = ("/v1/check", "/v1/item", "/health/live")
+_LOOKUPS = ("/v1/check", "/v1/item", "/health/live")
 _SWITCH_INTERVAL_S = 0.00005
 
 
-class Haste:
+class LookupPriority:
     """Shorten the threads' turns while a lookup is under way.
 
     A lookup gives up the interpreter lock some twenty times, and each time waits out a turn of a
@@ -21,7 +21,7 @@ class Haste:
         self._usual_s = sys.getswitchinterval()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") not in _HURRIED:
+        if scope.get("path") not in _LOOKUPS:
             return await self._app(scope, receive, send)
         if not self._under_way:
             self._usual_s = sys.getswitchinterval()
