@@ -56,9 +56,14 @@ class Client:
         """Record known answers, by item, and wait until they are in force."""
         return self.send((Gold(item, label, view) for item, label in answers.items()), wait=True)
 
-    def next_task(self, worker: Name, *, kind: WorkerKind | None = None) -> Task:
-        """Reserve and return a worker's next task. `kind` is for one who has no record yet."""
-        task: Task = self._call("POST", "next", Task, worker=worker, kind=kind)
+    def next_task(
+        self, worker: Name, *, kind: WorkerKind | None = None, more: bool = False
+    ) -> Task:
+        """Return the task that a worker holds, or else reserve one. With `more`, reserve another.
+
+        `kind` is for a worker who has no record yet.
+        """
+        task: Task = self._call("POST", "next", Task, worker=worker, kind=kind, more=more or None)
         return task
 
     def release(self, worker: Name, item: Name) -> bool:

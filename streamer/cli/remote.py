@@ -33,7 +33,7 @@ Token = Annotated[
         "--token",
         metavar="TOKEN",
         envvar="STREAMER_TOKEN",
-        help="Its read or admin token, if it has tokens; prefer the variable.",
+        help="A token, if it has any; prefer the variable.",
     ),
 ]
 ProjectOption = Annotated[
@@ -50,7 +50,7 @@ WorkerArgument = Annotated[str, typer.Argument(metavar="NAME", help="The worker.
 ItemArgument = Annotated[str, typer.Argument(metavar="ITEM", help="The item.")]
 ViewOption = Annotated[str, typer.Option("--view", metavar="NAME", help="Which question about it.")]
 By = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Who decided, if not your login name.")
+    str | None, typer.Option(metavar="NAME", help="Who decided, if not your login or token's name.")
 ]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why; it is kept on the team's record.")]
 Message = Annotated[str, typer.Option(metavar="TEXT", help="What a banned worker may be told.")]

@@ -27,9 +27,11 @@ from streamer.cli.terminal import err, fail, out, plain
 from streamer.core.api.fields import as_spelled, in_view, shown
 from streamer.core.api.outputs import Summary
 from streamer.core.api.review import AUDIT_REASON, Accuracy, Audit, ReviewItem
+from streamer.web.kinds import kind_of
 from streamer.web.replies import GoldAction, GoldStep, ItemDecision, Listing, Receipt
 from streamer.web.wording import confidence, counted, number, percent
 
+Replace = Annotated[bool, typer.Option("--replace", help="Even if another expert has ruled on it.")]
 LabelArgument = Annotated[
     str | None, typer.Argument(metavar="[LABEL]", help="The right answer; a list as JSON.")
 ]
@@ -67,9 +69,7 @@ def rule(
     reason: Reason = "",
     by: By = None,
     withdraw: Annotated[bool, typer.Option("--withdraw", help="Take the ruling back.")] = False,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Even if another expert has ruled on it.")
-    ] = False,
+    replace: Replace = False,
     audit: Annotated[
         bool, typer.Option("--audit", help="It is an item that `review --audit` listed.")
     ] = False,
@@ -88,7 +88,7 @@ def rule(
         where = {"project": choose(client, project), "item": item, "view": view}
         own = client.call("GET", "project", Summary, project=where["project"]).views.get(view)
         receipt = client.call("POST", "rulings", Receipt, decision, **where)
-    if label and own and own.scale in ("nominal", "ordinal") and own.classes:
+    if label and own and own.classes and not kind_of(own.scale).has_parts:
         label = as_spelled(label, own.classes)
         if label not in own.classes:
             err.print(plain(f"warning: nobody has given the class {shown(label)} before", "yellow"))
@@ -103,6 +103,7 @@ def gold(
     view: ViewOption = "",
     reason: Reason = "",
     by: By = None,
+    replace: Replace = False,
     project: ProjectOption = None,
     as_json: AsJson = False,
     url: Url = LOCAL,
@@ -112,7 +113,7 @@ def gold(
     if (action == "correct") != (label is not None):
         fail("`correct` takes the right label, and the other actions take none")
     with calling(url, token) as client:
-        step = GoldStep(action, label, reason, by=signer(by))
+        step = GoldStep(action, label, reason, replace, by=signer(by))
         where = {"project": choose(client, project), "item": item, "view": view}
         receipt = client.call("POST", "gold", Receipt, step, **where)
     done = {"promote": "is gold now", "withdraw": "is no longer gold"}.get(action, f"is {action}ed")

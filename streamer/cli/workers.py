@@ -22,6 +22,7 @@ from streamer.cli.remote import (
 )
 from streamer.cli.terminal import out, plain
 from streamer.core.api.outputs import Summary, WorkerRecord, WorkerStatus
+from streamer.web.kinds import kind_of
 from streamer.web.replies import WorkerPage
 from streamer.web.wording import (
     HOLDS,
@@ -114,8 +115,8 @@ def worker(
     for view, skill in record.views.items():
         out.print()
         out.print(plain(f"Answers in {view}" if view else "Answers", "bold underline"))
-        is_numeric = view in views and views[view].scale == "numeric"
-        print_table("Measure,Value,Meaning", diagnostics(skill, is_numeric))
+        means = kind_of(views[view].scale).accuracy_means if view in views else ""
+        print_table("Measure,Value,Meaning", diagnostics(skill, means))
     for decision in record.history:
         when = f", {moment(decision.time)}" if decision.time is not None else ""
         title = f"{decision.action.capitalize()} by {decision.by} after "

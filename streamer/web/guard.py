@@ -27,8 +27,9 @@ class Guard:
     def __init__(self, app: ASGIApp, has_tokens: bool, image_hosts: Sequence[str] = ()) -> None:
         self._app = app
         self._has_tokens = has_tokens
-        images = "".join(f" http://{host} https://{host}" for host in image_hosts)
-        self._headers = _RESPONSE_HEADERS | {"Content-Security-Policy": _CONTENT_POLICY + images}
+        hosts = "".join(f" http://{host} https://{host}" for host in image_hosts)
+        media = f"{hosts}; media-src 'self'{hosts}"
+        self._headers = _RESPONSE_HEADERS | {"Content-Security-Policy": _CONTENT_POLICY + media}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

@@ -1,25 +1,18 @@
 """What the API and the page ask of a project's read-only copy."""
 
-import hashlib
-from collections.abc import Collection
-from itertools import islice
 from operator import attrgetter
 
-import msgspec
 from fastapi import HTTPException
 
 from streamer.core.api.fields import in_view, shown
 from streamer.core.api.outputs import Consensus, ItemDetail, ItemStatus, Vote
-from streamer.core.api.review import Doubt, ReviewItem
+from streamer.core.api.review import ReviewItem
 from streamer.core.project import Project
 from streamer.store.base import ItemKey, Store
 from streamer.web.inspector import Inspector
 from streamer.web.lookup import item_cursor, item_key, summary_of, worker_of
 from streamer.web.paging import Window, ranked_page, sorted_page
 from streamer.web.replies import ItemOrder, Listing
-
-HOLD_S = 300.0  # how long an item is kept for the expert who took it
-_MOST_HELD = 1_000  # by other experts, at the head of the queue
 
 
 def detail_of(copies: Inspector, project: str, item: str, view: str = "") -> ItemDetail:
@@ -99,36 +92,3 @@ def _stored_items(
 def review_of(copies: Inspector, project: str, window: Window) -> Listing[ReviewItem]:
     """Return a page of the review queue."""
     return ranked_page(copies.read(project, Project.review), window)
-
-
-def take_review(
-    copies: Inspector,
-    store: Store,
-    project: str,
-    by: str,
-    count: int = 1,
-    audit: bool = False,
-    skip: Collection[ItemKey] = (),
-    only: Doubt | None = None,
-) -> list[ReviewItem]:
-    """Hold and return the first items of the queue or the audit that no other expert holds."""
-    passed = set(skip)
-    most = count + _MOST_HELD
-
-    def first(engine: Project) -> list[ReviewItem]:
-        size = most + len(passed)
-        rows = engine.audit_sample(size) if audit else engine.review(size, only)
-        return list(islice((row for row in rows if (row.item, row.view) not in passed), most))
-
-    free = (
-        row
-        for row in copies.read(project, first)
-        if hold(store, ("review", project, row.item, row.view), by, HOLD_S)
-    )
-    return list(islice(free, count))
-
-
-def hold(store: Store, what: tuple[str, ...], by: str, ttl_s: float) -> bool:
-    """Keep something for one expert, unless another has it. The store sees no names."""
-    key, holder = (hashlib.sha256(msgspec.json.encode(v)).hexdigest()[:32] for v in (what, by))
-    return store.claim(key, holder, ttl_s) == holder

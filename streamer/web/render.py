@@ -16,7 +16,8 @@ from markupsafe import Markup, escape
 
 from streamer.core.api.outputs import Alert, Decision, Summary, WorkerRecord, WorkerStatus
 from streamer.core.compiled import cache_folder
-from streamer.web import drawings, needs, spelling, wording
+from streamer.web import media, overview, spelling, wording
+from streamer.web.kinds import kind_of
 
 MAX_GRID_CLASSES = 12
 SHORTLIST = 8
@@ -35,9 +36,9 @@ class Grid(NamedTuple):
     left_out: int
 
 
-def pair_views(summary: Summary) -> list[str]:
+def ranked_views(summary: Summary) -> list[str]:
     """Return the views that have a ranking."""
-    return [name for name, view in summary.views.items() if view.scale == "pair"]
+    return [name for name, view in summary.views.items() if kind_of(view.scale).is_ranked]
 
 
 def tabs_of(summary: Summary) -> list[tuple[str, str]]:
@@ -47,7 +48,7 @@ def tabs_of(summary: Summary) -> list[tuple[str, str]]:
         "review": "Review",
         "audit": "Audit",
         "items": "Items",
-        "ranking": "Ranking" if pair_views(summary) else "",
+        "ranking": "Ranking" if ranked_views(summary) else "",
         "workers": "Workers",
         "blocs": "Blocs and models" if summary.models else "Blocs" if summary.blocs else "",
         "alerts": "Alerts",
@@ -166,7 +167,6 @@ templates = Environment(
 )
 templates.filters.update(
     alpha=wording.alpha,
-    answer=wording.answer,
     confidence=wording.confidence,
     exact=escape,  # for a form's value, whose invisible characters must not be spelled out
     lines=_lines,
@@ -188,18 +188,15 @@ templates.globals.update(
     grid_of=grid_of,
     mix_ups=mix_ups,
     misspellings=spelling.misspellings,
-    needs_of=needs.needs_of,
-    source_of=drawings.source_of,
-    spans_of=drawings.spans_of,
-    boxes_of=drawings.boxes_of,
-    dots_of=drawings.dots_of,
-    parts_of=drawings.parts_of,
+    needs_of=overview.needs_of,
+    link_of=media.link_of,
+    kind_of=kind_of,
+    weakest=overview.weakest,
     without_replaced=without_replaced,
     within=wording.within,
     ACTIONS=wording.ACTIONS,
     DOUBTS=wording.DOUBTS,
     FILES=wording.FILES,
     INTERVAL=wording.INTERVAL,
-    MAX_DRAWN=drawings.MAX_WORKERS,
     KINDS=wording.KINDS,
 )

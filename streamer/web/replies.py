@@ -4,7 +4,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
-from streamer.core.api.events import Action
+from streamer.core.api.events import Action, Ruling
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.limits import MAX_NAME_CHARS
 from streamer.core.api.outputs import Alert, WorkerRecord, WorkerStatus
@@ -82,6 +82,7 @@ class BlocDecision(_Signed, frozen=True):
     reason: str
     message: str = ""
     members: list[str] | None = None  # as they were read
+    expect: dict[str, int] | None = None  # each member's `decisions`, as they were read
 
     def __post_init__(self) -> None:
         if not self.reason.strip():
@@ -93,7 +94,9 @@ class ItemDecision(_Signed, frozen=True):
 
     label: Any
     reason: str = ""
-    replace: bool = False  # another expert's ruling
+    replace: bool = False  # another expert's ruling, whatever it is
+    expect: str | None = None  # the ruling as it was read, or "" for none; only that is replaced
+    random: bool = False  # the item was picked without regard to its labels
 
 
 class GoldStep(_Signed, frozen=True):
@@ -102,6 +105,17 @@ class GoldStep(_Signed, frozen=True):
     action: GoldAction
     label: Any = None
     reason: str = ""
+    replace: bool = False  # these two are as in a ruling
+    expect: str | None = None
+    expect_gold: str | None = None  # the gold as it was read
+
+
+class Undo(_Signed, frozen=True):
+    """The answer that an expert takes back, and the item's ruling and gold before it."""
+
+    label: Any
+    ruling: Ruling | None = None
+    gold: str | None = None
 
 
 class Sitting(_Signed, frozen=True):

@@ -10,7 +10,7 @@ from streamer.core.api.outputs import Alert, ItemDetail, Vote, WorkerRecord
 from streamer.core.api.review import ReviewItem
 from streamer.core.project import Project
 from streamer.offline.digest import MAX_ROWS, Digest
-from streamer.web.render import pair_views, shortlist, tabs_of, templates
+from streamer.web.render import ranked_views, shortlist, tabs_of, templates
 
 MAX_WORKER_PAGES = 300
 MAX_ITEM_PAGES = 100
@@ -101,7 +101,7 @@ def write_report(
         audits=engine.audit() if summary.rulings else [],
         blocs=engine.blocs(),
         models=engine.models(),
-        rankings={view: engine.ranking(view) for view in pair_views(summary)},
+        rankings={view: engine.ranking(view) for view in ranked_views(summary)},
         figures=figures,
         sections=sections,
         warnings=warnings,

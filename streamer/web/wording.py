@@ -3,20 +3,15 @@
 import math
 import re
 import time
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import ViewRecord, WorkerRecord
-from streamer.core.api.shapes import OBJECT_SCALES, Shape, Span, parse_objects
 
 NOTHING = "\N{EN DASH}"
 # How the names of shares end, in evidence.
 _SHARES = ("accuracy", "floor", "before", "after", "alike", "differs", "usual")
 _MAX_DECIMALS = 12
-_LISTED = 6
-_PLACED = 3  # more spans than this are only counted
 # Spaces that a browser would drop or merge, and those that only look like a space.
 _HIDDEN_SPACE = re.compile(r"^ +| +$| {2,}")
 _ODD_SPACE = re.compile("[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
@@ -122,38 +117,6 @@ def name(text: str) -> str:
     return _ODD_SPACE.sub("\N{SHOULDERED OPEN BOX}", marked)
 
 
-def answer(label: str, scale: str) -> str:
-    """Spell a label briefly. Tags, spans and boxes are stored as JSON, which is hard to read."""
-    if scale not in OBJECT_SCALES:
-        return name(label)
-    try:
-        shapes = parse_objects(scale, label)
-    except BadEvent:
-        return label
-    if scale == "tags":
-        parts = shapes
-    elif scale == "spans" and len(shapes) <= _PLACED:
-        parts = [shape(span) for span in shapes]
-    else:
-        classes = Counter(each.label for each in shapes).most_common()
-        unnamed = {"spans": "span", "boxes": "box"}[scale]
-        parts = [f"{n:,} {kind}" if kind else counted(n, unnamed) for kind, n in classes]
-    more = f" and {len(parts) - _LISTED:,} more" if len(parts) > _LISTED else ""
-    return ", ".join(parts[:_LISTED]) + more or "nothing"
-
-
-def shape(found: Shape, text: str = "") -> str:
-    """Spell one tag, span or box. A span goes by the words that it covers, if they are given."""
-    if isinstance(found, str):
-        return name(found)
-    if isinstance(found, Span):
-        place = f"“{text}”" if text else f"{found.start}{NOTHING}{found.end}"
-    else:
-        x, y, width, height = map(number, (found.x, found.y, found.width, found.height))
-        place = f"{width} \N{MULTIPLICATION SIGN} {height} at ({x}, {y})"
-    return f"{found.label} {place}".strip()
-
-
 def percent(share: float | None) -> str:
     """Spell a share as a whole percentage. Only all is 100%, and only nothing is 0%."""
     if share is None:
@@ -226,13 +189,10 @@ def with_interval(record: ViewRecord | WorkerRecord) -> str:
     return f"{percent(record.accuracy)} ({low} to {high})"
 
 
-def diagnostics(view: ViewRecord, is_numeric: bool = False) -> list[tuple[str, str, str]]:
-    """Return the title, value and meaning of each measure that fits the view's scale."""
-    right = "answers within the tolerance, " if is_numeric else ""
-    if has_objects := view.precision is not None or view.recall is not None:
-        right = "their labels' mean F1, "
-    rows = [("Accuracy", with_interval(view), f"{right}with its 95% interval")]
-    if has_objects:
+def diagnostics(view: ViewRecord, accuracy_means: str = "") -> list[tuple[str, str, str]]:
+    """Return the title, value and meaning of each measure that the record has."""
+    rows = [("Accuracy", with_interval(view), f"{accuracy_means}with its 95% interval")]
+    if view.precision is not None or view.recall is not None:
         rows.append(("Precision", percent(view.precision), "how much of what they mark is real"))
         rows.append(("Recall", percent(view.recall), "how much of what is real they mark"))
     lean = "a steady lean, which the consensus corrects"

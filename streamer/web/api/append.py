@@ -9,7 +9,8 @@ from anyio.to_thread import run_sync
 from fastapi import HTTPException, Request
 
 from streamer.core.api.events import Event
-from streamer.core.api.fields import BadEvent
+from streamer.core.api.fields import BadEvent, shown
+from streamer.core.api.outputs import WorkerRecord
 from streamer.formats.wire import encode_event
 from streamer.log.base import Log, Positions
 from streamer.store.base import Store
@@ -57,6 +58,13 @@ async def enact(request: Request, *events: Event) -> Receipt:
                 raise HTTPException(409, rejected.reason)
             raise BadEvent(rejected.reason)
     return Receipt(len(events), done)
+
+
+def overtaken(record: WorkerRecord) -> HTTPException:
+    """Return the refusal of a decision that was made without knowing of the worker's latest."""
+    cause = f"the record of {shown(record.worker)} has changed since you opened it"
+    last = "".join(f": {shown(each.by)} decided {each.action}" for each in record.history[-1:])
+    return HTTPException(409, cause + last)
 
 
 def _is_among(start: str | None, events: Sequence[Event]) -> bool:

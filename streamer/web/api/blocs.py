@@ -13,7 +13,7 @@ from streamer.core.api.fields import shown
 from streamer.core.api.outputs import WorkerRecord, WorkerStatus
 from streamer.core.project import Project
 from streamer.web.access import Caller, needs, signer
-from streamer.web.api.append import enact
+from streamer.web.api.append import enact, overtaken
 from streamer.web.api.body import read_struct
 from streamer.web.api.schema import Json, returns, schema_of, takes
 from streamer.web.lookup import BlocName, Copies, ProjectName
@@ -73,6 +73,9 @@ def _overrides(engine: Project, bloc: str, asked: BlocDecision) -> list[Override
         steps = [(record, asked.action) for record in members if _standing(record) != asked.action]
         reason = mark + asked.reason
         nothing = f"is {'banned' if asked.action == 'ban' else 'trusted'} already"
+    for record in engine.workers() if asked.expect else ():
+        if (asked.expect or {}).get(record.worker, record.decisions) != record.decisions:
+            raise overtaken(record)
     if not steps:
         raise HTTPException(409, f"bloc {shown(bloc)} {nothing}")
     said = asked.by, reason, time.time(), asked.message
@@ -87,7 +90,9 @@ def _members(engine: Project, name: str, expected: list[str] | None) -> list[Wor
     if bloc is None:
         raise HTTPException(404, f"project {shown(engine.name)} has no bloc {shown(name)}")
     if expected is not None and set(expected) != set(bloc.members):
-        raise HTTPException(409, f"bloc {shown(name)} has changed since you opened it")
+        raise HTTPException(
+            409, f"the members of bloc {shown(name)} have changed since you opened it"
+        )
     return [record for member in bloc.members if (record := engine.worker(member))]
 
 

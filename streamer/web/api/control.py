@@ -4,15 +4,14 @@ import time
 from typing import Annotated, Any
 
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, Query, Request
 
 from streamer.core.api.events import DEFAULT_PROJECT, DeleteProject, Erase, Override, SetPolicy
-from streamer.core.api.fields import shown
 from streamer.core.api.limits import MAX_EVENT_BYTES
 from streamer.core.api.policy import Policy
 from streamer.formats.wire import decode_event, encode_event
 from streamer.web.access import Caller, needs, signer
-from streamer.web.api.append import enact
+from streamer.web.api.append import enact, overtaken
 from streamer.web.api.body import JSON, decode_json, read_body, read_struct
 from streamer.web.api.schema import Json, returns, schema_of, takes
 from streamer.web.lookup import ProjectName, Service, WorkerName, summary_of, worker_of
@@ -44,7 +43,7 @@ async def override(
     event = Override(worker, asked.action, *said, project=project)
     record = await run_sync(service.store.worker, project, worker)
     if record and asked.expect not in (None, record.decisions):
-        raise HTTPException(409, f"the record of {shown(worker)} has changed since you opened it")
+        raise overtaken(record)
     return Json(await enact(request, event), 202)
 
 

@@ -14,7 +14,7 @@ from streamer.web.lookup import Copies, ItemName, ProjectName, ViewName, summary
 from streamer.web.pages.frame import Rows, Viewer
 from streamer.web.paging import ranked_page
 from streamer.web.questions import detail_of, find_items
-from streamer.web.render import pair_views
+from streamer.web.render import ranked_views
 from streamer.web.replies import ItemOrder
 
 router = APIRouter()
@@ -43,7 +43,7 @@ def items(
         items=found,
         files=["consensus.csv", *grades, *files_for(summary)],
         status=status,
-        q=q or None,
+        q=q.strip() or None,
         order=order,
         descending=descending,
     )
@@ -76,7 +76,7 @@ def ranking(
 ) -> HTMLResponse:
     """One view's ranking, on one scale across its pages."""
     summary = summary_of(screen.store, project)
-    views = pair_views(summary)
+    views = ranked_views(summary)
     shown = next(iter(views), "") if view is None else view
     ranks = copies.read(project, lambda engine: engine.ranking(shown))
     return screen.show(

@@ -7,8 +7,8 @@ from starlette.responses import HTMLResponse
 
 from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.limits import MAX_NAME_CHARS
-from streamer.core.project import Project
 from streamer.store.base import KEPT_REJECTED
+from streamer.web.holds import audits_of
 from streamer.web.lookup import Copies, Cursor, ProjectName, Service, summary_of
 from streamer.web.pages.frame import ROWS, Rows, Viewer, page
 from streamer.web.paging import ranked_page
@@ -32,7 +32,7 @@ def projects(
         None,
         names=names,
         summaries=[*filter(None, map(store.summary, names.rows))],
-        q=q or None,
+        q=q.strip() or None,
         address=str(screen.request.base_url),
     )
 
@@ -54,7 +54,7 @@ def headline(
     request: Request, service: Service, copies: Copies, project: ProjectName = DEFAULT_PROJECT
 ) -> HTMLResponse:
     """The one figure of the overview that needs a copy of the project, and so may come later."""
-    audits = copies.read(project, Project.audit)
+    audits = audits_of(copies, project)
     summary = summary_of(service.store, project)
     return page(request, "headline.html", project, summary, audits=audits)
 

@@ -35,7 +35,7 @@ def workers(
     q: Annotated[str, Query(max_length=MAX_NAME_CHARS)] = "",
 ) -> HTMLResponse:
     """Workers by risk: all, those of one status, or those whose name contains `q`."""
-    store = screen.store
+    store, q = screen.store, q.strip()
     summary = summary_of(store, project)
     only = status if isinstance(status, WorkerStatus) else None
     if q or status == "held":

@@ -1,11 +1,11 @@
 // The dialog in which a person gives a name and a reason. What they type stays until it has counted.
 
-import { call } from "./call.js";
+import { call, showFailure } from "./call.js";
 import { refresh } from "./live.js";
 
 export const NAME = "streamer.by";
 const DRAFT = `streamer.draft ${location.pathname}${location.search}`;
-const CHANGED = "This has changed since you opened it. Close this, and look again; your text is kept.";
+const LOOK_AGAIN = "Close this, and look again; your text is kept.";
 const BEHIND = "The service is behind. Your decision is saved, and takes effect when it catches up.";
 const SLOW_MS = 1500;
 const POLL_MS = 1000;
@@ -26,7 +26,7 @@ function begin(decision) {
   for (const name of ["title", "effect", "submit"]) part(name).textContent = decision[name];
   part("message").hidden = decision.body.action !== "ban";
   const draft = JSON.parse(sessionStorage.getItem(DRAFT)) ?? {};
-  form.elements.by.value = draft.by ?? localStorage.getItem(NAME) ?? "";
+  if (!form.elements.by.readOnly) form.elements.by.value = draft.by ?? sessionStorage.getItem(NAME) ?? "";
   form.elements.reason.value = draft.reason ?? "";
   form.elements.message.value = draft.message ?? "";
   show(decision, "", false);
@@ -34,14 +34,15 @@ function begin(decision) {
   if (form.elements.by.value) form.elements.reason.focus();
 }
 
-// Wait for the worker's next decision, and say whether it is this one.
-async function counted(url, body) {
+// Wait for the worker's next decision, and throw unless it is this one.
+async function confirm(url, body) {
   for (;;) {
     await new Promise((wake) => setTimeout(wake, POLL_MS));
     const record = await fetch(url).then((response) => response.json()).catch(() => ({}));
     if (!(record.decisions > body.expect)) continue;
     const next = record.history.at(body.expect - record.decisions);
-    return next?.by === body.by && next.reason === body.reason;
+    if (next?.by === body.by && next.reason === body.reason) return;
+    throw Object.assign(new Error(`The record has changed since you opened it: ${next?.by ?? "someone"} decided first.`), { status: 409 });
   }
 }
 
@@ -53,22 +54,18 @@ async function send(decision) {
   const slow = setTimeout(show, SLOW_MS, decision, "Waiting for the service…", true);
   try {
     const response = await call("POST", decision.url, body).finally(() => clearTimeout(slow));
-    localStorage.setItem(NAME, by);
+    sessionStorage.setItem(NAME, by);
     if (!(await response.json()).applied) {
       show(decision, BEHIND, true);
       if (!decision.watch) return;
-      if (!(await counted(decision.watch, body))) throw Object.assign(new Error(), { status: 409 });
+      await confirm(decision.watch, body);
     }
     sessionStorage.removeItem(DRAFT);
     if (decision === opened) dialog.close();
   } catch (error) {
-    const changed = error.status === 409 && (decision.watch || decision.body.members);
-    show(decision, changed ? CHANGED : error.message, Boolean(changed));
-    if (!dialog.open) {
-      const failure = document.getElementById("failure");
-      failure.textContent = `“${decision.title}” did not count. ${changed ? "Another decision came first." : error.message}`;
-      failure.hidden = false;
-    }
+    const stale = error.status === 409; // sending the same again cannot help
+    show(decision, stale ? `${error.message} ${LOOK_AGAIN}` : error.message, stale);
+    if (!dialog.open) showFailure(`“${decision.title}” did not count. ${error.message}`);
   }
   refresh();
 }

@@ -1,6 +1,6 @@
-// The entry of every page: signing in and out, and what live.js and decide.js add.
+// The entry of every page: signing in and out, downloads, and what live.js and decide.js add.
 
-import { call, keepKey } from "./call.js";
+import { call, keepKey, showFailure } from "./call.js";
 import "./decide.js";
 import "./live.js";
 
@@ -13,7 +13,7 @@ const forms = {
     const token = form.elements.token.value.trim();
     try {
       if (!/^[!-~]+$/.test(token)) throw new Error("A token has only ASCII characters, and no spaces.");
-      keepKey(await call("POST", "/session", undefined, { Authorization: `Bearer ${token}` }));
+      keepKey(await call("POST", "/session", undefined, { headers: { Authorization: `Bearer ${token}` } }));
       location.reload();
     } catch (error) {
       form.querySelector(".problem").textContent = error.message;
@@ -33,10 +33,26 @@ document.querySelector("[data-sign-out]")?.addEventListener("click", async () =>
     await call("DELETE", "/session");
     location.reload();
   } catch (error) {
-    const failure = document.getElementById("failure");
-    failure.textContent = `You are still signed in. ${error.message}`;
-    failure.hidden = false;
+    showFailure(`You are still signed in. ${error.message}`);
   }
+});
+
+// Left to the browser, a download that is refused would say only that it failed.
+addEventListener("click", async (event) => {
+  const link = event.target.closest("a[download][href^='/']");
+  if (!link) return;
+  event.preventDefault();
+  showFailure("");
+  link.ariaBusy = "true";
+  try {
+    const response = await call("GET", link.href, undefined, { patient: true });
+    const href = URL.createObjectURL(await response.blob());
+    Object.assign(document.createElement("a"), { href, download: link.download }).click();
+    setTimeout(URL.revokeObjectURL, 60_000, href);
+  } catch (error) {
+    showFailure(`${link.download} was not downloaded. ${error.message}`);
+  }
+  link.ariaBusy = null;
 });
 
 // Boxes in pixels take their frame from the picture, and a link that is no picture shows nothing.

@@ -1,9 +1,10 @@
-"""What in a project waits for a person, the most pressing first."""
+"""What a project's first screen says: how good the labels are, and what waits for a person."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from streamer.core.api.outputs import AlertKind, ItemStatus, Summary, WorkerStatus
+from streamer.core.api.review import Accuracy, Audit
 from streamer.web.spelling import twins
 from streamer.web.wording import counted, name
 
@@ -13,6 +14,29 @@ _CROWD_WIDE = {
     AlertKind.CROWD_AGAINST_GOLD: "The crowd and the gold conflict: check both",
     AlertKind.BAN_LIMIT: "The ban limit is reached, so further bans wait for you",
 }
+
+
+class Weakest(NamedTuple):
+    """The view whose labels are least often right."""
+
+    view: str
+    accuracy: float
+    audit: Accuracy | None  # None if the accuracy is only the model's own estimate
+    unmeasured: int  # views for which the audit has no estimate
+
+
+def weakest(summary: Summary, audits: Sequence[Audit]) -> Weakest | None:
+    """Compare every view: by its audit if that has an estimate, or else by its mean confidence."""
+    measured = {each.view: each.overall for each in audits if each.overall.accuracy is not None}
+    found = {
+        view: accuracy
+        for view, own in summary.views.items()
+        if (accuracy := measured[view].accuracy if view in measured else own.confidence) is not None
+    }
+    if not found:
+        return None
+    view = min(found, key=found.__getitem__)
+    return Weakest(view, found[view], measured.get(view), len(found.keys() - measured))
 
 
 class Need(NamedTuple):
