@@ -66,18 +66,20 @@ def note_refused_post(
 ) -> None:
     """List a post whose sender may never look at the answer, under the projects of its events."""
     now = time.time()
+    records = [
+        Rejected(
+            reason=why,
+            partition=POSTS,
+            offset=0,
+            project=name if 0 < len(name) <= MAX_NAME_CHARS and caller.covers(name) else None,
+            value=value[:_KEPT_BYTES].decode(errors="replace") if value else None,
+            time=now,
+            events=events,
+        )
+        for name, why, value, events in (_lost(batch) if batch else [(project, reason, None, 1)])
+    ]
     with suppress(StoreError):  # the sender must still hear the real cause
-        for name, why, value, events in _lost(batch) if batch else [(project, reason, None, 1)]:
-            rejected = Rejected(
-                reason=why,
-                partition=POSTS,
-                offset=0,
-                project=name if 0 < len(name) <= MAX_NAME_CHARS and caller.covers(name) else None,
-                value=value[:_KEPT_BYTES].decode(errors="replace") if value else None,
-                time=now,
-                events=events,
-            )
-            store.note_refused_post(rejected)
+        store.note_refused_post(*records)
 
 
 def _lost(batch: BadBatch) -> Iterator[tuple[str, str, bytes | None, int]]:

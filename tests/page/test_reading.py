@@ -207,7 +207,7 @@ def test_problems_are_counted_grouped_and_paged(api, page):
     assert api.request("POST", "/v1/events", json={"item": "i"}).status_code == 422
     page.goto(api.link("/project"))
     page.get_by_role("link", name="Problems 61").click()
-    expect(page.locator("td.n")).to_have_text(["60", "1"])
+    expect(page.locator("td.n")).to_have_text([*["1"] * 10, "50", "1"])
     expect(page.get_by_text("A post that was refused")).to_be_visible()
     page.get_by_role("link", name="Next").click()
     expect(page.locator("li.wrong")).to_have_count(11)

@@ -108,9 +108,10 @@ def backend_in(folder):
     """The real pipeline on SQLite, in this process."""
     settings = Settings(db=folder / "streamer.db")
     with closing(open_log(settings)) as log, closing(open_store(settings, create=True)) as store:
-        pipeline = Pipeline(log, store, destinations={}, refresh_after_s=0)
+        metrics = Metrics()
+        pipeline = Pipeline(log, store, metrics=metrics, destinations={}, refresh_after_s=0)
         with pipeline.running():
-            yield Backend(log, store, Metrics().render, pipeline.live, pipeline.ready)
+            yield Backend(log, store, metrics.render, pipeline.live, pipeline.ready)
 
 
 @contextmanager

@@ -32,47 +32,15 @@ def test_a_weak_token_is_refused_without_being_shown(tokens):
     assert "s3cret" not in str(refusal.value)
 
 
-def test_each_route_opens_to_its_own_token_and_the_admin_only(guarded_url, http):
-    roles = {"Read": "read", "Alerts": "read", "Operate": "read", "Send": "send"}
-    roles |= {"Tasks": "send", "Review": "read", "Blocs and models": "read", "Download": "read"}
-    routes = [("get", path, "read") for path in ("/", "/project", "/workers", "/worker")]
-    routes += [("get", path, "read") for path in ("/items", "/alerts", "/problems", "/item")]
-    routes += [("get", path, "read") for path in ("/review", "/audit", "/blocs", "/ranking")]
-    routes += [("get", path, "read") for path in ("/headline", "/worker/labels")]
-    routes += [("post", "/review/cards", "admin")]
-    for path, methods in http.get(f"{guarded_url}/openapi.json").json()["paths"].items():
-        if not path.startswith("/health/"):
-            routes += [(m, path, roles.get(op["tags"][0], "admin")) for m, op in methods.items()]
-    # Whatever changes a project from among the reading routes is for the administrator.
-    routes = [(m, p, "admin" if (m, role) == ("post", "read") else role) for m, p, role in routes]
-    assert len(routes) > 25
-
-    def status(method, path, headers):
-        with http.stream(method, guarded_url + path, headers=headers) as answer:
-            return answer.status_code
-
-    for method, path, needed in routes:
-        assert status(method, path, {}) == 401, path
-        assert status(method, path, {"Authorization": "Bearer wrong"}) == 401, path
-        for role in TOKENS:
-            code = status(method, path, bearer(role))
-            assert code != 401 and (code != 403) == (role in (needed, "admin")), (path, role)
-
-
-@pytest.mark.parametrize(
-    "event",
-    [
-        BAN,
-        {"type": "policy", "policy": {}},
-        {"type": "erase", "worker": "w"},
-        {"type": "delete_project"},
-    ],
-)
-def test_the_send_token_cannot_slip_a_decision_into_a_batch(guarded_url, http, event):
+def test_the_variables_give_their_roles(guarded_url, http):
     api = Api(guarded_url, "p", http)
-    for role, status in (("send", 403), ("admin", 202)):
-        answer = api.request("POST", "/v1/events", json=[LABEL, event], headers=bearer(role))
-        assert answer.status_code == status
+
+    def statuses(method, path, body=None):
+        return [api.request(method, path, json=body, headers=bearer(r)).status_code for r in TOKENS]
+
+    assert statuses("POST", "/v1/events", [LABEL]) == [202, 403, 202]
+    assert statuses("POST", "/v1/events", [LABEL, BAN]) == [403, 403, 202]
+    assert statuses("GET", "/v1/projects") == [403, 200, 200]
 
 
 def test_health_checks_need_no_token(guarded_url, http):

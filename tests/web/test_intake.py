@@ -79,10 +79,26 @@ def test_too_many_rows_are_refused_before_they_are_built(start, row, end, media)
 def test_problems_count_refused_posts_and_rejections_by_cause(api):
     assert api.request("GET", "/v1/problems").status_code == 404
     assert api.request("POST", "/v1/events", json=[VOTE, {"item": "a", "label": 1}]).is_error
-    assert api.get("problems")["total"] == 1
+    assert api.get("problems")["total"] == 2
     wrong = [VOTE | {"item": f"i{n}", "label": f"kind {n}"} for n in range(120)]
     api.send([{"type": "policy", "policy": {"classes": ["cat", "dog"]}}, *wrong])
     problems = api.get("problems", limit=5)
-    assert (problems["total"], len(problems["rejected"])) == (121, 5)
-    assert [cause["count"] for cause in problems["causes"]] == [120, 1]
-    assert problems["causes"][1]["reason"] == "worker is missing or empty"
+    assert (problems["total"], len(problems["rejected"])) == (122, 5)
+    assert [cause["count"] for cause in problems["causes"]] == [*[1] * 10, 110, 2]
+    assert problems["causes"][-1]["reason"] == "worker is missing or empty"
+
+
+def test_each_unknown_class_has_its_own_count(api):
+    labels = ["yak"] * 3 + ["emu"] * 2 + ["gnu"]
+    wrong = [VOTE | {"item": f"i{n}", "label": label} for n, label in enumerate(labels)]
+    api.send([{"type": "policy", "policy": {"classes": ["cat", "dog"]}}, *wrong])
+    causes = [(c["reason"].split("'")[1], c["count"]) for c in api.get("problems")["causes"]]
+    assert causes == [("yak", 3), ("emu", 2), ("gnu", 1)]
+
+
+def test_a_refused_post_counts_its_events_under_the_projects_in_its_body(api):
+    one, two = f"{api.project} 1", f"{api.project} 2"
+    body = [VOTE | {"project": one}] * 49 + [{"project": one}] + [VOTE | {"project": two}] * 7
+    assert api.request("POST", "/v1/events", json=body, project=None).status_code == 422
+    assert [api.get("problems", project=name)["total"] for name in (one, two)] == [50, 7]
+    assert api.request("GET", "/v1/problems", project="default").status_code == 404

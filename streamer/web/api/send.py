@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from streamer.core.api.events import (
     DEFAULT_PROJECT,
+    Dropped,
     Event,
     Gold,
     Item,
@@ -28,7 +29,7 @@ router = APIRouter(tags=["Send"], dependencies=[needs("send", "review", any_proj
 
 # Any other event needs the admin role.
 _ROLES: dict[type[Event], Role] = {
-    **dict.fromkeys((Label, Gold, Item, Retract, Refresh), "send"),
+    **dict.fromkeys((Label, Gold, Item, Retract, Refresh, Dropped), "send"),
     Ruling: "review",
 }
 _EVENT = {"anyOf": schema_of(Event)["anyOf"]}
