@@ -1,4 +1,4 @@
-"""`streamer ban`, `unban`, `trust`, `untrust`, `erase` and `delete-project`."""
+"""`streamer ban`, `unban`, `trust`, `untrust`, `retry`, `erase` and `delete-project`."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -98,6 +98,7 @@ COMMANDS = (
     _decision("unban", "unbanned", "Lift a ban, restore the votes and set the evidence aside."),
     _decision("trust", "trusted", "Lift any ban, and never ban this worker automatically."),
     _decision("untrust", "no longer trusted", "Judge this worker like any other again."),
+    _decision("retry", "free to try again", "Let a worker who failed to qualify try again."),
     erase,
     delete_project,
 )

@@ -1,4 +1,4 @@
-"""`streamer review`, `rule`, `gold` and `audit`."""
+"""`streamer review`, `rule`, `reject`, `gold` and `audit`."""
 
 from typing import Annotated
 
@@ -26,12 +26,14 @@ from streamer.cli.remote import (
 from streamer.cli.terminal import err, fail, out, plain
 from streamer.core.api.fields import as_spelled, in_view, shown
 from streamer.core.api.outputs import Summary
-from streamer.core.api.review import AUDIT_REASON, Accuracy, Audit, ReviewItem
+from streamer.core.api.review import Accuracy, Audit, ReviewItem
 from streamer.web.kinds import kind_of
-from streamer.web.replies import GoldAction, GoldStep, ItemDecision, Listing, Receipt
+from streamer.web.replies import GoldAction, GoldStep, ItemDecision, Listing, Receipt, Rejection
 from streamer.web.wording import confidence, counted, number, percent
 
 Replace = Annotated[bool, typer.Option("--replace", help="Even if another expert has ruled on it.")]
+Drawn = Annotated[bool, typer.Option("--audit", help="It is an item that `review --audit` listed.")]
+Random = Annotated[bool, typer.Option("--random", help="It is from a random sample of your own.")]
 LabelArgument = Annotated[
     str | None, typer.Argument(metavar="[LABEL]", help="The right answer; a list as JSON.")
 ]
@@ -70,9 +72,8 @@ def rule(
     by: By = None,
     withdraw: Annotated[bool, typer.Option("--withdraw", help="Take the ruling back.")] = False,
     replace: Replace = False,
-    audit: Annotated[
-        bool, typer.Option("--audit", help="It is an item that `review --audit` listed.")
-    ] = False,
+    audit: Drawn = False,
+    random: Random = False,
     project: ProjectOption = None,
     as_json: AsJson = False,
     url: Url = LOCAL,
@@ -81,10 +82,8 @@ def rule(
     """Give an item its final answer. It stands until a person changes it."""
     if withdraw == bool(label and label.strip()):
         fail("give either the item's label or --withdraw")
-    if audit:
-        reason = f"{AUDIT_REASON}: {reason}" if reason else AUDIT_REASON
     with calling(url, token) as client:
-        decision = ItemDecision(label, reason, replace, by=signer(by))
+        decision = ItemDecision(label, reason, replace, random=random, drawn=audit, by=signer(by))
         where = {"project": choose(client, project), "item": item, "view": view}
         own = client.call("GET", "project", Summary, project=where["project"]).views.get(view)
         receipt = client.call("POST", "rulings", Receipt, decision, **where)
@@ -94,6 +93,32 @@ def rule(
             err.print(plain(f"warning: nobody has given the class {shown(label)} before", "yellow"))
     done = "has no ruling now" if withdraw else f"is ruled {label}"
     print_receipt(receipt, f"{item}{in_view(view)} {done}.", as_json)
+
+
+def reject(
+    item: ItemArgument,
+    workers: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[WORKER]...", help="By default, those behind the item's answer."),
+    ] = None,
+    view: ViewOption = "",
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="The worker may be shown it.")] = "",
+    by: By = None,
+    withdraw: Annotated[bool, typer.Option("--withdraw", help="Take it back.")] = False,
+    audit: Drawn = False,
+    random: Random = False,
+    project: ProjectOption = None,
+    as_json: AsJson = False,
+    url: Url = LOCAL,
+    token: Token = None,
+) -> None:
+    """Say that an item's label is wrong, so that it is handed out again."""
+    with calling(url, token) as client:
+        body = Rejection(workers or None, reason, random, audit, withdraw, by=signer(by))
+        where = {"project": choose(client, project), "item": item, "view": view}
+        receipt = client.call("POST", "rejections", Receipt, body, **where)
+    done = f"{'Restored' if withdraw else 'Rejected'} {counted(receipt.accepted, 'label')}"
+    print_receipt(receipt, f"{done} on {item}{in_view(view)}.", as_json)
 
 
 def gold(
@@ -149,4 +174,4 @@ def _accuracy(part: Accuracy) -> tuple[str, ...]:
     return number(part.items), number(part.sampled), number(part.right), interval
 
 
-COMMANDS = (review, rule, gold, audit)
+COMMANDS = (review, rule, reject, gold, audit)

@@ -22,6 +22,12 @@ def detail_of(copies: Inspector, project: str, item: str, view: str = "") -> Ite
     raise HTTPException(404, f"project {shown(project)} has no item {shown(item)}{in_view(view)}")
 
 
+def backers_of(detail: ItemDetail) -> list[str]:
+    """Return the workers whose labels make an item's answer."""
+    counted = [vote for vote in detail.votes if vote.counted]
+    return [vote.worker for vote in [v for v in counted if v.agrees is not False] or counted]
+
+
 def votes_of(
     copies: Inspector,
     project: str,
@@ -39,8 +45,11 @@ def votes_of(
         worker_of(copies.store, project, worker)
     elif not votes and item is not None:
         detail_of(copies, project, item, view or "")
-    key = attrgetter("agrees", "item", "view", "worker")
-    return sorted_page(votes, key, tuple[bool, str, str, str], window)
+    return sorted_page(votes, _vote_order, tuple[bool, str, str, str], window)
+
+
+def _vote_order(vote: Vote) -> tuple[bool, str, str, str]:
+    return vote.agrees is not False, vote.item, vote.view, vote.worker
 
 
 def find_items(

@@ -37,6 +37,12 @@ class Receipt(Struct, frozen=True):
     applied: bool
 
 
+class Removal(Receipt, frozen=True):
+    """The receipt for an erasure or a deletion."""
+
+    remains: str = ""  # what outlives it, as a sentence; empty if nothing does
+
+
 class WebhookReceipt(Struct, frozen=True):
     """What became of a webhook call. Results such as spans and boxes are counted by type."""
 
@@ -97,6 +103,17 @@ class ItemDecision(_Signed, frozen=True):
     replace: bool = False  # another expert's ruling, whatever it is
     expect: str | None = None  # the ruling as it was read, or "" for none; only that is replaced
     random: bool = False  # the item was picked without regard to its labels
+    drawn: bool = False  # and it came from streamer's own sample
+
+
+class Rejection(_Signed, frozen=True):
+    """A reviewer's word that labels are wrong, without the right one."""
+
+    workers: Annotated[list[str], Meta(min_length=1, max_length=1_000)] | None = None
+    reason: str = ""  # the worker may be shown it
+    random: bool = False  # these two are as in a ruling
+    drawn: bool = False
+    withdraw: bool = False
 
 
 class GoldStep(_Signed, frozen=True):

@@ -123,6 +123,6 @@ def _differences(engine: Project, records: Sequence[WorkerRecord]) -> dict[str, 
     """Return some labels against the consensus, for each worker who may appeal."""
     accused = (record.worker for record in records if record.status == "banned" or record.held)
     return {
-        name: list(islice((v for v in engine.votes(worker=name) if not v.agrees), MAX_VOTES))
+        name: list(islice((v for v in engine.votes(worker=name) if v.agrees is False), MAX_VOTES))
         for name in accused
     }

@@ -36,6 +36,9 @@ KINDS = {
     "crowd_against_gold": "Crowd against gold",
     "budget": "Budget",
     "decision": "Ban by a person",
+    "not_qualified": "Not qualified",
+    "old_guideline": "Old guideline",
+    "subjective": "A matter of opinion",
 }
 
 ACTIONS = {
@@ -44,6 +47,8 @@ ACTIONS = {
     "unban": "Unban",
     "trust": "Trust",
     "untrust": "Trust removed",
+    "undo": "Undone",
+    "retry": "Another try",
 }
 
 DOUBTS = {
@@ -80,6 +85,8 @@ HOLDS = {
     "crowd_drift": "the whole crowd's accuracy has dropped",
     "bloc": "no known answer shows yet which bloc is right",
     "model": "only a person may ban a model",
+    "differs": "they differ from the others, but nothing shows that they ignore the items",
+    "small_panel": "among so few raters, another ban waits for a person",
 }
 
 

@@ -5,6 +5,7 @@ import threading
 
 import httpx
 import pytest
+from fastapi.routing import iter_route_contexts
 
 from streamer.formats.exports import FILES
 from streamer.web.access import KEY_HEADER
@@ -57,6 +58,7 @@ RULES = {
     "POST /v1/review/take": REVIEW,
     "POST /v1/review/undo": REVIEW,
     "POST /v1/rulings": REVIEW,
+    "POST /v1/rejections": REVIEW,
     "POST /v1/gold": REVIEW,
     "POST /v1/overrides": ADMIN,
     "POST /v1/blocs/overrides": ADMIN,
@@ -126,16 +128,13 @@ def ask(http, url, route, headers, **query):
         return answer.status_code, "" if is_endless else answer.read().decode()
 
 
-def routes_of(routes):
-    for route in routes:
-        yield from (f"{m} {route.path}" for m in getattr(route, "methods", ()) or () if m != "HEAD")
-
-
 def test_every_route_has_a_rule():
     class Unused:
         store = None
 
-    assert set(routes_of(create_app(Unused(), WebSettings()).routes)) == set(RULES)
+    routes = iter_route_contexts(create_app(Unused(), WebSettings()).routes)
+    found = {f"{method} {route.path}" for route in routes for method in route.methods or ()}
+    assert {route for route in found if not route.startswith("HEAD")} == set(RULES)
 
 
 @pytest.mark.parametrize("route", RULES)
@@ -192,6 +191,9 @@ def test_lists_over_projects_hold_the_tokens_own(team, http):
         ({"type": "dropped", "reason": "A bad row."}, SEND),
         ({"type": "refresh"}, SEND),
         ({"type": "ruling", "item": "i", "label": "cat"}, REVIEW),
+        ({"type": "reject", "item": "i", "worker": "w"}, REVIEW),
+        ({"type": "guideline", "version": "2"}, ADMIN),
+        ({"type": "policy_update", "changes": {}}, ADMIN),
         ({"type": "prior", "worker": "w", "accuracy": 0.9, "labels": 9}, ADMIN),
         ({"type": "override", "worker": "w", "action": "ban", "by": "a", "reason": "b"}, ADMIN),
         ({"type": "policy", "policy": {}}, ADMIN),

@@ -32,7 +32,7 @@ async def override(
     worker: WorkerName,
     project: ProjectName = DEFAULT_PROJECT,
 ) -> Json:
-    """Ban, unban, trust or untrust a worker.
+    """Ban, unban, trust or untrust a worker, undo that, or let them retry the qualification.
 
     An unban restores the worker's votes and sets the old evidence aside. A trusted worker is never
     banned by streamer. Who decided and why is kept in the worker's history, and a banned worker is

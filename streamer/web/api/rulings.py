@@ -2,28 +2,29 @@
 
 import time
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import anyio
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, HTTPException, Request
 from msgspec.structs import replace
 
-from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Ruling
-from streamer.core.api.fields import in_view, shown
+from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Reject, Ruling
+from streamer.core.api.fields import in_view, label_of, shown
 from streamer.core.api.outputs import ItemDetail
 from streamer.web.access import SESSION_S, Caller, allow, needs, signer
 from streamer.web.api.append import enact
 from streamer.web.api.body import read_struct
 from streamer.web.api.schema import Json, returns, schema_of, takes
-from streamer.web.holds import HOLD_S, hold, holds
+from streamer.web.holds import hold, holds
 from streamer.web.lookup import Copies, ItemName, ProjectName, ViewName
-from streamer.web.questions import detail_of
-from streamer.web.replies import GoldStep, ItemDecision, Receipt, Undo
+from streamer.web.questions import backers_of, detail_of
+from streamer.web.replies import GoldStep, ItemDecision, Receipt, Rejection, Undo
 
 router = APIRouter(tags=["Review"], dependencies=[needs("review")], responses=returns(Receipt, 202))
 
 _PATIENCE_S = 2.0  # for another expert's decision on the same item to show
+_BEHIND_S = 60.0  # how long an item stays held for a decision that still waits in the log
 
 
 class _Target:
@@ -44,7 +45,7 @@ class _Target:
         """Enact what `events_for` makes of the item as it stands, one expert at a time."""
         mine = self._copies.store, ("ruling", self.project, self.item, self.view), by
         deadline = time.monotonic() + _PATIENCE_S
-        while not await run_sync(hold, *mine, HOLD_S):
+        while not await run_sync(hold, *mine, _BEHIND_S):
             if time.monotonic() > deadline:
                 raise HTTPException(409, f"another expert is ruling on {shown(self.item)} just now")
             await anyio.sleep(0.05)
@@ -57,16 +58,18 @@ class _Target:
                 await run_sync(hold, *mine, 0)
         return Json(receipt, 202)
 
-    def ruling(self, found: ItemDetail, label: object, by: str, reason: str) -> Ruling:
+    def ruling(self, found: ItemDetail, label: Any, by: str, reason: str, **more: bool) -> Ruling:
         """Return a ruling in place of the one that stands, which `by` may later put back."""
         if found.ruling and found.ruling.by != by:
             hold(self._copies.store, self._replaced(found.ruling, by), by, SESSION_S)
-        said = by, reason, time.time()
-        return Ruling(self.item, label, self.view, *said, project=self.project)  # type: ignore[arg-type]
+        said, seen = (by, reason, time.time()), found.ruling.label if found.ruling else ""
+        return Ruling(self.item, label, self.view, *said, **more, expect=seen, project=self.project)
 
-    def gold(self, label: object) -> Gold:
-        """Return the event that sets the item's gold."""
-        return Gold(self.item, label, self.view, project=self.project)  # type: ignore[arg-type]
+    def gold(self, found: ItemDetail, label: Any, by: str) -> Gold:
+        """Return the event that changes the item's gold from what it is."""
+        return Gold(
+            self.item, label, self.view, by=by, expect=found.gold or "", project=self.project
+        )
 
     def was_replaced(self, ruling: Ruling, by: str) -> bool:
         """Say whether this very ruling stood until `by` replaced it."""
@@ -94,7 +97,8 @@ async def rule(request: Request, caller: Caller, target: Target) -> Json:
 
     def events_for(found: ItemDetail) -> list[Event]:
         _check_standing(found, by, asked.replace, asked.expect)
-        return [target.ruling(found, asked.label, by, asked.reason)]
+        picked = {"random": asked.random, "drawn": asked.drawn}
+        return [target.ruling(found, asked.label, by, asked.reason, **picked)]
 
     return await target.decide(by, events_for)
 
@@ -114,7 +118,7 @@ async def decide_gold(request: Request, caller: Caller, target: Target) -> Json:
     by = signer(caller, step.by)
     if step.action in ("promote", "withdraw"):
         allow(caller, "admin")
-    if step.action == "correct" and target.gold(step.label).label is None:
+    if step.action == "correct" and label_of("label", step.label) is None:
         raise HTTPException(422, "a correction needs the right label")
 
     def events_for(found: ItemDetail) -> list[Event]:
@@ -122,16 +126,54 @@ async def decide_gold(request: Request, caller: Caller, target: Target) -> Json:
             if found.ruling is None:
                 raise HTTPException(409, f"item {_place(found)} has no ruling")
             _check_standing(found, by, True, step.expect)
-            return [target.gold(found.ruling.label)]
+            return [target.gold(found, found.ruling.label, by)]
         if found.gold is None:
             raise HTTPException(409, f"item {_place(found)} is not gold")
         _check_standing(found, by, step.replace or step.action == "withdraw", step.expect)
         if step.expect_gold not in (None, found.gold) and not _is_own(found, by):
             raise HTTPException(409, f"the gold of {_place(found)} is {shown(found.gold)} now")
         if step.action == "withdraw":
-            return [target.gold(None)]
-        gold = target.gold(found.gold if step.action == "confirm" else step.label)
+            return [target.gold(found, None, by)]
+        gold = target.gold(found, found.gold if step.action == "confirm" else step.label, by)
         return [gold, target.ruling(found, gold.label, by, step.reason or f"gold {step.action}ed")]
+
+    return await target.decide(by, events_for)
+
+
+@router.post(
+    "/rejections",
+    status_code=202,
+    openapi_extra=takes(schema_of(Rejection), {"by": "review team", "reason": "Not a cat."}),
+)
+async def reject(request: Request, caller: Caller, target: Target) -> Json:
+    """Reject labels, so that the item is handed out again, or withdraw your own rejections.
+
+    Without `workers`, it is the labels behind the item's answer. 409 if another expert has ruled on
+    the item, or has rejected one of those labels.
+    """
+    asked = await read_struct(request, Rejection)
+    by = signer(caller, asked.by)
+
+    def events_for(found: ItemDetail) -> list[Event]:
+        rejected = {each.worker: each.by for each in found.rejections}
+        own = [worker for worker, reviewer in rejected.items() if reviewer == by]
+        workers = list(
+            dict.fromkeys(asked.workers or (own if asked.withdraw else backers_of(found)))
+        )
+        if found.ruling and not asked.withdraw:
+            raise _conflict(found)
+        if not workers:
+            nothing = "no rejection of yours" if asked.withdraw else "no label to reject"
+            raise HTTPException(409, f"item {_place(found)} has {nothing}")
+        voters = {vote.worker for vote in found.votes}
+        for worker in workers:
+            whose = f"label by {shown(worker)} on {_place(found)}"
+            if worker not in voters:
+                raise HTTPException(404, f"there is no {whose}")
+            if rejected.get(worker, by) != by:
+                raise HTTPException(409, f"{shown(rejected[worker])} has rejected the {whose}")
+        said = by, asked.reason, asked.random, asked.drawn, time.time(), asked.withdraw
+        return [Reject(found.item, w, found.view, *said, project=target.project) for w in workers]
 
     return await target.decide(by, events_for)
 
@@ -155,11 +197,14 @@ async def undo(request: Request, caller: Caller, target: Target) -> Json:
             raise _conflict(found)
         if earlier and earlier.by != by and not target.was_replaced(earlier, by):
             raise HTTPException(409, f"that is not the ruling that you replaced on {_place(found)}")
-        where = {"item": target.item, "view": target.view, "project": target.project}
-        back = replace(earlier, **where) if earlier else target.ruling(found, None, by, "")
+        back = target.ruling(found, None, by, "")
+        if earlier:
+            given = back.expect if _is_own(found, by) else asked.label
+            where: dict[str, Any] = {"item": back.item, "view": back.view, "project": back.project}
+            back = replace(earlier, expect=given, **where)
         if asked.gold is None or found.gold is None:
             return [back]
-        return [target.gold(asked.gold), back]
+        return [target.gold(found, asked.gold, by), back]
 
     return await target.decide(by, events_for)
 

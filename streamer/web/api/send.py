@@ -13,6 +13,7 @@ from streamer.core.api.events import (
     Item,
     Label,
     Refresh,
+    Reject,
     Retract,
     Ruling,
 )
@@ -30,7 +31,7 @@ router = APIRouter(tags=["Send"], dependencies=[needs("send", "review", any_proj
 # Any other event needs the admin role.
 _ROLES: dict[type[Event], Role] = {
     **dict.fromkeys((Label, Gold, Item, Retract, Refresh, Dropped), "send"),
-    Ruling: "review",
+    **dict.fromkeys((Ruling, Reject), "review"),
 }
 _EVENT = {"anyOf": schema_of(Event)["anyOf"]}
 _BATCH = {"anyOf": [*_EVENT["anyOf"], {"type": "array", "items": _EVENT}]}
@@ -67,7 +68,7 @@ async def send_events(
         allow(caller, _ROLES.get(kind, "admin"))
     for name in projects:
         allow_project(caller, name, reading=False)
-    if caller.name and caller.may("review"):
+    if caller.name:
         events = [_signed(event, caller) for event in events]
     await in_writer(request, lambda: expect_labels(service.store, events))
     positions = await append(request, events)

@@ -20,6 +20,7 @@ from streamer.web.kinds import kind_of
 from streamer.web.kinds.base import Kind, Option, in_force
 from streamer.web.lookup import Copies, ItemName, ProjectName, Service, ViewName, summary_of
 from streamer.web.pages.frame import ROWS, Viewer, page
+from streamer.web.questions import backers_of
 
 CARDS = 6  # held for one expert at a time
 
@@ -66,7 +67,8 @@ class Card(NamedTuple):
             "key": [detail.item, detail.view],
             "answer": None if self.blind else in_force(detail),
             "pick": self.kind.pick,
-            "random": self.doubt is Doubt.AUDIT,
+            "drawn": self.doubt is Doubt.AUDIT,
+            "backers": [] if self.blind or detail.ruling or detail.gold else backers_of(detail),
             "ruling": to_builtins(detail.ruling),
             "gold": detail.gold,
             "keys": self.keys if self.keeps_keys else {},

@@ -45,20 +45,28 @@ function draw() {
   shown = card;
   action("undo").disabled = !done.length;
   action("skip").disabled = !card;
+  action("reject").disabled = !card || !about(card).backers.length;
   action("next").disabled = !card || (about(card).answer === null && about(card).pick === "one");
-  const ruled = done.filter(({ request }) => request).length;
+  const rejected = done.filter(({ request }) => request?.[0] === "rejections").length;
+  const skipped = done.filter(({ request }) => !request).length;
+  const counts = `${done.length - rejected - skipped} ruled, ${rejected ? `${rejected} rejected, ` : ""}${skipped} skipped`;
   const state = unsent ? "saving…" : behind ? "saved; the service is behind" : "saved";
-  element("tally").textContent = `${ruled} ruled, ${done.length - ruled} skipped${ruled || unsent ? ` · ${state}` : ""}`;
+  element("tally").textContent = done.length > skipped || unsent ? `${counts} · ${state}` : counts;
 }
 
 // The request that gives an item this answer, and the one that takes it back.
 function ruling(card, label, said) {
-  const { gold, random, ruling: earlier } = about(card);
+  const { gold, drawn, ruling: earlier } = about(card);
   const expect = earlier?.label ?? "";
   const undoing = ["review/undo", { by: said.by, label, ruling: earlier, gold }];
-  if (gold === null) return { request: ["rulings", { ...said, label, expect, random }], undoing };
+  if (gold === null) return { request: ["rulings", { ...said, label, expect, drawn }], undoing };
   const step = label === gold ? { action: "confirm" } : { action: "correct", label };
   return { request: ["gold", { ...said, ...step, expect, expect_gold: gold }], undoing };
+}
+
+function rejection(card, said) {
+  const { backers: workers, drawn } = about(card);
+  return { request: ["rejections", { ...said, workers, drawn }], undoing: ["rejections", { by: said.by, workers, withdraw: true }] };
 }
 
 function send(step, [path, body], failed) {
@@ -110,6 +118,14 @@ function decide(requests) {
 
 const rule = (label) => decide((card, said) => ruling(card, label, said));
 
+// The worker is shown why, so the first press asks for a reason unless a note is typed.
+function reject() {
+  const note = field("[data-note]");
+  if (note.value.trim()) return decide(rejection);
+  Object.assign(note, { placeholder: "Why is it rejected? Enter rejects it, Escape does not" }).dataset.rejecting = "true";
+  note.focus();
+}
+
 function undo() {
   const step = done.pop();
   complain("");
@@ -140,7 +156,7 @@ desk.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-act], [data-label]");
   if (!button) return;
   button.blur(); // or Enter would press it again
-  if (button.dataset.act) ({ undo, skip, next: accept, anyway: takeAnyway })[button.dataset.act]();
+  if (button.dataset.act) ({ undo, skip, reject, next: accept, anyway: takeAnyway })[button.dataset.act]();
   else if (button.ariaPressed) button.ariaPressed = String(button.ariaPressed === "false");
   else rule(JSON.parse(button.dataset.label));
 });
@@ -167,6 +183,9 @@ addEventListener("keydown", (event) => {
   } else if (target.matches("input")) {
     if (key !== "escape" && (key !== "Enter" || target.form)) return;
     target.blur();
+    if (target.dataset.rejecting && key === "Enter") return decide(rejection);
+    if (target.dataset.rejecting) target.placeholder = target.ariaLabel;
+    delete target.dataset.rejecting;
     return focusNumber();
   } else if (key === "Enter" && target.matches("a, button, summary, audio")) return;
   const button = desk.querySelector(`[data-key="${CSS.escape(key)}"]`);
