@@ -18,9 +18,9 @@ from streamer.cli.remote import (
     choose,
     print_json,
     print_receipt,
-    print_table,
     signer,
 )
+from streamer.cli.tables import print_table
 from streamer.cli.terminal import out, plain
 from streamer.core.api.blocs import Bloc, ModelReport
 from streamer.core.api.fields import in_view

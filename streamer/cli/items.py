@@ -14,10 +14,10 @@ from streamer.cli.remote import (
     calling,
     choose,
     print_json,
-    print_table,
     row_limit,
     status_text,
 )
+from streamer.cli.tables import print_table
 from streamer.cli.terminal import plain
 from streamer.core.api.outputs import Consensus, ItemStatus
 from streamer.web.replies import ItemOrder, Listing

@@ -9,8 +9,8 @@ from streamer.cli.remote import (
     calling,
     choose,
     print_json,
-    print_table,
 )
+from streamer.cli.tables import print_table
 from streamer.cli.terminal import out, plain
 from streamer.core.api.outputs import ItemStatus, Summary, WorkerStatus
 from streamer.store.base import POSTS, Rejected

@@ -2,14 +2,12 @@
 
 import getpass
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import typer
-from rich.console import JustifyMethod
-from rich.table import Table
 from rich.text import Text
 
 from streamer.cli.terminal import fail, out, plain
@@ -129,18 +127,3 @@ def print_receipt(receipt: Receipt, done: str, as_json: bool) -> None:
 def status_text(status: str) -> Text:
     """Return a status in its colour."""
     return plain(status, _STYLES.get(status, ""))
-
-
-def print_table(columns: str, rows: Iterable[Iterable[object]], total: int | None = None) -> None:
-    """Print rows under comma-separated titles; a title that starts with ">" is right-aligned."""
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for title in columns.split(","):
-        justify: JustifyMethod = "right" if title.startswith(">") else "left"
-        table.add_column(title.lstrip(">"), justify=justify, overflow="fold")
-    for row in rows:
-        table.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
-    out.print(table if table.row_count else "None.")
-    if total is not None and total > table.row_count:
-        out.print(
-            f"The first {table.row_count:,} of {total:,}; see more with --limit.", style="dim"
-        )

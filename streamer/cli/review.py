@@ -19,10 +19,10 @@ from streamer.cli.remote import (
     choose,
     print_json,
     print_receipt,
-    print_table,
     row_limit,
     signer,
 )
+from streamer.cli.tables import print_table
 from streamer.cli.terminal import err, fail, out, plain
 from streamer.core.api.fields import as_spelled, in_view, shown
 from streamer.core.api.outputs import Summary

@@ -16,10 +16,10 @@ from streamer.cli.remote import (
     calling,
     choose,
     print_json,
-    print_table,
     row_limit,
     status_text,
 )
+from streamer.cli.tables import print_table
 from streamer.cli.terminal import out, plain
 from streamer.core.api.outputs import Summary, WorkerRecord, WorkerStatus
 from streamer.web.kinds import kind_of

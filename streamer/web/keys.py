@@ -8,12 +8,13 @@ KEYS = "1234567890abcdefghijklmnopqtvwxyz"  # R rejects, S skips and U undoes
 def keys_for(labels: Sequence[str], earlier: Mapping[str, str]) -> dict[str, str]:
     """Return each label's key, for as many as there are keys.
 
-    A label that is a key has that key. Another keeps its `earlier` one, so that a new class moves
-    no other. Among numbers a digit never stands for anything but itself.
+    A digit is its own key, and so is a letter if every label is a key. Another label keeps its
+    `earlier` key, so that a new class moves no other. Among numbers no digit stands for another.
     """
     free = dict.fromkeys(KEYS)
-    keys = {label: label.lower() for label in labels if label.lower() in free}
-    keys = {label: key for key, label in {key: label for label, key in keys.items()}.items()}
+    keys = {label: label for label in labels if label in free}
+    if len(keys) < len(labels):
+        keys = {label: label for label in keys if label.isdigit()}
     digits = "0123456789" if any(map(_is_number, labels)) else ""
     for key in (*keys.values(), *digits):
         free.pop(key, None)

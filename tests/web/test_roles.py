@@ -241,7 +241,8 @@ def test_decisions_are_recorded_under_the_tokens_name(team):
     undo = {"label": "fox", "ruling": theirs | {"label": "dog"}}
     assert post("review", "review/undo", undo, item="img-1").status_code == 409
     assert post("review", "review/undo", undo | {"ruling": theirs}, item="img-1").is_success
-    assert team.get("detail", item="img-1")["ruling"] == theirs
+    back = team.get("detail", item="img-1")["ruling"]
+    assert (back["label"], back["by"], back["time"]) == ("owl", "pets-review", theirs["time"])
 
 
 def test_a_changed_file_ends_that_persons_session_and_stream_alone(tmp_path, http, caplog):

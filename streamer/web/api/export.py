@@ -32,20 +32,6 @@ TableName = Annotated[Literal[tuple(SHEETS)], Query(description="Which table.")]
 
 _IN_MEMORY_BYTES, _CHUNK_BYTES = 8 << 20, 1 << 16
 _STORED = ("consensus", "workers", "overall")  # the others are made from a copy of the project
-_ABOUT = {
-    "votes.csv": "Every vote, beside the consensus.",
-    "pay.csv": "For each worker, the labels given, counted and agreeing, and the tasks done.",
-    "review.csv": "The review queue. Fill in its `ruling` column, and send it back as rulings.",
-    "audit.csv": "A random sample of finished items, to be filled in like the review queue.",
-    "blocs.csv": "The groups of workers who count as one source.",
-    "models.csv": "Each model's accuracy, and how it compares with people.",
-    "soft_labels.csv": "The chance of each class, tag or object on each item.",
-    "ranking.csv": "The members of pairs, best first; 404 without a view of pairs.",
-    "preferences.jsonl": "Each pair's chosen and rejected member; 404 without a view of pairs.",
-    "coco.json": "The consensus of boxes as COCO; 404 without a view of boxes.",
-    "label-studio.json": "The consensus of tags, spans, boxes and pairs as Label Studio's tasks.",
-    "label-studio.xml": "The labelling interface for those tasks.",
-}
 
 
 class Csv(StreamingResponse):
@@ -128,7 +114,11 @@ def _add_route(name: str) -> None:
 
     word = "export_" + name.translate({ord("."): "_", ord("-"): "_"})
     router.get(
-        f"/{name}", name=word, description=_ABOUT[name], response_class=response, status_code=200
+        f"/{name}",
+        name=word,
+        description=getattr(FILES[name], "about", name),
+        response_class=response,
+        status_code=200,
     )(download)
 
 

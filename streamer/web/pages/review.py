@@ -168,7 +168,10 @@ def _card(
     classes = view.classes if (view := summary.views.get(detail.view)) else declared
     options = kind.options(detail, classes)
     has_all = kind.has_classes and len(classes) <= len(KEYS)
-    keys = keys_for([option.label for option in options], earlier_keys if has_all else {})
+    labels = [option.label for option in options]
+    keys = dict(zip(labels, KEYS, strict=False))
+    if kind.has_classes:
+        keys = keys_for(labels, earlier_keys if has_all else {})
     may_type = bool(kind.field_title) and not (has_all and declared)
     doubt, why = (row.doubt, row.reason) if row else (None, detail.why)
     # A lone label is there to be accepted or rejected, so it is shown.
