@@ -116,7 +116,7 @@ def _add_route(name: str) -> None:
     router.get(
         f"/{name}",
         name=word,
-        description=getattr(FILES[name], "about", name),
+        description=FILES[name].about,
         response_class=response,
         status_code=200,
     )(download)
