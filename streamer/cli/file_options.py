@@ -14,7 +14,7 @@ from streamer.core.api.events import Refresh
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.policy import Policy, Scale, parse_policy
 from streamer.formats.policy_file import read_policy
-from streamer.formats.reading import BadFile, DateOrder, DecimalMark, Options, RowsAre
+from streamer.formats.reading import BadFile, DateOrder, DecimalMark, Options, RowsAre, Side
 
 Files = Annotated[
     list[str],
@@ -46,23 +46,28 @@ _POLICY: dict[str, tuple[Any, str | None, str]] = {
     "scale": (Scale | None, None, "What the labels are. Nominal by default."),
     "classes": (str | None, "A,B,...", "The only classes allowed, in their order."),
     "method": (str | None, "NAME", "How the consensus is refitted."),
+    "subjective": (bool, None, "There is no true answer: report what people think."),
     "shadow": (bool, None, "Report bans without making them."),
 }
 _READING: dict[str, tuple[Any, str | None, str]] = {
     "project": (str | None, "NAME", "The project; rows that name another are left out."),
     "item": (str | None, "COLUMN", "The item's column."),
-    "worker": (str | None, "COLUMN", "The worker's column."),
+    "worker": (str | None, "COLUMN", "The worker's column; '' if each file is one worker's."),
     "label": (_Names, "COLUMN", "The answer's column. Repeat it for several views."),
     "view": (str | None, "COLUMN", "The question's column; '' for none."),
     "time": (str | None, "COLUMN", "The column of when the label was given; '' for none."),
     "seconds": (str | None, "COLUMN", "The column of time on task; '' for none."),
     "topic": (str | None, "COLUMN", "The topic's column; '' for none."),
+    "system": (str | None, "COLUMN", "The column of what produced the rated thing; '' for none."),
+    "team": (str | None, "COLUMN", "The column of the worker's team or vendor; '' for none."),
     "left": (str | None, "COLUMN", "The column of a pair's first member."),
     "right": (str | None, "COLUMN", "The column of a pair's second member."),
+    "graded": (Side | None, None, "A pair's label is -3 to 3, and positive prefers this side."),
+    "revisions": (bool, None, "Let any number of labels replace their workers' earlier ones."),
     "wide": (bool, None, "One column a worker: those that are alike, or named with --label."),
     "rows": (RowsAre | None, None, "What the rows of a wide table are."),
     "no_header": (bool, None, "The first row is data. The columns are called 1, 2 and so on."),
-    "ignore": (_Names, "COLUMN", "A table's column that is to play no role. Repeatable."),
+    "ignore": (_Names, "COLUMN", "A column or a key that is to play no role. Repeatable."),
     "sheet": (_Names, "NAME", "A workbook's sheet, if not all hold labels. Repeatable."),
     "split": (str | None, "MARK", "What joins several choices in a cell; '' for nothing."),
     "no_ground_truth": (bool, None, "Do not take Label Studio's ground truth as gold."),

@@ -1,23 +1,24 @@
 """Answers that a platform gives as JSON, and the scales that they call for."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from streamer.core.api.fields import NOTHING, BadEvent, label_of, shown
+from streamer.core.api.fields import NOTHING, BadEvent, as_one_class, label_of, shown
 from streamer.core.api.limits import MAX_VIEWS
 from streamer.core.api.policy import Scale
-from streamer.formats.cells import Values
+from streamer.formats.cells import Values, ranking_of
+from streamer.formats.objects import KEYS, objects_in, scale_shown
 from streamer.formats.reading import BadFile, Reader, listed
 
-_KEYS: dict[Scale, set[str]] = {"spans": {"start", "end"}, "boxes": {"x", "y", "width", "height"}}
+_FORM_LISTS: dict[str, Scale] = {"boundingBoxes": "boxes", "entities": "spans", "labels": "tags"}
+FORM_SIZE = "inputImageProperties"
 
 
 class Answers:
-    """Tells its reader of each view that holds sets. `chosen` narrows it to some views."""
+    """Tells its reader of each view that holds lists. `chosen` narrows it to some views."""
 
     def __init__(self, reader: Reader, values: Values, chosen: tuple[str, ...]) -> None:
-        self.left_out = reader.left_out
-        self._scales, self._values, self.chosen = reader.scales, values, chosen
+        self._notes, self._scales, self._values = reader.notes, reader.scales, values
+        self.chosen = chosen
         self._views: dict[str, None] = {}
 
     def is_wanted(self, view: str) -> bool:
@@ -32,35 +33,67 @@ class Answers:
             found = listed(self._views)
             raise BadFile(f"{file} has no question {self.chosen[0]!r} for --label (found: {found})")
 
-    def any(self, value: Any, view: str) -> str | None:
+    def any(self, value: Any, view: str, text: str = "") -> str | None:
         """Return an answer of whatever kind it shows. One list of several choices means tags."""
+        if not isinstance(value, list | dict) or self._values.policy.scale_of(view) == "ranking":
+            return self._values.of_json(value, view)
         if isinstance(value, dict):
             value = [value]
-        if not isinstance(value, list):
-            return self._values.of_json(value, view)
         if not value:
             return NOTHING
-        if isinstance(first := value[0], dict):
-            for scale, keys in _KEYS.items():
-                if keys <= first.keys():
-                    return self.objects(value, view, scale)
-            self.left_out[f"answers in {view}, which are of no kind that streamer has"] += 1
+        if isinstance(value[0], dict):
+            if scale := scale_shown(value):
+                known = [one for one in value if scale_shown([one])]
+                self._leave_out(f"marks in {view} that are not {scale}", len(value) - len(known))
+                return self.listed(known, view, scale, text)
+            self._leave_out(f"answers in {view}, which are of no kind that streamer has")
             return None
         if len(value) > 1:
-            return self.objects(value, view, "tags")
+            return self.listed(value, view, "tags")
         return self._values.choices(value, view)
 
-    def objects(self, value: Any, view: str, scale: Scale) -> str | None:
-        """Return an answer that is a list of tags, spans or boxes."""
-        if not isinstance(value, list):
+    def listed(
+        self, value: Any, view: str, scale: Scale, text: str = "", *, is_utf16: bool = False
+    ) -> str | None:
+        """Return an answer that is a list of tags, spans or boxes, or a ranking."""
+        if scale != "ranking" and not isinstance(value, list):
             raise BadEvent(f"the {scale} must be a list, not {shown(value)}")
         if len(self._scales) < MAX_VIEWS:
             self._scales.setdefault(view, scale)
-        return label_of("label", value)
+        if scale in KEYS:
+            value = objects_in(value, scale, self._notes, text, is_utf16=is_utf16)
+        if scale == "ranking":
+            return ranking_of(value)
+        return as_one_class(label_of("label", value) or "") or None
+
+    def of_form(self, form: Any) -> dict[str, str | None]:
+        """Return the answer in each field of one of Amazon's crowd forms, which is its view."""
+        if isinstance(form, list) and len(form) == 1:
+            form = form[0]
+        if not isinstance(form, dict):
+            raise BadEvent(f"the form's answers must be a JSON object, not {shown(form)}")
+        return {view: self.of_field(form[view], view) for view in form if self.is_wanted(view)}
+
+    def of_field(self, value: Any, view: str) -> str | None:
+        """Return the answer in one field of a crowd form."""
+        if not isinstance(value, dict):
+            return self.any(value, view)
+        for key, scale in _FORM_LISTS.items():
+            if key in value:
+                return self.listed(value[key], view, scale)
+        if not all(isinstance(is_on, bool) for is_on in value.values()):
+            return self.any(value.get("label", value), view)
+        if len(value) == 1:  # one checkbox
+            return self.any(all(value.values()), view)
+        ticked = [name for name, is_on in value.items() if is_on]  # or radio buttons
+        return self.any(ticked, view) if value else None
+
+    def _leave_out(self, what: str, count: int = 1) -> None:
+        self._notes.left_out[what] += count
 
 
-def objects_of(objects: Any, keys: Mapping[str, str]) -> list[dict[str, Any]]:
-    """Rename a platform's spans or boxes. `keys` has its name for each of ours."""
-    if not (isinstance(objects, list) and all(isinstance(one, dict) for one in objects)):
-        raise BadEvent(f"expected a list of objects, not {shown(objects)}")
-    return [{own: one[its] for own, its in keys.items() if its in one} for one in objects]
+def form_size(form: Any) -> Any:
+    """Return what a crowd form says of its image's size."""
+    form = form[0] if isinstance(form, list) and form else form
+    fields = form.values() if isinstance(form, dict) else ()
+    return next((f[FORM_SIZE] for f in fields if isinstance(f, dict) and FORM_SIZE in f), None)

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Sequence
 from streamer.formats.reading import ALL_COLUMNS, BadFile, Options, listed
 
 REQUIRED = ("item", "worker", "label")
-OPTIONAL = ("view", "time", "seconds", "topic", "project", "worker_kind", "worker_group")
+SHARED = ("view", "topic", "project", "worker_kind", "worker_group", "system", "team", "guideline")
+OPTIONAL = ("time", "seconds", *SHARED)  # the shared ones have few values
 
+_LEFT_TEXT = "lefttext texta responsea answera outputa response1 answer1 output1"
+_RIGHT_TEXT = "righttext textb responseb answerb outputb response2 answer2 output2"
 # For each role: its usual names, then vaguer ones that count only if none of those is there.
 # Any of them may end in "id" or "name".
 _NAMES = {
@@ -24,21 +27,28 @@ _NAMES = {
     "label": (
         "label answer response annotation judgment judgement",
         "class choice rating score grade vote value category",
-        "winner preferred labels tag tags spans entities boxes",
+        "winner preferred preference labels tag tags spans entities boxes annotations ranking "
+        "transcript transcription",
     ),
     "truth": (
         "truth gold golden groundtruth truelabel goldlabel goldanswer correctanswer",
         "label answer class expected correct",
     ),
     "view": ("view", "question aspect dimension criterion"),
-    "time": ("time", "timestamp datetime date createdat submittedat submitted submittime"),
+    "time": ("time", "timestamp datetime date createdat submittedat submitted submittime tstamp"),
     "seconds": ("seconds", "duration leadtime timespent timeontask worktime worktimeinseconds"),
     "topic": ("topic", ""),
     "project": ("project", ""),
     "worker_kind": ("workerkind annotatorkind raterkind", ""),
     "worker_group": ("workergroup annotatorgroup ratergroup", ""),
-    "left": ("left", "a first modela itema optiona systema"),
-    "right": ("right", "b second modelb itemb optionb systemb"),
+    "system": ("system",),
+    "team": ("team", "vendor"),
+    "guideline": ("guideline guidelineversion",),
+    "strength": ("strength",),
+    "left": ("left", "a first modela itema optiona systema model1 system1", _LEFT_TEXT),
+    "right": ("right", "b second modelb itemb optionb systemb model2 system2", _RIGHT_TEXT),
+    "left_text": (_LEFT_TEXT, "conversationa"),
+    "right_text": (_RIGHT_TEXT, "conversationb"),
 }
 # "label_id" and "annotation_id" name the row, not the answer.
 _ENDINGS = {
@@ -47,6 +57,8 @@ _ENDINGS = {
     "time": ("",),
     "seconds": ("",),
     "project": ("",),
+    "left_text": ("",),
+    "right_text": ("",),
 }
 _TIERS = {
     role: [
@@ -81,10 +93,10 @@ def likeness(names: Iterable[str], options: Options) -> int:
 class Columns:
     """A header, and the roles that its columns have been given so far."""
 
-    def __init__(self, file: str, names: Sequence[str]) -> None:
+    def __init__(self, file: str, names: Sequence[str], ignored: Iterable[str] = ()) -> None:
         self.file, self.names = file, names
         self.keys = [key_of(name) for name in names]
-        self.roles: dict[int, str] = {}
+        self.roles = {at: "ignored" for name in ignored for at in self.called(name)}
 
     def has(self, *names: str) -> bool:
         """Say whether all these columns are there."""
@@ -108,13 +120,13 @@ class Columns:
             raise BadFile(f"{self.file} has no column {name!r} for --{role} ({self.found()})")
         return at
 
-    def find(self, role: str, flag: str | None = None) -> int | None:
+    def find(self, role: str, flag: str | None = None, *, first: bool = False) -> int | None:
         """Give the role to the flag's column, or else to the only one that its name suggests."""
         if flag is not None:
             return self.named(role, flag) if flag else None
         for tier in _TIERS[role]:
             if found := [at for at in self.free() if self.keys[at] in tier]:
-                return self._assign(role, found)
+                return self._assign(role, found[:1] if first else found)
         return None
 
     def assign(

@@ -4,7 +4,6 @@ import csv
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from xml.etree import ElementTree
 
 import msgspec
 
-from streamer.core.api.fields import number_text
+from streamer.formats.cells import cell_text
 from streamer.formats.reading import BadFile, listed
 from streamer.formats.source import ROW_END, Part, Scratch
 
@@ -120,18 +119,20 @@ def _sparse_rows(path: Path, name: str) -> Iterator[Sequence[object]]:
 
 
 def _filled_down(rows: Iterable[Sequence[object]], merged: list[Merged]) -> Iterator[Any]:
-    """Give a merged cell's value to each of its rows."""
+    """Yield the number and cells of each row that has any. A merged cell is in all its rows."""
     starting: dict[int, list[Merged]] = {}
     for cell in merged:
         starting.setdefault(cell[1], []).append(cell)
     held: dict[int, tuple[int, object]] = {}  # by column: the last row, and the value
     for number, row in enumerate(rows):
+        if not row or row.count("") == len(row):
+            continue
         for column, _, last in starting.get(number, ()):
             if 0 <= column < len(row):
                 held[column] = last, row[column]
         if held := held and {c: cell for c, cell in held.items() if cell[0] >= number}:
             row = [held[at][1] if at in held else value for at, value in enumerate(row)]
-        yield row
+        yield number, row
 
 
 def write_parquet(part: Part, scratch: Scratch) -> Path:
@@ -156,7 +157,7 @@ def write_parquet(part: Part, scratch: Scratch) -> Path:
                     yield from zip(*map(_values_of, batch.columns), strict=True)
 
             if not any(map(pyarrow.types.is_nested, schema.types)):
-                return _write_table(chain([schema.names], records()), part, scratch)
+                return _write_table(enumerate(chain([schema.names], records())), part, scratch)
             encode = msgspec.json.Encoder(enc_hook=cell_text).encode
             rows = (dict(zip(schema.names, row, strict=True)) for row in records())
             return scratch.write((encode(row) + ROW_END.encode() for row in rows), part)
@@ -196,34 +197,25 @@ def _values_of(array: Any) -> list[Any]:
     return list(array.to_pylist())
 
 
-def _write_table(rows: Iterable[Sequence[object]], part: Part, scratch: Scratch) -> Path:
-    class Echo:
-        def write(self, line: str) -> bytes:
-            return line.encode(errors="replace")
+def _write_table(
+    rows: Iterable[tuple[int, Iterable[object]]], part: Part, scratch: Scratch
+) -> Path:
+    """Write each row on the line of its number."""
 
-    line = csv.writer(Echo(), lineterminator=ROW_END, quoting=csv.QUOTE_ALL).writerow
-    blank = ROW_END.encode()
-    lines = (
-        blank if row.count("") == len(row) else line([_one_line(cell_text(x)) for x in row])
-        for row in rows
-    )
-    return scratch.write(lines, part)
+    class Echo:
+        def write(self, line: str) -> str:
+            return line
+
+    def lines() -> Iterator[bytes]:
+        spelled = csv.writer(Echo(), lineterminator=ROW_END, quoting=csv.QUOTE_ALL).writerow
+        last = -1
+        for number, row in rows:
+            line = spelled([_one_line(cell_text(value)) for value in row])
+            yield (ROW_END * (number - last - 1) + line).encode(errors="replace")
+            last = number
+
+    return scratch.write(lines(), part)
 
 
 def _one_line(text: str) -> str:
     return text.replace("\r\n", "\n").replace(ROW_END, "\n")
-
-
-def cell_text(value: object) -> str:
-    """Return a value of a workbook, a Parquet file or a DataFrame as a CSV file would spell it."""
-    if isinstance(value, str):
-        return value
-    if value is None or value != value:
-        return ""
-    if isinstance(value, timedelta):
-        return number_text(value.total_seconds())
-    if isinstance(value, float):
-        return number_text(value)
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return str(value).lower() if isinstance(value, bool) else str(value)

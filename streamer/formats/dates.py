@@ -11,7 +11,7 @@ from streamer.arrays import Floats
 from streamer.core.api.fields import BadEvent, shown, time_of
 from streamer.formats.cells import UNKNOWN
 from streamer.formats.decimals import numbers_within
-from streamer.formats.reading import BadFile, DateOrder, Unread
+from streamer.formats.reading import BadFile, DateOrder, Notes
 
 _MAX_CHARS = 100
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
@@ -40,10 +40,10 @@ class Dates:
         file: str,
         order: DateOrder | None,
         cells: Callable[[], Iterable[str]],
-        unread: Unread,
+        notes: Notes,
         usual: DateOrder | None = None,
     ) -> None:
-        self._unread = unread
+        self._notes = notes
         self._file, self._order, self._cells, self._usual = file, order, cells, usual
         self._are_days: bool | None = None
         self._last: tuple[str, float | None] = ("", None)
@@ -55,7 +55,7 @@ class Dates:
                 value = self.of_text(value)
             return time_of(value) if value == value else None  # pandas writes a gap as NaN
         except BadEvent as error:
-            self._unread.note("time", error)
+            self._notes.note("time", error)
             return None
 
     def of_column(self, cells: list[str]) -> Sequence[float | None]:

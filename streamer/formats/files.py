@@ -5,25 +5,25 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
 from itertools import chain
+from typing import get_args
 
 from streamer.core.api.events import DEFAULT_PROJECT, DeclareView
+from streamer.core.api.policy import Scale
 from streamer.formats.columns import can_name, likeness
-from streamer.formats.json_choose import choose_records
-from streamer.formats.json_in import is_json, json_file
-from streamer.formats.json_labels import Records
-from streamer.formats.layouts.choose import choose_layout
+from streamer.formats.json_in import is_json
+from streamer.formats.layouts.choose import choose_layout, header_table
 from streamer.formats.layouts.items import Items
 from streamer.formats.layouts.truth import Rulings, Truth
 from streamer.formats.parts import FilePath, open_parts
-from streamer.formats.platforms.argilla import FLAT_USERS, Argilla, flat_records
 from streamer.formats.reading import Block, Options, Reader, Row, blocks_of
+from streamer.formats.screening import Screen
 from streamer.formats.several import Several
-from streamer.formats.source import Source
-from streamer.formats.table import Cells, Table
+from streamer.formats.source import Origin, Source, is_xml
+from streamer.formats.table import Cells, Table, TextTable
 from streamer.formats.time_order import TimeOrder
 
 __all__ = ["EventFile", "FilePath", "Paths"]
-__all__ += ["open_answers", "open_items", "open_labels", "open_rulings"]
+__all__ += ["open_answers", "open_items", "open_labels", "open_rulings", "open_table"]
 
 Paths = FilePath | Sequence[FilePath]
 Opening = AbstractContextManager["EventFile"]
@@ -33,16 +33,16 @@ class EventFile:
     """An open file, or several. It can be read any number of times, and is never held in memory."""
 
     def __init__(
-        self, name: str, source: Source | Several, reader: Reader, order: TimeOrder | None
+        self, name: str, source: Origin | Several, reader: Reader, order: TimeOrder | None
     ) -> None:
         self.name, self.is_sorted = name, order is not None
-        self._source, self._reader, self._order = source, reader, order
+        self._source, self.reader, self._order = source, reader, order
         self.declared: list[DeclareView] = []  # the views whose scale the format itself gives
 
     @property
     def price(self) -> float | None:
         """Return the mean reward for a task, if the export has one."""
-        reader = self._reader
+        reader = self.reader
         return reader.paid / reader.tasks_paid if reader.paid else None
 
     def rows(self) -> Iterator[Row]:
@@ -53,13 +53,13 @@ class EventFile:
         """Yield the same rows, many at a time."""
         if self.declared:
             yield [1] * len(self.declared), self.declared
-        yield from blocks_of(self._order.rows()) if self._order else self._reader.blocks()
+        yield from blocks_of(self._order.rows()) if self._order else self.reader.blocks()
 
     def locate(self, place: int) -> tuple[str, str, int]:
         """Return the file that a row is in, what its places count, and the row's place there."""
         if isinstance(self._source, Several):
             return self._source.locate(place)
-        return self.name, self._reader.unit, place
+        return self.name, self.reader.unit, place
 
     def share_read(self) -> float:
         """Return how far the pass under way has come, from 0 to 1."""
@@ -67,21 +67,26 @@ class EventFile:
 
     def describe(self) -> list[str]:
         """Say how the file is read, and what in it is out of scope."""
-        kind, *lines = self._reader.describe()
-        if isinstance(self._source, Source) and not self._source.encoding.startswith("utf-8"):
+        kind, *lines = self.reader.describe()
+        if isinstance(self._source, Origin) and not self._source.encoding.startswith("utf-8"):
             kind += f", in {self._source.encoding}"
         lines += (f"{view.view or 'the label'} = {view.scale}" for view in self.declared)
-        lines += (f"left out: {n:,} {what}" for what, n in self._reader.left_out.items() if n)
+        lines += (f"left out: {n:,} {what}" for what, n in self.reader.notes.left_out.items() if n)
         return [kind + (", put in time order" if self._order else ""), *lines]
 
     def warnings(self) -> list[str]:
         """Return what the user should check, as far as the latest pass has shown."""
-        return self._reader.warnings()
+        return self.reader.warnings()
 
 
 def open_labels(paths: Paths, options: Options | None = None) -> Opening:
     """Open files or folders, or "-" for standard input. Raise BadFile if one has no one reading."""
     return _open(paths, options or Options(), _labels)
+
+
+def open_table(table: Table, options: Options) -> Opening:
+    """Open a table of labels that is already in memory."""
+    return _opened(table.source.name, table.source, choose_layout(table, options), options)
 
 
 def open_answers(paths: Paths, options: Options | None = None) -> Opening:
@@ -104,7 +109,7 @@ def _open(
     paths: Paths, options: Options, choose: Callable[[Source, Options], Reader]
 ) -> Iterator[EventFile]:
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    with open_parts(paths, options) as parts, ExitStack() as stack:
+    with open_parts(paths, options) as parts:
         source: Source | Several
         reader: Reader
         if len(parts) == 1:
@@ -113,7 +118,23 @@ def _open(
         else:
             source = reader = Several(parts, options, choose)
             name = os.fspath(paths[0]) + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
-        order = stack.enter_context(closing(TimeOrder(reader.rows()))) if reader.is_export else None
+        with _opened(name, source, reader, options) as file:
+            yield file
+
+
+@contextmanager
+def _opened(
+    name: str, source: Origin | Several, reader: Reader, options: Options
+) -> Iterator[EventFile]:
+    with ExitStack() as stack:
+        order = None
+        if reader.is_export:
+            screen = Screen(reader, options.policy, is_chosen=bool(options.label))
+            order = stack.enter_context(closing(TimeOrder(screen.watch(reader.rows()))))
+            order.drop(screen.others(name))
+            for view in [v for v, scale in reader.scales.items() if scale not in get_args(Scale)]:
+                order.drop([view])
+                reader.notes.left_out[f"view of the scale {reader.scales.pop(view)}"] += 1
         file = EventFile(name, source, reader, order)
         project = options.project or DEFAULT_PROJECT
         file.declared = [DeclareView(*view, project=project) for view in reader.scales.items()]
@@ -121,11 +142,12 @@ def _open(
 
 
 def _labels(source: Source, options: Options) -> Reader:
-    if is_json(source):
-        return choose_records(json_file(source), options)
-    if FLAT_USERS in source.head.lstrip().partition("\n")[0]:
-        return Argilla(flat_records(source), options)
-    return choose_layout(source, options)
+    first_line = source.head.lstrip().partition("\n")[0]
+    if source.document or is_xml(source) or is_json(source) or ".responses.users" in first_line:
+        from streamer.formats.records import choose_reader  # a table starts sooner without these
+
+        return choose_reader(source, options)
+    return choose_layout(header_table(source, options), options)
 
 
 def _answers(source: Source, options: Options, tag: str) -> Reader:
@@ -134,8 +156,14 @@ def _answers(source: Source, options: Options, tag: str) -> Reader:
         return (likeness(names, options) + ("ruling" in names)) * 3 // 2
 
     if is_json(source):
-        return Records(json_file(source), options, tag)
-    return (Truth if tag == "gold" else Rulings)(Table(source, like_header), options)
+        return _records(source, options, tag)
+    return (Truth if tag == "gold" else Rulings)(TextTable(source, like_header), options)
+
+
+def _records(source: Source, options: Options, tag: str) -> Reader:
+    from streamer.formats.records import plain_records
+
+    return plain_records(source, options, tag)
 
 
 def _items(source: Source, options: Options) -> Reader:
@@ -143,5 +171,5 @@ def _items(source: Source, options: Options) -> Reader:
         return 3 * any(can_name("item", name) or name.strip() == options.item for name in names)
 
     if is_json(source):
-        return Records(json_file(source), options, "item")
-    return Items(Table(source, like_header, narrowest=1), options)
+        return _records(source, options, "item")
+    return Items(TextTable(source, like_header, narrowest=1), options)

@@ -1,114 +1,102 @@
-"""Cut many plain lines of a table into columns, with no Python object for each cell."""
+"""Many rows of a table held by column, with no Python object for each cell."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
-import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from streamer.arrays import Floats, Ints
+from streamer.arrays import Floats
 from streamer.core.api.columns import Coded
 from streamer.formats.coded import in_order
 
-_MAX_WORDS = 16  # of eight bytes in a cell; a column with a longer one goes cell by cell
-_MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], "<u8")
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-_QUOTE, _RETURN, _FEED = b'"\r\n'
-_floats = msgspec.json.Decoder(list[float]).decode
+
+class Columnar(Protocol):
+    """Where a grid's cells come from."""
+
+    width: int
+
+    def column(self, at: int) -> Coded:
+        """Return a column's text."""
+
+    def numbers(self, at: int) -> Floats | None:
+        """Return a column's numbers, or None unless each cell is plainly one."""
 
 
 class Grid(Sequence[list[str]]):
-    """Lines that are each one full row. `starts` and `stops` bound each cell's bytes."""
+    """Some of the rows of a Columnar."""
 
-    def __init__(self, data: bytes, starts: Ints, stops: Ints) -> None:
-        self._data, self._starts, self._stops = data, starts, stops
-        self._columns: dict[int, Coded] = {}
-
-    @classmethod
-    def of(cls, lines: str, mark: str, width: int) -> "Grid | None":
-        """Return None unless each line has `width` cells, with quotes only round whole cells."""
-        data = lines.encode(errors="surrogatepass")
-        if data[-1:] not in b"\r\n" or b"\0" in data:
-            return None
-        text = np.frombuffer(data, np.uint8)
-        ends = np.flatnonzero((text == ord(mark)) | (text == data[-1]))
-        if len(ends) % width or (text[ends[width - 1 :: width]] != data[-1]).any():
-            return None
-        starts, stops = np.append(0, ends[:-1] + 1).reshape(-1, width), ends.reshape(-1, width)
-        returns = text[stops[:, -1] - 1] == _RETURN
-        stops[:, -1] -= returns
-        if np.count_nonzero((text == _RETURN) | (text == _FEED)) != len(stops) + returns.sum():
-            return None
-        if b'"' in data:
-            quoted = (text[starts] == _QUOTE) & (text[stops - 1] == _QUOTE) & (stops > starts + 1)
-            if np.count_nonzero(text == _QUOTE) != 2 * quoted.sum():
-                return None
-            starts, stops = starts + quoted, stops - quoted
-        return cls(data + bytes(8 * _MAX_WORDS + 8), starts, stops)
+    def __init__(self, source: Columnar, rows: range) -> None:
+        self._source, self._rows = source, rows
 
     def __len__(self) -> int:
-        return len(self._starts)
+        return len(self._rows)
 
     def __getitem__(self, at: Any) -> Any:
         """Return a row's cells, or for a slice a Grid."""
         if isinstance(at, slice):
-            return Grid(self._data, self._starts[at], self._stops[at])
-        return self._texts(self._starts[at], self._stops[at])
+            return Grid(self._source, self._rows[at])
+        row, columns = self._rows[at], map(self._source.column, range(self._source.width))
+        return [values[codes[row]] for values, codes in columns]
 
     def column(self, at: int) -> Coded:
-        """Return a column's text."""
-        if at not in self._columns:
-            found = None if (words := self._words(at)) is None else _distinct(words)
-            self._columns[at] = found or Coded.of(
-                self._texts(self._starts[:, at], self._stops[:, at])
-            )
-        return self._columns[at]
+        """Return a column's text, with only the values that these rows have."""
+        values, codes = self._source.column(at)
+        if len(codes) == len(self):
+            return Coded(values, codes)
+        firsts, own = in_order(codes := codes[self._rows.start : self._rows.stop])
+        return Coded(Coded(values, codes[firsts]).tolist(), own)
 
     def numbers(self, at: int) -> Floats | None:
-        """Return a column's numbers, or None unless each cell is one as JSON spells it."""
-        if (words := self._words(at)) is None:
+        """Return a column's numbers, or None unless each cell is plainly one."""
+        found = self._source.numbers(at)
+        return None if found is None else found[self._rows.start : self._rows.stop]
+
+
+def grid_of(lines: str, separator: str, width: int) -> Grid | None:
+    """Split lines with pyarrow, if each has `width` cells, with quotes only round whole cells."""
+    import pyarrow
+    from pyarrow import compute, csv
+
+    names = list(map(str, range(width)))
+    try:
+        data = lines.encode()
+        table = csv.read_csv(
+            pyarrow.BufferReader(data),
+            csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+            csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
+            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, "string")),
+            pyarrow.system_memory_pool(),
+        )
+    except (UnicodeError, pyarrow.ArrowInvalid):
+        return None
+    columns = [column.combine_chunks() for column in table.columns]
+    if '"' in lines:
+        whole = (compute.match_substring_regex(c, '^("[^"]*"|[^"]*)$') for c in columns)
+        if not all(compute.all(each).as_py() for each in whole):
             return None
-        listed = np.insert(words, 0, ord(","), axis=1).tobytes().translate(None, b"\0")
+        columns = [compute.ascii_trim(column, '"') for column in columns]
+    return None if lines[0] == "\ufeff" else Grid(_ArrowColumns(columns), range(len(table)))
+
+
+class _ArrowColumns:
+    def __init__(self, columns: list[Any]) -> None:
+        self._columns, self.width = columns, len(columns)
+        self._coded: dict[int, Coded] = {}
+
+    def column(self, at: int) -> Coded:
+        if at not in self._coded:
+            found = self._columns[at].dictionary_encode()
+            codes = _array(found.indices, np.int32).astype(np.intp)
+            self._coded[at] = Coded(found.dictionary.to_pylist(), codes)
+        return self._coded[at]
+
+    def numbers(self, at: int) -> Floats | None:
         try:
-            found = _floats(b"[%s]" % listed[1:])
-        except msgspec.DecodeError:
+            return np.array(_array(self._columns[at].cast("float64"), np.float64))
+        except ValueError:
             return None
-        return np.fromiter(found, np.float64) if len(found) == len(words) else None
-
-    def _texts(self, starts: Ints, stops: Ints) -> list[str]:
-        bounds = map(slice, starts.tolist(), stops.tolist())
-        return _decoded(list(map(self._data.__getitem__, bounds)))
-
-    def _words(self, at: int) -> NDArray[np.uint64] | None:
-        """Return each cell's bytes, eight at a time and filled up with zeros."""
-        starts = self._starts[:, at, None]
-        sizes = self._stops[:, at, None] - starts
-        if sizes.max() > 8 * _MAX_WORDS:
-            return None
-        steps = np.arange(0, max(sizes.max(), 1), 8)
-        anywhere: Any = np.ndarray(len(self._data) - 7, "<u8", self._data, strides=(1,))
-        words: NDArray[np.uint64] = anywhere[starts + steps] & _MASKS[np.clip(sizes - steps, 0, 8)]
-        return words
 
 
-def _distinct(words: NDArray[np.uint64]) -> Coded | None:
-    """Group equal cells by a hash; return None if that joins two that differ."""
-    keys = words[:, 0]
-    for more in words.T[1:]:
-        keys = (keys ^ keys >> np.uint64(29)) * _MIXER + more
-    firsts, codes = in_order(np.unique(keys, return_inverse=True)[1])
-    examples = words[firsts]
-    return (
-        Coded(_decoded(_cells_of(examples).tolist()), codes)
-        if (examples[codes] == words).all()
-        else None
-    )
-
-
-def _cells_of(words: NDArray[np.uint64]) -> NDArray[np.bytes_]:
-    return words.view(f"S{8 * words.shape[1]}").ravel()
-
-
-def _decoded(cells: list[bytes]) -> list[str]:
-    return b"\0".join(cells).decode(errors="surrogatepass").split("\0")
+def _array(column: Any, dtype: type) -> Any:
+    """pyarrow's own `to_numpy` imports pandas."""
+    return np.frombuffer(column.buffers()[1], dtype, len(column))

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-import ijson
 import msgspec
 
 from streamer.core.api.fields import BadEvent
@@ -92,6 +91,8 @@ def _lines(source: Source) -> Iterator[Record]:
 
 def _elements(source: Source, level: int) -> Iterator[Record]:
     """Yield the values that lie within so many brackets."""
+    import ijson
+
     number, depth, builder = 1, 0, ijson.ObjectBuilder()
     with source.text() as text:
         chunks = iter(lambda: text.read(_CHUNK_CHARS), "")

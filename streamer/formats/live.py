@@ -4,9 +4,9 @@ import io
 import re
 from collections.abc import Iterator
 
-from streamer.formats.json_choose import choose_records
 from streamer.formats.json_in import MAX_LINE_CHARS, JsonFile, Record, parse_line
 from streamer.formats.reading import BadFile, Options, Reader, Row
+from streamer.formats.records import choose_records
 
 _NAME = "standard input"
 _READ_BYTES = 1 << 20

@@ -1,43 +1,248 @@
-"""A comparison as tables spell it: two members, and the winner by name or by side."""
+"""A comparison as files spell it: two members, and the winner by name, by side or in words."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from msgspec.structs import replace
 
 from streamer.core.api.fields import BadEvent, shown
-from streamer.formats.cells import Values
-from streamer.formats.columns import Columns, key_of
+from streamer.formats.cells import UNKNOWN, Values, cell_text
+from streamer.formats.columns import Columns, can_name, key_of
+from streamer.formats.lists import nested_in
 from streamer.formats.reading import BadFile, Options
 
-PAIR_HINT = "if each label chooses between its left and right, add --scale pair"
-_TIES = {"tie", "draw", "equal", "same", "tiebothbad"}
+PAIR_HINT = "if each label chooses between two of its columns, add --scale pair"
+TIE = "tie"
+
+Record = Sequence[object]
+Rows = Callable[[], Iterable[Record]]
+
+_SIDES = ("left", "right")
+_MEMBER_CHARS = 1_000
+_SAMPLE_ROWS = 2_000
+_OTHER_PAIRS = 0.1  # the share of rows that may name another pair than their item's by mistake
+_SIDE_WORDS = {"left": 0, "a": 0, "first": 0, "leftvote": 0, "right": 1, "b": 1, "second": 1}
+_SIDE_WORDS |= {"rightvote": 1}
+_TIE_WORDS = {"tie", "tied", "draw", "equal", "equally", "same", "both", "neither", "neutral"}
+_TIE_WORDS |= {"similar", "bothbad", "tievote", "nopreference", "nodifference", "inconsistent"}
+_STRENGTHS = dict.fromkeys(("slightly", "slight", "somewhat", "marginally", "bit", "little"), 1)
+_STRENGTHS |= dict.fromkeys(("weak", "weakly", "barely", "negligibly"), 1)
+_STRENGTHS |= dict.fromkeys(("clearly", "clear", "moderately", "moderate"), 2)
+_STRENGTHS |= dict.fromkeys(("much", "significantly", "strongly", "strong", "far", "lot"), 3)
+_COMPARATIVES = {"better", "worse"}
+_NOUNS = "model|response|answer|option|output|assistant|system|image|text|side"
+_FILLERS = {*_NOUNS.split("|"), "is", "are", "the", "than", "about", "i", "one", "for", "vote"}
+_FILLERS |= {"prefer", "prefers", "preferred", "preference", "wins", "win", "best", "very"}
+_SPELLINGS = (
+    (r"\ba (?=bit|little|lot|tie|draw)", ""),
+    (r"\bno (?=preference|difference)", "no"),
+    (rf"\b({_NOUNS}) ?[1a]\b", "a"),
+    (rf"\b({_NOUNS}) ?[2b]\b", "b"),
+    (">>", " much better "),
+    (">", " better "),
+    ("<<", " much worse "),
+    ("<", " worse "),
+    ("=", " tie "),
+)
 
 
-def find_sides(columns: Columns, options: Options, values: Values) -> tuple[int, int] | None:
-    """Give the two members their columns, if the labels are pairs."""
-    policy = values.policy
-    scales = {policy.scale_of(view) for view in ("", *policy.views)}
-    may_be = options.is_for_service and not options.has_scale and columns.has("left", "right")
-    if not ("pair" in scales or may_be or options.left or options.right):
+class Pairs:
+    """The columns of a file's pairs. It is false if its labels are not pairs.
+
+    Where an item has several pairs or turns, each is an item of its own, with that one for topic.
+    """
+
+    def __init__(
+        self, columns: Columns, options: Options, values: Values, *, is_needed: bool = True
+    ) -> None:
+        self._columns, self._options, self._policy = columns, options, values.policy
+        scales = {values.policy.scale_of(view) for view in ("", *values.policy.views)}
+        self._is_unknown = options.is_for_service and not options.has_scale
+        self.sides: tuple[int, ...] = ()
+        self._turn: int | None = None
+        self._has_several = False
+        self._texts: dict[str, int] = {}
+        is_flagged = bool(options.left or options.right or options.graded)
+        if "pair" not in scales and not self._is_unknown and is_flagged:
+            raise BadFile("--left, --right and --graded are about pairs; add --scale pair")
+        may_be = self._is_unknown and (is_flagged or columns.has(*_SIDES))
+        if ("pair" in scales or may_be) and (is_needed or all(map(self._has_column, _SIDES))):
+            found = columns.assign(options, _SIDES, ())
+            self.sides = found["left"], found["right"]
+            for role, side in zip(("left_text", "right_text"), self.sides, strict=True):
+                is_text = can_name(role, columns.names[side])
+                if (at := side if is_text else columns.find(role, first=True)) is not None:
+                    self._texts[role] = at
+        self._headings = tuple(key_of(columns.names[at]) for at in self.sides)
+
+    def __bool__(self) -> bool:
+        return bool(self.sides)
+
+    def _has_column(self, side: str) -> bool:
+        flag = getattr(self._options, side)
+        return (
+            self._columns.has(flag) if flag else any(can_name(side, n) for n in self._columns.names)
+        )
+
+    def tell_apart(self, rows: Rows, item_of: Callable[[Any], str] | None) -> None:
+        """Find out whether the items' column names a question, which several pairs answer."""
+        turn = next((at for at in self._columns.free() if self._columns.keys[at] == "turn"), None)
+        if turn is not None and len({cell_text(row[turn]) for row in rows()}) > 1:
+            self._turn, self._columns.roles[turn] = turn, "turn"
+        self._has_several = item_of is not None and _has_several(rows(), item_of, self.sides)
+
+    def applied(self, fields: dict[str, Any], row: Record) -> dict[str, Any]:
+        """Return a label's fields with its members, its winner, and its pair's own item."""
+        left, right = (member_name(cell_text(row[at])) for at in self.sides)
+        name = " vs ".join(sorted((left, right))) if left and right else ""
+        item = cell_text(fields.get("item", name))
+        fields = fields | {"item": item}
+        if item and self._has_several:
+            fields |= {
+                "item": f"{item}: {name}",
+                "topic": fields.get("topic") or member_name(item, 200),
+            }
+        if item and self._turn is not None:
+            fields["item"] += f", turn {cell_text(row[self._turn]).strip()}"
+        if self._policy.scale_of(cell_text(fields.get("view"))) != "pair" and not self._is_unknown:
+            return fields | {"strength": None}
+        strength = None
+        if name and fields["label"] is not None:
+            fields["label"], strength = winner_of(
+                fields["label"], left, right, self._headings, self._options.graded
+            )
+        given = cell_text(fields.get("strength")).strip().removesuffix(".0")
+        if given not in UNKNOWN and fields["label"] not in (TIE, None):
+            strength = int(given) if given in ("1", "2", "3") else _STRENGTHS.get(given.casefold())
+            if strength is None:
+                raise BadEvent(f"strength must be 1, 2 or 3, not {shown(given)}")
+        return fields | {"left": left or None, "right": right or None, "strength": strength}
+
+    def texts(self, row: Record) -> dict[str, str]:
+        """Return the two answers that a row compares, and a conversation's prompt as `text`."""
+        found: dict[str, str] = {}
+        turn = "" if self._turn is None else cell_text(row[self._turn]).strip()
+        for role, at in self._texts.items():
+            prompt, found[role] = _exchange(row[at], int(turn) if turn.isdecimal() else 0)
+            found |= {"text": prompt} if prompt else {}
+        if found and all(cell_text(row[at]).strip() for at in self.sides):
+            found |= {
+                s: member_name(cell_text(row[at])) for s, at in zip(_SIDES, self.sides, strict=True)
+            }
+        return found
+
+
+def known_pairs(columns: Columns, options: Options, values: Values) -> Pairs:
+    """Return the pairs in a file of known answers, which need not have their columns."""
+    flags = {
+        side: flag if (flag := getattr(options, side)) and columns.has(flag) else None
+        for side in _SIDES
+    }
+    return Pairs(columns, replace(options, graded=None, **flags), values, is_needed=False)
+
+
+def unflagged_pairs(columns: Columns, rows: Rows, item: int | None, label: int | None) -> list[str]:
+    """Return a hint if labels look like pairs, or raise BadFile if they must be."""
+    sides = [
+        next((at for at in columns.free() if can_name(side, columns.names[at])), -1)
+        for side in _SIDES
+    ]
+    if -1 in sides or label is None:
+        return []
+    sample, winners = list(islice(rows(), _SAMPLE_ROWS)), 0
+    for row in sample:
+        left, right, answer = (cell_text(row[at]).strip() for at in (*sides, label))
+        headings = tuple(columns.keys[at] for at in sides)
+        winners += answer in (left, right) or _preference(answer, headings) is not None
+    if 2 * winners <= len(sample):
+        return [PAIR_HINT] * columns.has(*_SIDES)
+    if item is None or _has_several(sample, lambda row: cell_text(row[item]), sides):
+        names = " and ".join(columns.names[at] for at in sides)
+        raise BadFile(
+            f"{columns.file}: each label seems to choose between {names}; add --scale pair, "
+            f"or if it does not, --ignore {columns.names[sides[0]]}"
+        )
+    return [PAIR_HINT]
+
+
+def member_name(text: str, limit: int = _MEMBER_CHARS) -> str:
+    """Cut a long text, keeping it apart from others that begin alike."""
+    if len(text := text.strip()) <= limit:
+        return text
+    return f"{text[:limit]}... {zlib.crc32(text.encode(errors='replace')):08x}"
+
+
+def winner_of(
+    answer: str, left: str, right: str, headings: tuple[str, ...] = (), graded: str | None = None
+) -> tuple[str, int | None]:
+    """Return the member that an answer names, or "tie", and the strength if it gives one.
+
+    `headings` are the keys of the two columns. `graded` is the side that positive numbers prefer.
+    """
+    answer = answer.strip()
+    if graded and (number := re.fullmatch(r"([-+\u2212]?)([0-3])(\.0)?", answer)):
+        is_left = (graded == "left") == (number[1] in "+")
+        return ((left if is_left else right), int(number[2])) if number[2] != "0" else (TIE, None)
+    if member_name(answer) in (left, right):
+        return member_name(answer), None
+    words = answer
+    for name, side in sorted(zip((left, right), _SIDES, strict=True), key=lambda x: -len(x[0])):
+        if name in words:
+            words = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", side, words)
+    if (found := _preference(words, headings)) is None:
+        is_number = answer.lstrip("+-\u2212")[:1].isdigit()
+        hint = "; for grades from -3 to 3, add --graded left or --graded right" * is_number
+        raise BadEvent(
+            f"the winner must be {shown(left)}, {shown(right)}, left, right or tie, "
+            f"not {shown(answer)}{'' if graded else hint}"
+        )
+    return (left, right, TIE)[found[0]], found[1]
+
+
+@lru_cache(1_024)
+def _preference(answer: str, headings: tuple[str, ...]) -> tuple[int, int | None] | None:
+    """Return 0 for left, 1 for right or 2 for a tie, and the strength. No word may be unknown."""
+    if (key := key_of(answer)) and key in headings:
+        return headings.index(key), None
+    text = answer[:200].casefold().replace("_", " ")
+    for pattern, plain in _SPELLINGS:
+        text = re.sub(pattern, plain, text)
+    words = [word for word in re.findall(r"\w+", text) if word not in _FILLERS]
+    sides = [_SIDE_WORDS[word] for word in words if word in _SIDE_WORDS]
+    rest = set(words) - _SIDE_WORDS.keys()
+    if rest & _TIE_WORDS:
+        is_plain = rest <= _TIE_WORDS | {"good", "bad", "and", "better"} and len(set(sides)) != 1
+        return (2, None) if is_plain else None
+    is_one_sided = len(sides) == 1 or (len(set(sides)) == len(sides) == 2 and rest & _COMPARATIVES)
+    if not is_one_sided or not rest <= _STRENGTHS.keys() | _COMPARATIVES:
         return None
-    if "pair" not in scales and (options.has_scale or not options.is_for_service):
-        raise BadFile("--left and --right name the members of a pair; add --scale pair")
-    sides = columns.assign(options, ("left", "right"), ())
-    return sides["left"], sides["right"]
+    grades = [_STRENGTHS[word] for word in words if word in _STRENGTHS]
+    strength = grades[0] if grades else 2 if rest else None
+    return sides[0] ^ ("worse" in rest), strength
 
 
-def pair_name(left: str, right: str) -> str:
-    """Name an item after its members, whichever was shown first."""
-    return " vs ".join(sorted((left, right))) if left and right else ""
+def _has_several(rows: Iterable[Record], item_of: Callable[[Any], str], at: Sequence[int]) -> bool:
+    first: dict[int, int] = {}
+    others: Counter[bool] = Counter()
+    for row in rows:
+        members = frozenset(cell_text(row[side]).strip() for side in at)
+        if "" not in members:
+            others[first.setdefault(hash(item_of(row)), hash(members)) != hash(members)] += 1
+    return others[True] > _OTHER_PAIRS * others.total()
 
 
-def winner_of(answer: str | None, left: str, right: str, headings: list[str]) -> str | None:
-    """Return the member that an answer names, or "tie". `headings` are the two columns' names."""
-    if answer is None or (answer := answer.strip()) in (left, right):
-        return answer
-    key = key_of(answer)
-    if key in _TIES:
-        return "tie"
-    if key in ("left", "a", key_of(headings[0])):
-        return left
-    if key in ("right", "b", key_of(headings[1])):
-        return right
-    raise BadEvent(
-        f"the winner must be {shown(left)}, {shown(right)}, left, right or tie, not {shown(answer)}"
-    )
+def _exchange(value: object, turn: int) -> tuple[str, str]:
+    """Return a conversation's prompts and its reply at a turn, or at its last; or plain text."""
+    messages = nested_in(value.strip()) if isinstance(value, str) else value
+    if not (isinstance(messages, list) and all(isinstance(m, dict) for m in messages)):
+        return "", cell_text(value)
+    said = [
+        [cell_text(m.get("content")) for m in messages if m.get("role") == role][: turn or None]
+        for role in ("user", "assistant")
+    ]
+    return "\n\n".join(said[0]), "".join(said[1][-1:])

@@ -13,7 +13,6 @@ from io import BufferedIOBase
 from pathlib import Path, PurePath
 from typing import IO
 
-from streamer.formats.converted import is_workbook, write_parquet, write_sheets
 from streamer.formats.reading import BadFile, Options
 from streamer.formats.source import Part, Scratch
 
@@ -23,6 +22,7 @@ STANDARD_INPUT = "-"
 MAX_FILES = 1_000_000
 _ENDINGS = ".csv .tsv .tab .json .jsonl .ndjson .xlsx .xlsm .xlsb .xls .ods .parquet .gz .zip"
 _STANDOFF, _XML = ".ann", ".xml"
+_GZIP, _PARQUET, _ZIP, _OLD_WORKBOOK = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError, ValueError)
 
 
@@ -67,19 +67,23 @@ class _Unpacker:
     def _unpacked(self, part: Part, opened: tuple[str, ...] = ()) -> list[Part]:
         with part.path.open("rb") as file:
             start = file.read(4)
+        if not start.startswith((_GZIP, _PARQUET, _ZIP, _OLD_WORKBOOK)):
+            return [part]
+        from streamer.formats.converted import is_workbook, write_parquet, write_sheets
+
         try:
-            if start.startswith(b"\x1f\x8b") and "gzip" not in opened:
+            if start.startswith(_GZIP) and "gzip" not in opened:
                 with gzip.open(part.path) as packed:
                     inner = part._replace(path=self._copy(packed, part))
                 return self._unpacked(inner, (*opened, "gzip"))
-            if start == b"PAR1":
+            if start == _PARQUET:
                 return [part._replace(path=write_parquet(part, self._scratch), is_converted=True)]
-            if start == b"PK\x03\x04":
+            if start == _ZIP:
                 with zipfile.ZipFile(part.path) as archive:
                     self._scratch.check(sum(each.file_size for each in archive.infolist()), part)
                     if not is_workbook(archive):
                         return [part] if "zip" in opened else self._members(archive, part, opened)
-            elif start != b"\xd0\xcf\x11\xe0":
+            elif start != _OLD_WORKBOOK:
                 return [part]
         except _DAMAGED as error:
             raise BadFile(f"{part.name} is damaged or locked: {error}") from None

@@ -14,6 +14,7 @@ from streamer.core.api.policy import Policy, Scale
 
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal["point", "comma"]
+Side = Literal["left", "right"]
 RowsAre = Literal["items", "workers"]
 # A row's place in its file, and an event that it gives or the reason why it gives none.
 Row = tuple[int, Event | BadEvent]
@@ -40,8 +41,12 @@ class Options(Struct, frozen=True, kw_only=True):
     time: str | None = None
     seconds: str | None = None
     topic: str | None = None
+    system: str | None = None
+    team: str | None = None
     left: str | None = None
     right: str | None = None
+    graded: Side | None = None  # which member a pair's positive numbers prefer
+    revisions: bool = False  # any number of labels may replace earlier ones
     wide: bool = False
     rows: RowsAre | None = None  # of a wide table
     no_header: bool = False
@@ -64,30 +69,37 @@ class Options(Struct, frozen=True, kw_only=True):
         return self.policy is not None and (changes is None or "scale" in changes)
 
 
-class Unread:
-    """Times that could not be read. A vote is worth more than its time, so it is kept without."""
+class Notes:
+    """What the latest pass left out or read in doubt, without losing the row."""
+
+    MAX_KINDS = 100
 
     def __init__(self) -> None:
         self.place = 0  # of the row that is being read
+        self.left_out: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
         self._first: dict[str, tuple[int, str]] = {}
 
     def note(self, field: str, error: BadEvent) -> None:
-        """Count a value of the current row."""
-        self._counts[field] += 1
-        self._first.setdefault(field, (self.place, str(error)))
+        """Count a time that cannot be read. A vote is worth more than its time."""
+        self.doubt(field, f"{error}. The label is kept without its {field}")
+
+    def doubt(self, kind: str, message: str) -> None:
+        """Count a doubt about the current row. The first of each kind is kept."""
+        self._counts[kind] += 1
+        self._first.setdefault(kind, (self.place, message))
 
     def clear(self) -> None:
         """Start again, for another pass."""
-        self._counts.clear()
-        self._first.clear()
+        for kept in (self.left_out, self._counts, self._first):
+            kept.clear()
 
     def warnings(self, unit: str) -> list[str]:
-        """Return a sentence for each field."""
+        """Return a sentence for each kind of doubt."""
         return [
-            f"{unit} {place}: {reason}. The label is kept without its {field}"
-            + (f", as are those of {more:,} more" if (more := self._counts[field] - 1) else "")
-            for field, (place, reason) in self._first.items()
+            f"{unit} {place}: {message}"
+            + (f", as are those of {more:,} more" if (more := self._counts[kind] - 1) else "")
+            for kind, (place, message) in self._first.items()
         ]
 
 
@@ -96,10 +108,12 @@ class Reader(ABC):
 
     unit = "line"  # what a row's place counts: "line", "row" or "record"
     is_export = False  # platforms group their rows by task, so these need sorting by time
+    has_comments = False  # nothing marks which of its views are free text
+    has_hidden_fields = False  # nor which the form filled in by itself
+    has_own_ids = False  # each installation numbers its users and its tasks from 1
 
     def __init__(self) -> None:
-        self.left_out: Counter[str] = Counter()  # what the latest pass saw and had no use for
-        self.unread = Unread()
+        self.notes = Notes()
         self.doubts: list[str] = []  # choices that the user should check
         self.scales: dict[str, Scale] = {}  # of the views whose answers leave no choice
         self.named = ""  # the role that the file's name plays, if any
@@ -120,7 +134,7 @@ class Reader(ABC):
 
     def warnings(self) -> list[str]:
         """Return what the user should check, as far as the latest pass has shown."""
-        return [*self.doubts, *self.unread.warnings(self.unit)]
+        return [*self.doubts, *self.notes.warnings(self.unit)]
 
 
 def blocks_of(rows: Iterator[Row]) -> Iterator[Block]:

@@ -79,14 +79,27 @@ class Scratch:
         return self._folder / str(next(self._numbers))
 
 
-class Source:
+class Origin:
+    """Where a table comes from: a file, or a DataFrame."""
+
+    encoding = "utf-8"
+
+    def __init__(self, part: Part) -> None:
+        self.name, self.steps = part.name, part.steps
+        self.own_name, self.is_one_of_many = part.own_name or part.steps[-1], bool(part.own_name)
+        self.is_converted, self.uncomputed = part.is_converted, part.uncomputed
+
+    def share_read(self) -> float:
+        """Return how far the pass under way has come, from 0 to 1."""
+        return 1.0
+
+
+class Source(Origin):
     """An open part."""
 
     def __init__(self, part: Part, encoding: str | None) -> None:
-        self.path, self.name, self.steps = part.path, part.name, part.steps
-        self.own_name, self.is_one_of_many = part.own_name or part.steps[-1], bool(part.own_name)
-        self.is_converted, self.uncomputed = part.is_converted, part.uncomputed
-        self.document = part.document
+        super().__init__(part)
+        self.path, self.document = part.path, part.document
         try:
             self.size = self.path.stat().st_size
             with self.path.open("rb") as file:
@@ -131,5 +144,9 @@ class Source:
         return re.findall(f"[^{end}]*{end}|[^{end}]+" if end else _LINE, text)
 
     def share_read(self) -> float:
-        """Return how far the pass under way has come, from 0 to 1."""
         return self._reading[0].buffer.tell() / self.size if self._reading else 1.0
+
+
+def is_xml(source: Source) -> bool:
+    """Say whether a file holds XML."""
+    return source.head.lstrip("\ufeff \t\r\n").startswith(("<?xml", "<annotation"))

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -10,9 +11,9 @@ from statistics import median_low
 from typing import NamedTuple, TextIO
 
 from streamer.core.api.fields import BadEvent
-from streamer.formats.grid import Grid
+from streamer.formats.grid import Grid, grid_of
 from streamer.formats.reading import BLOCK_ROWS, BadFile
-from streamer.formats.source import Source
+from streamer.formats.source import ROW_END, Origin, Source
 
 MAX_CELL_CHARS = 16_000_000
 MAX_COLUMNS = 20_000
@@ -20,6 +21,7 @@ MAX_TITLE_ROWS = 50
 MAX_OPEN_QUOTES = 100  # each costs another pass over the lines before it
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 _FIRST_CHARS, _MOST_CHARS = 1 << 15, 1 << 21  # of a block; a look at the first rows stays cheap
+_ARROW_BYTES = 1 << 19  # a smaller file is split before pyarrow could be imported
 _JSON = re.compile(r'\s*(\[\{|\{\s*")')
 _RULE = re.compile(r'[\s,;|":]*[-=][-=\s,;|":]*')  # a line that underlines the header
 
@@ -36,12 +38,42 @@ class _Header(NamedTuple):
     cells: Cells
 
 
-class Table:
-    """A file's header and rows.
+class Table(ABC):
+    """A header and rows of text. An empty cell stands for a missing value."""
+
+    source: Origin
+    names: list[str]
+    separator = ","
+    header_line = 0
+
+    def describe(self) -> list[str]:
+        """Say how the text is split."""
+        return []
+
+    @abstractmethod
+    def rows(self, needed: int = 0) -> Iterator[tuple[int, Cells | BadEvent]]:
+        """Yield each row's place and cells, as wide as the header.
+
+        A short row is filled up if it has the first `needed` cells.
+        """
+
+    @abstractmethod
+    def blocks(self, needed: int) -> Iterator[tuple[Sequence[int], Sequence[Cells | BadEvent]]]:
+        """Yield what `rows` does, many at a time. A block in which no row is odd may be a Grid."""
+
+    def good_rows(self) -> Iterator[Cells]:
+        """Yield the cells of the rows that can be split, for a look ahead."""
+        return (cells for _, cells in self.rows() if isinstance(cells, list))
+
+
+class TextTable(Table):
+    """A file's header and rows. Empty rows are left out.
 
     `likeness` scores a row as the header, 3 meaning certain. Without it there is no header, and
     the columns are called 1, 2 and so on. Only a certain header may be as narrow as `narrowest`.
     """
+
+    source: Source
 
     def __init__(self, source: Source, likeness: Likeness | None, narrowest: int = 2) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
@@ -81,7 +113,6 @@ class Table:
         self._is_padded = sum(cell != cell.strip() for cell in best.cells) * 2 >= len(self.names)
 
     def describe(self) -> list[str]:
-        """Say how the text is split."""
         header, is_text = self._header, not self.source.is_converted
         split = (
             [f"separated by {SEPARATORS[header.separator]}"] if is_text and self.names[1:] else []
@@ -90,13 +121,14 @@ class Table:
         return [*split, below] if header.rows_above else split
 
     def blocks(self, needed: int) -> Iterator[tuple[Sequence[int], Sequence[Cells | BadEvent]]]:
-        """Yield what `rows` does, many at a time. Where no row is odd, a block is a Grid."""
         line, size = self._rows_after, _FIRST_CHARS
         if not self._is_padded:
             with self.source.text() as text:
                 deque(islice(text, line), maxlen=0)
                 while lines := text.read(size) + text.readline():
-                    if grid := self._grid_of(lines):
+                    if self.source.is_converted and not lines.strip(ROW_END):
+                        count = len(lines)
+                    elif grid := self._grid_of(lines):
                         yield range(line + 1, line + 1 + (count := len(grid))), grid
                     elif (rows := self._split(self.source.lines_in(lines))) is None:
                         break
@@ -113,8 +145,8 @@ class Table:
 
     def _grid_of(self, lines: str) -> Grid | None:
         """Return lines that need no `_fit`: none is blank, too long or the header again."""
-        fits = len(lines) <= MAX_CELL_CHARS
-        grid = Grid.of(lines, self.separator, len(self.names)) if fits else None
+        fits = len(lines) <= MAX_CELL_CHARS and self.source.size >= _ARROW_BYTES
+        grid = grid_of(lines, self.separator, len(self.names)) if fits else None
         if grid is None or self._header.cells[1] in grid.column(1).values:
             return None
         return grid if all(map(str.strip, grid.column(1).values)) else None
@@ -127,10 +159,7 @@ class Table:
         return None
 
     def rows(self, needed: int = 0, after: int = 0) -> Iterator[tuple[int, Cells | BadEvent]]:
-        """Yield each row's first line and cells, as wide as the header. Empty rows are left out.
-
-        A short row is filled up if it has the first `needed` cells. It starts `after` a line.
-        """
+        """A row's place is its first line. The pass starts `after` a line."""
         width = len(self.names)
         probe = min(1, width - 1)  # a row that has the header's name here may be the header again
         name = self._header.cells[probe]
@@ -147,6 +176,9 @@ class Table:
                 while line == skipped + reader.line_num:
                     try:
                         for cells in reader:
+                            if not cells:
+                                line = skipped + reader.line_num
+                                continue
                             if self._is_padded:
                                 cells = [cell.strip() for cell in cells]
                             if len(cells) == width and cells[probe] != name and cells[0].strip():
@@ -160,10 +192,6 @@ class Table:
                         line += 1
                         yield line, BadEvent(_explain(error))
         raise BadFile(f"{self.source.name} has {MAX_OPEN_QUOTES} rows whose quotes do not close")
-
-    def good_rows(self) -> Iterator[Cells]:
-        """Yield the cells of the rows that can be split, for a look ahead."""
-        return (cells for _, cells in self.rows() if isinstance(cells, list))
 
     def _fit(self, cells: Cells, needed: int) -> Cells | BadEvent | None:
         if not "".join(cells).strip():

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from streamer.core.api.events import Event, Gold, Item, Label
 from streamer.core.api.fields import BadEvent
@@ -20,9 +21,12 @@ class TimeOrder:
     def __init__(self, rows: Iterable[Row]) -> None:
         self._database = sqlite3.connect("")  # a temporary file, gone when it is closed
         self._done = 0
+        self._dropped: set[str] = set()
         try:
-            self._database.execute("CREATE TABLE rows (time REAL, place INTEGER, event BLOB)")
-            insert = "INSERT INTO rows VALUES (?, ?, ?)"
+            self._database.execute(
+                "CREATE TABLE rows (time REAL, place INTEGER, view TEXT, event BLOB)"
+            )
+            insert = "INSERT INTO rows VALUES (?, ?, ?, ?)"
             self._count = self._database.executemany(insert, _keyed(rows)).rowcount
         except sqlite3.OperationalError as error:
             self.close()
@@ -33,11 +37,23 @@ class TimeOrder:
             self.close()
             raise
 
+    def drop(self, views: Iterable[str]) -> None:
+        """Leave some views out of every later pass."""
+        self._dropped.update(views)
+
     def rows(self) -> Iterator[Row]:
         """Start a pass over the sorted rows."""
-        found = self._database.execute("SELECT place, event FROM rows ORDER BY time, rowid")
-        for self._done, (place, packed) in enumerate(found, 1):
+        found = self._database.execute("SELECT place, view, event FROM rows ORDER BY time, rowid")
+        for self._done, (place, view, packed) in enumerate(found, 1):
+            if view in self._dropped:
+                continue
             event = _decode(packed)
+            if isinstance(event, Item) and self._dropped.intersection(event.views):
+                event = replace(
+                    event, views=tuple(v for v in event.views if v not in self._dropped)
+                )
+                if not event.views:
+                    continue
             yield place, BadEvent(event.decode()) if isinstance(event, bytes) else event
 
     def share_read(self) -> float:
@@ -49,17 +65,18 @@ class TimeOrder:
         self._database.close()
 
 
-def _keyed(rows: Iterable[Row]) -> Iterator[tuple[float, int, bytes]]:
+def _keyed(rows: Iterable[Row]) -> Iterator[tuple[float, int, str | None, bytes]]:
     time = 0.0  # a label with no time stays beside the one before it
     gold: dict[tuple[str, str], str | None] = {}  # exports repeat it on every row of its item
     items: set[str] = set()
     for place, event in rows:
         if isinstance(event, Label):
             time = time if event.time is None else event.time
-            yield time, place, _encode(event)
+            yield time, place, event.view, _encode(event)
             continue
         if isinstance(event, BadEvent):
-            yield -math.inf, place, _encode(str(event).encode(errors="backslashreplace"))
+            view = getattr(event, "view", "").encode(errors="replace").decode() or None
+            yield -math.inf, place, view, _encode(str(event).encode(errors="backslashreplace"))
             continue
         if isinstance(event, Item):
             if event.item in items:
@@ -69,4 +86,4 @@ def _keyed(rows: Iterable[Row]) -> Iterator[tuple[float, int, bytes]]:
             if gold.get((event.item, event.view)) == event.label:
                 continue
             gold[event.item, event.view] = event.label
-        yield -math.inf, place, _encode(event)
+        yield -math.inf, place, getattr(event, "view", None), _encode(event)

@@ -1,10 +1,13 @@
 """Aggregate a DataFrame of labels, as `streamer replay --batch` does a file."""
 
 import json
+import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing, suppress
+from functools import cached_property
 from operator import attrgetter
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, NoReturn, Self, cast
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,16 +19,24 @@ from streamer.core.api.fields import BadEvent
 from streamer.core.api.policy import Policy, Scale, parse_policy
 from streamer.core.api.shapes import OBJECT_SCALES
 from streamer.core.batch import Batch
-from streamer.formats.coded import distinct, in_order
+from streamer.formats.cells import cell_text
+from streamer.formats.coded import in_order
+from streamer.formats.files import open_table
+from streamer.formats.layouts.base import Layout
+from streamer.formats.reading import BadFile, Options
 from streamer.formats.sheets import ALERTS, CONSENSUS, WORKERS, Sheet
-from streamer.offline.classes import Classes
+from streamer.offline.bad_rows import BadRows
 from streamer.offline.collecting import rare_collections
-from streamer.offline.frames import Frame, pairs_of
-from streamer.offline.names import Names
+from streamer.offline.feed import Feed
+from streamer.offline.frames import FrameTable, Types, data_frame, pairs_of
 
 AnyPolicy = Policy | Mapping[str, Any] | None
 
 _AT_ONCE = 65_536  # labels
+_RESULTS = ("probas_", "priors_", "errors_")
+_NO_CLASSES = ("numeric", "ranking", "text")
+_LISTS = {*OBJECT_SCALES, "ranking"}
+_FLAG = re.compile(r"--(scale|rows|graded|dates|decimal) (\w+)|--(wide|revisions)|--([a-z]+)")
 _ROLES = {
     "item": "item",
     "worker": "worker",
@@ -49,25 +60,27 @@ def aggregate(
     *,
     item: str | None = None,
     worker: str | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     view: str | None = None,
     wide: bool = False,
     gold: Any = None,
     scale: Scale | None = None,
     policy: AnyPolicy = None,
+    **reading: Any,
 ) -> Aggregation:
     """Return the consensus, soft labels, workers and alerts of a table with one label a row.
 
     With `wide`, a row is an item and a column a worker. `gold` maps items to known answers.
+    The table is read as a file of it is, and `reading` takes a file's other flags, such as `left`.
 
     >>> import pandas as pd
     >>> labels = pd.DataFrame({"item": [7, 7, 7], "worker": [1, 2, 3], "label": [0, 1, 1]})
     >>> aggregate(labels).consensus[["item", "label"]].values.tolist()
     [[7, 1]]
     """
-    named = {"item": item, "worker": worker, "label": label, "view": view}
+    reading |= {"item": item, "worker": worker, "label": label, "view": view, "wide": wide}
     with rare_collections():
-        job = _Job(Frame(data, named, wide=wide), gold, scale, policy)
+        job = _Job(data_frame(data), reading, gold, scale, policy)
         consensus, soft_labels = job.consensus(), job.soft_labels()
         alerts = job.table(ALERTS, job.project.verdicts())
         workers = job.table(WORKERS, job.project.workers())
@@ -93,13 +106,29 @@ class Aggregator:
     @rare_collections()
     def fit(self, data: Any, true_labels: Any = None) -> Self:
         """Fit a table with the columns task (or item), worker and label."""
-        self._job = _Job(Frame(data, {"view": ""}), true_labels, self.scale, self.policy)
+        table = data_frame(data)
+        reading: dict[str, Any] = {"view": "", "revisions": True}
+        item = "task" if "task" in table.columns else "item"
+        if {item, "worker", "label"} <= set(table.columns):
+            is_pair = (self.scale or parse_policy(self.policy or {}).scale) == "pair"
+            sides = [side for side in ("left", "right") if is_pair and side in table.columns]
+            table = table[[item, "worker", "label", *sides]]
+        for name in _RESULTS:
+            vars(self).pop(name, None)
+        self._job = _Job(table, reading, true_labels, self.scale, self.policy)
         frame, rows = self._job.frame, list(self._job.project.consensus())
         labels = self._job.column("agg_label", [row.label for row in rows], "label")
         tasks = frame.series("task", frame.restored("item", (row.item for row in rows)), "item")
         found = self._indexed([tasks], [labels])
         self.labels_ = found["agg_label"] if frame.backend.is_pandas_like() else found
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has the results, and not the engine that they came from."""
+        for name in _RESULTS if "_job" in vars(self) else ():
+            with suppress(BadEvent):
+                getattr(self, name)
+        return {name: value for name, value in vars(self).items() if name != "_job"}
 
     def fit_predict(self, data: Any, true_labels: Any = None) -> Any:
         """Fit, and return each task's label."""
@@ -109,14 +138,14 @@ class Aggregator:
         """Fit, and return a row for each task and a column for each class."""
         return self.fit(data, true_labels).probas_
 
-    @property
+    @cached_property
     def probas_(self) -> Any:
         """The chance of each class, by task."""
         items, classes, chances = self._chances()
         tasks = self._job.frame.series("task", self._job.frame.restored("item", items), "item")
         return self._by_class([tasks], classes, chances)
 
-    @property
+    @cached_property
     def priors_(self) -> Any:
         """Each class's share of the tasks."""
         frame, (_, classes, chances) = self._job.frame, self._chances()
@@ -124,7 +153,7 @@ class Aggregator:
         found = self._indexed([frame.series("label", classes, "label")], [prior])
         return found["prior"] if frame.backend.is_pandas_like() else found
 
-    @property
+    @cached_property
     def errors_(self) -> Any:
         """By worker and the label that they gave, its chance under each true class."""
         frame, (items, classes, chances) = self._job.frame, self._chances()
@@ -145,9 +174,9 @@ class Aggregator:
         frame, project = self._job.frame, self._job.project
         if not project.labels:
             return [], [], np.zeros((0, 0))
-        if project.policy.scale == "numeric":
-            raise BadEvent("numbers have no classes; streamer.aggregate gives their intervals")
-        items, labels, chances = project.soft_labels()
+        if (scale := project.policy.scale) in _NO_CLASSES:
+            raise BadEvent(f"the scale {scale} has no classes; see streamer.aggregate")
+        items, labels, chances, *_ = project.soft_labels()
         firsts, rows = in_order(items.codes)
         table = np.zeros((len(firsts), len(labels.values)))
         table[rows, labels.codes] = chances
@@ -175,33 +204,57 @@ class Aggregator:
         return table.set_index([c.name for c in index]) if frame.backend.is_pandas_like() else table
 
 
-class _Job:
-    """A fitted batch. A bad row raises BadEvent, and a doubtful spelling gives a warning."""
+class _Refusing(BadRows):
+    """A frame has nowhere to list its bad rows."""
 
-    def __init__(self, frame: Frame, gold: Any, scale: Scale | None, policy: AnyPolicy) -> None:
+    def add(self, file: str, unit: str, place: int, error: Exception) -> NoReturn:
+        raise BadFile(f"row {place}: {error}")
+
+
+class _Job:
+    """A fitted batch. A bad row raises BadEvent, and a doubtful reading gives a warning."""
+
+    def __init__(
+        self, frame: Any, reading: dict[str, Any], gold: Any, scale: Scale | None, policy: AnyPolicy
+    ) -> None:
         rules = Policy() if policy is None else parse_policy(policy)
-        self.frame, labels = frame, frame.labels()
-        self.project = project = Batch(policy=replace(rules, scale=scale or rules.scale))
-        project.expect(len(labels))
-        classes, names = Classes(project.policy), Names()
-        for start in range(0, len(labels), _AT_ONCE):
-            some = labels[start : start + _AT_ONCE]
-            for at, error in project.apply_many(some, alerts_only=True).refused[:1]:
-                raise BadEvent(f"row {start + at}: {error}")
-            names.add(some)
-            for view, answer in distinct(some, "view", "label"):
-                classes.add(view, answer)
-        self.views = views = list(project.summary().views)
-        for key, answer in () if gold is None else pairs_of(gold):
-            if len(views) > 1 and not (isinstance(key, tuple) and len(key) == 2):
-                raise BadEvent("the labels have several views, so gold needs (item, view) as keys")
-            key, view = key if len(views) > 1 else (key, "".join(views))
-            known = Gold(frame.learn("item", key) or "", frame.learn("label", answer), str(view))
-            project.apply(known)
-            classes.add(known.view, known.label, is_vote=False)
-        project.apply_many([Refresh()], alerts_only=True)
-        for doubt in (*names.warnings(project.policy), *classes.warnings()):
-            warnings.warn(doubt.split("; if ")[0], stacklevel=3)
+        rules = replace(rules, scale=scale or rules.scale)
+        options = _options(reading, rules if scale or policy is not None else None)
+        self.project = Batch(policy=rules)
+        self.project.expect(len(frame))
+        rows_are = "worker" if options.rows == "workers" else "item"
+        is_indexed = (options.wide or options.rows) and getattr(options, rows_are) is None
+        table = FrameTable(frame, rows_are if is_indexed else None)
+        try:
+            doubts = self._read(table, options, gold)
+        except BadFile as error:
+            raise BadEvent(_as_arguments(str(error))) from None
+        self.project.apply_many([Refresh()], alerts_only=True)
+        for doubt in doubts:
+            warnings.warn(_as_arguments(doubt), stacklevel=3)
+
+    def _read(self, table: FrameTable, options: Options, gold: Any) -> list[str]:
+        project = self.project
+        with open_table(table, options) as file, closing(_Refusing()) as bad_rows:
+            layout, feed = cast(Layout, file.reader), Feed(file, options, bad_rows)
+            for batch in feed.batches() if next(file.rows(), None) else ():
+                for start in range(0, len(batch), _AT_ONCE):
+                    applied = project.apply_many(batch[start : start + _AT_ONCE], alerts_only=True)
+                    for at, error in applied.refused:
+                        feed.reject(error, start + at)
+            self.frame = Types(table, layout)
+            self.views = views = list(project.summary().views)
+            for key, answer in () if gold is None else pairs_of(gold):
+                if len(views) > 1 and not (isinstance(key, tuple) and len(key) == 2):
+                    raise BadEvent(
+                        "the labels have several views, so gold needs (item, view) as keys"
+                    )
+                key, view = key if len(views) > 1 else (key, "".join(views))
+                label = layout.values.answer(self.frame.learn("label", answer), cell_text(view))
+                known = Gold(self.frame.learn("item", key), label, cell_text(view))
+                project.apply(known)
+                feed.classes.add_known(known)
+            return feed.warnings()
 
     def consensus(self) -> Any:
         """Return the columns of consensus.csv."""
@@ -223,11 +276,12 @@ class _Job:
     def column(self, name: str, values: list[Any], role: str | type) -> Any:
         """Return a column, with ids and classes in the types that they came in."""
         frame, scales = self.frame, {self.project.policy.scale_of(view) for view in self.views}
-        if role == "label" and scales & {"numeric", *OBJECT_SCALES}:
+        if role == "label" and scales & {"numeric", *_LISTS}:
             if len(scales) > 1:  # one column cannot hold both
                 return frame.series(name, values, str)
             is_numeric = scales == {"numeric"}
-            values = [x and (float if is_numeric else json.loads)(x) for x in values]
+            read = float if is_numeric else lambda text: frame.restored_list(json.loads(text))
+            values = [read(x) if x else None for x in values]
             return frame.series(name, values, float if is_numeric else "objects")
         return frame.series(
             name, frame.restored(role, values) if isinstance(role, str) else values, role
@@ -239,8 +293,10 @@ class _Job:
         are_plain = not {view.scale for view in views.values()} & {"numeric", *OBJECT_SCALES}
         values: dict[str, list[Any]] = {"item": [], "view": [], "label": []}
         codes, chances = {name: [np.zeros(0, np.intp)] for name in values}, [np.zeros(0)]
-        for view in (name for name, each in views.items() if each.scale != "numeric"):
-            items, labels, own = self.project.soft_labels(view)
+        shares = [np.zeros(0)]
+        for view in (name for name, each in views.items() if each.scale not in _NO_CLASSES):
+            items, labels, own, *more = self.project.soft_labels(view)
+            shares.append(more[0] if more else np.full(len(own), np.nan))
             chances.append(own)
             same = Coded([view], np.zeros(len(own), np.intp))
             for name, column in zip(values, (items, same, labels), strict=True):
@@ -252,4 +308,26 @@ class _Job:
             frame.repeated(name, Coded(values[name], np.concatenate(codes[name])), role)
             for name, role in roles.items()
         ]
-        return frame.table([*found, frame.series("probability", np.concatenate(chances), float)])
+        numbers = {"probability": chances, "share": shares}
+        found += (frame.series(name, np.concatenate(own), float) for name, own in numbers.items())
+        return frame.table(found)
+
+
+def _options(reading: dict[str, Any], policy: Policy | None) -> Options:
+    """A frame is one project, and its last row counts unless `time` names a column."""
+    given: dict[str, Any] = {name: value for name, value in reading.items() if value is not None}
+    for name in ("item", "worker", "view", "left", "right"):
+        given |= {name: cell_text(given[name])} if name in given else {}
+    for name in ("label", "skip", "ignore"):
+        names = given.get(name, ())
+        given[name] = tuple(map(cell_text, names if isinstance(names, list | tuple) else [names]))
+    given["ignore"] += ("project",) * ("project" not in (*given.values(), *given["label"]))
+    given = {"time": "", "seconds": ""} | given
+    return Options(policy=policy, **given)
+
+
+def _as_arguments(message: str) -> str:
+    """Spell a message's flags as Python's arguments."""
+    return _FLAG.sub(
+        lambda m: f'{m[1]}="{m[2]}"' if m[1] else f"{m[3]}=True" if m[3] else f"{m[4]}=", message
+    )

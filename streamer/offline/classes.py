@@ -1,12 +1,13 @@
 """Check a file's answers by the policy, and warn of those probably not meant as spelled."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 from streamer.core.api.events import Gold, Ruling
-from streamer.core.api.fields import NOTHING, as_spelled, in_view, shown
+from streamer.core.api.fields import NOTHING, as_one_class, as_spelled, in_view, shown
 from streamer.core.api.limits import MAX_CLASSES, MAX_VIEWS
 from streamer.core.api.policy import Policy
 from streamer.core.api.shapes import OBJECT_SCALES, parse_objects
@@ -20,6 +21,7 @@ from streamer.offline.names import differing
 
 _MAYBE_MISSING = ("NA", "N/A", "n/a", "None")
 _MANY_NUMBERS = 12
+_TELLING_ANSWERS = 1_000  # past this, the classes are many whatever their share
 _WARNINGS_PER_VIEW = 5
 
 
@@ -34,6 +36,7 @@ class Classes:
         self._seen: dict[str, dict[str, bool]] = {}  # for each class, whether a worker gave it
         self._books: dict[str, Codebook] = {}
         self._ruled: set[tuple[str, str]] = set()  # classes first seen in a ruling
+        self.answers: Counter[str] = Counter()  # by view, among the first labels
 
     def follow(self, policy: Policy) -> None:
         """Check what comes next by another policy."""
@@ -43,11 +46,12 @@ class Classes:
     def add(self, view: str, label: str | None, *, is_vote: bool = True) -> None:
         """Note an answer, or raise BadEvent if the view's scale or classes rule it out."""
         seen, scale = self._seen.get(view, {}), self.policy.scale_of(view)
-        if label is None or label == NOTHING or scale == "pair":
+        if label is None or label == NOTHING or scale in ("pair", "ranking", "text"):
             return
         if scale in OBJECT_SCALES:
             names = [getattr(each, "label", each) for each in parse_objects(scale, label)]
         else:
+            label = as_one_class(label)
             names = [self.policy.merge.classes.get(label, label)]
             if names[0] not in seen:
                 # Not through the registry, which loads the engine: `send` has no use for that.
@@ -74,9 +78,24 @@ class Classes:
         """Yield a sentence for each doubt."""
         for names in _look_alikes(self._seen):
             yield f"the views {listed(map(shown, names))} look alike, and count as different views"
+        yield from self.free_text()
         for view in self._seen:
             if self.policy.scale_of(view) != "numeric":
                 yield from self._doubts_of(view)
+
+    def free_text(self) -> Iterator[str]:
+        """Yield a sentence for each view whose classes are mostly distinct sentences."""
+        for view in filter(self._is_text, self._seen):
+            yield (
+                f"the answers{in_view(view)} are mostly different sentences, and count as "
+                "unrelated classes; if they are transcripts or other free text, add --scale text"
+            )
+
+    def _is_text(self, view: str) -> bool:
+        seen, answers = self._seen[view], min(self.answers[view], _TELLING_ANSWERS)
+        sentences = sum(len(name.split()) > 2 or len(name) > 40 for name in seen)
+        is_open = self.policy.scale_of(view) == "nominal" and not self.policy.classes_of(view)
+        return is_open and 2 * sentences > max(answers, len(seen), 4)
 
     def _doubts_of(self, view: str) -> Iterator[str]:
         seen, scale, where = self._seen[view], self.policy.scale_of(view), in_view(view)
@@ -87,7 +106,7 @@ class Classes:
         are_amounts = len(seen) > _MANY_NUMBERS and all(
             isinstance(essence(name), float) for name in seen
         )
-        for names in () if are_amounts else alike:
+        for names in () if are_amounts or self._is_text(view) else alike:
             if scale == "nominal" or not isinstance(essence(names[0]), float):  # "3.0" is grade 3
                 yield (
                     f"{differing(names)}{where}, and count as different classes; "

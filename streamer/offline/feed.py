@@ -21,8 +21,10 @@ from streamer.core.api.events import (
     Item,
     Label,
     Refresh,
+    Reject,
     Ruling,
     SetPolicy,
+    UpdatePolicy,
 )
 from streamer.core.api.fields import BadEvent, shown
 from streamer.formats import files
@@ -36,15 +38,21 @@ from streamer.formats.reading import (
     blocks_of,
     listed,
 )
+from streamer.formats.replacements import Replaced
 from streamer.offline.bad_rows import BadRows, printable
 from streamer.offline.classes import Classes
 from streamer.offline.names import Key, Names
 
-_Row = tuple[int, Gold | Ruling | Item]
+_Row = tuple[int, Gold | Ruling | Reject | Item]
 
 _LOOK_AHEAD = 2_000  # rows that show the project and the views
 _BATCH = 4_096  # events; the engine has a cost for each batch
 _HOPELESS = 2_000  # bad rows, with hardly a good one among them
+_FEW_REPLACED = 20  # labels; so few never stop a run
+_WHY_REPLACED = (
+    "if each row is one of several tags, add --scale tags; if the rows answer different questions, "
+    "name their column with --view; if each file is another worker's, add --worker ''"
+)
 
 
 class _Kept(NamedTuple):
@@ -66,11 +74,12 @@ class Feed:
         named = (event.project for event in ahead if not isinstance(event, BadEvent))
         self.project = options.project or next(named, DEFAULT_PROJECT)
         self.classes = Classes(options.policy)
-        self._names = Names()
+        self._names, self._replaced = Names(), Replaced(0, 0, 0)
         if ahead and isinstance(ahead[0], SetPolicy) and ahead[0].project == self.project:
             self.classes.follow(ahead[0].policy)  # it holds for the gold and the truth too
         for view in file.declared:
             self._note(view)
+        self.classes.answers.update(e.view for e in ahead if isinstance(e, Label) and e.label)
         self._views = {event.view for event in ahead if isinstance(event, Label)}
         self._views.update(view for e in ahead if isinstance(e, Item) for view in e.views)
         self._before: list[_Kept] = []
@@ -116,6 +125,7 @@ class Feed:
         for kept in self._before:
             yield from self._batches(kept.file, blocks_of(iter(kept.rows)))
         yield from self._batches(self.file, self.file.blocks())
+        self._check_replaced()
         for kept in self._after:
             yield [Refresh(project=self.project)]
             yield from self._batches(kept.file, blocks_of(iter(kept.rows)))
@@ -132,6 +142,8 @@ class Feed:
         lines = self.file.describe()
         if others := self._other_projects:
             lines.append(f"left out: {others.total():,} events of the projects {listed(others)}")
+        if self._replaced.changed:
+            lines.append(self._replacing(self._replaced.changed))
         return list(map(printable, lines))
 
     def warnings(self) -> list[str]:
@@ -139,6 +151,25 @@ class Feed:
         names = self._names.warnings(self.classes.policy)
         found = *self.file.warnings(), *self._doubts, *names, *self.classes.warnings()
         return list(map(printable, found))
+
+    def _replacing(self, count: int) -> str:
+        total = self._replaced.labels
+        return f"{count:,} of {total:,} labels replace another answer by their worker to their item"
+
+    def _check_replaced(self) -> None:
+        """Warn if many labels replace others, and stop if a third do so with no later time."""
+        self._replaced = labels, changed, unexplained = self._names.replacements.count()
+        if self.options.revisions:
+            return
+        if unexplained >= max(_FEW_REPLACED, labels / 3):
+            raise BadFile(
+                f"{self.file.name}: {self._replacing(unexplained)}; {_WHY_REPLACED}; "
+                "if only the last should count, add --revisions"
+            )
+        if 20 * unexplained > labels or 3 * changed > labels:
+            self._doubts.append(
+                f"{self._replacing(changed)}, and only the last counts; {_WHY_REPLACED}"
+            )
 
     def _batches(self, file: EventFile, blocks: Iterator[Block]) -> Iterator[Sequence[Event]]:
         self._begin(file)
@@ -171,7 +202,7 @@ class Feed:
                             batch.append(event)
                     except BadEvent as error:
                         event = error
-                    if isinstance(event, BadEvent | SetPolicy):
+                    if isinstance(event, BadEvent | SetPolicy | UpdatePolicy):
                         yield kept, batch
                         kept, batch = [], []
                     if isinstance(event, BadEvent):
@@ -209,7 +240,7 @@ class Feed:
             self.classes.add(event.view, event.label)
         elif isinstance(event, SetPolicy):
             self.classes.follow(event.policy)
-        elif isinstance(event, DeclareView):
+        elif isinstance(event, DeclareView | UpdatePolicy):
             self.classes.follow(event.applied_to(self.classes.policy))
         elif isinstance(event, Gold | Ruling):
             known = self.gold if isinstance(event, Gold) else self.rulings
@@ -228,7 +259,10 @@ class Feed:
             for place, event in file.rows():
                 if isinstance(event, BadEvent):
                     self._add_bad(place, event)
-                elif isinstance(event, Gold | Ruling | Item) and event.project == self.project:
+                elif (
+                    isinstance(event, Gold | Ruling | Reject | Item)
+                    and event.project == self.project
+                ):
                     rows.append((place, event))
                     self._good += 1
             self._doubts += (f"{file.name}: {warning}" for warning in file.warnings())
@@ -252,7 +286,7 @@ class Feed:
     def _allowed(self, rows: list[_Row]) -> Iterator[_Row]:
         for place, event in rows:
             try:
-                if not isinstance(event, Item):
+                if isinstance(event, Gold | Ruling):
                     self.classes.add_known(event)
             except BadEvent as error:
                 self._good -= 1
@@ -278,7 +312,7 @@ class Feed:
         name, good, bad = self._reading.name, self._good, self._bad
         self._places = ()
         if bad > good:
-            first = "; ".join(self._first_bad)
+            first = "; ".join([*self._first_bad, *self.classes.free_text()])
             raise BadFile(f"{name} is mostly bad ({bad:,} of {bad + good:,} rows read): {first}")
         if not good and self._other_projects:
             found = listed(self._other_projects)

@@ -1,93 +1,158 @@
-"""A pandas or polars table of labels as events, and results in the table's own types."""
+"""A pandas or polars DataFrame as a table for the file readers, and results in its own types."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
-from streamer.core.api.columns import Coded, Labels
-from streamer.core.api.events import Label
-from streamer.core.api.fields import BadEvent, label_of, number_text, shown
-from streamer.formats.coded import checked_names, in_order, together
+from streamer.core.api.columns import Coded
+from streamer.core.api.fields import shown
+from streamer.formats.cells import cell_text
+from streamer.formats.coded import in_order
 from streamer.formats.columns import can_name
-from streamer.formats.reading import listed
+from streamer.formats.grid import Grid
+from streamer.formats.layouts.base import Layout
+from streamer.formats.layouts.wide import Wide
+from streamer.formats.source import Origin, Part
+from streamer.formats.table import Cells, Table
 
-_NEEDED = ("item", "worker", "label")
-_OPTIONAL = ("view", "worker_kind", "worker_group", "left", "right")
 _DTYPES = {str: nw.String(), int: nw.Int64(), float: nw.Float64(), bool: nw.Boolean()}
+_FIRST_ROWS = 2_048  # enough for each look ahead, which should not pay for the whole table
+_ROWS_AT_ONCE = 1_024
+# The role in the results of the values in each kind of column.
+_ROLES = {"left": "label", "right": "label", "tags": ""}
 
 
-class Frame:
-    """A table with one label a row. `named` gives the columns that have no usual name."""
+def data_frame(data: Any) -> Any:
+    """Return a table as narwhals has it, or raise TypeError."""
+    table: Any = nw.from_native(data, pass_through=True)
+    if not isinstance(table, nw.DataFrame | nw.LazyFrame):
+        raise TypeError(f"the labels must be a pandas or polars DataFrame, not {shown(type(data))}")
+    return table.collect() if isinstance(table, nw.LazyFrame) else table
 
-    def __init__(self, data: Any, named: Mapping[str, str | None], *, wide: bool = False) -> None:
-        table: Any = nw.from_native(data, pass_through=True)
-        if not isinstance(table, nw.DataFrame | nw.LazyFrame):
-            raise TypeError(
-                f"the labels must be a pandas or polars DataFrame, not {shown(type(data))}"
+
+class FrameTable(Table):
+    """The cells as a CSV file of the frame would spell them. A row's place is its position.
+
+    With `index_as`, the index is a first column of that role, unless it only counts the rows and
+    a column has a name for the role.
+    """
+
+    def __init__(self, frame: Any, index_as: str | None = None) -> None:
+        self.source = Origin(Part(Path(), "the table", ("table",), is_converted=True))
+        self.backend, self._size = frame.implementation, len(frame)
+        self.headings = list(frame.columns)
+        self._series = list(frame.iter_columns())
+        if index_as and (index := _index(frame, index_as)) is not None:
+            self.headings.insert(0, index_as)
+            self._series.insert(0, index)
+        self.names, self.width = (
+            [cell_text(name).strip() for name in self.headings],
+            len(self._series),
+        )
+        self._values: dict[int, tuple[Coded, Any]] = {}
+        self._texts: dict[int, Coded] = {}
+
+    def rows(self, needed: int = 0) -> Iterator[tuple[int, Cells]]:
+        for start in range(0, self._size, _ROWS_AT_ONCE):
+            stop = start + _ROWS_AT_ONCE
+            parts = (_coded(series[start:stop])[0] for series in self._series)
+            columns = (Coded(list(map(cell_text, own.values)), own.codes).tolist() for own in parts)
+            yield from enumerate(map(list, zip(*columns, strict=True)), start)
+
+    def blocks(self, needed: int) -> Iterator[tuple[Sequence[int], Grid]]:
+        for rows in (range(self._size)[:_FIRST_ROWS], range(_FIRST_ROWS, self._size)):
+            if rows:
+                yield rows, Grid(self, rows)
+
+    def column(self, at: int) -> Coded:
+        """Return a column's text."""
+        if at not in self._texts:
+            (values, codes), dtype = self.values(at)
+            spell = (
+                str
+                if dtype is not None and dtype.is_integer() and None not in values
+                else cell_text
             )
-        table = table.collect() if isinstance(table, nw.LazyFrame) else table
-        self.backend, self._dtypes = table.implementation, dict[str, Any]()
+            self._texts[at] = Coded(list(map(spell, values)), codes)
+        return self._texts[at]
+
+    def numbers(self, at: int) -> None:
+        """Each number is read from its text."""
+
+    def values(self, at: int) -> tuple[Coded, Any]:
+        """Return a column's own values, and its type if results can have that too."""
+        if at not in self._values:
+            self._values[at] = _coded(self._series[at])
+        return self._values[at]
+
+
+class Types:
+    """Turns the engine's text back into the values, and the library, that a frame had."""
+
+    def __init__(self, table: FrameTable, layout: Layout) -> None:
+        self.backend = table.backend
         self._given: dict[str, dict[str, Any]] = {}  # by role, each text as the table has it
-        self._columns: dict[str, Coded] = {}
-        self.names = _names(table.columns, named, () if wide else _NEEDED)
-        if wide:
-            found = self._unpivoted(table)
-        else:
-            found = {role: self._coded(role, table.get_column(n)) for role, n in self.names.items()}
-        for role, (values, codes) in found.items():
-            texts = self._converted(partial(text_of, role), values, codes)
-            if self._dtypes.get(role) != nw.String:
-                self._given[role] = dict(zip(texts[::-1], values[::-1], strict=True))
-            self._columns[role] = Coded(texts, codes)
-
-    def labels(self) -> Labels:
-        """Return the rows, or raise BadEvent for the first that is no label."""
-        columns = {role: self._columns[role] for role in _NEEDED}
-        for role in ("item", "worker"):
-            try:
-                checked_names(role, columns[role].values)
-            except BadEvent:
-                self._converted(lambda x, role=role: checked_names(role, [x]), *columns[role])
-        like, others = Label("-", "-", None), [r for r in _OPTIONAL if r in self._columns]
-        if others and len(columns["item"].codes):
-            values, codes = together([self._columns[role] for role in others])
-            likes = self._converted(
-                lambda x: _with(like, dict(zip(others, x, strict=True))), values, codes
-            )
-            like = likes[0]
-            for role in others:
-                if len(set(own := [getattr(each, role) for each in likes])) > 1:
-                    columns[role] = Coded(own, codes)
-        return Labels(like, columns)
+        dtypes: dict[str, list[Any]] = {}
+        for at, role in layout.columns.roles.items():
+            if isinstance(layout, Wide) and layout.is_heading(at):
+                self.learn(role, table.headings[at])
+                dtypes[role], role = [None], "label"
+            if (role := _ROLES.get(role, role)) in ("item", "worker", "view", "label"):
+                (values, _), dtype = table.values(at)
+                dtypes.setdefault(role, []).append(dtype)
+                texts = map(str.strip, table.column(at).values)
+                found = zip(texts, values, strict=True)
+                if dtype == nw.String:
+                    found = (x for x in found if role != "label" and x[0] != x[1])  # type: ignore[assignment]
+                self._given.setdefault(role, {}).update(found)
+                for value in values if role == "label" and dtype is None else ():
+                    self._learn_parts(value)
+        self._dtypes = {
+            role: own[0] for role, own in dtypes.items() if own.count(own[0]) == len(own)
+        }
 
     def restored(self, role: str, texts: Iterable[str | None]) -> list[Any]:
         """Return items, workers, views or labels as the table has them."""
+        given: dict[Any, Any] = self._given.get(role, {})
         if self._dtypes.get(role) == nw.String:
-            return list(texts)
-        given = self._given.get(role, {})
+            return [given.get(text, text) for text in texts] if given else list(texts)
         return [given[text] if text in given else _like(given, text) for text in texts]
 
-    def learn(self, role: str, value: object) -> str | None:
+    def restored_list(self, value: Any) -> Any:
+        """Return tags or a ranking with the names that the table has."""
+        if isinstance(value, list):
+            return list(map(self.restored_list, value))
+        return self._given.get("part", {}).get(value, value) if isinstance(value, str) else value
+
+    def learn(self, role: str, value: object) -> str:
         """Return the text of a value from elsewhere, such as a gold answer, and note its type."""
-        text = text_of(role, value)
-        if text is not None:
-            self._given.setdefault(role, {}).setdefault(text, value)
+        value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        self._given.setdefault(role, {}).setdefault(text := cell_text(value).strip(), value)
         return text
 
     def series(self, name: str, values: Any, role: str | type) -> Any:
         """Return a column of the table's library, with a role's type or a plain one."""
         dtype = _DTYPES[role] if isinstance(role, type) else self._dtypes.get(role)
+        is_pandas = self.backend.is_pandas_like()
+        if isinstance(role, str) and dtype != nw.String:
+            kinds = set(map(type, values)) - {type(None)}
+            if str in kinds:  # such as "tie" among numbered members
+                dtype = None
+                if len(kinds) > 1 and not is_pandas:
+                    values = [None if x is None else cell_text(x) for x in values]
+            elif list in kinds and not is_pandas:
+                values = _one_depth(values)
         is_whole = dtype is not None and (dtype.is_integer() or dtype == nw.Boolean)
-        if is_whole and self.backend.is_pandas_like() and None in values:
+        if is_whole and is_pandas and None in values:
             namespace = self.backend.to_native_namespace()
             return nw.from_native(
                 namespace.Series(namespace.array(values), name=name), series_only=True
             )
-        is_inferred = self.backend.is_pandas_like() and dtype == nw.String and len(values) > 0
+        is_inferred = is_pandas and dtype == nw.String and len(values) > 0
         return nw.new_series(name, values, None if is_inferred else dtype, backend=self.backend)
 
     def repeated(self, name: str, column: Coded, role: str | type) -> Any:
@@ -101,74 +166,12 @@ class Frame:
             return self.backend.to_native_namespace().DataFrame(own, copy=False)
         return nw.from_dict({each.name: each for each in columns}, backend=self.backend).to_native()
 
-    def _coded(self, role: str, column: Any) -> Coded:
-        dtype, gaps = column.dtype, column.is_null().to_numpy()
-        if dtype.is_integer() or dtype in (nw.String, nw.Boolean):
-            self._dtypes[role] = dtype
-        if dtype.is_integer() and not gaps.any() and len(column):
-            numbers = column.to_numpy()
-            firsts, codes = in_order(np.unique(numbers, return_inverse=True)[1])
-            return Coded(numbers[firsts].tolist(), codes)
-        if dtype == nw.String and self.backend.is_pandas_like() and not gaps.any():
-            codes, names = column.to_native().factorize()
-            return Coded(names.tolist(), codes)
-        values = column.to_list()
-        for row in np.flatnonzero(gaps).tolist():
-            values[row] = None
-        try:
-            found = Coded.of(values)
-        except TypeError:  # lists
-            return Coded(values, np.arange(len(values)))
-        if dtype.is_float() and all(x is None or x != x or x.is_integer() for x in found.values):
-            self._dtypes[role] = nw.Int64()  # pandas turns integers with gaps into floats
-            return Coded(
-                [None if x is None or x != x else int(x) for x in found.values], found.codes
-            )
-        return found
-
-    def _unpivoted(self, table: Any) -> dict[str, Coded]:
-        """Return the labels of a table with a row for each item and a column for each worker."""
-        own, index = self.names.get("item"), nw.maybe_get_index(table)
-        workers = [name for name in table.columns if name != own]
-        if own is not None:
-            items = self._coded("item", table.get_column(own))
-        else:
-            items = Coded.of(range(len(table)) if index is None else index.tolist())
-        values: list[Any] = []
-        answers = np.zeros((len(table), len(workers)), np.intp)
-        for at, name in enumerate(workers):
-            column = self._coded("label", table.get_column(name))
-            is_given = np.array([x is not None for x in column.values], np.bool_)[column.codes]
-            answers[:, at] = np.where(is_given, column.codes + len(values), -1)
-            values += column.values
-        self._dtypes.pop("label", None)  # the columns may differ
-        row, worker = np.nonzero(answers >= 0)
-        return {
-            "item": Coded(items.values, items.codes[row]),
-            "worker": Coded(workers, worker),
-            "label": Coded(values, answers[row, worker]),
-        }
-
-    def _converted(self, convert: Callable[..., Any], values: list[Any], codes: Any) -> list[Any]:
-        found: list[Any] = []
-        try:
-            found += map(convert, values)
-        except BadEvent as error:
-            raise BadEvent(f"row {np.argmax(codes == len(found))}: {error}") from None
-        return found
-
-
-def text_of(role: str, value: object) -> str | None:
-    """Return a value as the engine holds it. An id may be of any type."""
-    if type(value) is str and role != "label":
-        return value
-    if role == "label":
-        return label_of(
-            role, value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-        )
-    if value is None or value != value:
-        return ""
-    return number_text(value) if isinstance(value, float) else str(value)
+    def _learn_parts(self, value: object) -> None:
+        if isinstance(value, list | tuple | set):
+            for part in value:
+                self._learn_parts(part)
+        elif not isinstance(value, dict):
+            self.learn("part", value)
 
 
 def pairs_of(answers: Any) -> Iterator[tuple[Any, Any]]:
@@ -184,38 +187,56 @@ def pairs_of(answers: Any) -> Iterator[tuple[Any, Any]]:
         )
 
 
-def _names(
-    columns: Sequence[Any], named: Mapping[str, str | None], needed: Sequence[str]
-) -> dict[str, Any]:
-    """Return the column of each role that has one."""
-    found, every = {role: name for role, name in named.items() if name}, listed(map(str, columns))
-    for role, name in found.items():
-        if name not in columns:
-            raise BadEvent(f"there is no column {shown(name)} for {role}= (found: {every})")
-    for role in (*needed, *_OPTIONAL) if needed else ():
-        free = [name for name in columns if name not in found.values()]
-        names = [name for name in free if name == role]
-        if role in needed:
-            names = names or [name for name in free if name == "task" and role == "item"]
-            names = names or [name for name in free if can_name(role, str(name))]
-        if role not in named or named[role] is None:
-            if len(names) == 1:
-                found[role] = names[0]
-            elif role in needed:
-                raise BadEvent(f"name the {role}'s column with {role}= (found: {every})")
-    return found
+def _index(frame: Any, role: str) -> Any:
+    index: Any = nw.maybe_get_index(frame)
+    if index is not None and (index.name or type(index).__name__ != "RangeIndex"):
+        return nw.from_native(index.to_flat_index().to_series(name=role), series_only=True)
+    if any(can_name(role, str(name)) for name in frame.columns):
+        return None
+    numbers = list(range(len(frame)) if index is None else index)
+    return nw.new_series(role, numbers, nw.Int64(), backend=frame.implementation)
 
 
-def _with(label: Label, fields: dict[str, Any]) -> Label:
-    return Label(label.item, label.worker, None, **fields)
+def _coded(column: Any) -> tuple[Coded, Any]:
+    """Return a column's values with None for a gap, and its type if results can have that too."""
+    dtype, gaps = column.dtype, column.is_null().to_numpy()
+    if dtype.is_integer() and not gaps.any() and len(column):
+        numbers = column.to_numpy()
+        firsts, codes = in_order(np.unique(numbers, return_inverse=True)[1])
+        return Coded(numbers[firsts].tolist(), codes), dtype
+    if dtype == nw.String and column.implementation.is_pandas_like() and not gaps.any():
+        with suppress(TypeError):  # narwhals judges a column of objects by its first values
+            codes, names = column.to_native().factorize()
+            return Coded(names.tolist(), codes), dtype
+    values = column.to_list()
+    for row in np.flatnonzero(gaps).tolist():
+        values[row] = None
+    try:
+        values, codes = Coded.of(values)
+    except TypeError:  # lists
+        values = [x.tolist() if isinstance(x, np.ndarray) else x for x in values]
+        return Coded(values, np.arange(len(values))), None
+    if dtype.is_float():
+        values = [None if x != x else x for x in values]
+        if all(x is None or x.is_integer() for x in values):  # integers with gaps, in pandas
+            return Coded([x if x is None else int(x) for x in values], codes), nw.Int64()
+        if dtype == nw.Float32:
+            values = [x and float(str(np.float32(x))) for x in values]
+    is_kept = dtype.is_integer() or dtype in (nw.String, nw.Boolean)
+    return Coded(values, codes), dtype if is_kept else None
 
 
-def _like(given: Mapping[str, Any], text: str | None) -> Any:
+def _one_depth(lists: list[Any]) -> list[Any]:
+    """polars has one type for a column, so where any ranking has a tie, each place is a list."""
+    if not any(isinstance(place, list) for one in lists for place in one or ()):
+        return lists
+    return [one and [x if isinstance(x, list) else [x] for x in one] for one in lists]
+
+
+def _like(given: dict[str, Any], text: str | None) -> Any:
     """Return a value that the table does not have, such as a declared class, in the type of one."""
-    if text is not None and type(next((x for x in given.values() if x is not None), None)) in (
-        int,
-        float,
-    ):
+    first = next((x for x in given.values() if x is not None), None)
+    if text is not None and type(first) in (int, float):
         with suppress(ValueError):
             return int(text) if text.lstrip("-").isdigit() else float(text) if text else None
     return text

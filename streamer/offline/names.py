@@ -1,8 +1,7 @@
-"""Warn of workers and items that are probably not meant as spelled, and of votes that overwrite."""
+"""Warn of workers and items that are probably not meant as spelled, and count replaced votes."""
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 from streamer.core.api.columns import Labels
 from streamer.core.api.events import Gold, Label, Ruling
@@ -10,11 +9,11 @@ from streamer.core.api.fields import shown
 from streamer.core.api.policy import Policy
 from streamer.formats.coded import distinct
 from streamer.formats.reading import listed
+from streamer.formats.replacements import Replacements
 
 Key = tuple[str, str]  # item, view
 
 _REMEMBERED = 2_000_000  # names
-_SAMPLE_LABELS = 4_000
 _WARNINGS = 5
 
 
@@ -24,12 +23,12 @@ class Names:
     def __init__(self) -> None:
         self._workers: set[str] = set()
         self._items: set[str] = set()
-        self._sample: list[Label] = []
+        self.replacements = Replacements()
 
     def add(self, events: Sequence[object]) -> None:
         """Note a batch."""
         labels = events if isinstance(events, Labels) else [e for e in events if type(e) is Label]
-        self._sample += labels[: _SAMPLE_LABELS - len(self._sample)]
+        self.replacements.add(labels)
         if len(labels) < len(events):
             self._items.update(event.item for event in events if isinstance(event, Gold | Ruling))
         if len(self._workers) + len(self._items) < _REMEMBERED:
@@ -45,22 +44,6 @@ class Names:
             )
         for names in _spelled_twice(self._items):
             yield f"the items {differing(names)}, and count as different items"
-        yield from islice(self._overwritten(policy), 1)
-
-    def _overwritten(self, policy: Policy) -> Iterator[str]:
-        """Find rows that look like parts of one label. A change of mind has a later time."""
-        answers: dict[tuple[str, str, str, float | None], set[str]] = {}
-        for x in self._sample:
-            if x.label is not None and x.id is None and policy.scale_of(x.view) == "nominal":
-                answers.setdefault((x.item, x.worker, x.view, x.time), set()).add(x.label)
-        several = {key: own for key, own in answers.items() if len(own) > 1}
-        if len(several) * 20 > len(answers):
-            for (item, worker, *_), own in several.items():
-                labels = listed(map(shown, sorted(own)))
-                yield (
-                    f"{shown(worker)} gave {shown(item)} the labels {labels}, and only the last "
-                    "counts; if each row is one of several tags, add --scale tags"
-                )
 
 
 def plain(name: str) -> str:

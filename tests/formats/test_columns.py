@@ -20,15 +20,21 @@ quick = settings(max_examples=300, deadline=None, derandomize=True, phases=[Phas
 
 
 @quick
-@given(st.lists(row, max_size=6), st.sampled_from(["\n", "\r\n", "\r"]), st.integers(1, 60))
-def test_blocks_give_what_rows_do(tmp_path_factory, rows, end, size):
+@given(
+    st.lists(row, max_size=6),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.integers(1, 60),
+    st.sampled_from([0, 0, 10**6]),
+)
+def test_blocks_give_what_rows_do(tmp_path_factory, rows, end, size, arrow_bytes):
     path = tmp_path_factory.getbasetemp() / "columns.csv"
     lines = ["item,worker,label,view,seconds", *["i,w,a,v,1"] * 9, *map(",".join, rows)]
     path.write_bytes((end.join(lines) + end).encode())
     with pytest.MonkeyPatch.context() as patch, open_labels(path) as file:
         patch.setattr(table, "_FIRST_CHARS", size)
+        patch.setattr(table, "_ARROW_BYTES", arrow_bytes)
         by_block = [(place, repr(event)) for place, event in file.rows()]
-        assert by_block == [(place, repr(event)) for place, event in file._reader.rows()]
+        assert by_block == [(place, repr(event)) for place, event in file.reader.rows()]
 
 
 def test_the_engine_takes_columns_as_it_takes_their_labels(tmp_path):

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from streamer import Gold, Label, Policy, Retract, SetPolicy
+from streamer.formats.files import open_answers
 from streamer.formats.live import is_live, live_batches
 from streamer.formats.reading import BadFile, Options
 from streamer.formats.wire import encode_event
@@ -83,3 +84,37 @@ def test_lines_on_a_pipe_are_passed_on_before_it_closes():
 
 def test_a_file_on_standard_input_is_not_live():
     assert not is_live(io.BufferedReader(io.BytesIO(LINE.encode())))
+
+
+@pytest.mark.parametrize(
+    "grouped",
+    [
+        {"ana": "cat", "bo": "dog"},
+        {"text": "Hi", "annotators": "ana, bo", "annotations": "cat,dog", "label": "cat"},
+        {"raters": ["ana", "bo"], "labels": ["cat", "dog"]},
+        {"annotations": {"ana": "cat", "bo": "dog"}},
+        {"votes": [{"rater_id": "ana", "label": "cat"}, {"rater_id": "bo", "label": "dog"}]},
+        [{"worker": "ana", "answer": "cat"}, {"worker": "bo", "answer": "dog"}],
+    ],
+)
+def test_labels_may_be_grouped_under_their_item(grouped):
+    votes = [(item, *vote) for item in "78" for vote in (("ana", "cat"), ("bo", "dog"))]
+    for indent in (None, 1):
+        assert read(json.dumps({"7": grouped, "8": grouped}, indent=indent)).votes == votes
+    if isinstance(grouped, dict) and "ana" not in grouped:
+        assert read(json.dumps([grouped | {"item": item} for item in "78"])).votes == votes
+
+
+def test_known_answers_may_be_keyed_by_item_and_uneven_lists_are_a_bad_row():
+    assert read('{"7": "cat", "8": 2}', open_answers).gold == [("7", "", "cat"), ("8", "", "2")]
+    found = read('{"7": {"raters": "a,b", "labels": "x"}, "8": {"raters": "a", "labels": "x"}}')
+    assert (found.votes, found.bad) == (
+        [("8", "a", "x")],
+        [(1, "raters has 2 values, but labels has 1")],
+    )
+
+
+def test_an_item_s_fields_are_not_taken_for_workers():
+    keyed = {n: {"tweet": f"Day {n}", "mood": "ab"[n % 2]} for n in range(9)}
+    with pytest.raises(BadFile, match="no worker column"):
+        read(json.dumps(keyed))

@@ -1,8 +1,9 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
-from streamer import Label, Policy
+from streamer import Item, Label, Policy
 from streamer.formats.files import open_answers
 from streamer.formats.reading import BadFile
 from tests.formats.reading import read
@@ -101,6 +102,141 @@ def test_a_pair_s_winner_is_a_member_a_side_or_a_tie():
         assert [x.label for x in found.labels] == ["y", "y", "x", "tie"]
         assert {(x.item, x.left, x.right) for x in found.labels} == {("x vs y", "y", "x")}
         assert "the winner must be" in found.bad[0][1]
+
+
+@pytest.mark.parametrize(
+    ("words", "winner", "strength"),
+    [
+        ("A much better", "elm", 3),
+        ("slightly B", "oak", 1),
+        ("B better", "oak", 2),
+        ("B is a bit better than A", "oak", 1),
+        ("Response 1 is significantly worse", "oak", 3),
+        ("oak is somewhat better", "oak", 1),
+        ("Strongly prefer left", "elm", 3),
+        ("[[B>>A]]", "oak", 3),
+        ("rightvote", "oak", None),
+        *((tie, "tie", None) for tie in ("both bad", "About the same", "tie (bothbad)", "A=B")),
+        *((odd, None, None) for odd in ("A is not better", "A B", "much better", "2", "A same")),
+    ],
+)
+def test_a_preference_in_words_is_a_winner_and_a_strength_or_a_bad_row(words, winner, strength):
+    found = read(f"item,worker,left,right,label\ni,w,elm,oak,{words}\n", policy=PAIR)
+    assert [(x.label, x.strength) for x in found.labels] == [(winner, strength)] * bool(winner)
+    assert bool(found.bad) != bool(winner)
+
+
+def test_signed_grades_need_the_side_that_positive_ones_prefer():
+    text = "worker,left,right,label\n" + "".join(f"w{n},elm,oak,{n}\n" for n in (-3, 0, 1))
+    assert "--graded" in read(text, policy=PAIR).bad[0][1]
+    for side, winners in (("right", ["elm", "tie", "oak"]), ("left", ["oak", "tie", "elm"])):
+        found = read(text, policy=PAIR, graded=side).labels
+        assert [(x.label, x.strength) for x in found] == list(
+            zip(winners, [3, None, 1], strict=True)
+        )
+
+
+def test_each_pair_and_turn_under_one_question_is_an_item_with_its_texts():
+    def chat(model):
+        said = [("user", "Hi"), ("assistant", f"{model} 1"), ("user", "More"), ("assistant", "2")]
+        return [{"role": role, "content": content} for role, content in said]
+
+    text = lines(
+        *(
+            {"question_id": 8, "model_a": a, "model_b": b, "winner": "model_a", "turn": turn}
+            | {"judge": ["big", "v2"], "conversation_a": chat(a), "conversation_b": chat(b)}
+            for a, b in ("yx", "xy", "xz")
+            for turn in (1, 2)
+        )
+    )
+    with pytest.raises(BadFile, match="add --scale pair"):
+        read(text)
+    found = read(text, policy=PAIR)
+    assert found.votes[:3] == [
+        ("8: x vs y, turn 1", "big/v2", "y"),
+        ("8: x vs y, turn 2", "big/v2", "y"),
+        ("8: x vs y, turn 1", "big/v2", "x"),
+    ]
+    assert len({x.item for x in found.labels}) == 4 and {x.topic for x in found.labels} == {"8"}
+    first, second, *_ = (event for event in found.events if isinstance(event, Item))
+    assert (first.text, first.left, first.left_text, first.right_text) == ("Hi", "y", "y 1", "x 1")
+    assert (second.text, second.left_text) == ("Hi\n\nMore", "2")
+
+
+def test_system_team_guideline_and_strength_reach_their_fields():
+    record = {
+        "item": "i",
+        "worker": "w",
+        "label": "x",
+        "system": "s",
+        "vendor": "t",
+        "guideline": 2,
+    }
+    plain = Label("i", "w", "x", system="s", team="t", guideline="2")
+    for fields, policy, label in (
+        (record, None, plain),
+        (record | {"system": "You are kind. " * 30}, None, replace(plain, system=None)),
+        (
+            record | {"left": "x", "right": "y", "strength": 3},
+            PAIR,
+            replace(plain, left="x", right="y", strength=3),
+        ),
+    ):
+        table = ",".join(fields) + "\n" + ",".join(map(str, fields.values())) + "\n"
+        assert (
+            read(table, policy=policy).events
+            == read(lines(fields), policy=policy).events
+            == [label]
+        )
+
+
+def test_lists_in_different_orders_need_their_scale():
+    text = lines(
+        *({"item": 1, "worker": w, "label": list(x)} for w, x in enumerate(["abc", "cab"]))
+    )
+    with pytest.raises(BadFile, match=r"--scale ranking.*--scale tags"):
+        read(text)
+    assert answers(read(text, policy=TAGS)) == [["a", "b", "c"]] * 2
+    assert answers(read(text, is_for_service=True))[1] == ["c", "a", "b"]
+
+
+def test_a_column_for_each_tag_is_one_label():
+    text = "item,rater,unsure,sun,rain,wind\ni,w,False,1,0,1\ni,v,True,0,0,0\n"
+    with pytest.raises(BadFile, match="sun, rain, wind is a tag, add --scale tags"):
+        read(text)
+    assert answers(read(text, policy=TAGS)) == [["sun", "wind"], []]
+    assert answers(read(text, policy=TAGS, label=("sun", "rain"))) == [["sun"], []]
+    assert read("item,sun,rain\ni,x,\nj,,x\n", open_answers, policy=TAGS).gold[1][2] == '["rain"]'
+
+
+@pytest.mark.parametrize(
+    "box",
+    [
+        {"left": 10, "top": 20, "width": 30, "height": 40, "class": "cat"},
+        {"x": 40, "y": 60, "w": -30, "h": -40, "type": "cat"},
+        {"xmin": 40, "ymin": 20, "xmax": 10, "ymax": 60, "animal": "cat", "shape": "rectangle"},
+        {"x_center": 25, "y_center": 40, "width": 40, "height": 30, "angle": 90, "label": "cat"},
+    ],
+)
+def test_a_box_is_upright_and_keeps_its_class_however_it_is_spelled(box):
+    found = read(lines({"item": 1, "worker": "w", "label": [box | {"score": 1}]}), policy=BOXES)
+    assert answers(found) == [[{"x": 10, "y": 20, "width": 30, "height": 40, "label": "cat"}]]
+    assert "1 fields called 'score'" in found.how
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "end"),
+    [("to Rome", 3, 7), ("\U0001f697 to Rome", 6, 10), ("to\r\nRome", 3, 7), ("to Rome", 3, 6)],
+    ids=["code points", "UTF-16", "CR LF as one", "inclusive end"],
+)
+def test_offsets_follow_the_words_that_a_span_quotes(text, start, end):
+    def marked(quote):
+        span = {"start": start, "end": end, "text": quote}
+        return read(lines({"item": 1, "worker": "w", "text": text, "label": [span]}), policy=SPANS)
+
+    [[span]] = answers(marked("Rome"))
+    assert text[span["start"] : span["end"]] == "Rome" and not marked("Rome").warnings
+    assert "not the span's 'Bern'" in marked("Bern").warnings
 
 
 def test_a_table_of_pairs_on_another_scale_names_the_flag():

@@ -12,6 +12,7 @@ from streamer.formats.files import open_labels
 from streamer.formats.label_studio import read_webhook
 from streamer.formats.reading import BadFile
 from tests.formats.reading import read
+from tests.formats.test_containers import zipped
 
 WHEN = "2026-03-01T09:00:00Z"
 DATA = {"text": "Ann ran", "image": "https://example.com/a.png", "left": "one", "right": "two"}
@@ -157,3 +158,85 @@ def test_a_storage_s_folder_keeps_the_annotation_that_marks_nothing(tmp_path):
     with open_labels(tmp_path) as file:
         labels = {e.worker: e.label for _, e in file.rows() if isinstance(e, Label)}
     assert labels == {"3": "[]", "4": LABELS["ner"]}
+
+
+def export(*annotations, data=DATA, task=7):
+    return json.dumps([{"id": task, "data": data, "annotations": list(annotations)}])
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        (10, 20, 30, 40, 360),
+        (40, 60, -30, -40, 1e-14),
+        (40, 60, 30, 40, 180),
+        (40, 20, 30, 40, 90),
+        (10, 60, 30, 40, 270),
+    ],
+)
+def test_a_box_that_is_flipped_or_turned_by_right_angles_is_upright(sides):
+    box = BOX | dict(zip(("x", "y", "width", "height", "rotation"), sides, strict=True))
+    found = json.loads(labels_in(hook(result("box", box)).events)["7", "box"])
+    assert found == [{"x": 10, "y": 20, "width": 30, "height": 40, "label": "car"}]
+
+
+def test_a_rectangle_takes_its_class_from_the_labels_of_its_region():
+    sides = {key: value for key, value in BOX.items() if key != "rectanglelabels"}
+    frame = {"id": "r", "from_name": "frame", "type": "rectangle", "value": sides}
+    kind = {"id": "r", "from_name": "kind", "type": "labels", "value": sides | {"labels": ["car"]}}
+    found = read(export(annotation(kind, frame), data={"image": "s3://b/1.png"}))
+    assert labels_in(found.events) == {("7", "frame"): LABELS["box"]}
+    assert [e.file for e in found.events if isinstance(e, Item)] == ["s3://b/1.png"]
+
+
+@pytest.mark.parametrize(
+    ("data", "kind", "offsets"),
+    [
+        ({"source": "the news", "body": "Hi Ann"}, "labels", {"start": 3, "end": 6}),
+        ({"text": "\U0001f697 Ann"}, "labels", {"start": 3, "end": 6}),
+        (
+            {"page": "<p>A&amp;<b>Ann</b></p>"},
+            "hypertextlabels",
+            {"start": "/p", "globalOffsets": {"start": 2, "end": 5}},
+        ),
+    ],
+)
+def test_a_span_lands_on_its_words_though_a_later_annotation_marks_nothing(data, kind, offsets):
+    span = {"from_name": "ner", "type": kind, "value": offsets | {"text": "Ann", kind: ["PER"]}}
+    found = read(export(annotation(span), annotation(number=2), data=data))
+    [item] = [event for event in found.events if isinstance(event, Item)]
+    [marked] = json.loads(found.labels[0].label)
+    assert (item.text[marked["start"] : marked["end"]], found.warnings) == ("Ann", "")
+
+
+def test_a_file_s_pairs_need_their_fields_and_the_webhook_has_them_in_the_interface():
+    data = {"prompt": "Say hi", "one": "Hi", "two": "No"}
+    text = export(annotation(result("pw")), data=data)
+    with pytest.raises(BadFile, match=r"--left and --right \(found: prompt, one, two"):
+        read(text)
+    control = {"type": "Pairwise", "inputs": [{"value": "one"}, {"value": "two"}]}
+    body = {"action": "ANNOTATION_CREATED", "annotation": annotation(result("pw"))}
+    body |= {"task": {"id": 7, "data": data}, "project": {"parsed_label_config": {"pw": control}}}
+    for events in (
+        read(text, left="one", right="two").events,
+        read_webhook(json.dumps(body).encode(), "p").events,
+    ):
+        assert labels_in(events) == {("7", "pw"): "No"}
+        [item] = [event for event in events if isinstance(event, Item)]
+        assert (item.text, item.left_text, item.right_text) == ("Say hi", "Hi", "No")
+
+
+def test_each_installation_s_first_user_is_another_worker_and_its_tasks_are_matched():
+    def own(pet, *, day=1, task=7, prefix="0a1b2c3d"):
+        made = annotation(result("tags", {"choices": [pet]})) | {"created_at": f"2026-02-0{day}"}
+        return export(made, data={"image": f"/data/upload/1/{prefix}-cat.png"}, task=task)
+
+    def votes(second, **options):
+        return sorted(read(zipped({"ana.json": own("x"), "bo.json": second}), **options).votes)
+
+    assert votes(own("y", day=2)) == [("7", "ana", "x"), ("7", "bo", "y")]
+    renumbered = own("y", day=2, task=9, prefix="ffff0000")
+    assert votes(renumbered) == [("cat.png", "ana", "x"), ("cat.png", "bo", "y")]
+    assert votes(own("y")) == [("7", "3", "x"), ("7", "3", "y")]  # two exports of one installation
+    assert votes(own("y"), worker="") == votes(own("y", day=2))
+    assert votes(own("y", day=2), worker="completed_by") == votes(own("y"))

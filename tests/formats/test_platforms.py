@@ -8,7 +8,7 @@ from streamer.core.api.events import DeclareView, Item
 from streamer.formats.reading import BadFile
 from tests.formats.reading import read
 from tests.formats.test_containers import zipped
-from tests.formats.test_kinds import lines
+from tests.formats.test_kinds import PAIR, lines
 
 SPAN = '[{"start":0,"end":3,"label":"PER"}]'
 BOX = '[{"x":1,"y":2,"width":30,"height":40,"label":"cat"}]'
@@ -99,7 +99,7 @@ def test_zooniverse_s_surveys_combinations_and_drawings_are_unpacked():
         {"task": "T4", "value": marks},
     ]
     found = read(zooniverse(("ana", 7, "", tasks), ("bo", 7, "", "[{oops")))
-    assert by_view(found) == [("T0", "A|B"), ("T2", "Snow"), ("T3", None), ("T4", BOX)]
+    assert by_view(found) == [("T0", "A|B"), ("T2", "Snow"), ("T4", BOX)]
     assert scales(found) == {"T0": "tags", "T2": "tags", "T4": "boxes"}
     assert "2 answers to a survey's further questions" in found.how
     assert [line for line, _ in found.bad] == [3]
@@ -153,13 +153,6 @@ ARGILLA = {
 def test_argilla_gives_only_submitted_responses(shape):
     found = read(json.dumps([{"id": "r", **ARGILLA[shape]}]))
     assert (found.votes, by_view(found)) == ([("r", "ana", "cat")], [("pet", "cat")])
-
-
-def test_argilla_s_rankings_are_not_taken_for_tags():
-    record = {"id": "r", "order.responses": [["a", "b"], ["b", "a"]], "tags.responses": [["a"], []]}
-    found = read(lines(record | {f"{v}.responses.users": ["ana", "bo"] for v in ("order", "tags")}))
-    assert (by_view(found), scales(found)) == ([("tags", "a"), ("tags", "[]")], {"tags": "tags"})
-    assert "2 answers in order, which seem to be rankings" in found.how
 
 
 FORMS = [
@@ -250,3 +243,100 @@ def test_sagemaker_gives_the_size_of_the_image_that_boxes_are_on():
     field = {"boundingBoxes": [box], "inputImageProperties": {"width": 90, "height": 60}}
     found = read(json.dumps({"answers": [{"workerId": "a", "answerContent": {"box": field}}]}))
     assert [(e.width, e.height) for e in found.events if hasattr(e, "percent")] == [(90, 60)]
+
+
+def batch(items=8, **answers):
+    """Three of four workers on each item. `pet` is a real question."""
+    answers["pet"] = lambda item, worker: ["cat", "dog"][(item + (worker == item)) % 2]
+    votes = [(i, w) for i in range(items) for w in range(4) if w != (i + 1) % 4]
+    rows = ([f"h{i}", f"w{w}", *(answer(i, w) for answer in answers.values())] for i, w in votes)
+    return table(["HITId", "WorkerId", *(f"Answer.{name}" for name in answers)], *rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "cause"),
+    [
+        ("Feedback", lambda i, w: "Thanks" if i == w else "{}", "a comment box"),
+        ("why", lambda i, w: f"I thought {i} and {w}", "free text"),
+        ("trace", lambda i, w: str(i % 2) * 2_000, "a log"),
+        ("ms", lambda i, w: 1_000 + 7 * i + w, "a log of numbers"),
+        ("echo", lambda i, w: f"clip{i}", "the same in all answers on an item"),
+        ("age", lambda i, w: 20 + w, "the same in all of a worker's answers"),
+    ],
+)
+def test_a_field_that_does_not_behave_like_a_question_is_left_out_and_listed(name, answer, cause):
+    text = batch(**{name: answer})
+    found = read(text)
+    assert ({x.view for x in found.labels}, len(found.labels), found.bad) == ({"pet"}, 24, [])
+    assert f"answers in {name}, which" in found.how and f"{cause}; to read it" in found.how
+    assert {x.view for x in read(text, label=(name, "pet")).labels} == {name, "pet"}
+
+
+def test_a_second_question_stays_though_it_is_easy_or_is_about_a_comment():
+    found = read(batch(clear=lambda i, w: i % 2, comment_is_rude=lambda i, w: "yn"[i * w % 3 == 1]))
+    assert {x.view for x in found.labels} == {"pet", "clear", "comment_is_rude"}
+
+
+def test_mturk_s_image_size_is_no_answer():
+    box = {"left": 1, "top": 2, "width": 30, "height": 40, "label": "cat"}
+    names = ["boundingBoxes", "inputImageProperties.height", "inputImageProperties.width"]
+    found = read(
+        table(["HITId", "WorkerId", *(f"Answer.r.{n}" for n in names)], ["h", "w", [box], 60, 90])
+    )
+    assert by_view(found) == [("r.boundingBoxes", BOX)]
+    assert [(e.width, e.height) for e in found.events if isinstance(e, Item)] == [(90, 60)]
+
+
+def test_toloka_s_rectangles_are_boxes_and_its_polygons_are_counted():
+    box = {"shape": "rectangle", "left": 1, "top": 2, "width": 30, "height": 40, "label": "cat"}
+    marks = [box, {"shape": "polygon", "points": []}]
+    escaped = json.dumps(marks)[1:-1].replace(",", "\\,")
+    found = read(
+        table(
+            ["INPUT:a", "OUTPUT:r", "ASSIGNMENT:worker_id"], ["i", marks, "w"], ["i", escaped, "v"]
+        )
+    )
+    assert (by_view(found), scales(found)) == ([("r", BOX)] * 2, {"r": "boxes"})
+    assert "2 marks in r that are not boxes" in found.how
+
+
+def test_a_table_export_s_pairs_are_among_its_inputs_and_its_gold_is_a_side():
+    header = ["INPUT:p", "INPUT:q", "OUTPUT:best", "GOLDEN:best", "ASSIGNMENT:worker_id"]
+    text = table(header, ["elm", "oak", "LEFT", "RIGHT", "w"])
+    found = read(text, policy=PAIR, left="INPUT:p", right="q")
+    assert (found.votes, found.gold) == (
+        [("elm | oak", "w", "elm")],
+        [("elm | oak", "best", "oak")],
+    )
+
+
+def test_zooniverse_s_dropdown_is_read_and_a_file_of_only_freehand_marks_is_refused():
+    def drawn(value):
+        return ("ana", 7, "", [{"task": "T0", "value": value}])
+
+    assert by_view(read(zooniverse(drawn({"select_label": "S", "label": "UK"})))) == [("T0", "UK")]
+    with pytest.raises(BadFile, match="1 marks that are not upright rectangles"):
+        read(zooniverse(drawn([]), drawn([{"pathX": [1], "pathY": [2]}])))
+
+
+def test_doccano_counts_utf16_units_and_writes_a_file_for_an_idle_member():
+    record = {"id": 1, "text": "\U0001f697 Tom", "user": "x", "Comments": []}
+    files = {"al.jsonl": "", "bo.jsonl": lines(record | {"label": [[3, 6, "PER"]]})}
+    found = read(zipped(files | {"cy.jsonl": lines(record | {"label": [[3, 6, "PER", "Tom"]]})}))
+    assert found.votes == [("1", w, '[{"start":2,"end":5,"label":"PER"}]') for w in ("bo", "cy")]
+    assert "1 empty files" in found.how
+
+
+def test_argilla_s_spans_are_on_the_field_where_they_cover_whole_words():
+    fields = {"title": "Yesterday in the town", "body": "Tom ran"}
+    responses = {"who": [{"user_id": "ana", "value": json.loads(SPAN)}]}
+    found = read(lines({"id": "r", "fields": fields, "responses": responses}))
+    assert [e.text for e in found.events if isinstance(e, Item)] == ["Tom ran"]
+
+
+def test_qualtrics_s_question_that_picks_a_set_of_items_is_no_item():
+    ids = {name: f"QID{n}" for n, name in enumerate(["set", "shared", "a", "b", "c", "d"])}
+    rows = [(0, 1, 1 + n % 2, 1, 2, "", "") for n in range(4)]
+    found = read(qualtrics(ids, *rows, *((0, 2, 1 + n % 2, "", "", 2, 1) for n in range(4))))
+    assert {x.item for x in found.labels} == {"shared", *"abcd"}
+    assert "not taken as items: 'set'" in found.warnings

@@ -4,6 +4,7 @@ import io
 import pytest
 
 from streamer import Label, Policy
+from streamer.formats import table
 from streamer.formats.files import open_answers, open_labels
 from streamer.formats.reading import BLOCK_ROWS, BadFile
 from tests.formats.reading import read, sample
@@ -152,6 +153,17 @@ def test_null_empty_and_nan_answers_are_skips(cell):
     assert read(f"item,worker,label\ni,w,{cell}\n").votes == [("i", "w", None)]
 
 
+def test_a_spreadsheet_s_errors_are_skips_and_are_counted():
+    found = read("item,worker,label\ni,a,#REF!\ni,b,#REF!\ni,c,#1\n")
+    assert [x.label for x in found.labels] == [None, None, "#1"]
+    assert "#REF! count as skips: 2 of" in found.warnings
+
+
+def test_a_question_s_own_words_are_no_view():
+    rows = "".join(f"i{n},{w},Is it {n}?,yes\n" for n in range(4) for w in "ab")
+    assert {x.view for x in read("item,worker,question,label\n" + rows).labels} == {""}
+
+
 def test_words_that_may_be_answers_are_skips_only_on_request():
     text = "item,worker,label\ni,a,NONE\ni,b,NA\ni,c,null\n"
     assert [x.label for x in read(text).labels] == ["NONE", "NA", None]
@@ -269,7 +281,8 @@ def test_a_label_file_is_not_taken_for_the_truth():
         ",,,,",
     ],
 )
-def test_a_large_file_reads_the_same_by_columns_as_row_by_row(odd, tmp_path):
+def test_a_large_file_reads_the_same_by_columns_as_row_by_row(odd, tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "_ARROW_BYTES", 0)
     rows = [f"i{n},w{n % 7},{'ab '[n % 3]},{1.7e9 + n},{n / 8}" for n in range(3 * BLOCK_ROWS)]
     rows[BLOCK_ROWS + 5] = odd or rows[0]
     (path := tmp_path / "labels.csv").write_text(
@@ -277,6 +290,6 @@ def test_a_large_file_reads_the_same_by_columns_as_row_by_row(odd, tmp_path):
     )
     with open_labels(path) as file:
         by_columns, warnings = [(at, str(row)) for at, row in file.rows()], file.warnings()
-        assert by_columns == [(at, str(row)) for at, row in file._reader.rows()]
+        assert by_columns == [(at, str(row)) for at, row in file.reader.rows()]
         assert warnings == file.warnings()
     assert len(by_columns) >= len(rows) - 1

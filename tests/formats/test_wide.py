@@ -124,3 +124,16 @@ def test_a_reviewer_s_column_does_not_turn_the_table_round():
 def test_a_table_of_one_label_a_row_is_not_taken_as_wide():
     with pytest.raises(BadFile, match="leave out --wide"):
         read("item,worker,label\na,u,x\na,v,x\nb,u,y\nb,v,y\n", wide=True)
+
+
+def test_a_form_s_responses_name_the_flag_that_reads_them():
+    text = "Timestamp,Email,Is A ripe?,Is B ripe?\n1/2/2024 9:00,a@x,y,n\n1/2/2024 9:05,b@x,y,y\n"
+    with pytest.raises(BadFile, match="--rows workers"):
+        read(text)
+    assert read(text, rows="workers").votes[1] == ("Is B ripe?", "a@x", "n")
+
+
+def test_a_page_of_tasks_in_a_row_is_refused():
+    text = "id,shown1,shown2,pick1,pick2\nr1,x,y,1,0\nr2,y,x,0,0\nr3,x,y,1,1\n"
+    with pytest.raises(BadFile, match=r"several tasks in each row \(shown1, pick1"):
+        read(text)

@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -59,6 +62,27 @@ def test_the_aggregator_s_results_are_shaped_as_crowd_kit_s():
     gold = pd.Series({found.index[0]: 5})
     with pytest.warns(UserWarning, match="nobody gave the class '5'"):
         assert Aggregator().fit_predict_proba(labels, gold).iloc[0].tolist() == [0, 0, 0, 1]
+
+
+def test_the_aggregator_reads_only_its_three_columns_and_can_be_copied():
+    labels = pd.DataFrame(crowd(40)).assign(item="one", view=lambda x: x.index % 2, answer="x")
+    model = Aggregator().fit(labels)
+    assert len(model.labels_) == 40
+    for other in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model), copy.copy(model)):
+        assert other.labels_.equals(model.labels_) and other.errors_.equals(model.errors_)
+        assert len(other.fit_predict_proba(labels.head(12))) == 2
+    assert copy.deepcopy(Aggregator(scale="numeric").fit(labels)).labels_.dtype == float
+
+
+@both
+def test_numbered_members_and_tags_come_back_as_numbers(library):
+    names = {"item": [1, 1, 2, 2], "worker": [*"abab"]}
+    pairs = names | {"left": [7, 7, 8, 8], "right": [8, 8, 9, 9], "label": [7, 7, 9, 9]}
+    found = aggregate(library.DataFrame(pairs), scale="pair")
+    assert [row["label"] for row in rows(found.consensus)] == [7, 9]
+    assert "tie" in {row["label"] for row in rows(found.soft_labels)}
+    tags = aggregate(library.DataFrame(names | {"label": [[1, 2]] * 4}), scale="tags")
+    assert rows(tags.consensus)[0]["label"] == [1, 2]
 
 
 def test_with_polars_the_index_is_a_column():
@@ -123,8 +147,8 @@ def test_no_labels_give_empty_frames(library):
         ({"worker": ["a", None]}, {}, "row 1: worker is missing"),
         ({"label": ["1", "x"]}, {"scale": "numeric"}, "row 1: the scale is numeric"),
         ({"worker_kind": ["model", "cat"]}, {}, "row 1: worker_kind must be"),
-        ({}, {"label": "tag"}, "there is no column 'tag'"),
-        ({}, {"label": "item"}, "name the item's column with item="),
+        ({}, {"label": "tag"}, "no column 'tag' for label="),
+        ({}, {"label": "item"}, "no item column.*name it with item="),
     ],
 )
 def test_a_fault_is_named_with_its_row(change, options, message):

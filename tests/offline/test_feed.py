@@ -1,10 +1,10 @@
 import pytest
 
-from streamer import BadEvent, Label, Policy
+from streamer import BadEvent, Policy
+from streamer.core.api.events import Reject, Ruling
 from streamer.core.api.policy import MergePolicy
-from streamer.formats.reading import Options
+from streamer.formats.reading import BadFile, Options
 from streamer.offline.feed import open_feed
-from streamer.offline.votes import Votes
 
 HEADER = "item,worker,label\n"
 
@@ -68,9 +68,38 @@ def test_results_are_kept_out_of_a_folder_of_labels(desk):
     assert "would be read as labels" in desk.run("replay . --out out", status=1)
 
 
-def test_the_baseline_keeps_a_vote_through_a_skip_that_is_no_edit_of_it():
-    votes = Votes()
-    for worker, skip_id in ("kept", None), ("edited", "x"):
-        votes.add(Label("i", worker, "a", id="x"))
-        votes.add(Label("i", worker, None, id=skip_id))
-    assert votes.by_item == {("i", ""): {"kept": "a"}}
+def test_replaced_votes_are_counted_and_many_stop_the_run_unless_they_are_revisions(desk):
+    twice = "".join(f"i{n},w,{label}\n" for n in range(300) for label in "ab")
+    with pytest.raises(BadFile, match=r"300 of 600 labels replace.*--view.*--revisions"):
+        warnings(desk, twice)
+    assert not warnings(desk, twice, revisions=True)
+    assert not warnings(desk, twice.replace(",b", ",a"))
+    desk.write(
+        "timed.csv", "item,worker,label,time\n" + twice.replace(",a", ",a,1").replace(",b", ",b,2")
+    )
+    desk.write("once.csv", HEADER + twice.replace(",w,a", ",v,a") + "i0,v,b\ni1,v,\n")
+    for name, said in (("timed.csv", "300 of 600 labels"), ("once.csv", "1 of 601 labels")):
+        with open_feed(name) as feed:
+            list(feed.events())
+            assert said in feed.how_read()[-1]
+            assert bool(feed.warnings()) == (name == "timed.csv")
+
+
+def test_distinct_sentences_on_a_nominal_view_name_the_scale_for_text(desk):
+    said = "".join(f"i{n // 3},w{n % 3},it was said {n} times\n" for n in range(30))
+    assert "--scale text" in warnings(desk, said)
+    options = "".join(f"i{n // 3},w{n % 3},I agree with point {n % 5}\n" for n in range(30))
+    assert not warnings(desk, options)
+
+
+def test_a_file_of_rulings_says_which_are_random_and_rejects_labels(desk):
+    desk.write("labels.csv", HEADER + "i,w,a\nj,w,a\n")
+    desk.write(
+        "qa.csv", "item,worker,truth,reject,random,by\ni,,b,,TRUE,kim\nj,w,,yes,,kim\nk,w,,no,,\n"
+    )
+    records = '{"item": "i", "truth": "b", "random": 1, "by": "kim"}\n'
+    desk.write("qa.jsonl", records + '{"type": "reject", "item": "j", "worker": "w", "by": "kim"}')
+    for name in ("qa.csv", "qa.jsonl"):
+        with open_feed("labels.csv", rulings=name) as feed:
+            last = list(feed.events())[-2:]
+        assert last == [Ruling("i", "b", by="kim", random=True), Reject("j", "w", by="kim")]

@@ -4,9 +4,8 @@ The item is the task's id, the worker the user's id, and the view the question's
 time is that of the last edit, so the latest version wins in whatever order they come.
 """
 
-import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -22,14 +21,15 @@ from streamer.core.api.shapes import OBJECT_SCALES
 from streamer.formats.inputs import item_event
 from streamer.formats.label_studio.questions import Question
 from streamer.formats.label_studio.results import SCALES, Answers, Place, Result, answers_in
-from streamer.formats.reading import Unread
+from streamer.formats.pairs import member_name
+from streamer.formats.reading import Notes
+from streamer.formats.screening import is_comment
 
 ID_PREFIX = "ls:"
 MAX_PARTS = 1_000  # images in one task
 SIDES = ("left", "right")
 # Label Studio reads its clock twice for a new annotation, so the two times differ a little.
 _EDITED_AFTER_S = 0.25
-_MEMBER_CHARS = 1_000
 
 T = TypeVar("T")
 
@@ -67,13 +67,35 @@ class Reading:
         *,
         ground_truth: bool = True,
         sides: tuple[str, str] = SIDES,
+        chosen: Collection[str] = (),
     ) -> None:
-        self.project, self.questions, self.policy = project, questions, policy or Policy()
+        self.project, self.policy, self._chosen = project, policy or Policy(), chosen
+        self._asked = questions
         self.ground_truth, self.sides = ground_truth, sides
         self.out_of_scope: Counter[str] = Counter()
-        self.unread = Unread()
+        self.notes = Notes()
         self.several: set[str] = set()  # nominal views in which somebody made several choices
         self._declared = {view for view, own in self.policy.views.items() if own.scale}
+
+    @property
+    def questions(self) -> dict[str, Question]:
+        """Return the questions that are read."""
+        asked = self._asked.items()
+        return {view: q for view, q in asked if q.type != "textarea" or self.is_text_asked(view)}
+
+    def is_text_asked(self, view: str) -> bool:
+        """Say whether the user wants what was typed in answer to a question."""
+        is_named = view in self._chosen or view in self.policy.views
+        return (view in self._chosen or self.policy.scale_of(view) == "text") and (
+            is_named or not is_comment(view)
+        )
+
+    def scale_of(self, view: str, kind: str) -> Scale | None:
+        """Return the scale that a question needs, if the policy's will not do."""
+        if kind == "textarea" and view in self._chosen and self.policy.scale != "nominal":
+            return None  # such as numbers that were typed
+        is_unfit = self.policy.scale in ("text", "ranking") and SCALES[kind] is None
+        return "nominal" if is_unfit else SCALES[kind]
 
     def events(
         self, fields: object, task: Task, *, edited: bool = False, unmarked: bool = False
@@ -104,7 +126,10 @@ class Reading:
             "item_created": time_of(task.created_at),
             "project": self.project,
         }
-        found = answers_in(annotation.result or (), self.out_of_scope)
+        data = task.data if isinstance(task.data, dict) else {}
+        found = answers_in(
+            annotation.result or (), self.out_of_scope, self.is_text_asked, data, self.notes
+        )
         if annotation.was_cancelled:
             answers = dict.fromkeys([*found.given, *self._places(task)])
         else:
@@ -114,12 +139,13 @@ class Reading:
         for (part, view), answer in sorted(answers.items(), key=_in_order):
             item = _name(whole, part)
             kind = self._kind(view, found)
-            pair = dict(zip(SIDES, self._members(task), strict=True)) if kind == "pairwise" else {}
+            members = self._compared(task, view) if kind == "pairwise" else ()
+            pair = dict(zip(SIDES, _members(members), strict=True)) if kind == "pairwise" else {}
             if answer is not None:
                 answer = pair[answer] if pair else answer
                 if kind == "choices" and answer[1:] and self.policy.scale_of(view) == "nominal":
                     self.several.add(view)
-                yield from self.declare(view, SCALES[kind])
+                yield from self.declare(view, self.scale_of(view, kind))
             extra: dict[str, Any] = origin | (pair if answer is not None else {})
             label = Label(item, worker, answer, view, time, seconds, id=own_id, **extra)
             gold = answer if annotation.ground_truth and self.ground_truth else None
@@ -137,7 +163,7 @@ class Reading:
                 lead_time = float(lead_time) if isinstance(lead_time, str) else lead_time
             return seconds_of(lead_time)
         except BadEvent as error:
-            self.unread.note("seconds", error)
+            self.notes.note("seconds", error)
             return None
 
     def declare(self, view: str, scale: Scale | None) -> list[Event]:
@@ -158,18 +184,42 @@ class Reading:
         data = task.data if isinstance(task.data, dict) else {}
         for part, own in views.items():
             item, inputs = _name(whole, part), {key: _part(data[key], part) for key in data}
-            about = item_event(item, inputs, self.project, own)
-            has_boxes = any(self._kind(view, found) == "rectanglelabels" for view in own)
+            kinds = {self._kind(view, found): view for view in own}
+            more: dict[str, Any] = {}
+            if "pairwise" in kinds and (texts := self._compared(task, kinds["pairwise"])):
+                inputs = {key: value for key, value in inputs.items() if value not in texts}
+                more = {"left_text": texts[0], "right_text": texts[1]}
+                more |= zip(SIDES, _members(texts), strict=True)
+            if "ranker" in kinds:
+                lists = (value for value in inputs.values() if isinstance(value, list))
+                entries = (one for own in lists for one in own if isinstance(one, dict))
+                more["texts"] = {str(x.get("id")): x.get("body") or x.get("title") for x in entries}
+            if marked := found.marked.get(part):
+                inputs[""], more["marked"] = marked, ""
+            about = item_event(item, inputs, self.project, own, **more)
+            has_boxes = "rectanglelabels" in kinds
             if about or has_boxes:
                 about = about or Item(item, tuple(own), project=self.project)
+                is_html = about.text.lstrip().startswith("<") and "text" not in inputs
+                if (
+                    "labels" in kinds
+                    and not marked
+                    and (is_html or about.text not in inputs.values())
+                ):
+                    about = replace(
+                        about, text=""
+                    )  # the spans of others will show which text it is
                 width, height = found.sizes.get(part, (0.0, 0.0))
                 created = time_of(task.created_at)
                 yield replace(
                     about, width=width, height=height, percent=has_boxes, item_created=created
                 )
 
+    def _fields(self, view: str) -> tuple[str, ...]:
+        return self._asked[view].fields if view in self._asked else ()
+
     def _kind(self, view: str, found: Answers) -> str:
-        return found.types.get(view) or self.questions[view].type
+        return found.types.get(view) or self._asked[view].type
 
     def _unanswered(
         self, found: Answers, task: Task, edited: bool
@@ -177,7 +227,7 @@ class Reading:
         """Marking nothing is an answer where a label is a set. Elsewhere only an edit skips."""
         for place in self._places(task):
             view = place[1]
-            scale = SCALES[self.questions[view].type] or self.policy.scale_of(view)
+            scale = SCALES[self._asked[view].type] or self.policy.scale_of(view)
             if scale in OBJECT_SCALES and not (place in found.spoilt or view in found.foreign):
                 yield place, NOTHING
             elif edited:
@@ -192,12 +242,20 @@ class Reading:
             elif not question.on_parts:
                 yield None, view
 
-    def _members(self, task: Task) -> tuple[str, str]:
+    def _compared(self, task: Task, view: str) -> tuple[str, ...]:
+        """Return the two things that a pair shows, or nothing if the task's data does not say."""
         data = task.data if isinstance(task.data, dict) else {}
         if self.sides != SIDES and not all(key in data for key in self.sides):
             raise BadEvent(f"the task's data lacks {' or '.join(map(shown, self.sides))}")
-        left, right = (_short(str(data.get(key) or "")) for key in self.sides)
-        return (left, right) if left and right and left != right else SIDES
+        for keys in (self.sides, self._fields(view)):
+            if len(keys) == 2 and all(data.get(key) not in (None, "") for key in keys):
+                return tuple(str(data[key]) for key in keys)
+        return ()
+
+
+def _members(compared: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(map(member_name, compared))
+    return names if len(set(names) - {""}) == 2 else SIDES
 
 
 def parsed(fields: object, kind: type[T]) -> T:
@@ -234,10 +292,3 @@ def _part(value: object, part: int | None) -> object:
 
 def _in_order(entry: tuple[Place, object]) -> tuple[int, str]:
     return entry[0][0] or 0, entry[0][1]
-
-
-def _short(text: str) -> str:
-    """Cut a long text, keeping it apart from others that begin alike."""
-    if len(text) <= _MEMBER_CHARS:
-        return text.strip()
-    return f"{text[:_MEMBER_CHARS].lstrip()}... {zlib.crc32(text.encode(errors='replace')):08x}"

@@ -12,12 +12,19 @@ from streamer.core.api.events import DeclareView, Event, Gold, Label
 from streamer.core.api.fields import BadEvent, shown
 from streamer.formats.columns import Columns
 from streamer.formats.label_studio.annotations import Task
-from streamer.formats.label_studio.json_export import reading_for, scales_of, several_choices
+from streamer.formats.label_studio.json_export import (
+    check_sides,
+    left_out,
+    reading_for,
+    scales_of,
+    several_choices,
+)
 from streamer.formats.label_studio.questions import Question
-from streamer.formats.label_studio.results import is_region
+from streamer.formats.label_studio.results import ALIASES, is_region
 from streamer.formats.layouts.base import text_at
 from streamer.formats.layouts.export import Export
 from streamer.formats.reading import BadFile, Row, listed
+from streamer.formats.screening import is_comment
 from streamer.formats.table import Cells
 
 _SAMPLE_ROWS = 5_000
@@ -29,12 +36,14 @@ _OBJECTS = re.compile(r'\[?\{\s*"')  # such as [{"rating": 4}] or {"choices": ["
 _TYPES = {"selected": "pairwise"} | {
     kind: kind for kind in ("choices", "rating", "number", "taxonomy", "labels", "rectanglelabels")
 }
+_TYPES |= {kind: kind for kind in ("hypertextlabels", "ranker")}
 
 
 class LabelStudio(Export):
     """The task's data and the answers stand side by side, so they are told apart by their cells."""
 
     kind = "a Label Studio export"
+    has_own_ids = True
     marks = ("id", "annotator", "lead_time")
     usual: ClassVar = {
         "item": ("id",),
@@ -52,8 +61,13 @@ class LabelStudio(Export):
     def assign_columns(self) -> int:
         self._sample = list(islice(self.table.good_rows(), _SAMPLE_ROWS))
         needed = super().assign_columns()
-        questions = {view: Question(self._type_in(at)) for view, at in self.answers.items()}
-        self._reading, self.scales = reading_for(self.options, questions), scales_of(questions)
+        self._types = {view: self._type_in(at) for view, at in self.answers.items()}
+        questions = {view: Question(kind) for view, kind in self._types.items()}
+        self._reading = reading_for(self.options, questions)
+        self._reading.notes = self.notes
+        self.scales = scales_of(self._reading)
+        names = [self.columns.names[at] for at in self._data]
+        check_sides(self.columns.file, self.options, questions, names)
         has_images = any(_PATHS.match(row[at]) for row in self._sample for at in self._data)
         if has_images and "boxes" in self.scales.values():
             raise BadFile(
@@ -62,6 +76,9 @@ class LabelStudio(Export):
             )
         self._names_differ = self._check_names()
         return needed
+
+    def find_pairs(self) -> None:
+        """A Pairwise question finds its own members."""
 
     def find_answers(self) -> list[int]:
         rows = self._sample
@@ -82,7 +99,9 @@ class LabelStudio(Export):
             # A task's data is the same in all its rows; answers are not.
             varies = len(set(zip(tasks, cells, strict=True))) > len(set(tasks))
             few = len(distinct) <= max(len(set(tasks)) / 2, min(10, len(rows) / 2))
-            if varies and (few or len(rows) < 10):
+            if varies and not few and is_comment(self.columns.names[at]):
+                continue
+            if varies and (few or len(rows) < 10 or self.values.policy.scale == "text"):
                 sure.append(at)
             elif varies or ((few or len(rows) < 10) and repeats < _REPEATS_THAT_TELL):
                 maybe.append(at)  # free text, or data that looks like classes
@@ -131,7 +150,7 @@ class LabelStudio(Export):
         reading, task = self._reading, Task(self.item_of(cells), data=data)
         reading.out_of_scope.clear()
         found = reading.events(annotation, task, edited=not annotation["result"])
-        self.left_out.update({f"results of type {k}": n for k, n in reading.out_of_scope.items()})
+        self.notes.left_out.update(left_out(reading))
         events: list[Event | BadEvent] = []
         for event in found:
             if isinstance(event, Label):
@@ -149,9 +168,10 @@ class LabelStudio(Export):
                     f"{shown(cell)} holds an answer for each of several images or regions, and "
                     "does not say for which; export as JSON"
                 )
-            values = [
-                {"choices": [answer]} for answer in [self.values.answer(cell, view)] if answer
-            ]
+            answer = self.values.answer(cell, view)
+            if answer and self._types[view] == "textarea":
+                return [{"from_name": view, "type": "textarea", "value": {"text": answer}}]
+            values = [{"choices": [answer]}] if answer else []
         elif not (values := _values_in(cell)):
             raise BadEvent(f"the answer {shown(cell)} is not valid JSON")
         return [
@@ -162,7 +182,18 @@ class LabelStudio(Export):
 
     def _type_in(self, at: int) -> str:
         values = (value for row in self.table.good_rows() for value in _values_in(row[at]))
-        return next(filter(None, map(_type_of, values)), "choices")
+        policy, view = self.values.policy, self.columns.names[at]
+        cells = [text_at(row, at) for row in self._sample]
+        is_typed = view in self.options.label or view in policy.views or _is_typed(cells)
+        plain = "textarea" if policy.scale_of(view) == "text" and is_typed else "choices"
+        first = next(filter(_type_of, values), None)
+        if first is None:
+            return plain
+        return (
+            "rectanglelabels"
+            if "width" in first
+            else ALIASES.get(kind := _type_of(first) or "", kind)
+        )
 
     def _check_names(self) -> list[str]:
         """Warn a service's user where the file does not name things as the webhook does."""
@@ -178,6 +209,10 @@ class LabelStudio(Export):
         ]
 
 
+def _is_typed(cells: list[str]) -> bool:
+    return 4 * len(set(cells)) > len(cells)
+
+
 def _values_in(cell: str) -> list[dict[str, Any]]:
     """Return the objects in a cell of JSON; none if it holds anything else."""
     try:
@@ -190,6 +225,7 @@ def _values_in(cell: str) -> list[dict[str, Any]]:
 
 def _type_of(value: dict[str, Any]) -> str | None:
     kind = next((kind for key, kind in _TYPES.items() if key in value), None)
-    if kind == "labels":
-        return kind if type(value.get("start")) is int and "channel" not in value else None
+    if kind in ("labels", "hypertextlabels"):
+        is_text = type(value.get("start")) is int and "channel" not in value
+        return kind if is_text or "globalOffsets" in value or "width" in value else None
     return None if kind != "rectanglelabels" and is_region(value) else kind

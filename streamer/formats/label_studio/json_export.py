@@ -7,13 +7,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from streamer.core.api.events import DEFAULT_PROJECT, DeclareView, Gold, Item, Label
-from streamer.core.api.fields import BadEvent
+from streamer.core.api.fields import BadEvent, shown
 from streamer.core.api.limits import MAX_VIEWS
 from streamer.core.api.policy import Scale
 from streamer.formats.json_in import JsonFile
 from streamer.formats.label_studio.annotations import SIDES, Annotation, Reading, parsed
 from streamer.formats.label_studio.questions import Question, questions_in
-from streamer.formats.label_studio.results import SCALES
 from streamer.formats.label_studio.tasks import annotations_of, task_events
 from streamer.formats.reading import BadFile, Options, Reader, Row, listed
 
@@ -45,7 +44,7 @@ def as_task(fields: Fields) -> Fields:
 class Tasks(Reader):
     """Tasks, each with its annotations."""
 
-    is_export = True
+    is_export = has_own_ids = True
 
     def __init__(self, source: JsonFile, options: Options, *, is_storage: bool) -> None:
         super().__init__()
@@ -54,7 +53,9 @@ class Tasks(Reader):
         self._questions = self._find_questions()
         if is_storage:  # a file is one annotation, and one that marks nothing shows no question
             self.shared = self._questions
-        self.scales = scales_of(self._questions, options.label)
+        self.scales = scales_of(reading_for(options, self._questions), options.label)
+        first = as_task(next(source.good_records(), {})).get("data")
+        check_sides(source.name, options, self._questions, first if isinstance(first, dict) else {})
 
     def describe(self) -> list[str]:
         """Say how the file is read."""
@@ -74,9 +75,9 @@ class Tasks(Reader):
         chosen, reading = self.options.label, reading_for(self.options, self._questions)
         if unknown := [name for name in chosen if name not in self._questions]:
             raise BadFile(f"{self.source.name} has no question {unknown[0]!r} for --label")
-        self._marked, self.unread = 0, reading.unread
+        self._marked, self.notes = 0, reading.notes
         for place, task in self.source.records():
-            self.unread.place = place
+            self.notes.place = place
             found = [task] if isinstance(task, BadEvent) else task_events(as_task(task), reading)
             for event in found:
                 if chosen and isinstance(event, Label | Gold) and event.view not in chosen:
@@ -87,8 +88,7 @@ class Tasks(Reader):
                 if not (isinstance(event, DeclareView) or getattr(event, "views", None) == ()):
                     yield place, event
         self.doubts = several_choices(reading.several.intersection(chosen or self._questions))
-        self.left_out.clear()
-        self.left_out.update({f"results of type {k}": n for k, n in reading.out_of_scope.items()})
+        self.notes.left_out.update(left_out(reading))
 
     def _find_questions(self) -> dict[str, Question]:
         questions: dict[str, Question] = {}
@@ -109,15 +109,34 @@ def reading_for(options: Options, questions: dict[str, Question]) -> Reading:
         options.policy,
         ground_truth=options.ground_truth,
         sides=(options.left or SIDES[0], options.right or SIDES[1]),
+        chosen=options.label,
     )
 
 
-def scales_of(questions: dict[str, Question], chosen: Collection[str] = ()) -> dict[str, Scale]:
+def scales_of(reading: Reading, chosen: Collection[str] = ()) -> dict[str, Scale]:
     """Return the scale of each question that needs one of its own."""
-    wanted = (
-        (view, SCALES[questions[view].type]) for view in questions if not chosen or view in chosen
-    )
-    return {view: scale for view, scale in wanted if scale}
+    wanted = ((view, reading.scale_of(view, q.type)) for view, q in reading.questions.items())
+    return {view: scale for view, scale in wanted if scale and (not chosen or view in chosen)}
+
+
+def left_out(reading: Reading) -> dict[str, int]:
+    """Say what a reading had no use for."""
+    hints = {"textarea": "; to read them, add --scale text"}
+    return {f"results of type {k}{hints.get(k, '')}": n for k, n in reading.out_of_scope.items()}
+
+
+def check_sides(
+    file: str, options: Options, questions: dict[str, Question], fields: Collection[str]
+) -> None:
+    """Refuse pairs whose members are not known: a file does not have the interface."""
+    pairs = [view for view, question in questions.items() if question.type == "pairwise"]
+    is_read = any(not options.label or view in options.label for view in pairs)
+    sides = options.left or SIDES[0], options.right or SIDES[1]
+    if is_read and len(fields) > 1 and not set(sides) <= set(fields):
+        raise BadFile(
+            f"{file} does not say what {shown(pairs[0])} compares; name those two fields of a "
+            f"task's data with --left and --right (found: {listed(fields)})"
+        )
 
 
 def several_choices(views: Collection[str]) -> list[str]:

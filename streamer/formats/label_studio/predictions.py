@@ -52,7 +52,11 @@ def tasks(project: "Project") -> Iterator[str]:
         about = project.about(item) or Item(item)
         # Label Studio refuses a task that lacks a field of the interface.
         data = {"item": item} | {field: "" for one in controls.values() for field in one.fields}
-        data |= {k: v or item for k, v in (("text", about.text), ("image", about.url)) if k in data}
+        data |= {
+            k: v or item
+            for k, v in (("text", about.text), ("image", about.url or about.file))
+            if k in data
+        }
         results = []
         for row in rows:
             control = controls[row.view]
@@ -94,7 +98,9 @@ def interface(project: "Project") -> Iterator[str]:
 def _controls(project: "Project") -> dict[str, _Control]:
     views = views_on(project.summary(), *_SCALES)
     items = [] if "tags" not in views.values() else list(project.items())
-    is_images = "boxes" in views.values() or (items and all(i.url and not i.text for i in items))
+    is_images = "boxes" in views.values() or (
+        items and all((i.url or i.file) and i.text in ("", i.file) for i in items)
+    )
     fields: dict[str, tuple[str, ...]] = {}
     pairs = 0
     for view, scale in views.items():

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from msgspec import Struct
 
 from streamer.core.api.limits import MAX_VIEWS
-from streamer.formats.label_studio.results import SCALES, Result, answers_in
+from streamer.formats.label_studio.results import ALIASES, SCALES, Result, answers_in
 
 
 class Question(Struct, frozen=True):
@@ -17,10 +17,12 @@ class Question(Struct, frozen=True):
 
     type: str
     on_parts: bool = False  # it is asked of each image in the task's list
+    fields: tuple[str, ...] = ()  # those of a task's data that it is about, if they are known
 
 
 class _Input(Struct, rename={"value_list": "valueList"}):
     type: str = "Text"
+    value: str | None = None
     value_list: str | None = None
 
 
@@ -41,10 +43,12 @@ class Interface(Struct):
         questions = {}
         for name, control in (self.parsed_label_config or {}).items():
             kind, inputs = control.type.lower(), control.inputs
-            is_text = all(each.type == "Text" for each in inputs)
+            kind = ALIASES.get(kind, kind)
+            is_text = all(each.type in ("Text", "HyperText") for each in inputs)
             if kind in SCALES and name not in per_region and (kind != "labels" or is_text):
                 on_images = kind == "rectanglelabels" and any(each.value_list for each in inputs)
-                questions[name] = Question(kind, on_images or name in per_item)
+                fields = tuple(each.value for each in inputs if each.value)
+                questions[name] = Question(kind, on_images or name in per_item, fields)
         return dict(islice(questions.items(), MAX_VIEWS))
 
     def _marked(self, flag: str) -> set[str | None]:
@@ -62,6 +66,6 @@ class Interface(Struct):
 
 def questions_in(results: Iterable[Result]) -> dict[str, Question]:
     """Return the questions that an annotation answers."""
-    answers = answers_in(results, Counter())
+    answers = answers_in(results, Counter(), lambda view: True)
     places = (*answers.given, *answers.spoilt)
     return {view: Question(answers.types[view], part is not None) for part, view in places}

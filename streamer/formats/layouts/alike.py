@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
+from statistics import median_low
 
 from streamer.core.api.fields import shown
 from streamer.formats.cells import UNKNOWN
@@ -67,6 +68,7 @@ class Sample:
             Counter(plain(row[at]) for row in self.rows if row[at] not in UNKNOWN)
             for at in range(width)
         ]
+        self._totals = [values.total() for values in self.values]
 
     def column(self, at: int) -> list[str]:
         """Return a column's cells."""
@@ -124,11 +126,28 @@ class Sample:
 
         An item may be the only one of its class, so it takes more to leave one out than a worker.
         """
+        columns = [at for at in columns if not self._chooses_the_others(at, columns)]
         usual = set(self.alike(columns))
         if 3 * len(usual) < 2 * len(columns):
             return [at for at in columns if not (self.is_unique(at) and self.rows[5:])], []
         unanimous = [at for at in columns if at not in usual and len(self.values[at]) == 1]
         return sorted({*usual, *unanimous}), unanimous if len(usual) >= 5 else []
+
+    def _chooses_the_others(self, at: int, columns: Sequence[int]) -> bool:
+        """Say whether a column's value fixes which of the others a row answers, as a set's does."""
+        own = self.values[at]
+        if own.total() < 0.9 * len(self.rows) or not 1 < len(own) <= own.total() / 2:
+            return False
+        if 1.5 * self._usual_answers(columns) > own.total():
+            return False
+        asked: dict[str, Counter[tuple[bool, ...]]] = {}
+        for row in self.rows:
+            asked.setdefault(row[at], Counter())[tuple(not row[other] for other in columns)] += 1
+        usual = [patterns.most_common(1)[0] for patterns in asked.values()]
+        return sum(n for _, n in usual) >= 0.8 * len(self.rows) and len(dict(usual)) > 1
+
+    def _usual_answers(self, columns: Sequence[int]) -> int:
+        return median_low(self._totals[at] for at in columns)
 
 
 def doubts_of(role: str, left_out: Sequence[str], kept: Sequence[str] = ()) -> list[str]:

@@ -59,13 +59,15 @@ class Appen(Export):
 
     def answer_of(self, cell: str, view: str) -> str | None:
         choices = cell.splitlines()
-        return self.values.choices(choices, view) if choices[1:] else super().answer_of(cell, view)
+        if choices[1:] and self.values.policy.scale_of(view) not in ("text", "ranking"):
+            return self.values.choices(choices, view)
+        return super().answer_of(cell, view)
 
     def gold_of(self, cells: Cells, at: int, view: str) -> str | None:
         if text_at(cells, self._is_golden).casefold() in ("false", "0"):
             return None
         if len(cells[at].strip().splitlines()) > 1:
             # It may mean "any of these", and then a right answer would count as wrong.
-            self.left_out["gold cells that list several answers"] += 1
+            self.notes.left_out["gold cells that list several answers"] += 1
             return None
         return super().gold_of(cells, at, view)

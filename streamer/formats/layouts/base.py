@@ -24,22 +24,20 @@ class Layout(Reader):
         super().__init__()
         self.table, self.options = table, options
         self.unit = "row" if table.source.is_converted else "line"
-        self.columns = Columns(table.source.name, table.names)
-        for name in options.ignore:
-            self.columns.roles.update(dict.fromkeys(self.columns.called(name), "ignored"))
+        self.columns = Columns(table.source.name, table.names, options.ignore)
         self.values = Values(
             table.source.name,
             options,
             self.answer_cells,
             lambda: self._cells_of("seconds"),
-            self.unread,
+            self.notes,
             may_be_european=table.separator == ";",
         )
         self.dates = Dates(
             table.source.name,
             options.dates,
             lambda: self._cells_of("time", "started"),
-            self.unread,
+            self.notes,
             self.date_order,
         )
         self.project = options.project or DEFAULT_PROJECT
@@ -65,18 +63,21 @@ class Layout(Reader):
         settled = *self.dates.describe(), *self.values.describe()
         return [kind, *self.columns.describe(), *named, *settled]
 
+    def warnings(self) -> list[str]:
+        return [*super().warnings(), *self.values.warnings()]
+
     def rows(self) -> Iterator[Row]:
         """Start a pass over the file."""
         return self._pass() if self.is_export else gathered(self._pass, self.values, self.doubts)
 
     def rows_of(self, rows: Iterable[tuple[int, Cells | BadEvent]]) -> Iterator[Row]:
         """Yield the events of some of the table's rows."""
-        events, unread = self.events, self.unread
+        events, notes = self.events, self.notes
         for line, cells in rows:
             if isinstance(cells, BadEvent):
                 yield line, cells
                 continue
-            unread.place = line
+            notes.place = line
             try:
                 found = events(cells)
             except BadEvent as error:
@@ -91,8 +92,7 @@ class Layout(Reader):
 
     def start_pass(self) -> None:
         """Forget what the last pass saw."""
-        self.left_out.clear()
-        self.unread.clear()
+        self.notes.clear()
 
     def _pass(self) -> Iterator[Row]:
         self.start_pass()

@@ -36,7 +36,7 @@ class Doccano(Layout):
         is_joined = self.options.split is None and "#" in cell.strip("#")
         answer = self._answers.any(cell.split("#") if is_joined else cell, "")
         if answer is None:
-            self.left_out["examples without a label"] += 1
+            self.notes.left_out["examples without a label"] += 1
             return ()
         label = Label(item, self.table.source.own_name, answer, project=self.project)
         about = item_event(item, {"text": text_at(cells, self._text)}, self.project, [""])

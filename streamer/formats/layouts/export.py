@@ -4,14 +4,20 @@ import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
+
+from msgspec.structs import replace
 
 from streamer.core.api.events import Event, Gold, Label
 from streamer.core.api.fields import BadEvent
+from streamer.formats.answers import Answers
 from streamer.formats.columns import Columns, key_of
 from streamer.formats.inputs import item_event
 from streamer.formats.layouts.base import Layout, text_at
+from streamer.formats.lists import nested_in
+from streamer.formats.pairs import Pairs
 from streamer.formats.reading import BadFile
+from streamer.formats.screening import BadAnswer, fault_of
 from streamer.formats.table import Cells
 
 _AMOUNT = re.compile(r"[$€£]?\s*([0-9]{0,9}[.,]?[0-9]{1,20})\s*[$€£]?")
@@ -49,13 +55,18 @@ class Export(Layout):
             "started",
             "seconds",
             "topic",
+            "system",
+            "team",
             "id",
             "page",
             "reward",
         ):
             flag = getattr(self.options, role, None)
+            flag = flag or None if role == "worker" else flag  # files rename their workers later
             usual = self.usual.get(role, ())
             self.at[role] = columns.take(role, *usual) if flag is None else columns.find(role, flag)
+        self.nested = Answers(self, self.values, ())
+        self.pairs = self.find_pairs()
         chosen = self.choose_answers()
         self.answers = dict(sorted((self._without_prefix(at), at) for at in chosen))
         if not self.answers:
@@ -84,6 +95,23 @@ class Export(Layout):
             for name in self.options.label
         ] or [at for at in self.find_answers() if columns.roles.get(at) != "ignored"]
 
+    def find_pairs(self) -> Pairs | None:
+        """Find a pair's members among the inputs, whose prefix the flags may have or not."""
+        columns, options = self.columns, self.options
+        answers = self.prefixed(self.answer_prefix) if self.answer_prefix else []
+        bare = [self._without_prefix(at) * (at not in answers) for at in range(len(columns.names))]
+        flags = {side: getattr(options, side) for side in ("left", "right")}
+        flags |= {s: bare[at] for s, flag in flags.items() if flag for at in columns.called(flag)}
+        pairs = Pairs(Columns(columns.file, bare), replace(options, **flags), self.values)
+        if pairs:
+            columns.roles.update(zip(pairs.sides, ("left", "right"), strict=True))
+            pairs.tell_apart(self.table.good_rows, self.item_of)
+        return pairs
+
+    def size_of(self, cells: Cells) -> object:
+        """Return whatever has the `width` and `height` of the row's image."""
+        return None
+
     def find_inputs(self) -> list[int]:
         """Return the columns that say what the worker was shown."""
         return self.prefixed(self.input_prefix) if self.input_prefix else []
@@ -102,41 +130,56 @@ class Export(Layout):
         tasks = self._page_sizes.get(page, 1) if page[1] else 1
         if self.at["seconds"] is None and started and time and time >= started:
             seconds = (time - started) / tasks
-        events: list[Event] = [
-            Gold(item, answer, view, project=self.project)
-            for view, at in self.gold.items()
-            if (answer := self.gold_of(cells, at, view)) is not None
-        ]
-        rest = time or started, seconds, text_at(cells, self.at["topic"]), self.id_of(cells)
+        fields: dict[str, Any] = {
+            r: text_at(cells, self.at[r]) for r in ("topic", "system", "team")
+        }
+        fields |= {"worker": worker, "time": time or started, "seconds": seconds}
+
+        def placed(answer: str | None, view: str) -> dict[str, Any]:
+            own = fields | {"item": item, "label": answer, "view": view, "project": self.project}
+            return self.pairs.applied(own, cells) if self.pairs else own
+
+        events: list[Event | BadEvent] = []
+        for view, at in self.gold.items():
+            if (answer := self.gold_of(cells, at, view)) is not None:
+                gold = placed(answer, view)
+                events.append(Gold(gold["item"], gold["label"], view, project=self.project))
         answers = self.answers_of(cells)
         for view, answer in answers.items():
-            events.append(Label(item, worker, answer, view, *rest, project=self.project))
+            try:
+                own = placed(answer, view)
+            except BadEvent as error:
+                events.append(BadAnswer(view, error))
+            else:
+                events.append(fault_of(own["label"], view) or Label(**own))
+        item = placed(None, "")["item"] if self.pairs else item
         if not any(answers.values()):
             return events
         if reward := _AMOUNT.fullmatch(text_at(cells, self.at["reward"])):
             self.paid += float(reward[1].replace(",", ".")) / tasks
             self.tasks_paid += 1
-        if self._inputs and item not in self._shown:
+        if item not in self._shown:
             self._shown.add(item)
             inputs = {name: cells[at] for name, at in self._inputs.items()}
             views = (view for view, answer in answers.items() if answer)
-            events[:0] = filter(None, [item_event(item, inputs, self.project, views)])
+            about: dict[str, Any] = self.pairs.texts(cells) if self.pairs else {}
+            about["size"] = self.size_of(cells)
+            events[:0] = filter(None, [item_event(item, inputs, self.project, views, **about)])
         return events
 
     def item_of(self, cells: Cells) -> str:
         """Return the row's item."""
         return text_at(cells, self.at["item"])
 
-    def id_of(self, cells: Cells) -> str | None:
-        """Return the id by which the row's labels can be retracted."""
-        return None
-
     def answers_of(self, cells: Cells) -> dict[str, str | None]:
         """Return the row's answer in each view."""
         return {view: self.answer_of(cells[at], view) for view, at in self.answers.items()}
 
     def answer_of(self, cell: str, view: str) -> str | None:
-        """Return the class in an answer cell."""
+        """Return the answer in a cell. Objects in it show their own scale."""
+        nested = nested_in(cell.strip())
+        if isinstance(nested, dict) or (nested and isinstance(nested[0], dict)):
+            return self.nested.any(nested, view)
         return self.values.answer(cell, view)
 
     def gold_of(self, cells: Cells, at: int, view: str) -> str | None:

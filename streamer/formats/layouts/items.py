@@ -22,6 +22,15 @@ _NAMES = {
     "views": ("views",),
     "topic": ("topic",),
     "priority": ("priority",),
+    "system": ("system",),
+    "left_text": ("left_text", "text_a", "response_a", "answer_a"),
+    "right_text": ("right_text", "text_b", "response_b", "answer_b"),
+    "left": ("left", "model_a"),
+    "right": ("right", "model_b"),
+    "texts": ("texts",),
+    "file": ("file_name", "path"),
+    "width": ("width",),
+    "height": ("height",),
 }
 
 
@@ -67,15 +76,20 @@ def item_of(fields: Mapping[str, Any], url_column: str, project: str) -> Item:
     """Return the item that a row describes. An image column may hold file names, not links."""
     given = {role: value for role, value in fields.items() if value not in ("", None)}
     given = {role: value for role, value in given.items() if value == value}  # not NaN
-    if isinstance(text := given.get("text"), str):
-        given["text"] = text[:MAX_TEXT_CHARS]
+    for role in ("text", "left_text", "right_text"):
+        if isinstance(text := given.get(role), str):
+            given[role] = text[:MAX_TEXT_CHARS]
     if isinstance(url := given.get("url"), str):
-        given["url"] = url.strip() if is_link(url) or url_column in ("url", "link") else ""
+        is_url = is_link(url) or url_column in ("url", "link")
+        given["url" if is_url else "file"] = given.pop("url").strip()
+    if isinstance(texts := given.get("texts"), str):
+        given["texts"] = nested_in(texts) or texts
     if isinstance(views := given.get("views"), str):
         given["views"] = nested_in(views) or [view.strip() for view in re.split("[|;,]", views)]
-    if isinstance(priority := given.get("priority"), str):
-        try:
-            given["priority"] = 0.0 if priority in UNKNOWN else float(priority)
-        except ValueError:
-            raise BadEvent(f"priority must be a number, not {shown(priority)}") from None
+    for role in ("priority", "width", "height"):
+        if isinstance(number := given.get(role), str):
+            try:
+                given[role] = 0.0 if number in UNKNOWN else float(number)
+            except ValueError:
+                raise BadEvent(f"{role} must be a number, not {shown(number)}") from None
     return Item(given.pop("item", ""), **given, project=project)

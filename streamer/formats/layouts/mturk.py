@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import ClassVar
 
-from streamer.formats.answers import Answers
+from streamer.core.api.limits import MAX_CLASS_CHARS
+from streamer.formats.answers import FORM_SIZE, Answers, form_size
 from streamer.formats.columns import Columns, key_of
-from streamer.formats.crowd_forms import form_answers
 from streamer.formats.layouts.export import Export
 from streamer.formats.lists import nested_in
 from streamer.formats.reading import Row
@@ -29,6 +29,7 @@ class MTurk(Export):
         "reward": ("Reward",),
     }
     answer_prefix, input_prefix = "Answer.", "Input."
+    has_comments = has_hidden_fields = True
 
     @classmethod
     def fits(cls, columns: Columns) -> bool:
@@ -36,13 +37,24 @@ class MTurk(Export):
         return has_answers and super().fits(columns)
 
     def choose_answers(self) -> list[int]:
+        self._size = {
+            name.rpartition(".")[2]: at
+            for at, name in enumerate(self.columns.names)
+            if f".{FORM_SIZE}." in name
+        }
+        self.columns.roles.update(dict.fromkeys(self._size.values(), "the image's size"))
         form = self.columns.take("label", self.answer_prefix + _FORM)
         if form is None:
             return super().choose_answers()
         return [form] if self._form.chosen else self.find_answers()
 
     def find_answers(self) -> list[int]:
-        return self.prefixed(self.answer_prefix)
+        return [at for at in self.prefixed(self.answer_prefix) if at not in self._size.values()]
+
+    def size_of(self, cells: Cells) -> object:
+        if _FORM in self.answers:
+            return form_size(nested_in(cells[self.answers[_FORM]].strip()))
+        return {side: cells[at] for side, at in self._size.items()}
 
     def rows(self) -> Iterator[Row]:
         yield from super().rows()
@@ -55,14 +67,19 @@ class MTurk(Export):
             if key_of(view) != key_of(_FORM):
                 answers[view] = self.answer_of(cells[at], view)
             elif text := cells[at].strip():
-                answers.update(form_answers(nested_in(text) or text, self._form))
+                answers.update(self._form.of_form(nested_in(text) or text))
         return answers
 
     def answer_of(self, cell: str, view: str) -> str | None:
         nested = nested_in(cell.strip())
         if isinstance(nested, list) and (field := view.rpartition(".")[2]) in _LISTS:
-            return dict(form_answers({view: {field: nested}}, Answers(self, self.values, ())))[view]
-        if nested is None and "|" in cell:  # ticked boxes
+            return self.nested.of_field({field: nested}, view)
+        if nested == {}:  # a box that was left empty
+            return None
+        is_text = self.values.policy.scale_of(view) in ("text", "ranking")
+        if (
+            nested is None and "|" in cell and not is_text and len(cell) <= MAX_CLASS_CHARS
+        ):  # ticked boxes
             return self.values.choices(cell.split("|"), view)
         return super().answer_of(cell, view)
 

@@ -66,7 +66,7 @@ class Qualtrics(Layout):
         if cells in self._header:
             return self._items() if cells == self._words else ()
         if text_at(cells, self._status).casefold() in _NOT_REAL:
-            self.left_out["previews, tests and spam"] += 1
+            self.notes.left_out["previews, tests and spam"] += 1
             return ()
         worker = text_at(cells, self._worker) or text_at(cells, self._response)
         answers = {

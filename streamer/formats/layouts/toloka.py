@@ -6,6 +6,7 @@ from typing import ClassVar
 from streamer.core.api.limits import MAX_ITEM_CHARS
 from streamer.formats.layouts.base import text_at
 from streamer.formats.layouts.export import Export
+from streamer.formats.pairs import Pairs
 from streamer.formats.table import Cells
 
 
@@ -23,21 +24,25 @@ class Toloka(Export):
         "reward": ("ASSIGNMENT:reward",),
     }
     answer_prefix, input_prefix = "OUTPUT:", "INPUT:"
-    has_pages = True
+    has_pages = has_comments = has_hidden_fields = True
 
-    def assign_columns(self) -> int:
-        last = super().assign_columns()
+    def find_pairs(self) -> Pairs | None:
         self._naming = self.find_inputs() if self.at["item"] is None else []
         if self.at["item"] is None and not self._naming:
             raise self.columns.missing("item")
         self.columns.roles.update(dict.fromkeys(self._naming, "item"))
-        return last
+        return super().find_pairs()
 
     def find_answers(self) -> list[int]:
         return self.prefixed(self.answer_prefix)
 
     def gold_name(self, view: str) -> str:
         return f"GOLDEN:{view}"
+
+    def answer_of(self, cell: str, view: str) -> str | None:
+        if cell.startswith('{"'):  # a list of objects may lack its brackets, and escape its commas
+            cell = "[" + cell.replace("\\,", ",") + "]"
+        return super().answer_of(cell, view)
 
     def item_of(self, cells: Cells) -> str:
         if not self._naming:

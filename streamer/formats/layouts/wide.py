@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 from streamer.core.api.events import Event, Label
 from streamer.core.api.fields import BadEvent, name_of, shown
@@ -45,6 +46,10 @@ class Wide(Layout):
         numbered = [f"{self._plan.row_role} = the row's number"] if self._plan.key is None else []
         return [*super().describe(), *numbered]
 
+    def is_heading(self, at: int) -> bool:
+        """Say whether a column's name is a worker or an item, and its cells are answers."""
+        return at in self._plan.answers and not self._plan.workers_at
+
     def answer_cells(self) -> Iterator[str]:
         return (row[at] for row in self.table.good_rows() for at in self._plan.answers)
 
@@ -55,7 +60,9 @@ class Wide(Layout):
 
     def events(self, cells: Cells) -> Sequence[Event]:
         plan, own = self._plan, self._name_of(cells)
-        view, topic = text_at(cells, plan.view), text_at(cells, plan.topic)
+        view = text_at(cells, plan.view)
+        about: dict[str, Any] = {"topic": text_at(cells, plan.topic), "project": self.project}
+        about["system"] = text_at(cells, plan.system)
         labels = []
         for at in plan.answers:
             if (text := cells[at].strip()) in self._gaps:
@@ -66,14 +73,14 @@ class Wide(Layout):
                 if plan.workers_at:
                     other = text_at(cells, plan.workers_at[at])
                 item, worker = (own, other) if plan.row_role == "item" else (other, own)
-                labels.append(Label(item, worker, answer, view, topic=topic, project=self.project))
+                labels.append(Label(item, worker, answer, view, **about))
         is_shown = plan.row_role == "item" and self._inputs
         return self._inputs.before(labels, cells) if is_shown else labels
 
     def _name_of(self, cells: Cells) -> str:
         plan, source = self._plan, self.table.source
         if plan.key is None:
-            number = str(self.unread.place - self.table.header_line)
+            number = str(self.notes.place - self.table.header_line)
             return f"{source.own_name}/{number}" if source.is_one_of_many else number
         name = name_of(plan.row_role, text_at(cells, plan.key), MAX_ITEM_CHARS)
         if key_of(name) in SUMMARIES and name in self._last_names:

@@ -9,6 +9,7 @@ from streamer.formats.layouts.alike import Sample, numbered_as, stem_of
 from streamer.formats.reading import BadFile, Options, listed
 
 _INDEX = ("", "index", "unnamed0")  # the names that pandas and R give to the rows' own
+_ADDRESSES = ("email", "emailaddress", "username", "name", "prolificpid")  # of a form's respondent
 _DIGITS = re.compile(r"\d+")
 
 
@@ -37,6 +38,7 @@ class WidePlan:
             columns.roles.update(dict.fromkeys(self.workers_at.values(), "worker"))
         role = "label" if self.workers_at else self.column_role
         columns.roles.update(dict.fromkeys(self.answers, role))
+        self.system = columns.find("system", options.system)
         called = Counter(columns.names[at] for at in self.answers)
         if twice := [name for name, count in called.items() if count > 1]:
             raise BadFile(f"{columns.file} has two columns called {twice[0]!r}; rename one")
@@ -85,11 +87,19 @@ class WidePlan:
             return columns.named(role, flag)
         # A row is one item, so "id" and "text" name it equally well, unless one of them repeats.
         found = [at for at in columns.free() if can_name(role, columns.names[at])]
+        if not found and role == "worker":
+            found = [at for at in columns.free() if columns.keys[at] in _ADDRESSES]
         if not found:
             is_index = columns.keys[0] in _INDEX
             if 0 in columns.roles or not (is_index or self._is_told):
                 if self._is_told and not any(map(sample.is_unique, columns.free())):
                     return None
+                has_address = not set(_ADDRESSES[:3]).isdisjoint(columns.keys)
+                if role == "item" and (has_address or can_name("time", columns.names[0])):
+                    raise BadFile(
+                        f"{columns.file} has no item column ({columns.found()}); if each row is "
+                        "one worker's responses to a form, add --rows workers"
+                    )
                 raise columns.missing(role)
             if not is_index and self._first_holds_answers():
                 return None
@@ -134,13 +144,15 @@ class WidePlan:
             and not (has_range and columns.keys[at] in ("min", "max"))
         ]
         sure, odd = self._family(free), list[int]()
+        if not sure or self.row_role == "worker":
+            self._check_one_task(free)
         if self._options.no_header and self.key is None:
             found = free
         elif sure and self.row_role == "item":
             found = sure
         elif self._is_numeric():
             found = sample.numeric(free)
-        elif sure:
+        elif sure or (sure := self._numbered(free)):
             found = sample.alike(free, sure)
         elif self.row_role == "worker" and self._is_told:
             found, odd = sample.items(free)
@@ -173,9 +185,34 @@ class WidePlan:
                 if len(found := [at for at in free if numbered_as(role, names[at])]) > 1:
                     return found
             return []
-        stems = Counter(stem for at in free if (stem := stem_of(names[at])))
-        usual = [stem for stem, count in stems.items() if 2 * count > len(free) > 1]
-        return [at for at in free if stem_of(names[at]) in usual]
+        return self._numbered(free)
+
+    def _numbered(self, free: list[int]) -> list[int]:
+        """Return the columns that differ only in their numbers, if most do."""
+        found = max(self._by_stem(free).values(), key=len, default=[])
+        return found if 2 * len(found) > len(free) > 1 else []
+
+    def _by_stem(self, free: list[int]) -> dict[str, list[int]]:
+        stems: dict[str, list[int]] = {}
+        for at in free:
+            name = self._columns.names[at]
+            if stem := "#" if name.isdecimal() and not self._options.no_header else stem_of(name):
+                stems.setdefault(stem, []).append(at)
+        return stems
+
+    def _check_one_task(self, free: list[int]) -> None:
+        """Refuse a row that is a page of tasks, with numbered columns for each of their fields."""
+        groups = [own for own in self._by_stem(free).values() if len(own) > 1]
+        if len(groups) < 2 or len(set(map(len, groups))) > 1:
+            return
+        values = [own for own in map(self._sample.vocabulary, groups) if own]
+        if values and not set.intersection(*values):
+            firsts = listed(self._columns.names[own[0]] for own in groups)
+            raise BadFile(
+                f"{self._columns.file} seems to have several tasks in each row ({firsts} and so "
+                "on), and their inputs cannot be told from their answers; give each task a row, or "
+                "name the answers' columns with --label"
+            )
 
     def _is_numeric(self) -> bool:
         return self._options.policy is not None and self._options.policy.scale == "numeric"

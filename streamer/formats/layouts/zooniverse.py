@@ -5,22 +5,22 @@ from typing import Any, ClassVar
 
 from streamer.core.api.events import Event, Gold, Label
 from streamer.core.api.fields import BadEvent, shown
-from streamer.formats.answers import Answers, objects_of
+from streamer.formats.answers import Answers
 from streamer.formats.columns import Columns
 from streamer.formats.inputs import item_event
 from streamer.formats.layouts.base import Layout, text_at
 from streamer.formats.lists import nested_in
+from streamer.formats.objects import quarter_turns, scale_shown
 from streamer.formats.reading import Row
+from streamer.formats.screening import fault_of
 from streamer.formats.table import Cells
-
-_BOX = {"x": "x", "y": "y", "width": "width", "height": "height", "label": "tool_label"}
 
 
 class Zooniverse(Layout):
     """Each task is a view. Every workflow has a T0, so with several the view is as in 7:T0."""
 
     kind = "a Zooniverse export"
-    is_export = True
+    is_export = has_comments = True
     usual: ClassVar = {
         "item": "subject_ids",
         "worker": "user_name",  # a guest has no user_id
@@ -62,7 +62,7 @@ class Zooniverse(Layout):
         yield from super().rows()
         self._answers.check_chosen(self.columns.file)
 
-    def events(self, cells: Cells) -> Sequence[Event]:
+    def events(self, cells: Cells) -> Sequence[Event | BadEvent]:
         text = {role: text_at(cells, at) for role, at in self._at.items()}
         item, prefix = text["item"], f"{text['workflow']}:" if self._has_several else ""
         tasks = nested_in(text["label"])
@@ -71,8 +71,9 @@ class Zooniverse(Layout):
             given = ((view, answer) for view, answer in answers.items() if answer is not None)
             return [Gold(item, answer, view, project=self.project) for view, answer in given]
         time, seconds = self.dates.read(text["time"]), self._seconds(nested_in(text["seconds"]))
-        events: list[Event] = [
-            Label(item, text["worker"], answer, view, time, seconds, project=self.project)
+        events: list[Event | BadEvent] = [
+            fault_of(answer, view)
+            or Label(item, text["worker"], answer, view, time, seconds, project=self.project)
             for view, answer in answers.items()
         ]
         if any(answers.values()) and (item, prefix) not in self._shown:
@@ -98,31 +99,39 @@ class Zooniverse(Layout):
             view, value = f"{prefix}{task['task']}", task.get("value")
             if isinstance(value, list) and value and _has(value[0], "task"):  # a combination
                 yield from self._answers_in(value, prefix)
-            elif task.get("taskType") == "text":
-                self.left_out["transcriptions"] += 1
-            elif self._answers.is_wanted(view):
+            elif not self._answers.is_wanted(view):
+                continue
+            elif task.get("taskType") == "text" and not self._is_text_asked(view):
+                self.notes.left_out["transcriptions; to read them, add --scale text"] += 1
+            else:
                 self._note_question(view, task.get("task_label"))
                 yield view, self._answer(value, view)
 
+    def _is_text_asked(self, view: str) -> bool:
+        return bool(self._answers.chosen) or self.values.policy.scale_of(view) == "text"
+
     def _answer(self, value: Any, view: str) -> str | None:
         answers = self._answers
+        value = [value] if _has(value, "select_label") else value
         if not (isinstance(value, list) and value):
             return answers.any(value, view)
         if all(isinstance(choice, str) for choice in value):  # a question with several answers
-            return answers.objects(value, view, "tags")
+            return answers.listed(value, view, "tags")
         if all(_has(entry, "choice") for entry in value):  # a survey
-            self.left_out["answers to a survey's further questions"] += sum(
+            self.notes.left_out["answers to a survey's further questions"] += sum(
                 len(entry["answers"]) for entry in value if isinstance(entry.get("answers"), dict)
             )
             return answers.any(list(dict.fromkeys(str(one["choice"]) for one in value)), view)
         if all(_has(entry, "select_label") for entry in value):  # dropdowns, each within the last
             chosen = (entry.get("label", entry.get("value")) for entry in value)
             return answers.any(" > ".join(str(one) for one in chosen if one is not None), view)
-        if boxes := [mark for mark in value if _has(mark, "width") and not mark.get("angle")]:
-            self.left_out["marks that are not upright rectangles"] += len(value) - len(boxes)
-            return answers.objects(objects_of(boxes, _BOX), view, "boxes")
-        self.left_out["marks that are not upright rectangles"] += len(value)
-        return None
+        boxes = [
+            mark
+            for mark in value
+            if scale_shown([mark]) == "boxes" and quarter_turns(mark.get("angle")) is not None
+        ]
+        self.notes.left_out["marks that are not upright rectangles"] += len(value) - len(boxes)
+        return answers.listed(boxes, view, "boxes") if boxes else None
 
     def _note_question(self, view: str, words: object) -> None:
         if not isinstance(words, str) or view in self._reworded:

@@ -8,18 +8,19 @@ from typing import Any
 from msgspec import Struct
 
 from streamer.core.api.fields import BadEvent
+from streamer.formats.cells import cell_text
 from streamer.formats.columns import can_name
 from streamer.formats.json_in import Fields, JsonFile, Record
 from streamer.formats.lists import nested_in
+from streamer.formats.objects import marked_field, scale_shown
 from streamer.formats.platforms.base import Given, Platform, shaped
 from streamer.formats.reading import Options
 from streamer.formats.source import Source
-from streamer.formats.table import Cells, Table
+from streamer.formats.table import Cells, TextTable
 
 _FLAT = ".responses"
 FLAT_USERS = f"{_FLAT}.users"
 _OWN_KEYS = ("id", "external_id", "_server_id", "status", "metadata", "inserted_at", "updated_at")
-_ANSWERS_THAT_TELL = 10
 
 
 class _Response(Struct):
@@ -34,6 +35,7 @@ class Argilla(Platform):
 
     kind = "an Argilla export"
     roles = "item = the record's id; worker = the response's user; each question is a view"
+    has_comments = True
 
     def __init__(self, source: JsonFile, options: Options) -> None:
         super().__init__(source, options)
@@ -42,7 +44,12 @@ class Argilla(Platform):
             with suppress(BadEvent):
                 for view, response in _responses(record):
                     values.setdefault(view, []).append(response.value)
-        self._others = {} if options.label else {v: _other_kind(own) for v, own in values.items()}
+        policy = self._values.policy
+        self._rankings = {
+            view
+            for view, own in values.items()
+            if _are_rankings(own) and policy.scale_of(view) != "tags"
+        }
 
     @classmethod
     def fits(cls, record: Fields, source: JsonFile) -> bool:
@@ -54,33 +61,48 @@ class Argilla(Platform):
 
     def item_of(self, record: Fields) -> Any:
         names = (record.get(key) for key in ("id", "external_id", "_server_id"))
-        return next((name for name in names if name is not None), self.unread.place)
+        return next((name for name in names if name is not None), self.notes.place)
 
     def inputs_of(self, record: Fields) -> Mapping[str, object]:
         if isinstance(fields := record.get("fields"), dict):
             return fields
         return {k: v for k, v in record.items() if k not in _OWN_KEYS and "suggestion" not in k}
 
+    def shown_in(self, record: Fields) -> dict[str, Any]:
+        """Spans are on one of the fields, and a ranking's names are often those of fields."""
+        inputs, responses = self.inputs_of(record), list(_responses(record))
+        lists = (own.value for _, own in responses if isinstance(own.value, list))
+        ranked = "".join(
+            cell_text(own.value) for view, own in responses if self.scales.get(view) == "ranking"
+        )
+        return {
+            "marked": marked_field(inputs, (span for one in lists for span in one)),
+            "texts": {name: text for name, text in inputs.items() if f'"{name}"' in ranked},
+        }
+
     def given(self, record: Fields) -> Iterator[Given]:
         for view, response in _responses(record):
             if not self.answers.is_wanted(view):
                 continue
             if response.status not in (None, "submitted"):
-                self.left_out["drafts and discarded responses"] += 1
-            elif other := self._others.get(view):
-                self.left_out[f"answers in {view}, which seem to be {other}"] += 1
+                self.notes.left_out["drafts and discarded responses"] += 1
             else:
                 yield Given(response.user_id, view, self._answer(response.value, view))
 
     def _answer(self, value: Any, view: str) -> str | None:
+        if isinstance(value, list | dict) and (
+            view in self._rankings
+            or (self._values.policy.scale_of(view) == "ranking" and _may_rank(value))
+        ):
+            return self.answers.listed(value, view, "ranking")
         if isinstance(value, list) and value and not isinstance(value[0], dict):
-            return self.answers.objects(value, view, "tags")
+            return self.answers.listed(value, view, "tags")
         return self.answers.any(value, view)
 
 
 def flat_records(source: Source) -> JsonFile:
     """Return the flattened records that were saved as a table, with a list in a cell."""
-    table = Table(source, lambda names: 3 * any(name.endswith(FLAT_USERS) for name in names))
+    table = TextTable(source, lambda names: 3 * any(name.endswith(FLAT_USERS) for name in names))
 
     def record_of(cells: Cells) -> Fields:
         named = zip(table.names, cells, strict=True)
@@ -122,11 +144,16 @@ def _is_listed(value: object) -> bool:
     return isinstance(first, dict) and first.keys() >= {"user_id", "value"}
 
 
-def _other_kind(values: list[Any]) -> str:
-    """Name what a question's answers are, if not labels. The export does not give its type."""
-    if all(isinstance(value, list) and len(value) > 1 for value in values):
-        orders = {tuple(map(repr, value)) for value in values}
-        if len(orders) > 1 and len(set(map(frozenset, orders))) == 1:
-            return "rankings"
-    texts = [value for value in values if isinstance(value, str)]
-    return "free text" if len(set(texts)) > max(_ANSWERS_THAT_TELL, 0.9 * len(texts)) else ""
+def _may_rank(value: Any) -> bool:
+    return not (isinstance(value, list) and scale_shown(value))
+
+
+def _are_rankings(values: list[Any]) -> bool:
+    """Say whether a question's answers are rankings. The export does not give its type."""
+    firsts = (value[0] if isinstance(value, list) and value else value for value in values)
+    if any(isinstance(first, dict) and first.keys() >= {"rank", "value"} for first in firsts):
+        return True
+    if not all(isinstance(value, list) and len(value) > 1 for value in values):
+        return False
+    orders = {tuple(map(repr, value)) for value in values}
+    return len(orders) > 1 and len(set(map(frozenset, orders))) == 1

@@ -2,13 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
-from msgspec.structs import replace
 
-from streamer.core.api.events import DEFAULT_PROJECT, Event, Item, Label
+from streamer.core.api.events import DEFAULT_PROJECT, Event, Label
 from streamer.core.api.fields import NOTHING, BadEvent
 from streamer.formats.answers import Answers
 from streamer.formats.cells import Values
@@ -16,6 +14,7 @@ from streamer.formats.dates import Dates
 from streamer.formats.inputs import item_event
 from streamer.formats.json_in import Fields, JsonFile
 from streamer.formats.reading import Options, Reader, Row
+from streamer.formats.screening import fault_of
 
 Shape = TypeVar("Shape")
 
@@ -30,16 +29,11 @@ class Given(NamedTuple):
     seconds: object = None
 
 
-class _Size(msgspec.Struct):
-    width: float
-    height: float
-
-
 class Platform(Reader):
     """`roles` says in the platform's own words what the item, the worker and the views are."""
 
     is_export = True
-    kind: ClassVar[str]
+    kind: str
     roles: str
 
     def __init__(self, source: JsonFile, options: Options) -> None:
@@ -47,14 +41,14 @@ class Platform(Reader):
         self.source, self.options, self.unit = source, options, source.unit
         self.project = options.project or DEFAULT_PROJECT
         self.own_name = source.file.own_name if source.file else source.name
-        self._values = Values(source.name, options, tuple, tuple, self.unread)
-        self._dates = Dates(source.name, options.dates, tuple, self.unread)
+        self._values = Values(source.name, options, tuple, tuple, self.notes)
+        self._dates = Dates(source.name, options.dates, tuple, self.notes)
         self.answers = Answers(self, self._values, options.label)
 
     @classmethod
-    @abstractmethod
     def fits(cls, record: Fields, source: JsonFile) -> bool:
         """Say whether a record is this platform's."""
+        return False
 
     @abstractmethod
     def item_of(self, record: Fields) -> Any:
@@ -68,6 +62,10 @@ class Platform(Reader):
         """Return what the workers were shown."""
         return {}
 
+    def shown_in(self, record: Fields) -> dict[str, Any]:
+        """Return `item_event`'s other arguments, where the answers show them."""
+        return {}
+
     def size_of(self, record: Fields) -> object:
         """Return whatever has the `width` and `height` of a record's image, in pixels."""
         return record
@@ -76,10 +74,9 @@ class Platform(Reader):
         return [self.kind, self.roles]
 
     def rows(self) -> Iterator[Row]:
-        self.left_out.clear()
-        self.unread.clear()
+        self.notes.clear()
         for place, record in self.source.records():
-            self.unread.place = place
+            self.notes.place = place
             try:
                 events = [record] if isinstance(record, BadEvent) else self._events(record)
             except BadEvent as error:
@@ -93,19 +90,23 @@ class Platform(Reader):
         for worker, view, answer, time, seconds in self.given(record):
             when = self._dates.read(time), self._values.seconds(seconds)
             try:
-                events.append(Label(item, worker, answer, view, *when, project=self.project))
+                events.append(
+                    fault_of(answer, view)
+                    or Label(item, worker, answer, view, *when, project=self.project)
+                )
             except BadEvent as error:
                 events.append(error)
-        labels = [e for e in events if isinstance(e, Label) and e.label not in (None, NOTHING)]
+        labels = [e for e in events if isinstance(e, Label) and e.label is not None]
+        labels = [x for x in labels if x.label != NOTHING or x.view in self.scales]
         if labels:
-            views = (label.view for label in labels)
-            about = item_event(labels[0].item, self.inputs_of(record), self.project, views)
-            with suppress(BadEvent):
-                size = shaped(self.size_of(record), _Size)
-                about = about or Item(
-                    labels[0].item, tuple(x.view for x in labels), project=self.project
-                )
-                about = replace(about, width=size.width, height=size.height)
+            about = item_event(
+                labels[0].item,
+                self.inputs_of(record),
+                self.project,
+                (label.view for label in labels),
+                size=self.size_of(record),
+                **self.shown_in(record),
+            )
             events[:0] = filter(None, [about])
         return events
 

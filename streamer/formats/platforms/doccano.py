@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from streamer.formats.answers import objects_of
+from streamer.formats.cells import cell_text
 from streamer.formats.columns import can_name
 from streamer.formats.json_in import Fields, JsonFile
 from streamer.formats.platforms.base import Given, Platform, shaped
@@ -11,7 +11,6 @@ from streamer.formats.reading import Options
 
 _INPUTS = ("text", "data", "filename")
 _LISTS = ("label", "labels", "cats", "categories", "entities", "bbox")
-_SPAN = {"start": "start_offset", "end": "end_offset", "label": "label"}
 
 
 class Doccano(Platform):
@@ -35,7 +34,9 @@ class Doccano(Platform):
             return True
         is_alone = not (source.file and source.file.is_one_of_many) and "Comments" not in record
         has_lists = any(isinstance(record.get(key), list) for key in _LISTS)
-        return has_lists and not is_alone and not any(can_name("worker", key) for key in record)
+        # doccano adds the keys that an example was imported with, whatever they are.
+        has_worker = "Comments" not in record and any(can_name("worker", key) for key in record)
+        return has_lists and not is_alone and not has_worker
 
     def item_of(self, record: Fields) -> Any:
         return record.get("id")
@@ -52,21 +53,19 @@ class Doccano(Platform):
                 classes = list(dict.fromkeys(str(m["label"]) for m in marks if "label" in m))
                 value = marks if "start_offset" in marks[0] else classes
                 time = marks[-1].get("updated_at")
-                yield Given(marks[0].get("user"), "", self._answer(value, ""), time)
+                yield Given(marks[0].get("user"), "", self._answer(value, "", record), time)
         elif not any(map(record.get, self._keys)):
-            self.left_out["examples without a label"] += 1
+            self.notes.left_out["examples without a label"] += 1
         else:
             for key in filter(self.answers.is_wanted, self._keys):
                 view = key if len(self._keys) > 1 else ""
-                yield Given(self.own_name, view, self._answer(record.get(key) or [], view))
+                yield Given(self.own_name, view, self._answer(record.get(key) or [], view, record))
 
-    def _answer(self, value: Any, view: str) -> str | None:
+    def _answer(self, value: Any, view: str, record: Fields) -> str | None:
         first = value[0] if isinstance(value, list) and value else None
-        if isinstance(first, list):
-            spans = shaped(value, list[tuple[Any, Any, Any]])
-            value = [dict(zip(_SPAN, span, strict=True)) for span in spans]
-        elif isinstance(first, dict) and "start_offset" in first:
-            value = objects_of(value, _SPAN)
+        if isinstance(first, list) or (isinstance(first, dict) and "start_offset" in first):
+            text = cell_text(self.inputs_of(record)["text"])
+            return self.answers.listed(value, view, "spans", text, is_utf16=True)
         return self.answers.any(value, view)
 
 

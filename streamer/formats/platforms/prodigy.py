@@ -7,13 +7,11 @@ from typing import Any
 from msgspec import Struct, field
 
 from streamer.core.api.fields import BadEvent, shown
-from streamer.formats.answers import objects_of
+from streamer.formats.cells import cell_text
 from streamer.formats.json_in import Fields, JsonFile
 from streamer.formats.platforms.base import Given, Platform, shaped
 from streamer.formats.reading import Options
 
-_SPAN = {key: key for key in ("start", "end", "label")}
-_BOX = {key: key for key in ("x", "y", "width", "height", "label")}
 _MANUAL = {"ner_manual": "spans", "spans_manual": "spans", "pos_manual": "spans"}
 _MANUAL |= {"image_manual": "boxes"}
 _YES_OR_NO = {"classification", "text", "ner", "spans", "pos", "dep", "image", "audio", "html"}
@@ -104,15 +102,15 @@ class Prodigy(Platform):
         spans = task.spans or []
         if kind in ("choice", "accept"):
             if (task.config or {}).get("choice_style") == "multiple":
-                return self.answers.objects(task.accept or [], view, "tags")
+                return self.answers.listed(task.accept or [], view, "tags")
             return self.answers.any(task.accept or [], view)
         if kind == "spans":
-            return self.answers.objects(objects_of(spans, _SPAN), view, "spans")
+            return self.answers.listed(spans, view, "spans", cell_text(record.get("text")))
         if kind != "boxes":
             return self.answers.any(record.get(kind), view)
         if any(span.get("type", "rect") != "rect" for span in spans):
             raise BadEvent("the image has a polygon or a freehand shape; only boxes are read")
-        return self.answers.objects(objects_of(list(map(_with_sides, spans)), _BOX), view, "boxes")
+        return self.answers.listed(list(map(_with_sides, spans)), view, "boxes")
 
 
 def _with_sides(box: Fields) -> Fields:

@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from streamer.formats.crowd_forms import form_answers
+from streamer.formats.answers import form_size
 from streamer.formats.json_in import Fields, JsonFile
 from streamer.formats.platforms.base import Given, Platform, shaped
 
-_FOLDER, _SIZE = "worker-response", "inputImageProperties"
+_FOLDER = "worker-response"
 
 
 class _Answer(Struct, rename="camel"):
@@ -24,6 +24,7 @@ class SageMaker(Platform):
 
     kind = "SageMaker Ground Truth's worker responses"
     roles = "item = the file's folder or name; worker = workerId; each field is a view"
+    has_comments = has_hidden_fields = True
 
     @classmethod
     def fits(cls, record: Fields, source: JsonFile) -> bool:
@@ -42,16 +43,15 @@ class SageMaker(Platform):
             job, is_one_of_several, _ = self.own_name.partition(f"/annotations/{_FOLDER}/")
             return f"{job}/{steps[-2]}" if is_one_of_several else steps[-2]
         # Where files were joined into one, only their place tells the items apart.
-        place = self.unread.place
+        place = self.notes.place
         return self.own_name if place == 1 else f"{self.own_name}/{place}"
 
     def size_of(self, record: Fields) -> object:
         forms = (own.answer_content for own in shaped(record.get("answers"), list[_Answer]))
-        fields = (field for form in forms if isinstance(form, dict) for field in form.values())
-        return next((f[_SIZE] for f in fields if isinstance(f, dict) and _SIZE in f), None)
+        return next(filter(None, map(form_size, forms)), None)
 
     def given(self, record: Fields) -> Iterator[Given]:
         for own in shaped(record.get("answers"), list[_Answer]):
             when = own.submission_time, own.time_spent_in_seconds
-            for view, answer in form_answers(own.answer_content, self.answers):
+            for view, answer in self.answers.of_form(own.answer_content).items():
                 yield Given(own.worker_id, view, answer, *when)

@@ -1,0 +1,3 @@
+from tests.offline.conftest import desk
+
+__all__ = ["desk"]
