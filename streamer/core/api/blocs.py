@@ -69,7 +69,7 @@ class ModelReport(Struct, frozen=True, kw_only=True):
     # On ordered scales, against the people's mean and in the labels' own units:
     correlation: float | None = None
     offset: float | None = None  # how much higher it grades
-    distance: float | None = None  # the mean gap, once its offset is taken off
+    distance: float | None = None  # the root mean square gap, once its offset is taken off
     constant_distance: float | None = None
     # On pairs:
     left_lean: float | None = None  # its share of votes for the left, less the people's

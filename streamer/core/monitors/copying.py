@@ -16,7 +16,7 @@ from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.view import View
 from streamer.core.ledger.alerts import AlertBook, Subject
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.monitors.panel import Panel, Said
+from streamer.core.monitors.panel import ModelLabels, Panel
 
 _LEAST_MISTAKES = 10
 _LEAST_GAP, _ERRORS = 0.3, 4.5  # above other people, as a share and in standard errors
@@ -33,7 +33,7 @@ class Copying(NamedTuple):
     errors: float  # standard ones
 
 
-def copiers(panel: Panel, model: Said, known: list[int]) -> list[Copying]:
+def copiers(panel: Panel, model: ModelLabels, known: list[int]) -> list[Copying]:
     """Return the people who copy a model. Those `known` to need less evidence."""
     answers, seated = panel.others_answer[model.cell], panel.worker[model.cell] >= 0
     cell, seat = np.nonzero(seated & ~np.isnan(answers))

@@ -21,12 +21,13 @@ _SLOW_CELLS = 300  # where comparing two labels is costly
 Matcher = Callable[[Floats, Floats], Bools]
 
 
-class Said(NamedTuple):
+class ModelLabels(NamedTuple):
     """One model's labels."""
 
     worker: int
     cell: Ints  # places in the panel
     value: Floats
+    code: Ints
 
 
 class Panel:
@@ -39,7 +40,8 @@ class Panel:
         cells = np.unique(cell[by_model])[
             -(_SLOW_CELLS if view.model.has_objects else _MAX_CELLS) :
         ]
-        kept = np.isin(cell, cells) & (by_model | ~whole(ledger.voters.banned)[worker])
+        counted = ~whole(ledger.voters.banned)[worker] & ~whole(ledger.votes.rejected)[rows]
+        kept = np.isin(cell, cells) & (by_model | counted)
         rows, worker, by_model = rows[kept], worker[kept], by_model[kept]
         cell, value = np.searchsorted(cells, cell[kept]), beliefs.values_of(view, rows)
         self.matches: Matcher = view.model.match_all
@@ -47,8 +49,9 @@ class Panel:
             floats(each, cells) for each in (beliefs.truths.ruling, beliefs.truths.gold)
         )
         self.known = np.where(np.isnan(ruling), gold, ruling)
+        self.cells, code = cells, ints(beliefs.judgements.code, rows)
         self.models = [
-            Said(each, cell[worker == each], value[worker == each])
+            ModelLabels(each, *(column[worker == each] for column in (cell, value, code)))
             for each in np.unique(worker[by_model]).tolist()
         ]
 

@@ -1,0 +1,1 @@
+"""Evaluate models: scores for systems, judges against people, and preferences. It only reads."""
