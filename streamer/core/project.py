@@ -1,6 +1,6 @@
 """The engine for one project. It has no I/O, no clock and no randomness."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,11 +18,13 @@ from streamer.core.api.events import (
     Erase,
     Event,
     Gold,
+    Guideline,
     Item,
     Label,
     Override,
     Prior,
     Refresh,
+    Reject,
     Retract,
     Ruling,
     SetPolicy,
@@ -39,6 +41,7 @@ from streamer.core.api.outputs import (
     ItemDetail,
     Output,
     Rank,
+    Relabel,
     Summary,
     Vote,
     WorkerRecord,
@@ -51,17 +54,19 @@ from streamer.core.dispatch.stopping import EMPTY, OPEN, STATUS_MASK
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.monitors.blocs import blocs_of
 from streamer.core.parts import Parts
-from streamer.core.reports import changes, overall, soft_labels, votes
+from streamer.core.reports import changes, overall, relabel, soft_labels, votes
 from streamer.core.reports.models import model_reports
 from streamer.core.reports.summary import summary_of
 from streamer.core.reports.workers import record_of
 from streamer.core.snapshot import rebuild as rebuilding
 from streamer.core.steps import (
     columns,
+    decisions,
     known_answers,
     orders,
     origins,
     policy_change,
+    rejecting,
     removal,
     roster,
 )
@@ -144,7 +149,12 @@ class Project:
             case Gold() as gold:
                 origins.set_gold(parts, gold)
             case Ruling() as ruling:
-                known_answers.set_ruling(parts, ruling)
+                if view := known_answers.set_ruling(parts, ruling):
+                    policy_change.drop_unused_classes(parts, view)
+            case Reject() as rejection:
+                rejecting.reject(parts, rejection)
+            case Guideline() as change:
+                orders.change_guideline(parts, change)
             case Item() as item:
                 origins.announce(parts, item)
             case Prior() as prior:
@@ -158,14 +168,12 @@ class Project:
             case DeclareView() as declaration:
                 policy_change.declare_view(parts, declaration)
             case Override() as order:
-                orders.decide(parts, order)
+                decisions.decide(parts, order)
             case Refresh():
                 ledger.tally.events += 1
                 refresh(parts)
             case Erase(worker=name):
-                ledger.tally.events += 1
-                for spelling in dict.fromkeys([name, ledger.final_name(name)]):
-                    removal.erase(parts, spelling)
+                removal.erase(parts, name)
             case DeleteProject():
                 self._delete()
             case Dropped(reason=reason):
@@ -320,7 +328,9 @@ class Project:
     def needs_labels(self, item: Name, view: str = "") -> bool:
         """Say whether a label on this item is worth buying. One on gold tests the worker, so is."""
         parts, cell = self._parts, self._parts.ledger.cell_of(_text(item), view)
-        if cell is None or cell in parts.beliefs.view_of(cell).gold:
+        if cell is None or (
+            cell in parts.ledger.register.gold and cell in parts.beliefs.view_of(cell).gold
+        ):
             return True
         return parts.consensus.results.stage[cell] & STATUS_MASK in (EMPTY, OPEN)
 
@@ -379,9 +389,34 @@ class Project:
         """Return the next finished items of a random sample, up to `size` in each view."""
         return sample_of(self._parts.ledger, self._parts.consensus, size, view)
 
-    def audit(self) -> list[Audit]:
-        """Return the delivered labels' accuracy, in each view whose sample has been ruled on."""
-        return audits_of(self._parts.ledger, self._parts.beliefs, self._parts.consensus)
+    def audit(self, held: Callable[[str, str], bool] | None = None) -> list[Audit]:
+        """Return the delivered labels' accuracy, in each view that has had a random check.
+
+        `held` says of an item and view that an expert has it open, so it is not passed over.
+        """
+        return audits_of(self._parts.ledger, self._parts.beliefs, self._parts.consensus, held)
+
+    def rejections(self) -> Iterator[Reject]:
+        """Yield the rejections, also of labels that their workers have since changed."""
+        by_row = self._parts.ledger.register.rejections.values()
+        return (each.reject for rejections in by_row for each in rejections)
+
+    def guidelines(self) -> list[Guideline]:
+        """Return the changes of the guidelines, in order."""
+        return list(self._parts.ledger.register.guidelines)
+
+    def relabel(self, item: Name | None = None) -> list[Relabel]:
+        """Return the items whose answer is from before a change that concerns them."""
+        return relabel.outdated_items(self._parts, None if item is None else _text(item))
+
+    def skips(self) -> Iterator[tuple[str, str]]:
+        """Yield each item that was skipped, with the worker."""
+        skipped = self._parts.ledger.register.skipped
+        return ((item, worker) for worker, places in skipped.items() for item, _ in places)
+
+    def system_of(self, item: Name) -> str:
+        """Return the system that produced an item; empty if none is named."""
+        return self._parts.ledger.systems.get(_text(item), "")
 
     def ranking(self, view: str | None = None) -> list[Rank]:
         """Return the members of pairs, best first, in one view or in each."""

@@ -206,6 +206,7 @@ class WorkerRecord(Struct, frozen=True, kw_only=True):
     message: str = ""  # what the worker may be told; `reason` may hold a private note
     team: str | None = None
     qualification: Qualification | None = None  # None unless the policy has `qualify`
+    gold_to_qualify: int = 0  # tasks that are still wanted
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -266,6 +267,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     rejections: int = 0
     qualifications: dict[Qualification, int] = {}  # workers
     guideline: str | None = None  # the version in force
+    systems: int = 0  # how many are named
+    teams: int = 0
 
 
 class Grade(Struct, frozen=True):

@@ -1,11 +1,13 @@
-"""How accurate the delivered labels are, from rulings on a random sample of finished items.
+"""How accurate the delivered labels are, from random checks.
 
-Each item has a fixed place in a shuffled order, and the sample is the start of that order. So it
-can be taken in several sittings, and the items that were passed over are known.
+In streamer's own sample each item has a fixed place in a shuffled order, and the sample is the
+start of that order. So it can be taken in several sittings, and the items that were passed over are
+known. A user's own sample is taken at their word.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from hashlib import blake2b
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +15,14 @@ from streamer.arrays import Bools, Ints
 from streamer.core.api.review import AUDIT_REASON, Accuracy, Audit, Doubt, ReviewItem
 from streamer.core.dispatch.consensus import ConsensusTable
 from streamer.core.dispatch.review import listed
-from streamer.core.dispatch.stopping import SETTLED, STATUS_MASK
+from streamer.core.dispatch.stopping import OPEN, SETTLED, STATUS_MASK
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.rulings import value_before
 from streamer.core.fit.view import View
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, whole
+
+Held = Callable[[str, str], bool]  # of an item and view
 
 _TAIL = 0.025
 _MOST_CLASSES = 100  # the commonest
@@ -57,11 +61,10 @@ def accuracy_of(items: int, unknown: int, passed_over: int, right: Bools) -> Acc
 
 def _quantile(trials: int, alpha: int, beta: int) -> int:
     """Return the lower tail's end of a beta-binomial distribution."""
-    k = np.arange(trials, dtype=np.float64)
-    ratios = (trials - k) * (k + alpha) / ((k + 1) * (trials - k - 1 + beta))
-    logs = np.append(0.0, np.log(ratios).cumsum())
-    mass = np.exp(logs - logs.max()).cumsum()
-    return int(np.searchsorted(mass, _TAIL * mass[-1]))
+    from scipy.stats import betabinom  # slow to load, and seldom needed
+
+    mass = betabinom.pmf(np.arange(trials + 1), trials, alpha, beta).cumsum()
+    return int(np.searchsorted(mass, _TAIL))
 
 
 def sample_of(
@@ -71,40 +74,70 @@ def sample_of(
     drawn: list[int] = []
     for index, name in enumerate(ledger.views):
         if view in (None, name):
-            cells = _finished(ledger, consensus, index)
+            cells = _cells_from(ledger, consensus, index, SETTLED)
             cells = _drawn(ledger, name, cells[_unknown(consensus, cells)])
             drawn += cells[:size].tolist()
     return [listed(row, Doubt.AUDIT, AUDIT_REASON) for row in consensus.records(drawn)]
 
 
-def audits_of(ledger: Ledger, beliefs: Beliefs, consensus: ConsensusTable) -> list[Audit]:
-    """Return the accuracy of each view that has a ruling from the audit."""
-    sampled: dict[int, dict[int, str]] = {}  # by view and cell, the answer that was judged
+class _Check(NamedTuple):
+    """What a random check found of the answer that a cell had."""
+
+    value: float  # of that answer; NaN if the policy no longer allows it
+    right: bool
+    drawn: bool
+    was_open: bool
+
+
+def audits_of(
+    ledger: Ledger, beliefs: Beliefs, consensus: ConsensusTable, held: Held | None = None
+) -> list[Audit]:
+    """Return the accuracy of each view that has had a random check."""
+    by_view: dict[int, dict[int, _Check]] = {}
+    for cell, check in _checks(ledger, beliefs, consensus).items():
+        if consensus.results.stage[cell]:
+            by_view.setdefault(ledger.cells.view[cell], {})[cell] = check
+    return [_audit(ledger, consensus, beliefs.views[v], by_view[v], held) for v in sorted(by_view)]
+
+
+def _checks(ledger: Ledger, beliefs: Beliefs, consensus: ConsensusTable) -> dict[int, _Check]:
+    """Return one check for each cell. A rejection of its answer stands, whatever came later."""
+    checks = {}
     for cell, ruled in ledger.register.rulings.items():
-        is_sample = ruled.ruling.reason.startswith(AUDIT_REASON) and consensus.results.stage[cell]
-        if is_sample and ruled.before is not None:
-            sampled.setdefault(ledger.cells.view[cell], {})[cell] = ruled.before
-    return [
-        _audit(ledger, beliefs, consensus, beliefs.views[v], sampled[v]) for v in sorted(sampled)
-    ]
+        if ruled.ruling.random and ruled.before is not None:
+            value, model = value_before(beliefs, cell, ruled.before), beliefs.view_of(cell).model
+            right = value == value and model.matches(value, consensus.results.value[cell])
+            checks[cell] = _Check(value, bool(right), ruled.ruling.drawn, ruled.was_open)
+    for row, rejections in ledger.register.rejections.items():
+        for each in rejections:
+            if each.reject.random and each.was_delivered:
+                value = value_before(beliefs, cell := ledger.votes.cell[row], each.label)
+                checks[cell] = _Check(value, False, each.reject.drawn, each.was_open)
+    return checks
 
 
 def _audit(
-    ledger: Ledger, beliefs: Beliefs, consensus: ConsensusTable, view: View, sampled: dict[int, str]
+    ledger: Ledger,
+    consensus: ConsensusTable,
+    view: View,
+    checks: dict[int, _Check],
+    held: Held | None,
 ) -> Audit:
-    cells = _finished(ledger, consensus, view.index)
+    judged, right, is_drawn, was_open = map(np.array, zip(*checks.values(), strict=True))
+    # A sample that took in open items stands for those too.
+    cells = _cells_from(ledger, consensus, view.index, OPEN if was_open.any() else SETTLED)
     unknown, value = _unknown(consensus, cells), floats(consensus.results.value, cells)
-    line = _drawn(ledger, view.name, np.union1d(cells[unknown], list(sampled)))
-    is_ruled = np.isin(line, list(sampled))
-    passed = np.isin(cells, line[: np.flatnonzero(is_ruled)[-1]]) & unknown
-    judged = np.array([value_before(beliefs, cell, before) for cell, before in sampled.items()])
-    rulings = floats(consensus.results.value, np.array(list(sampled)))
-    pairs = zip(judged.tolist(), rulings.tolist(), strict=True)
-    right = np.array([a == a and view.model.matches(a, b) for a, b in pairs], np.bool_)
+    passed = np.zeros(len(cells), np.bool_)
+    if len(drawn := np.array(list(checks))[is_drawn]):
+        due = _cells_from(ledger, consensus, view.index, SETTLED)
+        line = _drawn(ledger, view.name, np.union1d(due[_unknown(consensus, due)], drawn))
+        due = np.setdiff1d(line[: np.flatnonzero(np.isin(line, drawn))[-1]], list(checks))
+        free = [cell for cell in due.tolist() if not (held and held(*ledger.place_of(cell)))]
+        passed = np.isin(cells, free) & unknown
 
-    def among(own: Bools, drawn: Bools) -> Accuracy:
+    def among(own: Bools, sampled: Bools) -> Accuracy:
         items, rest, skipped = (int(each.sum()) for each in (own, own & unknown, own & passed))
-        return accuracy_of(items, rest, skipped, right[drawn])
+        return accuracy_of(items, rest, skipped, right[sampled])
 
     values, counts = np.unique(np.append(value, judged), return_counts=True)
     known, classes = set(view.book.classes()), {}
@@ -115,10 +148,11 @@ def _audit(
     return Audit(view=view.name, overall=overall, classes=classes, passed_over=int(passed.sum()))
 
 
-def _finished(ledger: Ledger, consensus: ConsensusTable, view: int) -> Ints:
+def _cells_from(ledger: Ledger, consensus: ConsensusTable, view: int, status: int) -> Ints:
+    """Return a view's cells that have a label, from OPEN on, or that are finished, from SETTLED."""
     count = len(ledger.items)
-    finished = whole(consensus.results.stage)[:count] & STATUS_MASK >= SETTLED
-    return np.flatnonzero(finished & (whole(ledger.cells.view)[:count] == view))
+    reached = whole(consensus.results.stage)[:count] & STATUS_MASK >= status
+    return np.flatnonzero(reached & (whole(ledger.cells.view)[:count] == view))
 
 
 def _unknown(consensus: ConsensusTable, cells: Ints) -> Bools:

@@ -7,8 +7,8 @@ _SPENT = Subject(AlertKind.BUDGET)
 
 
 def report_budget(alerts: AlertBook, tasks: int, affordable: int) -> None:
-    """Raise or resolve `budget`. An `affordable` of 0 means that there is no limit."""
-    if not affordable or tasks < affordable:
+    """Raise or resolve `budget`. An `affordable` under 0 means that there is no limit."""
+    if affordable < 0 or tasks < affordable:
         alerts.resolve(_SPENT, "The policy's budget allows more tasks.")
     elif _SPENT not in alerts.open:
         reason = (

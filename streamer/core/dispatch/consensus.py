@@ -72,10 +72,10 @@ class ConsensusTable:
             (np.ones_like(cells), whole(self.results.confidence)[cells])
         ):
             np.add.at(self.confidence_totals[:, column], whole(ledger.cells.view)[cells], amount)
-        by_money = (
-            cost.budget_money and cost.price and max(int(cost.budget_money / cost.price + 1e-9), 1)
-        )
-        self.counts.affordable = int(min(filter(None, (cost.budget_labels, by_money)), default=0))
+        limits = [] if cost.budget_labels is None else [cost.budget_labels]
+        if cost.budget_money and cost.price:
+            limits.append(int(min(cost.budget_money / cost.price + 1e-9, 1e18)))
+        self.counts.affordable = min(limits, default=-1)
 
     def publish(self) -> None:
         """Output the results that are queued."""

@@ -53,6 +53,7 @@ class Waits(Table):
     key: Int64  # from the policy's salt and the worker's name
     asked: Flag  # stays so until the worker answers a gold item
     shown: Flag  # their record says that gold is due
+    qualifying: Flag  # they get nothing else, whatever the budget
     golds: Int32
     wait: Float64
     doubt: Float64  # the chance that the worker is bad now, by gold alone
@@ -70,6 +71,8 @@ def first_doubt(accuracy: float, labels: int) -> float:
 @compiled_in_place
 def is_due(own: Any, account: Any) -> bool:
     """Say whether the worker's next task should be gold."""
+    if own.qualifying:
+        return True
     if account.schedule == INITIAL:
         return bool(own.golds < account.initial)
     return bool(own.asked and account.schedule != OFF)
@@ -92,7 +95,7 @@ def plan(own: Any, account: Any, event: int, was_gold: bool, risk: float, has_pe
     limit = 2 + account.budget * _CLAIM_MEMORY  # an old surplus or debt is forgotten
     if was_gold:
         own.golds += 1
-        credit = credit if own.asked else max(credit - 1, -limit)
+        credit = credit if own.asked or own.qualifying else max(credit - 1, -limit)
         own.asked, own.wait = False, nan
     own.doubt += (_MAX_DOUBT - own.doubt) * _TURN_CHANCE
     if not own.asked and account.schedule >= PERIODIC:

@@ -70,8 +70,10 @@ class GoldScheduler:
         """Return the gold item to serve next, if one is due and the worker has not seen all."""
         worker = self._ledger.worker_named.get(name)
         if worker is None:
-            return self._unseen(name, ()) if self.account.schedule == INITIAL else None
-        if worker.banned or not self.is_due(worker.index):
+            at_first = self.account.schedule == INITIAL or self._ledger.policy.qualify
+            return self._unseen(name, ()) if at_first else None
+        has_failed = self._ledger.qualification_of(worker) == "failed"
+        if worker.banned or has_failed or not self.is_due(worker.index):
             return None
         return self._unseen(name, self._evidence.gold[worker.index].results)
 

@@ -5,7 +5,15 @@ from typing import Any, NamedTuple
 
 from streamer.arrays import Bools, Floats, Ints, Records
 from streamer.core.compiled import compiled_in_place
-from streamer.core.dispatch.stopping import EMPTY, SETTLED, STATUS_MASK, next_stage
+from streamer.core.dispatch.stopping import (
+    EMPTY,
+    OPEN,
+    PARTS,
+    SETTLED,
+    STATUS_BITS,
+    STATUS_MASK,
+    next_stage,
+)
 from streamer.core.ledger.table import Flag, Float32, Float64, Int32, Row, Table
 
 STEPS = 10_000  # of a confidence, as it is published
@@ -48,7 +56,7 @@ class Counts(Row):
     items: int  # with a consensus in any view
     finished: int  # cells that the crowd has finished
     finished_labels: int
-    affordable: int  # tasks that the policy's budget buys; 0 without one
+    affordable: int  # tasks that the policy's budget buys; -1 without one
 
 
 class ConsensusArrays(NamedTuple):
@@ -76,7 +84,8 @@ def post(
     """Record a Verdict of the crowd's, and queue the result if its label or status is new."""
     result, truth = posts.results[cell], posts.truths[cell]
     value, confidence, margin, runner_up, runner_up_confidence, result.score = verdict
-    ruled, gold, before = truth.ruling == truth.ruling, truth.gold == truth.gold, result.stage
+    ruled, before = truth.ruling == truth.ruling, result.stage
+    gold = truth.has_gold and truth.gold == truth.gold
     result.crowd = value
     if ruled or gold:
         value, stage = truth.ruling if ruled else truth.gold, SETTLED
@@ -85,6 +94,10 @@ def post(
         confidence = min(confidence, view.ceiling)
         was = EMPTY if result.afresh else before
         stage = next_stage(was, voices, confidence, value != result.value, view)
+        if posts.cells[cell].newest < truth.open_before:
+            stage = stage if stage & STATUS_MASK == OPEN else OPEN | PARTS << STATUS_BITS
+        elif truth.suffices:
+            stage = SETTLED
     is_new = (stage ^ before) & STATUS_MASK or value != result.value
     is_new = is_new or ruled != result.ruled or gold != result.gold
     count(posts, cell, -1)
@@ -135,6 +148,7 @@ def post_fit(
         confidence = min(found[1], view.ceiling)
         steady = result.stage == SETTLED and confidence >= view.stop_confidence
         steady &= found[0] == result.value and abs(confidence * STEPS - result.confidence) < _STEADY
+        steady &= voices[place] >= view.min_labels or posts.truths[cell].suffices
         steady &= voices[place] == result.voices and found[2] == result.margin
         if result.gold or result.ruled:
             result.crowd = found[0]

@@ -72,7 +72,7 @@ def _divided(
     if not view.book.classes() or np.isnan(own["runner_up"]).all():
         return cells[:0], cells[:0], np.zeros(0)
     rows = ledger.present(ledger.rows_of_view(view.index))
-    rows = rows[~whole(ledger.voters.banned)[ints(ledger.votes.worker, rows)]]
+    rows = rows[ledger.is_counted(rows)]
     cell = np.searchsorted(cells, ints(ledger.votes.cell, rows))
     votes = cell, ints(ledger.votes.worker, rows), ints(beliefs.judgements.code, rows)
     sure, also = own["confidence"] / STEPS, own["runner_up_confidence"] / STEPS
@@ -88,6 +88,10 @@ def _reason(ledger: Ledger, cell: int, row: Consensus, doubt: Doubt, rival: int)
             return "Groups of workers who err together differ here. Rulings show which is right."
         case Doubt.SUSPECT_GOLD:
             gold = shown(ledger.register.gold[cell].label)
+            if ledger.register.gold[cell].outdated:
+                return (
+                    f"The gold answer {gold} is from an earlier guideline. Confirm or correct it."
+                )
             return f"The gold answer is {gold}, but good workers fail it. Confirm or correct it."
         case Doubt.MODELS:
             other = shown(row.runner_up)

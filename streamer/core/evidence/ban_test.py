@@ -131,6 +131,7 @@ class BanTest:
         """Return the latest admissible votes by row, and the stakes before them and up to each."""
         votes, beliefs, rows = self._ledger.votes, self._beliefs, self._ledger.rows_by(worker)
         usable = (whole(beliefs.judgements.weight)[rows] > 0) & ~whole(votes.excused)[rows]
+        usable &= ~whole(votes.outdated)[rows]
         judged = np.flatnonzero(usable)
         dropped = int(judged[-self.max_cases - 1]) + 1 if len(judged) > self.max_cases else 0
         cases, staked, judged = {}, [betting.staked_before(dropped)], judged[-self.max_cases :]

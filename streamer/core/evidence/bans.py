@@ -114,7 +114,7 @@ class Bans:
         """Carry out a person's decision. It stands until a person changes it."""
         worker.trusted = order.action == "trust"
         if order.action == "ban":
-            self._record(worker, "ban", order.by, order.reason, time=order.time)
+            self.record(worker, "ban", order.by, order.reason, time=order.time)
             said = f"Banned by {order.by}. {order.reason}"
             for kind in _BAN_ALERTS if worker.held else ():  # they say that the ban is not in force
                 self._alerts.resolve(Subject(kind, worker.name), said, order.time)
@@ -123,7 +123,7 @@ class Bans:
             worker.by_person = True
             self._ban(worker, order.reason, order.message or REMOVED)
         elif order.action == "untrust":
-            self._record(worker, "untrust", order.by, order.reason, time=order.time)
+            self.record(worker, "untrust", order.by, order.reason, time=order.time)
         else:
             self._evidence.pardon(worker.index)
             self._lift(worker, order.by, order.reason, order.time)
@@ -160,7 +160,7 @@ class Bans:
         if hold:
             self._hold(worker, hold, reason, evidence)
             return
-        self._record(worker, "ban", ENGINE, reason, evidence)
+        self.record(worker, "ban", ENGINE, reason, evidence)
         self._ban(worker, reason, reason)
         self._ledger.register.recent_bans.append(self._ledger.tally.votes)
         if counts := self._past_limit():
@@ -214,7 +214,7 @@ class Bans:
         if hold != worker.held:
             worker.held, worker.reason = hold, f"{charge} {_HOLDS[hold]}".strip() if hold else ""
             if hold and charge:
-                self._record(worker, "hold", ENGINE, worker.reason, evidence)
+                self.record(worker, "hold", ENGINE, worker.reason, evidence)
             self.put_in_force(worker, False)
 
     def _ban(self, worker: Worker, reason: str, message: str) -> None:
@@ -224,13 +224,13 @@ class Bans:
         self.put_in_force(worker, True)
 
     def _lift(self, worker: Worker, by: str, reason: str, time: float | None = None) -> None:
-        self._record(worker, "trust" if worker.trusted else "unban", by, reason, time=time)
+        self.record(worker, "trust" if worker.trusted else "unban", by, reason, time=time)
         for kind in (*_BAN_ALERTS, AlertKind.DECISION):
             self._alerts.resolve(Subject(kind, worker.name), f"Lifted by {by}. {reason}", time)
         worker.held, worker.reason, worker.message, worker.by_person = None, "", "", False
         self.put_in_force(worker, False)
 
-    def _record(
+    def record(
         self,
         worker: Worker,
         action: Any,
@@ -239,6 +239,7 @@ class Bans:
         evidence: dict[str, Any] | None = None,
         time: float | None = None,
     ) -> None:
+        """Add a decision to a worker's history."""
         decision = Decision(
             action=action,
             by=by,

@@ -31,7 +31,6 @@ class Evidence:
         self._ledger, self._beliefs = ledger, beliefs
         self.thresholds, self.bets, self.e_values = Thresholds(), Bets(), EValues()
         self.gold: list[GoldRecord] = []  # by worker
-        self.gold_labels = 0
         self.follow_policy()
 
     def arrays(self) -> EvidenceArrays:
@@ -112,6 +111,31 @@ class Evidence:
             self.retest(worker)
         return right
 
+    def add_failed_check(self, row: int) -> None:
+        """Count a vote that a random check has rejected as a wrong answer on gold."""
+        chance = float(self.chances_of_failed_checks([row])[0])
+        betting.settle_bet(self.arrays(), self._ledger.arrays(), row, chance)
+        self.add_gold_result(row)
+
+    def chances_of_failed_checks(self, rows: list[int]) -> Floats:
+        """Return the chances, from a typical worker, of labels that are only known to be wrong.
+
+        Such a worker is wrong (1 - accuracy) / (1 - chance) times as often as one who guesses. The
+        model cannot learn from a rejection, so the accuracy is at most that of all judged votes.
+        """
+        beliefs, odds, by_view = self._beliefs, [], dict[int, float]()
+        for row in rows:
+            view = beliefs.view_of(self._ledger.votes.cell[row])
+            if view.index not in by_view:
+                skills, crowd = np.array([each.index for each in view.skills]), view.findings.crowd
+                right, wrong = (
+                    floats(x, skills).sum() for x in (beliefs.scores.right, beliefs.scores.wrong)
+                )
+                errors = max(1 - crowd.accuracy, (wrong + 1) / (right + wrong + 2))
+                by_view[view.index] = min(errors / max(1 - crowd.chance, 1e-3), 1.0)
+            odds.append(by_view[view.index])
+        return np.nan_to_num(np.exp(floats(self.bets.habit, np.array(rows, np.intp))) * odds)
+
     def erase(self, worker: int) -> None:
         """Forget a worker whose votes are gone."""
         self.bets.clear(self._ledger.rows_by(worker))
@@ -121,7 +145,6 @@ class Evidence:
     def _count(self, record: GoldRecord, right: bool, change: int) -> None:
         record.right += change * right
         record.wrong += change * (not right)
-        self.gold_labels += change
 
     def retest(self, worker: int) -> None:
         """Go through a worker's gold again, after a past result or the floor has changed."""

@@ -244,6 +244,11 @@ class Beliefs:
         self.judgements.scored[row] = self.judgements.on_gold[row] = False
         self._agenda.look_at(worker)
 
+    def judge_wrong(self, row: int) -> None:
+        """Take a vote to be wrong, where its right answer is not known."""
+        set_judgement(self.arrays(), row, self._ledger.votes.worker[row], 0.0, 1.0)
+        self.judgements.scored[row] = self.judgements.on_gold[row] = True
+
     def reread(self, row: int, answer: Answer) -> None:
         """Give a vote another answer."""
         self.judgements.code[row], self.judgements.number[row] = answer
@@ -270,13 +275,23 @@ class Beliefs:
         gold, ruled = ledger.register.gold.get(cell), ledger.register.rulings.get(cell)
         known = self.known_value(cell, gold.label, pair) if gold else nan
         ruling = self.known_value(cell, ruled.ruling.label or "", pair) if ruled else nan
-        in_force = gold is not None and (known == ruling if ruled else not gold.suspect)
+        if gold is None:  # a random check tests the item's workers as gold does
+            in_force, known = bool(ruled and ruled.ruling.random and not ruled.outdated), ruling
+        else:
+            in_force = not gold.outdated and (known == ruling if ruled else not gold.suspect)
         self.truths.gold[cell], self.truths.ruling[cell] = known if in_force else nan, ruling
         self.truths.has_gold[cell] = gold is not None
         if in_force and known == known:
             view.gold[cell] = known
         else:
             view.gold.pop(cell, None)
+
+    def follow_rejections(self, cell: int) -> None:
+        """Note how long a cell stays open for the votes in it that are rejected."""
+        ledger, rows = self._ledger, self._ledger.rows_in(cell)
+        rejected = rows[whole(ledger.votes.rejected)[rows]].tolist()
+        ends = (ledger.register.rejections[row][-1].after for row in rejected)
+        self.truths.open_before[cell] = max(ends, default=0)
 
     def known_value(self, cell: int, text: str, pair: Pair | None = None) -> float:
         """Return the value of a gold answer or a ruling, or NaN if it has none."""

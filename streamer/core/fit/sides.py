@@ -35,7 +35,7 @@ class Sides(NamedTuple):
 
 def sides_in(ledger: Ledger, beliefs: Beliefs, view: View) -> Sides:
     """Return how the blocs stand in a view's latest cells. A banned member's votes are included."""
-    rows = ledger.present(ledger.rows_of_view(view.index, view.findings.frozen_before))
+    rows = ledger.current(ledger.rows_of_view(view.index, view.findings.frozen_before))
     rows = rows[-(_SLOW_VOTES if view.model.has_objects else KEPT) :]
     worker = ints(ledger.votes.worker, rows)
     source, banned = (

@@ -1,7 +1,7 @@
 """The tables of what is believed, and the compiled steps that use them for each label."""
 
 from math import nan
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -9,12 +9,13 @@ from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled, compiled_in_place
 from streamer.core.fit.sources import share_out
 from streamer.core.kinds.ballots import NEVER
-from streamer.core.ledger.table import Flag, Float32, Float64, Int32, Row, Table
+from streamer.core.ledger.table import Flag, Float32, Float64, Int32, Row, Table, Vector
 from streamer.core.ledger.votes import LedgerArrays
 
 CROWDED = 32  # a cell with more votes than this is not weighed for every label
 FIRST_REFIT = 20  # labels
 MIN_WEIGHT = 1e-6
+LIFTED_CLASSES = 128
 
 _SURE = 0.8  # two peers judge a label once they are this sure of the item
 
@@ -62,9 +63,11 @@ class Truths(Table):
 
     BLANK = {"gold": nan, "ruling": nan}
 
-    gold: Float64  # only if it is in force
+    gold: Float64  # only if it is in force; or a random ruling
     ruling: Float64
     has_gold: Flag  # in force or not
+    open_before: Int32  # after a rejection, it is open until it has a vote from this row on
+    suffices: Flag  # a proven worker's label finishes it: see `single_labels`
     unweighed: Int32  # changes since a crowded cell was last weighed
 
 
@@ -79,7 +82,7 @@ class Members(Table):
 class ViewRow(Row):
     """What compiled code needs of a view."""
 
-    BLANK = {"refit_at": FIRST_REFIT, "peers_wanted": 4, "ceiling": 1.0}
+    BLANK = {"refit_at": FIRST_REFIT, "peers_wanted": 4, "ceiling": 1.0, "overlap_share": -1.0}
 
     index: int
     labels: int
@@ -94,6 +97,12 @@ class ViewRow(Row):
     design_effect: float
     pace: float  # the gain of any label that is bought, the worst workers' too
     vote: float  # and what one that is right adds
+    overlap_share: float  # from the policy; under 0 if it has none
+    overlap_drawn: float  # the share of new items that wait for a second label
+    prior_right: float  # a Beta prior on a worker's accuracy; 0 while single labels are the model's
+    prior_wrong: float
+    has_classes: bool
+    class_lift: Annotated[Vector, ("f4", LIFTED_CLASSES)]  # by code, in log odds
 
 
 class BeliefArrays(NamedTuple):

@@ -62,6 +62,7 @@ class View:
         row, rule, crowd = self.row, policy.stopping, self.findings.crowd
         crowd.subjective = policy.is_subjective(self.name)
         row.stop_confidence = rule.confidence
+        row.overlap_share = -1.0 if rule.overlap_share is None else rule.overlap_share
         row.min_labels, row.max_labels = rule.min_labels, rule.max_labels
         row.gain, row.design_effect = crowd.gain, crowd.design_effect
         accuracy = max(min(self.findings.accuracy, crowd.accuracy), 0.05)

@@ -31,7 +31,7 @@ def gather(ledger: Ledger, beliefs: Beliefs, view: View) -> IndexedWindow | None
     listed = ledger.rows_of_view(view.index, view.findings.frozen_before)
     if excess := 0 if view.keeps_all else max(len(listed) - KEPT, 0):
         view.findings.frozen_before = int(listed[excess])
-    own = ledger.present(listed)
+    own = ledger.current(listed)
     if not len(own):
         return None
     rows = np.concatenate([own, _older(ledger, listed, own)])
@@ -40,7 +40,7 @@ def gather(ledger: Ledger, beliefs: Beliefs, view: View) -> IndexedWindow | None
     skills = [beliefs.skills[index] for index in indexes.tolist()]
     owners = np.array([each.worker for each in skills])
     banned = whole(ledger.voters.banned)[owners]
-    workers, standing = owners[skill], ~banned[skill]
+    workers, standing = owners[skill], ledger.is_counted(rows)
     shares = beliefs.sources.shares(cell, workers, standing, len(cells))
     window = Window(
         cell=cell,
@@ -53,7 +53,7 @@ def gather(ledger: Ledger, beliefs: Beliefs, view: View) -> IndexedWindow | None
         peers=shares.peers,
         voices=shares.voices,
         own=len(own),
-        leaving=len(ledger.present(listed[:excess])),
+        leaving=len(ledger.current(listed[:excess])),
         gold=floats(beliefs.truths.gold, cells),
         ruling=floats(beliefs.truths.ruling, cells),
         skills=skills,
@@ -80,4 +80,4 @@ def _older(ledger: Ledger, listed: Ints, own: Ints) -> Ints:
         hop = ints(votes.previous, hop)
         hop = hop[hop >= 0]
         found.append(hop)
-    return ledger.present(np.concatenate(found))
+    return ledger.current(np.concatenate(found))

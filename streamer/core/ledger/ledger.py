@@ -7,9 +7,10 @@ from sys import intern
 
 import numpy as np
 
-from streamer.arrays import Ints
+from streamer.arrays import Bools, Ints
+from streamer.core.api.outputs import Qualification
 from streamer.core.api.policy import Policy, WorkerKind
-from streamer.core.ledger.entries import Catalogue, Pair, RawLabel, Register, Worker
+from streamer.core.ledger.entries import Catalogue, Pair, RawLabel, Register, Rejection, Worker
 from streamer.core.ledger.table import whole
 from streamer.core.ledger.votes import (
     Cells,
@@ -133,6 +134,22 @@ class Ledger:
         kept: Ints = rows[~whole(self.votes.gone)[rows]]
         return kept
 
+    def current(self, rows: Ints) -> Ints:
+        """Return those of the rows that are neither gone nor outdated."""
+        kept: Ints = rows[~(whole(self.votes.gone)[rows] | whole(self.votes.outdated)[rows])]
+        return kept
+
+    def is_counted(self, rows: Ints) -> Bools:
+        """Return whether each vote counts: it is not rejected, outdated or a banned worker's."""
+        votes = self.votes
+        banned = whole(self.voters.banned)[whole(votes.worker)[rows]]
+        counted: Bools = ~(banned | whole(votes.rejected)[rows] | whole(votes.outdated)[rows])
+        return counted
+
+    def has_failed_check(self, row: int) -> bool:
+        """Say whether a vote was rejected in a random check. It may have changed since."""
+        return any(each.reject.random for each in self.register.rejections.get(row, ()))
+
     def raw_label_of(self, row: int) -> RawLabel:
         """Return a vote's label as it was given."""
         return self.raw_labels[self.votes.said[row]]
@@ -144,6 +161,14 @@ class Ledger:
             row = self.votes.previous[row]
         return self.raw_label_of(row).pair if row >= 0 else None
 
+    def first_pair_of(self, item: str, cell: int | None) -> Pair | None:
+        """Return an item's pair in the order of its announcement, or else of its first vote."""
+        if (about := self.catalogue.get(item)) and about.left:
+            return about.left, about.right
+        if cell is None or not self.pair_of(cell):
+            return None
+        return self.raw_label_of(int(self.rows_in(cell)[0])).pair
+
     def known_answers(self) -> Iterator[tuple[int, str]]:
         """Yield each gold answer and each ruling, with its cell."""
         yield from ((cell, gold.label) for cell, gold in self.register.gold.items())
@@ -154,6 +179,12 @@ class Ledger:
         if said := self.policy.workers.get(worker.name):
             return said.kind or worker.kind, said.group or worker.group
         return worker.kind, worker.group
+
+    def qualification_of(self, worker: Worker) -> Qualification | None:
+        """Return where a worker stands with the policy's test of newcomers, if it applies."""
+        if self.policy.qualify is None or self.role_of(worker)[0] == "model":
+            return None
+        return worker.qualification or "testing"
 
     def add_view(self, name: str) -> int:
         """Add a view."""
@@ -248,7 +279,16 @@ class Ledger:
         self.tally.labels += change
         if gone:
             self.register.overtaken.pop(row, None)
+            self.register.rejections.pop(row, None)
+            self.votes.rejected[row] = self.votes.outdated[row] = False
             self.ids[row] = None
+
+    def set_rejections(self, row: int, rejections: list[Rejection], *, stands: bool) -> None:
+        """Replace a vote's rejections, and say whether the last is of its present answer."""
+        self.votes.rejected[row] = stands
+        self.register.rejections.pop(row, None)
+        if rejections:
+            self.register.rejections[row] = rejections
 
     def excuse(self, rows: Ints) -> None:
         """Set votes aside as evidence against their workers."""
@@ -265,9 +305,14 @@ class Ledger:
     def erase(self, worker: Worker) -> None:
         """Forget a worker whose votes are gone. The rows stay, since others are chained to them."""
         rows, votes = self.rows_by(worker.index), self.votes
+        said = np.unique(whole(votes.said)[rows])
         whole(votes.time)[rows] = nan
-        for column in (votes.said, votes.seconds, votes.topic):
+        for column in (votes.said, votes.seconds, votes.topic, votes.guideline):
             whole(column)[rows] = 0
+        in_use = whole(votes.said)[self.present(np.arange(self.tally.votes))]
+        for place in np.setdiff1d(said, in_use).tolist():  # free text may be personal
+            self._places.pop(self.raw_labels[place], None)
+            self.raw_labels[place] = RawLabel("")
         self.set_banned(worker, False)
         self.workers[worker.index] = Worker(worker.index, "")
         del self.worker_named[worker.name]

@@ -42,7 +42,7 @@ class Votes(Table):
     topic: Int32
     gone: Flag  # retracted or erased
     excused: Flag  # no evidence against its worker: a person or a crowd-wide drop set it aside
-    guideline: Int32  # the version that it followed: how many changes had come by then
+    guideline: Int32  # the number of the version that it followed; 0 if none was named
     rejected: Flag  # by a reviewer, so it does not count
     outdated: Flag  # its cell has an answer under a later guideline that concerns it
 

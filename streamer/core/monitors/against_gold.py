@@ -49,6 +49,8 @@ def report_conflict(
     for place in np.flatnonzero(tested)[-_LATEST:].tolist():
         cell, value = int(gathered.cells[place]), float(fit.value[place])
         truth = beliefs.known_value(cell, register.gold[cell].label)
+        if register.gold[cell].outdated:
+            continue
         if truth == truth and (cell in view.gold or cell not in register.rulings):
             aside = fit.set_aside is not None and bool(fit.set_aside[place])
             doubt = 0.0 if aside else 1 - float(fit.confidence[place])  # such gold has raised it

@@ -35,7 +35,7 @@ def soft_labels(parts: Parts, view: View) -> tuple[Coded, Coded, Floats]:
         ints(parts.beliefs.scores.slot, ints(judgements.skill, rows)),
         ints(judgements.code, rows),
     )
-    shares = shares_of(parts, rows) * ~whole(ledger.voters.banned)[ints(ledger.votes.worker, rows)]
+    shares = shares_of(parts, rows) * ledger.is_counted(rows)
     logs = tables.log_prior[: len(classes)] + np.column_stack(
         [
             np.bincount(cell, shares * tables.logs[*said, truth], len(cells))
@@ -86,7 +86,7 @@ def shares_of(parts: Parts, rows: Ints) -> Floats:
     else:
         around = np.sort(np.concatenate([ledger.rows_in(cell) for cell in cells.tolist()]))
     workers = ints(votes.worker, around)
-    counted = ~whole(ledger.voters.banned)[workers]
+    counted = ledger.is_counted(around)
     found = sources.shares(
         cells.searchsorted(ints(votes.cell, around)), workers, counted, len(cells)
     )

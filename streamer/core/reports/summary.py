@@ -27,13 +27,17 @@ def summary_of(parts: Parts) -> Summary:
         consensus.counts.affordable,
         any(view.findings.agreement for view in views),
     )
+    rejections = [each for of_vote in ledger.register.rejections.values() for each in of_vote]
+    states = map(
+        ledger.qualification_of, ledger.worker_named.values() if ledger.policy.qualify else ()
+    )
     return Summary(
         project=ledger.name,
         events=tally.events,
         labels=tally.labels,
         skips=tally.skips,
         gold_items=len(ledger.register.gold),
-        gold_labels=parts.evidence.gold_labels,
+        gold_labels=_gold_labels(parts),
         labels_saved=_saved(parts),
         refits=parts.beliefs.refits,
         items=items,
@@ -51,9 +55,23 @@ def summary_of(parts: Parts) -> Summary:
         models=len(parts.beliefs.sources.models()),
         held=int(np.count_nonzero(whole(parts.statuses.standings.held))),
         registered=len(ledger.catalogue),
-        tasks_left=max(affordable - tally.tasks, 0) if affordable else None,
+        tasks_left=max(affordable - tally.tasks, 0) if affordable >= 0 else None,
         progress=tuple(consensus.progress),
+        checks=sum(each.ruling.random for each in ledger.register.rulings.values())
+        + sum(each.reject.random for each in rejections),
+        rejections=len(rejections),
+        qualifications=dict(Counter(filter(None, states))),
+        guideline=ledger.register.guidelines[-1].version if ledger.register.guidelines else None,
+        systems=len(set(ledger.systems.values())),
+        teams=len({worker.team for worker in ledger.workers} - {None}),
     )
+
+
+def _gold_labels(parts: Parts) -> int:
+    """Return how many labels are on gold that is in force."""
+    cells, truths = np.fromiter(parts.ledger.register.gold, np.intp), parts.beliefs.truths
+    cells = cells[~np.isnan(whole(truths.gold)[cells])]
+    return int(whole(parts.ledger.cells.labels)[cells].sum())
 
 
 def _saved(parts: Parts) -> int:

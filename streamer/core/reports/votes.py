@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from streamer.arrays import Ints
+from streamer.arrays import Bools, Ints
 from streamer.core.api.columns import Coded
 from streamer.core.api.outputs import ItemDetail, Vote
 from streamer.core.dispatch.results import STEPS
@@ -49,9 +49,11 @@ def vote_columns(parts: Parts, rows: Ints) -> Iterator[list[list[Any]]]:
     # A skill's equal labels have everything but their cell in common.
     keys = ints(beliefs.judgements.skill, rows) * len(ledger.raw_labels) + ints(votes.said, rows)
     _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
-    common = np.array([_common(parts, row) for row in rows[firsts].tolist()], object).reshape(-1, 6)
-    said, weights = common[:, 4:].T.astype(np.float64)
-    weights = np.floor(weights[kinds] * shares_of(parts, rows) * 1e3 + 0.5) / 1e3
+    common = np.array([_common(parts, row) for row in rows[firsts].tolist()], object).reshape(-1, 5)
+    said, weights = common[:, 3:].T.astype(np.float64)
+    is_counted = ledger.is_counted(rows)
+    is_alone = _is_alone(parts, rows, is_counted)
+    weights = np.floor(weights[kinds] * is_counted * shares_of(parts, rows) * 1e3 + 0.5) / 1e3
     for start in range(0, len(rows), _AT_ONCE):
         some, kind = rows[start : start + _AT_ONCE], kinds[start : start + _AT_ONCE]
         cells, cell = np.unique(ints(votes.cell, some), return_inverse=True)
@@ -62,8 +64,11 @@ def vote_columns(parts: Parts, rows: Ints) -> Iterator[list[list[Any]]]:
             consensus[own] = list(map(model.spell, values[own].tolist()))
             agrees[own[cell]] = model.match_all(said[kind[own[cell]]], values[cell[own[cell]]])
         items = np.array(Coded(ledger.items, cells).tolist(), object)[cell]
-        view_names, workers, labels, counted = common[kind, :4].T
-        columns = items, view_names, workers, labels, consensus[cell], agrees, counted
+        view_names, workers, labels = common[kind, :3].T
+        counted = is_counted[start : start + _AT_ONCE]
+        verdicts = np.where(is_alone[start : start + _AT_ONCE], cast(Any, None), agrees)
+        verdicts[whole(votes.rejected)[some]] = False
+        columns = items, view_names, workers, labels, consensus[cell], verdicts, counted
         yield [
             *(column.tolist() for column in (*columns, weights[start : start + _AT_ONCE])),
             Coded(whole(votes.time), some).tolist(),
@@ -71,13 +76,27 @@ def vote_columns(parts: Parts, rows: Ints) -> Iterator[list[list[Any]]]:
         ]
 
 
-def _common(parts: Parts, row: int) -> tuple[str, str, str, bool, float, float]:
+def _is_alone(parts: Parts, rows: Ints, counted: Bools) -> Bools:
+    """Return the votes that nothing but themselves, or models, could agree with."""
+    results, cells = parts.consensus.results, ints(parts.ledger.votes.cell, rows)
+    is_known = whole(results.gold)[cells] | whole(results.ruled)[cells]
+    others = ints(results.voices, cells) - counted
+    if models := parts.beliefs.sources.models():
+        by_models = parts.ledger.present(np.concatenate([*map(parts.ledger.rows_by, models)]))
+        by_models = by_models[parts.ledger.is_counted(by_models)]
+        is_person = ~np.isin(ints(parts.ledger.votes.worker, rows), models)
+        others -= is_person & np.isin(cells, ints(parts.ledger.votes.cell, by_models))
+    alone: Bools = (others < 1) & ~is_known
+    return alone
+
+
+def _common(parts: Parts, row: int) -> tuple[str, str, str, float, float]:
     beliefs = parts.beliefs
     answer, skill = beliefs.answer_of(row), beliefs.skills[beliefs.judgements.skill[row]]
-    view, counted = beliefs.views[skill.view], not parts.ledger.voters.banned[skill.worker]
+    view = beliefs.views[skill.view]
     names = view.name, parts.ledger.workers[skill.worker].name, view.book.spell(answer)
-    weight = view.model.weight(Ballot(*answer, skill)) * counted
-    return *names, counted, view.model.value_of(answer), weight
+    weight = view.model.weight(Ballot(*answer, skill))
+    return *names, view.model.value_of(answer), weight
 
 
 def detail_of(parts: Parts, item: str, view: str) -> ItemDetail | None:
@@ -93,21 +112,28 @@ def detail_of(parts: Parts, item: str, view: str) -> ItemDetail | None:
         else (ledger.register.gold.get(cell), ledger.register.rulings.get(cell))
     )
     found = [] if cell is None else parts.consensus.records([cell])
-    if not (found or about or gold):
+    removed = [each for each in ledger.register.removed_rulings.get(item, ()) if each.view == view]
+    if not (found or about or gold or removed):
         return None
+    why = _why(parts, cell) if cell is not None and found else "Open: it has no labels yet."
+    if is_removed := bool(removed) and item in ledger.register.removed:
+        why = "Deleted with its labels. The ruling that it had is kept here."
+    rows = rows_for(parts, item, view, None)
+    rejected = rows[whole(ledger.votes.rejected)[rows]].tolist()
     return ItemDetail(
         item=item,
         view=view,
         scale=ledger.policy.scale_of(view),
         consensus=found[0] if found else None,
-        why=_why(parts, cell) if cell is not None and found else "Open: it has no labels yet.",
-        votes=list(votes_of(parts, rows_for(parts, item, view, None))),
+        why=why,
+        votes=list(votes_of(parts, rows)),
         chances=chances_of(parts, cell),
         about=about,
         pair=ledger.pair_of(cell),
-        ruling=ruled.ruling if ruled else None,
+        ruling=ruled.ruling if ruled else removed[-1] if is_removed else None,
         gold=gold.label if gold else None,
         suspect_gold=bool(gold and gold.suspect),
+        rejections=tuple(ledger.register.rejections[row][-1].reject for row in rejected),
     )
 
 
@@ -119,7 +145,13 @@ def _why(parts: Parts, cell: int) -> str:
         return "Settled: this is a gold item, so its answer is known."
     voices, labels, rule = results.voices[cell], results.labels[cell], parts.ledger.policy.stopping
     why = explain(results.stage[cell], voices, results.confidence[cell] / STEPS, rule)
+    truths = parts.beliefs.truths
+    if parts.ledger.cells.newest[cell] < truths.open_before[cell]:
+        why = "Open: a reviewer has rejected a label, and none has come since."
+    elif truths.suffices[cell]:
+        sure = results.confidence[cell] * 100 // STEPS
+        why = f"Settled: a proven worker's label is enough, and makes it {sure}% sure."
     if voices < labels:
-        why += f" Its {labels:,} labels count as {voices:,}: a ban withdraws a vote, "
-        why += "and workers who share a source have one between them."
+        why += f" Its {labels:,} labels count as {voices:,}: a ban, a rejection or a newer "
+        why += "guideline withdraws a vote, and workers who share a source have one between them."
     return f"{why} Only models have labelled it." if results.models_only[cell] else why

@@ -3,11 +3,14 @@
 from math import fsum
 
 from streamer.core.api.outputs import ViewRecord, WorkerRecord
+from streamer.core.dispatch.qualification import score_of
 from streamer.core.kinds.skill import Skill
 from streamer.core.ledger.entries import Worker
 from streamer.core.monitors.status import DIGITS, posterior
 from streamer.core.monitors.warnings import sentence_of
 from streamer.core.parts import Parts
+
+_NOT_QUALIFIED = "You did not pass this project's first tasks. Its team can let you try again."
 
 
 def record_of(parts: Parts, worker: Worker) -> WorkerRecord:
@@ -22,6 +25,9 @@ def record_of(parts: Parts, worker: Worker) -> WorkerRecord:
     biases = [f"{sentence_of(each.bias, name)}." for name, each in views.items() if each.bias]
     gold, gold_item = parts.evidence.gold[index], parts.scheduler.due_for(worker.name)
     kind, group = parts.ledger.role_of(worker)
+    qualification, wanted = parts.ledger.qualification_of(worker), 0
+    if qualification == "testing":
+        wanted = score_of(parts.ledger, parts.evidence, worker).wanted
     return WorkerRecord(
         project=parts.ledger.name,
         worker=worker.name,
@@ -53,8 +59,10 @@ def record_of(parts: Parts, worker: Worker) -> WorkerRecord:
         bloc=parts.beliefs.sources.name_of(parts.beliefs.sources.by_worker.source[worker.index]),
         prior=worker.prior,
         decisions=worker.decisions,
-        message=worker.message,
+        message=worker.message or (_NOT_QUALIFIED if qualification == "failed" else ""),
         team=worker.team,
+        qualification=qualification,
+        gold_to_qualify=wanted,
     )
 
 

@@ -25,7 +25,7 @@ from streamer.core.snapshot.pages import (
     read_table,
     table_pages,
 )
-from streamer.core.steps.known_answers import index_truth
+from streamer.core.steps.weighing import index_truth
 
 Columns = dict[str, bytes]
 
@@ -34,7 +34,6 @@ _TEXTS = 4_096  # in a page
 
 class _Head(Struct):
     refits: int
-    gold_labels: int
     sources: Named
     progress: list[Progress]
     rows: list[Columns]
@@ -50,9 +49,7 @@ class _View(Struct):
 def dump(parts: Parts) -> Pages:
     """Yield the pages."""
     beliefs, evidence, rows = parts.beliefs, parts.evidence, [row.dump() for row in parts.rows]
-    head = _Head(
-        beliefs.refits, evidence.gold_labels, beliefs.sources.named, parts.consensus.progress, rows
-    )
+    head = _Head(beliefs.refits, beliefs.sources.named, parts.consensus.progress, rows)
     yield "derived/head", encode(head)
     for view in beliefs.views:
         members = view.members.dump(0, len(parts.ledger.workers))
@@ -73,7 +70,7 @@ def load(ledger: Ledger, pages: Mapping[str, bytes]) -> Parts:
     """Return the parts of a project with this ledger."""
     parts, head = Parts(ledger), msgpack.decode(pages["derived/head"], type=_Head)
     beliefs, evidence = parts.beliefs, parts.evidence
-    beliefs.refits, evidence.gold_labels = head.refits, head.gold_labels
+    beliefs.refits = head.refits
     beliefs.sources.named, parts.consensus.progress = head.sources, head.progress
     for row, columns in zip(parts.rows, head.rows, strict=True):
         row.load(columns)
@@ -90,7 +87,7 @@ def load(ledger: Ledger, pages: Mapping[str, bytes]) -> Parts:
     for name, table, count, _ in _tables(parts):
         read_table(pages, name, table, count)
     parts.consensus.recount()
-    for cell in ledger.register.gold:
+    for cell, _ in ledger.known_answers():
         index_truth(parts, cell)
     return parts
 

@@ -17,7 +17,7 @@ from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
 from streamer.core.kinds.registry import answer_anyway
 from streamer.core.ledger.alerts import Subject
-from streamer.core.ledger.entries import RawLabel
+from streamer.core.ledger.entries import RawLabel, Worker
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import ints, whole
 from streamer.core.monitors.agreement import report_agreement
@@ -27,8 +27,9 @@ from streamer.core.parts import Parts
 from streamer.core.snapshot.versions import MODEL
 from streamer.core.steps import loop, roster
 from streamer.core.steps.intake import take_inbox
-from streamer.core.steps.known_answers import index_truth, rejudge
+from streamer.core.steps.known_answers import rejudge
 from streamer.core.steps.settling import refresh, settle
+from streamer.core.steps.weighing import index_truth, take_back
 
 _AT_ONCE = 65_536  # votes
 
@@ -41,7 +42,7 @@ def rebuild(old: Ledger) -> Parts:
         old.catalogue,
         old.raw_labels,
     )
-    ledger.systems = old.systems
+    ledger.systems, ledger.register.rejections = old.systems, {}  # until the rows are renumbered
     ledger.reindex()
     parts = mute(Parts(ledger))
     _add_names(parts, old)
@@ -50,11 +51,14 @@ def rebuild(old: Ledger) -> Parts:
         take_inbox(parts, inbox[start : start + _AT_ONCE])
     ledger.ids = [old.ids[row] for row in rows.tolist()]
     ledger.reindex()
-    register = ledger.register
-    register.overtaken = {
-        int(rows.searchsorted(row)): versions for row, versions in register.overtaken.items()
-    }
-    register.recent_bans = rows.searchsorted(register.recent_bans).tolist()
+    ledger.register.rejections = old.register.rejections
+    ledger.register.renumber_rows(rows)
+    for worker in ledger.workers:
+        _renumber_rows(worker, rows)
+    for row in ledger.register.rejections:
+        take_back(parts, row)
+        parts.beliefs.follow_rejections(ledger.votes.cell[row])
+        parts.agenda.weigh(ledger.votes.cell[row], now=True)
     for name in ("events", "skips", "clock", "last_time"):
         setattr(ledger.tally, name, getattr(old.tally, name))
     ledger.tally.tasks = max(ledger.tally.tasks, old.tally.tasks)
@@ -62,6 +66,15 @@ def rebuild(old: Ledger) -> Parts:
         parts.agenda.weigh(cell, now=True)
     settle(parts)
     return parts
+
+
+def _renumber_rows(worker: Worker, kept: Ints) -> None:
+    worker.tested_from = int(kept.searchsorted(worker.tested_from))
+    if undo := worker.undo:
+        stays = np.isin(undo.excused, kept)
+        undo.excused = kept.searchsorted(np.array(undo.excused)[stays]).tolist()
+        undo.factors = np.array(undo.factors)[stays].tolist()
+        undo.fields["tested_from"] = int(kept.searchsorted(undo.fields["tested_from"]))
 
 
 def mute(parts: Parts) -> Parts:
@@ -87,7 +100,10 @@ def adopt(parts: Parts, records: Iterable[WorkerRecord], alerts: Iterable[Alert]
         if (worker := parts.ledger.worker_named.get(record.worker)) is None:
             continue
         banned, history = record.status == WorkerStatus.BANNED, list(record.history)
-        bans = [each for each in history if each.action == "ban"]
+        undone = {at - 1 for at, each in enumerate(history) if each.action == "undo"}
+        bans = [x for at, x in enumerate(history) if x.action == "ban" and at not in undone]
+        if record.qualification != "testing":
+            worker.qualification = record.qualification
         worker.by_person = banned and bool(bans) and bans[-1].by != ENGINE
         worker.history, worker.decisions = history, max(record.decisions, len(history))
         worker.banned_at, worker.held, worker.trusted = (

@@ -10,17 +10,23 @@ from msgspec.structs import replace
 from streamer.arrays import Records
 from streamer.core.api.events import Label
 from streamer.core.api.fields import BadEvent, shown
+from streamer.core.api.outputs import AlertKind
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
 from streamer.core.kinds.registry import pair_in
+from streamer.core.ledger.alerts import Subject
 from streamer.core.ledger.entries import RawLabel
+from streamer.core.ledger.guidelines import check_room, number_of
+from streamer.core.ledger.table import whole
+from streamer.core.monitors.guidelines import report_version
 from streamer.core.parts import Parts
 from streamer.core.reports.workers import record_of
 from streamer.core.steps import loop, revisions, roster
+from streamer.core.steps.known_answers import name_winners
 from streamer.core.steps.recording import record_labels
 from streamer.core.steps.refitting import refit
 from streamer.core.steps.settling import settle
-from streamer.core.steps.weighing import arrays_of, collect, live_of
+from streamer.core.steps.weighing import arrays_of, collect, live_of, mark_outdated
 
 _LONGEST_RUN = 8_192  # labels
 _NO_FLAGS = False, False, False
@@ -33,6 +39,7 @@ def take_plain_labels(parts: Parts, events: Sequence[object], start: int) -> tup
     """
     ledger, register, views = parts.ledger, parts.ledger.register, parts.beliefs.views
     workers, view_named, cell_named = ledger.worker_named, ledger.view_named, ledger.cell_named
+    in_force, is_versioned = number_of(register), bool(register.guidelines)
     barred = register.retracted or register.removed or register.skip_ids
     labels: list[Label] = []
     rows: list[tuple[Any, ...]] = []
@@ -53,7 +60,12 @@ def take_plain_labels(parts: Parts, events: Sequence[object], start: int) -> tup
             label.worker_group or worker.group
         ) != worker.group:
             break
-        if (cell := cell_named[view].get(label.item)) is None:
+        cell, version = cell_named[view].get(label.item), in_force
+        if label.guideline and (version := register.versions.get(label.guideline, -1)) < 0:
+            break
+        if is_versioned and (version != in_force or _meets_old_version(parts, label, cell)):
+            break
+        if cell is None:
             cell = ledger.add_cell(view, label.item)
         if label.system:
             ledger.systems[label.item] = label.system
@@ -68,7 +80,7 @@ def take_plain_labels(parts: Parts, events: Sequence[object], start: int) -> tup
                 nan if time is None else time,
                 label.seconds or 0.0,
                 topic or 0,
-                0,
+                version,
                 *_NO_FLAGS,
             )
         )
@@ -83,7 +95,8 @@ def take_label(parts: Parts, label: Label) -> None:
     if label.id in ledger.register.retracted or label.item in ledger.register.removed:
         return
     cell = ledger.cell_of(label.item, label.view)
-    raw_label = RawLabel(label.label or "", _pair_of(parts, label, cell), label.strength)
+    raw_label = RawLabel(label.label or "", _pair_of(parts, label, cell), label.strength).named()
+    check_room(ledger.register, label.guideline)
     if label.label is None or (answer := parts.beliefs.read(label.view, raw_label)) is None:
         revisions.skip(parts, label)
         return
@@ -106,9 +119,23 @@ def take_label(parts: Parts, label: Label) -> None:
         view.known[raw_label.text] = known
     place = view.index, roster.cell_for(parts, view, label.item), worker.index
     if raw_label.pair and not ledger.cells.labels[place[1]]:
-        parts.beliefs.set_truth(place[1], raw_label.pair)  # gold may have come before its pair
-    row_of_inbox = *place, *known, time, label.seconds or 0.0, topic, 0, *_NO_FLAGS
+        name_winners(parts, place[1], raw_label.pair)
+    version = number_of(ledger.register, label.guideline)
+    is_outdated = mark_outdated(parts, place[1], (version, view.book.spell(answer)))
+    row_of_inbox = (
+        *place,
+        *known,
+        time,
+        label.seconds or 0.0,
+        topic,
+        version,
+        False,
+        False,
+        is_outdated,
+    )
     take_inbox(parts, inbox_of([row_of_inbox]), [label])
+    if ledger.register.guidelines:
+        report_version(parts.alerts, ledger.register, name, version)
 
 
 def inbox_of(rows: list[tuple[Any, ...]]) -> Records:
@@ -172,6 +199,18 @@ def _follow_up(parts: Parts, view: View, cell: int, worker: int) -> None:
         parts.agenda.doubted[cell] = None
     if view.row.arrived >= view.row.refit_at:
         refit(parts, view)
+
+
+def _meets_old_version(parts: Parts, label: Label, cell: int | None) -> bool:
+    """Say whether a label's worker or cell may have followed another version of the guidelines."""
+    ledger, register = parts.ledger, parts.ledger.register
+    if Subject(AlertKind.OLD_GUIDELINE, label.worker) in parts.alerts.open:
+        return True
+    if cell is None:
+        return False
+    versions = whole(ledger.votes.guideline)[ledger.rows_in(cell)]
+    is_known = cell in register.gold or cell in register.rulings
+    return is_known or bool((versions != number_of(register)).any())
 
 
 def _is_barred(parts: Parts, label: Label) -> bool:

@@ -12,6 +12,7 @@ from streamer.arrays import Records
 from streamer.core.compiled import compiled_in_place, unchecked
 from streamer.core.dispatch import gold_schedule, results
 from streamer.core.dispatch.results import ConsensusArrays
+from streamer.core.dispatch.single_labels import weigh_single
 from streamer.core.evidence import betting
 from streamer.core.evidence.betting import EvidenceArrays
 from streamer.core.fit.agenda import PendingWork, note_worker
@@ -165,6 +166,12 @@ def enter_verdict(
     count, _, voices, gold, is_whole, models_only = cell
     if is_whole:
         arrays.beliefs.truths[index].unweighed = 0
+        value, confidence, margin, second, also, score = verdict
+        sure = weigh_single(
+            arrays.facts, arrays.beliefs, arrays.evidence, view, index, value, confidence
+        )
+        also *= 1.0 if sure == confidence else (1 - sure) / max(1 - confidence, 1e-9)
+        verdict = value, sure, margin, second, also, score
         results.post(arrays.posts, view, index, verdict, voices, models_only)
     enter_judgements(arrays, count, gold == gold)
 

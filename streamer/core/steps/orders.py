@@ -1,11 +1,13 @@
-"""The events that only record something: an item's announcement, and a person's decision."""
+"""Announce an item, or a change of the guidelines."""
 
+import numpy as np
 from msgspec.structs import replace
 
-from streamer.core.api.events import Item, Override
-from streamer.core.api.fields import BadEvent, shown
+from streamer.core.api.events import Guideline, Item
+from streamer.core.ledger import guidelines
+from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
-from streamer.core.steps.roster import worker_for
+from streamer.core.steps.weighing import index_truth
 
 
 def announce(parts: Parts, item: Item) -> None:
@@ -20,11 +22,23 @@ def announce(parts: Parts, item: Item) -> None:
             ledger.systems[item.item] = item.system
 
 
-def decide(parts: Parts, order: Override) -> None:
-    """Carry out a person's decision, unless another has been made since they looked."""
-    name = parts.ledger.final_name(order.worker)
-    known = parts.ledger.worker_named.get(name)
-    if order.expect not in (None, known.decisions if known else 0):
-        raise BadEvent(f"worker {shown(name)} has changed since you opened it")
-    parts.ledger.tally.events += 1
-    parts.bans.override(worker_for(parts, name), order)
+def change_guideline(parts: Parts, change: Guideline) -> None:
+    """Put a new version in force, or correct what is said of one that is known."""
+    ledger, register = parts.ledger, parts.ledger.register
+    change = replace(change, project=ledger.name)
+    if change in register.guidelines:
+        return
+    guidelines.check_room(register, change.version)
+    ledger.tally.events += 1
+    versions = [each.version for each in register.guidelines]
+    place = versions.index(change.version) if change.version in versions else len(versions)
+    register.guidelines[place : place + 1] = [change]
+    number, count = guidelines.number_of(register, change.version), ledger.tally.votes
+    following = whole(ledger.votes.guideline)[:count] == number  # labels may come before the event
+    if place < len(versions):
+        following = whole(ledger.votes.guideline)[:count] > 0
+    for cell in np.unique(whole(ledger.votes.cell)[:count][following]).tolist():
+        parts.agenda.weigh(cell, now=True)
+    for cell in register.gold:
+        index_truth(parts, cell)
+    parts.agenda.changed_gold = True

@@ -1,8 +1,10 @@
 """Put a new policy into force on a project that already has labels."""
 
+from contextlib import suppress
 from math import isnan
 
 import numpy as np
+from msgspec.structs import replace
 
 from streamer.core.api.events import DeclareView, Label, Override
 from streamer.core.api.fields import BadEvent, in_view, shown
@@ -14,11 +16,10 @@ from streamer.core.kinds.registry import codebook_for, pair_in
 from streamer.core.ledger.entries import RawLabel, Worker
 from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
-from streamer.core.steps import removal, roster
+from streamer.core.steps import qualifying, rejecting, removal, roster
 from streamer.core.steps.intake import take_label
-from streamer.core.steps.known_answers import index_truth
 from streamer.core.steps.refitting import refit
-from streamer.core.steps.weighing import reweigh, take_back
+from streamer.core.steps.weighing import index_truth, reweigh, take_back
 
 Recoding = tuple[Codebook, dict[int, Answer]]  # a new codebook, and each saying's answer in it
 
@@ -51,9 +52,11 @@ def set_policy(parts: Parts, policy: Policy) -> None:
     report_budget(parts.alerts, ledger.tally.tasks, parts.consensus.counts.affordable)
     for view, recoding in zip(views, recodings, strict=True):
         _catch_up(parts, view, old, recoding)
+    if policy.qualify and not old.qualify:
+        qualifying.pass_established(parts)
     for worker in list(ledger.worker_named.values()):
-        if (policy.bans, policy.gold) != (old.bans, old.gold):
-            parts.agenda.look_at(worker.index)
+        if (policy.bans, policy.gold, policy.qualify) != (old.bans, old.gold, old.qualify):
+            parts.agenda.look_at(worker.index, publish=policy.qualify != old.qualify)
         if policy.workers.get(worker.name) != old.workers.get(worker.name):
             roster.follow_role(parts, worker)
         if any(recodings[skill.view] for skill in parts.beliefs.eras[worker.index]):
@@ -66,13 +69,26 @@ def set_policy(parts: Parts, policy: Policy) -> None:
 
 def _recoding(parts: Parts, view: View, policy: Policy) -> Recoding | None:
     """Read a view's labels, gold and rulings under a policy; None if they read as they did."""
-    ledger, book, name = parts.ledger, codebook_for(policy, view.name), view.name
+    ledger, name = parts.ledger, view.name
     old, new = (
         (p.scale_of(name), p.classes_of(name), p.merge.classes, p.text_of(name))
         for p in (ledger.policy, policy)
     )
-    if old == new:
-        return None
+    return None if old == new else _read_again(parts, view, policy)
+
+
+def drop_unused_classes(parts: Parts, view: View) -> None:
+    """Forget the classes that no label, gold or ruling has any longer."""
+    with suppress(BadEvent):  # an earlier release took a label that this one would refuse
+        book, answers = _read_again(parts, view, parts.ledger.policy)
+        if book.classes() != view.book.classes():
+            parts.beliefs.recode(view, book, answers)
+            roster.start_over(parts, view, keep_evidence=True)
+            refit(parts, view)
+
+
+def _read_again(parts: Parts, view: View, policy: Policy) -> Recoding:
+    ledger, book, name = parts.ledger, codebook_for(policy, view.name), view.name
 
     def answer_of(raw_label: RawLabel) -> Answer:
         raw_label = raw_label.merged(policy.merge.classes)
@@ -118,6 +134,7 @@ def _catch_up(parts: Parts, view: View, old: Policy, recoding: Recoding | None) 
     if rescored or retaught or (policy.stopping, policy.method) != (old.stopping, old.method):
         parts.consensus.reopen(np.array(list(cells), np.intp))
         reweigh(parts, cells)
+    view.findings.stale |= policy.stopping.overlap_share != old.stopping.overlap_share
     view.findings.stale |= policy.is_subjective(name) != old.is_subjective(name)
     if view.findings.stale or policy.bans.attention != old.bans.attention:
         refit(parts, view)
@@ -127,29 +144,44 @@ def _merge(parts: Parts, worker: Worker) -> None:
     """Give a spelling's votes, and a person's ban of it, to the name that it stands for."""
     ledger, votes = parts.ledger, parts.ledger.votes
     name, tasks, labels = ledger.final_name(worker.name), ledger.tally.tasks, []
-    topics = ["", *ledger.register.topics]
+    topics, versions = ["", *ledger.register.topics], [None, *ledger.register.versions]
+    rejects = []
     for row in ledger.present(ledger.rows_by(worker.index)).tolist():
-        (item, view), (text, pair, *_) = ledger.place_of(votes.cell[row]), ledger.raw_label_of(row)
-        time, topic = None if isnan(votes.time[row]) else votes.time[row], topics[votes.topic[row]]
-        role = worker.kind if worker.kind != "person" else None, worker.group
-        labels.append(
-            Label(
-                item,
-                name,
-                text,
-                view,
-                time,
-                votes.seconds[row],
-                topic,
-                ledger.ids[row],
-                *role,
-                *pair or (),
-            )
+        (item, view), raw_label = ledger.place_of(votes.cell[row]), ledger.raw_label_of(row)
+        left, right = raw_label.pair or (None, None)
+        label = Label(
+            item,
+            name,
+            raw_label.text,
+            view,
+            time=None if isnan(votes.time[row]) else votes.time[row],
+            seconds=votes.seconds[row],
+            topic=topics[votes.topic[row]],
+            id=ledger.ids[row],
+            worker_kind=worker.kind if worker.kind != "person" else None,
+            worker_group=worker.group,
+            left=left,
+            right=right,
+            strength=raw_label.strength,
+            team=worker.team,
+            guideline=versions[votes.guideline[row]],
         )
-    removal.erase(parts, worker.name)
+        if raw_label.swapped:
+            text, strength = raw_label.swapped
+            labels.append(
+                replace(label, label=text, strength=strength, left=right, right=left, id=None)
+            )
+        labels.append(label)
+        if votes.rejected[row]:
+            rejects.append(ledger.register.rejections[row][-1].reject)
+    removal.forget(parts, worker.name)
     for label in labels:
         take_label(parts, label)
+    for each in rejects:
+        rejecting.reject(parts, each)
     ledger.tally.tasks = tasks
+    if worker.qualification == "passed":
+        roster.worker_for(parts, name).qualification = "passed"
     if worker.by_person and not (merged := roster.worker_for(parts, name)).decisions:
         ban = worker.history[-1]
         parts.bans.override(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from streamer.core.dispatch.single_labels import refit_singles
 from streamer.core.fit.blocs import is_search_due
 from streamer.core.fit.refit import fit_view
 from streamer.core.fit.view import View
@@ -10,7 +11,9 @@ from streamer.core.monitors.against_gold import report_conflict
 from streamer.core.monitors.agreement import report_agreement
 from streamer.core.monitors.blocs import report_blocs
 from streamer.core.monitors.copying import report_copying
+from streamer.core.monitors.guidelines import report_old_answers
 from streamer.core.parts import Parts
+from streamer.core.steps.weighing import keep_failed_checks
 
 _FEW_WORKERS = 250  # in a larger crowd, only those whom a refit moves noticeably are stored again
 _MORE_KNOWN = 1.1
@@ -36,7 +39,10 @@ def refit(parts: Parts, view: View) -> None:
     report_conflict(parts.alerts, ledger, beliefs, view, gathered, fit)
     if searching:
         report_copying(parts.alerts, ledger, beliefs, view)
+    keep_failed_checks(parts, gathered, fit, weight)
+    refit_singles(ledger, beliefs, parts.evidence.arrays(), view, gathered, fit)
     parts.consensus.post_fit(view, gathered, fit)
+    report_old_answers(parts.alerts, ledger, beliefs, view, gathered.cells, fit.value)
     workers = np.unique([skill.worker for skill in gathered.window.skills])
     parts.evidence.rebet(gathered.rows[: gathered.window.own], fit.typical, weight, workers)
     for worker in parts.statuses.unsettled(workers).tolist():

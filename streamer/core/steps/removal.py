@@ -1,10 +1,14 @@
 """Retract labels, erase a worker, and announce the end of a project."""
 
 from contextlib import suppress
+from itertools import chain
 from math import nan
+from typing import Any
+
+from msgspec.structs import replace
 
 from streamer.core.api.events import Retract
-from streamer.core.api.fields import BadEvent
+from streamer.core.api.fields import BadEvent, without_names
 from streamer.core.api.outputs import ProjectDeleted, WorkerErased
 from streamer.core.kinds.ballots import INDEPENDENT
 from streamer.core.ledger.entries import RawLabel
@@ -33,7 +37,51 @@ def retract(parts: Parts, order: Retract) -> None:
 
 
 def erase(parts: Parts, name: str) -> None:
-    """Forget a worker. Their rows stay as blanks, since other rows are chained through them."""
+    """Forget a worker under all their spellings, also in the policy and in what people wrote."""
+    ledger, policy, final = parts.ledger, parts.ledger.policy, parts.ledger.final_name(name)
+    ledger.tally.events += 1
+    others = (other for other, each in policy.merge.workers.items() if each == final)
+    names = list(dict.fromkeys([name, final, *others]))
+    for spelling in names:
+        forget(parts, spelling)
+    merged = {other: each for other, each in policy.merge.workers.items() if each != final}
+    roles = {each: role for each, role in policy.workers.items() if each not in names}
+    ledger.policy = replace(policy, workers=roles, merge=replace(policy.merge, workers=merged))
+    _remove_mentions(parts, names)
+
+
+def _remove_mentions(parts: Parts, names: list[str]) -> None:
+    register = parts.ledger.register
+
+    def cleared(record: Any, *fields: str) -> Any:
+        texts = {field: without_names(getattr(record, field), names) for field in fields}
+        return replace(record, **texts)
+
+    for ruled in register.rulings.values():
+        ruled.ruling = cleared(ruled.ruling, "by", "reason")
+    for rulings in register.removed_rulings.values():
+        rulings[:] = [cleared(each, "by", "reason") for each in rulings]
+    for rejection in chain.from_iterable(register.rejections.values()):
+        rejection.reject = cleared(rejection.reject, "by", "reason")
+    for gold in register.gold.values():
+        gold.by = without_names(gold.by, names)
+    register.guidelines[:] = [cleared(each, "note") for each in register.guidelines]
+    for subject, alert in parts.alerts.open.items():
+        parts.alerts.open[subject] = alert = cleared(alert, "reason")
+        if "by" in alert.evidence:
+            by = without_names(alert.evidence["by"], names)
+            parts.alerts.open[subject] = replace(alert, evidence=alert.evidence | {"by": by})
+    for worker in parts.ledger.worker_named.values():
+        before = worker.history, worker.reason, worker.message
+        worker.history = [cleared(each, "by", "reason") for each in worker.history]
+        worker.reason, worker.message = (without_names(text, names) for text in before[1:])
+        if before != (worker.history, worker.reason, worker.message):
+            worker.undo = None
+            parts.agenda.look_at(worker.index, publish=True)
+
+
+def forget(parts: Parts, name: str) -> None:
+    """Forget one name. Their rows stay as blanks, since other rows are chained through them."""
     ledger = parts.ledger
     ledger.register.skipped.pop(name, None)
     ledger.register.skip_ids.pop(name, None)
@@ -47,6 +95,8 @@ def erase(parts: Parts, name: str) -> None:
             part.erase(worker.index)
         parts.scheduler.waits.clear(worker.index)
         ledger.erase(worker)
+        for view in parts.beliefs.views:
+            view.known.clear()
         parts.alerts.forget(name)
         parts.bans.check_limit()
         if was_tied:  # the rest of their bloc get an alert that does not name them
@@ -72,8 +122,26 @@ def _retract_id(parts: Parts, label_id: str) -> None:
     ledger.tally.events += 1
     ledger.register.retracted[label_id] = None
     for row in sorted(ledger.rows_by_id.pop(label_id, ())):
-        if ledger.ids[row] == label_id and not _reinstate(parts, row):
+        if ledger.ids[row] != label_id:
+            _drop_other_order(parts, row, label_id)
+        elif not _reinstate(parts, row):
             revisions.remove(parts, row)
+
+
+def _drop_other_order(parts: Parts, row: int, label_id: str) -> None:
+    """Take back a worker's earlier answer to the other order of a pair, if it had this id."""
+    ledger, raw_label = parts.ledger, parts.ledger.raw_label_of(row)
+    versions = ledger.register.overtaken.get(row, ())
+    if raw_label.swapped and (label_id, raw_label.swapped[0]) in (
+        (v.id, v.label) for v in versions
+    ):
+        raw_label, view = (
+            raw_label._replace(swapped=None),
+            ledger.place_of(ledger.votes.cell[row])[1],
+        )
+        if (answer := parts.beliefs.read(view, raw_label)) is not None:
+            admit(parts, view, raw_label, answer)
+            revisions.restate(parts, row, raw_label, answer)
 
 
 def _reinstate(parts: Parts, row: int) -> bool:
@@ -81,7 +149,9 @@ def _reinstate(parts: Parts, row: int) -> bool:
     ledger = parts.ledger
     view = ledger.place_of(ledger.votes.cell[row])[1]
     for version in reversed(ledger.register.overtaken.get(row, ())):
-        raw_label = RawLabel(version.label, ledger.raw_label_of(row).pair)
+        raw_label = RawLabel(version.label, (now := ledger.raw_label_of(row)).pair)
+        if now.pair and now.swapped and now.swapped[0] == version.label:
+            raw_label = RawLabel(version.label, now.pair[::-1], now.swapped[1])
         with suppress(BadEvent):  # the policy has since dropped its class
             answer = parts.beliefs.read(view, raw_label)
             if answer is not None and version.id not in ledger.register.retracted:
@@ -109,4 +179,5 @@ def _remove_item(parts: Parts, item: str, view: str | None) -> None:
         if view is None and cell in register.gold:
             withdraw_gold(parts, cell)
         if view is None and cell in register.rulings:
+            register.removed_rulings.setdefault(item, []).append(register.rulings[cell].ruling)
             withdraw_ruling(parts, cell)

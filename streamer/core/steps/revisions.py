@@ -10,6 +10,7 @@ import numpy as np
 from streamer.core.api.events import Label
 from streamer.core.kinds.base import Answer
 from streamer.core.ledger.entries import RawLabel, Version
+from streamer.core.ledger.guidelines import number_of
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.votes import pass_time
 from streamer.core.parts import Parts
@@ -22,25 +23,42 @@ _MAX_VERSIONS = 8
 def revise(parts: Parts, row: int, label: Label, raw_label: RawLabel, answer: Answer) -> None:
     """Apply a label from a worker who already has a row in its cell."""
     ledger, votes, text, time = parts.ledger, parts.ledger.votes, raw_label.text, label.time
-    own_id = ledger.ids[row]
+    own_id, old = ledger.ids[row], ledger.raw_label_of(row)
+    version = number_of(ledger.register, label.guideline)
     if not votes.gone[row]:
         known = next((v for v in ledger.register.overtaken.get(row, ()) if v.id == label.id), None)
         if known and (known.label, known.time) == (text, time):
             return
-        if time is not None and time < votes.time[row]:
+        # The other order of a pair is no change of mind, unless it is an edit of the same label.
+        is_swap = raw_label.pair != old.pair and (label.id is None or label.id != own_id)
+        if is_swap and old.swapped == (text, raw_label.strength):
+            return
+        if not is_swap and time is not None and time < votes.time[row]:
             if label.id not in (None, own_id) and not (known and (known.time or 0) > time):
                 _keep(ledger, row, Version(label.id or "", text, time))
             return
         if own_id is not None and label.id not in (None, own_id):
             then = None if isnan(votes.time[row]) else votes.time[row]
-            _keep(ledger, row, Version(own_id, ledger.raw_label_of(row).text, then))
-        if answer == parts.beliefs.answer_of(row):
+            _keep(ledger, row, Version(own_id, old.text, then))
+        if is_swap or old.swapped:
+            raw_label = raw_label._replace(
+                swapped=(old.text, old.strength) if is_swap else old.swapped
+            )
+            answer = parts.beliefs.read(label.view, raw_label) or answer
+        is_same = answer == parts.beliefs.answer_of(row) and raw_label[2:] == old[2:]
+        is_later = time is not None and time > votes.time[row]
+        # Given again under a new version, the same answer is news.
+        is_renewed = version != votes.guideline[row] and (
+            label.guideline or is_later or label.id != own_id
+        )
+        if is_same and not is_renewed:
             ledger.set_source(row, label.id or own_id, votes.time[row] if time is None else time)
             return
     ledger.tally.events += 1
     pass_time(ledger.tally.record, nan if time is None else time)
     admit(parts, label.view, raw_label, answer)
     ledger.set_source(row, label.id, nan if time is None else time)
+    votes.guideline[row] = version
     restate(parts, row, raw_label, answer, label.seconds or 0.0)
 
 
@@ -53,7 +71,9 @@ def restate(
     ledger.restate(row, raw_label, seconds)
     if answer != beliefs.answer_of(row):
         beliefs.reread(row, answer)
-        parts.evidence.forget_habits(np.array([row]))
+        ledger.votes.rejected[row] = False
+        if not ledger.has_failed_check(row):  # which is still about the first answer
+            parts.evidence.forget_habits(np.array([row]))
     if ledger.votes.gone[row]:
         ledger.set_gone(row, False)
         beliefs.count(row, 1)
@@ -62,8 +82,8 @@ def restate(
 
 def remove(parts: Parts, row: int) -> None:
     """Take a vote away."""
-    take_back(parts, row)
     parts.ledger.set_gone(row, True)
+    take_back(parts, row)
     parts.beliefs.count(row, -1)
     parts.agenda.weigh(parts.ledger.votes.cell[row])
 

@@ -11,6 +11,7 @@ from streamer.core.ledger.table import whole
 from streamer.core.monitors import warnings
 from streamer.core.parts import Parts
 from streamer.core.reports.workers import record_of
+from streamer.core.steps import qualifying
 from streamer.core.steps.known_answers import check_gold
 from streamer.core.steps.refitting import refit
 from streamer.core.steps.weighing import reweigh, take_back
@@ -41,7 +42,7 @@ def settle(parts: Parts) -> None:
                 _look_at(parts, workers[index])
         else:
             break
-    if affordable := parts.consensus.counts.affordable:
+    if (affordable := parts.consensus.counts.affordable) >= 0:
         report_budget(parts.alerts, parts.ledger.tally.tasks, affordable)
 
 
@@ -83,6 +84,7 @@ def _look_at(parts: Parts, worker: Worker) -> None:
         judged = warnings.report_shift(alerts, parts.monitors, worker)
         if not worker.banned:
             _start_era(parts, index, judged)
+    qualifying.follow(parts, worker)
     parts.bans.consider(worker, beliefs.totals.scored[index])
     for skill in beliefs.present_skills(index):
         followed = beliefs.scores.followed[skill.index]

@@ -1,0 +1,89 @@
+"""Carry out a person's decision about a worker, or take it back."""
+
+import numpy as np
+
+from streamer.core.api.events import Override
+from streamer.core.api.fields import BadEvent, shown
+from streamer.core.api.outputs import Alert, AlertKind
+from streamer.core.evidence import betting
+from streamer.core.ledger.alerts import Subject
+from streamer.core.ledger.entries import Undo, Worker
+from streamer.core.ledger.table import floats, whole
+from streamer.core.parts import Parts
+from streamer.core.steps.roster import worker_for
+
+_DECIDED = (
+    "banned",
+    "by_person",
+    "banned_at",
+    "held",
+    "trusted",
+    "reason",
+    "message",
+    "qualification",
+    "tested_from",
+)
+_ALERTS = AlertKind.SPAM, AlertKind.GOLD_FAILED, AlertKind.DECISION, AlertKind.NOT_QUALIFIED
+
+
+def decide(parts: Parts, order: Override) -> None:
+    """Apply an override, unless another decision has been made since its sender looked."""
+    ledger, name = parts.ledger, parts.ledger.final_name(order.worker)
+    known = ledger.worker_named.get(name)
+    if order.expect not in (None, known.decisions if known else 0):
+        last = f", by {known.history[-1].by}" if known and known.history else ""
+        raise BadEvent(f"worker {shown(name)} has changed since you opened it{last}")
+    if order.action == "undo":
+        if not (known and known.undo and known.undo.decisions == known.decisions):
+            raise BadEvent(f"the last decision on {shown(name)} is not a person's, or is undone")
+        ledger.tally.events += 1
+        _undo(parts, known, known.undo, order)
+        return
+    if order.action == "retry" and not (known and ledger.qualification_of(known) == "failed"):
+        raise BadEvent(f"worker {shown(name)} has not failed to qualify, so has nothing to retry")
+    ledger.tally.events += 1
+    worker = worker_for(parts, name)
+    rows = ledger.rows_by(worker.index)
+    rows = rows[~whole(ledger.votes.excused)[rows]]
+    fields, factors = (
+        {x: getattr(worker, x) for x in _DECIDED},
+        floats(parts.evidence.bets.factor, rows),
+    )
+    alerts, wealth = _alerts_on(parts, worker), parts.evidence.e_values.wealth[worker.index]
+    if order.action == "retry":
+        worker.qualification, worker.tested_from = None, ledger.tally.votes
+        parts.bans.record(worker, "retry", order.by, order.reason, time=order.time)
+    else:
+        parts.bans.override(worker, order)
+    excused = whole(ledger.votes.excused)[rows]
+    taken = rows[excused].tolist(), factors[excused].tolist()
+    worker.undo = Undo(worker.decisions, fields, alerts, wealth, *taken)
+
+
+def _undo(parts: Parts, worker: Worker, before: Undo, order: Override) -> None:
+    ledger, evidence, index = parts.ledger, parts.evidence, worker.index
+    has_worked = worker.history[-1].labels != ledger.voters.labels[index]
+    for name, value in before.fields.items():
+        setattr(worker, name, value)
+    rows, worker.undo = np.array(before.excused, np.intp), None
+    whole(ledger.votes.excused)[rows] = False
+    evidence.set_factors(rows, np.array(before.factors) * ~whole(ledger.votes.gone)[rows])
+    evidence.e_values.wealth[index] = before.wealth
+    if has_worked:
+        betting.audit(evidence.arrays(), ledger.arrays(), np.array([index]))
+    evidence.retest(index)
+    parts.bans.put_in_force(worker, worker.banned)
+    parts.bans.record(worker, "undo", order.by, order.reason, time=order.time)
+    now = _alerts_on(parts, worker)
+    for alert in (each for each in now if each not in before.alerts):
+        subject = Subject(alert.kind, worker.name)
+        parts.alerts.resolve(subject, f"Undone by {order.by}. {order.reason}", order.time)
+    for alert in (each for each in before.alerts if each not in now):
+        parts.alerts.fire(
+            Subject(alert.kind, worker.name), alert.reason, alert.evidence, order.time
+        )
+
+
+def _alerts_on(parts: Parts, worker: Worker) -> list[Alert]:
+    found = (parts.alerts.open.get(Subject(kind, worker.name)) for kind in _ALERTS)
+    return [alert for alert in found if alert]
