@@ -18,7 +18,7 @@ from streamer import (
 from streamer.simulate.crowd import simulate
 
 
-def agreed(items=40, workers=8):
+def agreed(items=40, workers=12):
     return [Label(n, f"w{w}", "ab"[n % 2]) for n in range(items) for w in range(workers)]
 
 

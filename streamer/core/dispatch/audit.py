@@ -35,15 +35,19 @@ def draw_order(project: str, view: str, items: Iterable[str]) -> Ints:
     return np.argsort(np.frombuffer(keys, ">u8"), kind="stable")
 
 
-def accuracy_of(items: int, unknown: int, passed_over: int, right: Bools) -> Accuracy:
+def accuracy_of(
+    items: int, unknown: int, passed_over: int, right: Bools, rejected: int = 0
+) -> Accuracy:
     """Return the accuracy of some labels, of which those with gold or a ruling are right.
 
-    The `unknown` others are judged by a sample: `right` says whether the crowd had each right. The
-    interval is the exact one for drawing without replacement. What was passed over may have been
+    The `rejected` ones are wrong, and the `unknown` others are judged by a sample: `right` says
+    whether the crowd had each right.
+
+    The interval is the exact one for drawing without replacement. What was passed over may have been
     so for its answer, so it counts as wrong for the lower bound and as right for the upper.
     """
     sampled, hits = len(right), int(right.sum())
-    misses, known, unseen = sampled - hits, items - unknown, unknown - passed_over
+    misses, known, unseen = sampled - hits, items - unknown - rejected, unknown - passed_over
     low = _quantile(unseen, hits, misses + passed_over + 1) if hits else 0
     high = unknown - (_quantile(unseen, misses, hits + passed_over + 1) if misses else 0)
     estimate = None
@@ -97,7 +101,10 @@ def audits_of(
     for cell, check in _checks(ledger, beliefs, consensus).items():
         if consensus.results.stage[cell]:
             by_view.setdefault(ledger.cells.view[cell], {})[cell] = check
-    return [_audit(ledger, consensus, beliefs.views[v], by_view[v], held) for v in sorted(by_view)]
+    return [
+        _audit(ledger, consensus, beliefs, beliefs.views[v], by_view[v], held)
+        for v in sorted(by_view)
+    ]
 
 
 def _checks(ledger: Ledger, beliefs: Beliefs, consensus: ConsensusTable) -> dict[int, _Check]:
@@ -119,6 +126,7 @@ def _checks(ledger: Ledger, beliefs: Beliefs, consensus: ConsensusTable) -> dict
 def _audit(
     ledger: Ledger,
     consensus: ConsensusTable,
+    beliefs: Beliefs,
     view: View,
     checks: dict[int, _Check],
     held: Held | None,
@@ -127,7 +135,14 @@ def _audit(
     # A sample that took in open items stands for those too.
     cells = _cells_from(ledger, consensus, view.index, OPEN if was_open.any() else SETTLED)
     unknown, value = _unknown(consensus, cells), floats(consensus.results.value, cells)
-    passed = np.zeros(len(cells), np.bool_)
+    wrong = [
+        ledger.votes.cell[row]
+        for row, rejections in ledger.register.rejections.items()
+        if rejections[-1].was_delivered and ledger.votes.rejected[row]
+    ]
+    wrong = [cell for cell in wrong if ledger.cells.newest[cell] < beliefs.truths.open_before[cell]]
+    rejected, passed = np.isin(cells, wrong) & unknown, np.zeros(len(cells), np.bool_)
+    unknown &= ~rejected
     if len(drawn := np.array(list(checks))[is_drawn]):
         due = _cells_from(ledger, consensus, view.index, SETTLED)
         line = _drawn(ledger, view.name, np.union1d(due[_unknown(consensus, due)], drawn))
@@ -137,7 +152,7 @@ def _audit(
 
     def among(own: Bools, sampled: Bools) -> Accuracy:
         items, rest, skipped = (int(each.sum()) for each in (own, own & unknown, own & passed))
-        return accuracy_of(items, rest, skipped, right[sampled])
+        return accuracy_of(items, rest, skipped, right[sampled], int((own & rejected).sum()))
 
     values, counts = np.unique(np.append(value, judged), return_counts=True)
     known, classes = set(view.book.classes()), {}

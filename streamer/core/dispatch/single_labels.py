@@ -28,7 +28,7 @@ from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.ledger.votes import LedgerArrays
 
 _LEAST_JUDGED = 20  # labels in the view, by checks or with `overlap_share` by anything
-_PRIOR_LABELS = 2.0, 20.0  # the fewest and the most that the crowd's prior may count for
+_PRIOR_LABELS = 2.0, 50.0  # the fewest and the most that the crowd's prior may count for
 _PROVEN = 5.0  # summed weight of a worker's judgements
 _DOUBTFUL = 2.0  # times the crowd's rate of errors
 _SUSPECTED = 3.0  # an e-value that puts a worker in doubt

@@ -1,6 +1,7 @@
 """Gold that good workers fail more often than a hard item explains."""
 
 from collections import Counter
+from itertools import compress
 from math import isnan, log
 from typing import Any, NamedTuple
 
@@ -39,11 +40,13 @@ def turn_of(
         )
         return None if gold.suspect else Turn(reason, {"gold": gold.label})
     ballots = [ballot for ballot in beliefs.ballots_in(cell, MAX_PEERS).values() if ballot.counted]
-    trusted = [each for each in ballots if statuses.of(each.skill.worker) in _IN_GOOD_STANDING]
-    passed = [model.matches(model.value_of(Answer(b.code, b.number)), truth) for b in trusted]
-    hard = max(
-        (findings.gold_wrong + 1) / (findings.gold_wrong + findings.gold_right + 2), _HARD_ITEM
-    )
+    # How hard gold usually is shows in the other items alone.
+    own = [model.matches(model.value_of(Answer(b.code, b.number)), truth) for b in ballots]
+    failures = max(findings.gold_wrong - own.count(False), 0)
+    passes = max(findings.gold_right - own.count(True), 0)
+    is_trusted = [statuses.of(each.skill.worker) in _IN_GOOD_STANDING for each in ballots]
+    trusted, passed = list(compress(ballots, is_trusted)), list(compress(own, is_trusted))
+    hard = max((failures + 1) / (failures + passes + 2), _HARD_ITEM)
     wrong, odds = max(_WRONG_ITEM, (1 + hard) / 2), 0.0
     for ballot, right in zip(trusted, passed, strict=True):
         odds += ballot.share * log((1 - wrong) / (1 - hard) if right else wrong / hard)

@@ -240,6 +240,7 @@ def conclude(arrays: Arrays, view: Any, label: Any) -> bool:
     pending = was_gold or queued.gold_turned or queued.workers > 0 or arrays.monitors.crowd.due
     return bool(
         pending
+        or queued.golds > 0
         or view.arrived >= view.refit_at
         or facts.tally.tasks == arrays.posts.counts.affordable
     )
