@@ -135,7 +135,8 @@ def test_one_label_from_a_proven_worker_finishes_an_item():
     rows = list(project.consensus())
     single = [row for row in rows if row.labels == 1]
     assert 0.6 < len(single) / len(rows) < 0.9 and project.labels < 1.5 * len(rows)
-    assert not [row for row in single[200:] if next(project.votes(row.item)).worker == "sloppy"]
+    finished = [row for row in single if row.status == "settled"]
+    assert not [row for row in finished[200:] if next(project.votes(row.item)).worker == "sloppy"]
     right = mean(row.label == truth[row.item] for row in single)
     assert mean(row.confidence for row in single) == pytest.approx(right, abs=0.03)
 

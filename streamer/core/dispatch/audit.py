@@ -43,8 +43,8 @@ def accuracy_of(
     The `rejected` ones are wrong, and the `unknown` others are judged by a sample: `right` says
     whether the crowd had each right.
 
-    The interval is the exact one for drawing without replacement. What was passed over may have been
-    so for its answer, so it counts as wrong for the lower bound and as right for the upper.
+    The interval is the exact one for drawing without replacement. What was passed over may have
+    been so for its answer, so it counts as wrong for the lower bound and as right for the upper.
     """
     sampled, hits = len(right), int(right.sum())
     misses, known, unseen = sampled - hits, items - unknown - rejected, unknown - passed_over
