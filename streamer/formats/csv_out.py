@@ -7,13 +7,15 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from streamer.core.api.columns import Coded
 from streamer.formats.sheets import CONSENSUS, WORKERS, Sheet
 
-Block = Iterable[Any]  # some rows of a table, as a list or an array for each column
+Block = Iterable[Any]  # some rows of a table, as a list, an array or a Coded for each column
 
 _ROWS_PER_BLOCK = 8_192
 _FORMULA = r"^(?:[\t\r]|[\s\pZ\v\x1c-\x1f\x85]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}])"
@@ -65,6 +67,9 @@ workers_csv = partial(sheet_csv, WORKERS)
 
 def _spelled(cells: Any) -> Any:
     """Return a column as the text of its cells."""
+    if isinstance(cells, Coded):
+        used, codes = np.unique(cells.codes, return_inverse=True)
+        return _spelled(Coded(cells.values, used).tolist()).take(codes)
     try:
         column = pa.array(cells, from_pandas=True)  # which takes NaN for missing
     except (pa.ArrowException, OverflowError):  # of several types, or past 64 bits

@@ -1,7 +1,6 @@
 """Dawid and Skene's confusion matrices by expectation-maximisation: EM-DS in the paper."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from streamer.methods.base import Estimate, Floats, Ints, Votes, unfiltered
 from streamer.methods.voting import Ballot
@@ -68,6 +67,8 @@ class _Model:
     """Hypotheses (this item is that class), linked by each vote to a cell of a worker's matrix."""
 
     def __init__(self, votes: Votes, item: Ints, label: Ints) -> None:
+        from scipy.sparse import csr_array  # slow to load, and only this method needs it
+
         self.votes, self.item, self.label = votes, item, label  # (hypothesis,)
         self.starts = np.searchsorted(item, np.arange(votes.items))
         order = np.argsort(votes.item, kind="stable")

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 def rare_collections() -> Iterator[None]:
     """Collect seldom: a run makes few cycles, and each search rescans its state."""
     usual = gc.get_threshold()
-    gc.set_threshold(200_000, 20, 20)
+    gc.set_threshold(1_000_000, 20, 20)
     try:
         yield
     finally:
