@@ -11,8 +11,8 @@ help:  ## list these commands
 demo: .venv/has-streamer  ## watch a simulated crowd go through the pipeline
 	$(BIN)/streamer demo
 
-test: .venv/has-test  ## run the tests; pass pytest arguments in ARGS
-	$(BIN)/pytest $(ARGS)
+test: .venv/has-test  ## run the tests; pass pytest arguments in ARGS, and -n0 for one process
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/has-lint  ## check style, types and the direction of imports
 	$(BIN)/ruff check .

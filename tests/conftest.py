@@ -78,11 +78,17 @@ def pytest_runtest_makereport(item, call):
     """Turn a missing program into a skip. In CI it stays a failure."""
     report = yield
     if call.excinfo and call.excinfo.errisinstance(Missing) and os.environ.get("CI") != "true":
-        path, line, _ = item.location
+        _, line, _ = item.location
         report.outcome = "skipped"
         report.longrepr = (str(item.path), line + 1, str(call.excinfo.value))
-        _left_out[str(call.excinfo.value)][path] += 1
+        report.user_properties.append(("missing", str(call.excinfo.value)))
     return report
+
+
+def pytest_runtest_logreport(report):
+    """Count from the reports, which reach the first process from all the others."""
+    if cause := dict(report.user_properties).get("missing"):
+        _left_out[cause][report.location[0]] += 1
 
 
 def pytest_terminal_summary(terminalreporter):
