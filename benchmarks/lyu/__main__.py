@@ -1,4 +1,4 @@
-"""Rerun the paper's experiments, and rewrite the tables and the plot of docs/methods.md.
+"""Rerun the paper's experiments, and rewrite the tables and the plot of README.md here.
 
 python -m benchmarks.lyu DATA
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.lyu import chapter3, chapter4, chapter5, chapter6, public, report
 
-DOCS = Path(__file__).parents[2] / "docs"
+HERE = Path(__file__).parent
 
 
 def main() -> None:
@@ -34,8 +34,8 @@ def main() -> None:
             )
             tables.append(table)
     if not options.quick:
-        report.rewrite(DOCS / "methods.md", tables)
-        report.draw(DOCS / "images" / "methods.png", tables)
+        report.rewrite(HERE / "README.md", tables)
+        report.draw(HERE / "methods.png", tables)
 
 
 main()

@@ -1,4 +1,4 @@
-"""Write the tables into the manual, and draw the plot."""
+"""Write the tables into their page, and draw the plot."""
 
 import re
 from pathlib import Path
@@ -88,5 +88,4 @@ def draw(path: Path, tables: list[Table]) -> None:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", alpha=0.25)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
-    path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=110)
