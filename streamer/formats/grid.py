@@ -1,6 +1,6 @@
 """Many rows of a table held by column, with no Python object for each cell."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -37,6 +37,10 @@ class Grid(Sequence[list[str]]):
             return Grid(self._source, self._rows[at])
         row, columns = self._rows[at], map(self._source.column, range(self._source.width))
         return [values[codes[row]] for values, codes in columns]
+
+    def __iter__(self) -> Iterator[list[str]]:
+        columns = (self.column(at).tolist() for at in range(self._source.width))
+        return map(list, zip(*columns, strict=True))
 
     def column(self, at: int) -> Coded:
         """Return a column's text, with only the values that these rows have."""

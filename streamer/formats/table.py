@@ -20,7 +20,7 @@ MAX_COLUMNS = 20_000
 MAX_TITLE_ROWS = 50
 MAX_OPEN_QUOTES = 100  # each costs another pass over the lines before it
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
-_FIRST_CHARS, _MOST_CHARS = 1 << 15, 1 << 21  # of a block; a look at the first rows stays cheap
+_FIRST_CHARS, _MOST_CHARS = 1 << 15, 1 << 20  # of a block; a look at the first rows stays cheap
 _ARROW_BYTES = 1 << 19  # a smaller file is split before pyarrow could be imported
 _JSON = re.compile(r'\s*(\[\{|\{\s*")')
 _RULE = re.compile(r'[\s,;|":]*[-=][-=\s,;|":]*')  # a line that underlines the header
@@ -64,6 +64,14 @@ class Table(ABC):
     def good_rows(self) -> Iterator[Cells]:
         """Yield the cells of the rows that can be split, for a look ahead."""
         return (cells for _, cells in self.rows() if isinstance(cells, list))
+
+    def cells_in(self, *columns: int) -> Iterator[tuple[str, ...]]:
+        """Yield some of the cells of those rows."""
+        for _, rows in self.blocks(0):
+            if isinstance(rows, Grid):
+                yield from zip(*(rows.column(at).tolist() for at in columns), strict=True)
+            else:
+                yield from (tuple(x[at] for at in columns) for x in rows if isinstance(x, list))
 
 
 class TextTable(Table):

@@ -66,6 +66,13 @@ def differing(names: Sequence[str]) -> str:
 
 
 def _spelled_twice(names: set[str]) -> Iterable[list[str]]:
+    joined = "\0".join(("", *names, ""))
+    if (
+        joined.isascii()
+        and joined == joined.lower()
+        and not (joined.split()[1:] or ".0\0" in joined)
+    ):
+        return []  # each is already plain
     others: dict[str, list[str]] = {}
     for name in names:
         if (key := plain(name)) != name:

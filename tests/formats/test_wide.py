@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from streamer import Policy
+from streamer.formats import table
 from streamer.formats.reading import BadFile
 from tests.formats.reading import read
 
@@ -137,3 +138,13 @@ def test_a_page_of_tasks_in_a_row_is_refused():
     text = "id,shown1,shown2,pick1,pick2\nr1,x,y,1,0\nr2,y,x,0,0\nr3,x,y,1,1\n"
     with pytest.raises(BadFile, match=r"several tasks in each row \(shown1, pick1"):
         read(text)
+
+
+@pytest.mark.parametrize("odd", ["", ",a,a,a", "i,a", "Total,a,a,a"])
+def test_a_large_table_reads_the_same_by_columns_as_row_by_row(odd, monkeypatch):
+    rows = (f"i{n},{'ab'[n % 2]},{'ab '[n % 3]},NaN\n" for n in range(200))
+    text = "item,ana,bo,cy\n" + "".join(rows) + f"{odd}\n" * bool(odd)
+    by_rows = read(text)
+    monkeypatch.setattr(table, "_ARROW_BYTES", 0)
+    monkeypatch.setattr(table, "_FIRST_CHARS", 100)
+    assert read(text) == by_rows and len(by_rows.votes) > 300

@@ -2,19 +2,26 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from streamer.core.api.columns import Coded, Labels
 from streamer.core.api.events import Event, Label
-from streamer.core.api.fields import BadEvent, name_of, shown
+from streamer.core.api.fields import BadEvent, label_of, name_of, shown
 from streamer.core.api.limits import MAX_ITEM_CHARS
 from streamer.formats.cells import UNKNOWN
+from streamer.formats.coded import checked_names
 from streamer.formats.columns import key_of
+from streamer.formats.gather import has_objects
+from streamer.formats.grid import Grid
 from streamer.formats.inputs import Inputs
 from streamer.formats.layouts.alike import SUMMARIES, WHOLE_FLOAT, Sample, is_number, plain
 from streamer.formats.layouts.base import Layout, text_at
 from streamer.formats.layouts.wide_plan import WidePlan
-from streamer.formats.reading import BadFile
+from streamer.formats.reading import BadFile, Block, blocks_of
 from streamer.formats.table import Cells
 
 _SUMMARY_ROWS = 3
@@ -65,10 +72,7 @@ class Wide(Layout):
         about["system"] = text_at(cells, plan.system)
         labels = []
         for at in plan.answers:
-            if (text := cells[at].strip()) in self._gaps:
-                continue
-            answer = self.values.answer(plain(text) if self._has_floats else text, view)
-            if answer is not None:
+            if cells[at] and (answer := self._answer(cells[at], view)) is not None:
                 other = self.columns.names[at]
                 if plan.workers_at:
                     other = text_at(cells, plan.workers_at[at])
@@ -76,6 +80,56 @@ class Wide(Layout):
                 labels.append(Label(item, worker, answer, view, **about))
         is_shown = plan.row_role == "item" and self._inputs
         return self._inputs.before(labels, cells) if is_shown else labels
+
+    def blocks(self) -> Iterator[Block]:
+        """Read a plain table a column at a time, and row by row where something is odd."""
+        plan = self._plan
+        is_plain = plan.row_role == "item" and plan.view is plan.topic is plan.system is None
+        if (
+            not is_plain
+            or plan.key is None
+            or plan.workers_at
+            or self._inputs
+            or has_objects(self.values)
+        ):
+            yield from super().blocks()
+            return
+        self.start_pass()
+        for lines, rows in self.table.blocks(self.needed):
+            block = None
+            with suppress(BadEvent):
+                block = self._block(lines, rows, plan.key) if isinstance(rows, Grid) else None
+            if block is None:
+                yield from blocks_of(self.rows_of(zip(lines, rows, strict=True)))
+            elif block[0]:
+                yield block
+
+    def _block(self, lines: Sequence[int], grid: Grid, key: int) -> Block | None:
+        items, item_codes = grid.column(key)
+        items = checked_names("item", list(map(str.strip, items)))
+        if not SUMMARIES.isdisjoint(map(key_of, items[-_SUMMARY_ROWS:])):
+            return None
+        answers: list[str | None] = []
+        found = []
+        for worker, at in enumerate(self._plan.answers):
+            cells, codes = grid.column(at)
+            own = [label_of("label", self._answer(cell, "")) for cell in cells]
+            rows = np.flatnonzero(np.array([answer is not None for answer in own])[codes])
+            found.append(np.stack([rows, np.full(len(rows), worker), codes[rows] + len(answers)]))
+            answers += own
+        table = np.concatenate(found, axis=1)
+        row, worker_codes, codes = table[:, np.argsort(table[0], kind="stable")]
+        workers = checked_names("worker", [self.columns.names[at] for at in self._plan.answers])
+        columns = {"item": Coded(items, item_codes[row]), "worker": Coded(workers, worker_codes)}
+        labels = Labels(
+            Label("-", "-", None, project=self.project), columns | {"label": Coded(answers, codes)}
+        )
+        return (row + lines[0]).tolist(), labels
+
+    def _answer(self, cell: str, view: str) -> str | None:
+        if (text := cell.strip()) in self._gaps:
+            return None
+        return self.values.answer(plain(text) if self._has_floats else text, view)
 
     def _name_of(self, cells: Cells) -> str:
         plan, source = self._plan, self.table.source
@@ -96,13 +150,12 @@ class Wide(Layout):
         plan, role = self._plan, self._plan.row_role
         if plan.key is None:
             return
-        names = (
-            (text_at(row, plan.key), text_at(row, plan.view)) for row in self.table.good_rows()
-        )
+        columns = (plan.key,) if plan.view is None else (plan.key, plan.view)
+        names = (tuple(map(str.strip, cells)) for cells in self.table.cells_in(*columns))
         rows = Counter(name for name in names if name[0])
         if not (repeats := rows.total() - len(rows)):
             return
-        (name, _), times = rows.most_common(1)[0]
+        (name, *_), times = rows.most_common(1)[0]
         found = f"the {role} {shown(name)} has {times:,} rows"
         if repeats <= _REPEATS_ALLOWED * rows.total() or getattr(self.options, role):
             self.doubts.append(f"{found}; where they answer twice, the later answer counts")
