@@ -21,7 +21,7 @@ from streamer.core.api.policy import Policy
 from streamer.core.api.shapes import OBJECT_SCALES
 from streamer.formats.decimals import Decimals, numbers_within
 from streamer.formats.lists import JOINTS, find_joint, nested_in
-from streamer.formats.objects import KEYS, objects_in
+from streamer.formats.objects import KEYS, number_in, objects_in
 from streamer.formats.reading import Notes, Options
 
 # What programs write for a missing value. "None" and "NA" are also real answers: see --skip.
@@ -31,7 +31,7 @@ UNKNOWN = _MISSING | {"NA", "N/A", "n/a", "None", "NaT", "-"}
 # What a spreadsheet writes for a formula that failed.
 _ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!)|Err:\d{3}")
 # Each way of ticking a cell: what means yes, and what means no.
-TICKS = (({"1", "1.0"}, {"0", "0.0"}), ({"true"}, {"false"}), ({"yes", "y", "x"}, {"no", "n"}))
+TICKS = (({"1"}, {"0"}), ({"true"}, {"false"}), ({"yes", "y", "x"}, {"no", "n"}))
 YES, NO = (set.union(*each) for each in zip(*TICKS, strict=True))
 _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _REMEMBERED = 1 << 14
@@ -203,10 +203,15 @@ def ranking_of(value: Any) -> str | None:
 
 def flag_of(field: str, value: object) -> bool:
     """Return a yes or a no as people write it. A gap is no."""
-    text = cell_text(value).strip()
-    if text.casefold() not in YES | NO and text not in UNKNOWN:
+    if (tick := tick_of(value)) and tick not in YES and tick not in NO:
         raise BadEvent(f"{field} must be true or false, not {shown(value)}")
-    return text.casefold() in YES
+    return tick in YES
+
+
+def tick_of(value: object) -> str:
+    """Return a cell as TICKS would have it, or the empty text for a gap."""
+    text = cell_text(value).strip()
+    return "" if text in UNKNOWN else cell_text(number_in(text)).casefold()
 
 
 def _list(value: Any) -> list[Any]:

@@ -21,8 +21,8 @@ Fields = dict[str, Any]
 Record = tuple[int, Fields | BadEvent]
 
 _ARRAY = re.compile(r"\s*\[\s*[\[{\]]")
-_OBJECT = re.compile(r'^[ \t]*\{\s*["}]', re.MULTILINE)
-_INDENTED = re.compile(r'\s*\{(?:[^\r\n]*[\[{,])?[ \t]*[\r\n]+(?:[ \t]+["{]|")')
+_OBJECT = re.compile(r'^[ \t]*\{\s*("|\}\s*$)', re.MULTILINE)
+_INDENTED = re.compile(r'\s*\{(?:[^\r\n]*[\[{,])?[ \t]*[\r\n]\s*(?:[ \t]\{|")')
 _decode = msgspec.json.Decoder().decode
 
 
@@ -45,7 +45,7 @@ class JsonFile(NamedTuple):
 
 def is_json(source: Source) -> bool:
     """Say whether a file holds JSON, even if its first line is spoilt."""
-    first_lines = "\n".join(source.head.lstrip().split("\n", 2)[:2])
+    first_lines = "\n".join(re.split(r"\n\s*", source.head.lstrip(), maxsplit=2)[:2])
     return bool(_ARRAY.match(source.head) or _OBJECT.search(first_lines))
 
 

@@ -7,6 +7,7 @@ from streamer.core.api.fields import BadEvent
 from streamer.formats.columns import can_name, key_of
 from streamer.formats.json_in import Fields, JsonFile, Record
 from streamer.formats.lists import nested_in
+from streamer.formats.objects import scale_shown
 from streamer.formats.reading import Options
 
 _SAMPLE_ITEMS = 1_000
@@ -112,7 +113,11 @@ def _unnester(first: Fields, options: Options) -> Unnest | None:
         next((key for key in first if _role(role, key, options)), None)
         for role in ("worker", "label")
     )
-    if labels and isinstance(first[labels], dict) and not options.worker:
+    if (
+        labels
+        and isinstance(first[labels], dict)
+        and not (options.worker or scale_shown([first[labels]]))
+    ):
         return lambda record: [
             _rest(record, labels, workers) | {"worker": worker, _own(options): answer}
             for worker, answer in _fields(record.get(str(labels)) or {}).items()
@@ -120,10 +125,10 @@ def _unnester(first: Fields, options: Options) -> Unnest | None:
     if workers and not labels:
         lists = (key for key in first if can_name("label", key) and isinstance(first[key], list))
         labels = next(lists, None)
-    if not (workers and labels) or (
-        options.worker and not isinstance(first[workers], list) and "," not in str(first[workers])
-    ):
+    if not (workers and labels):
         return None
+    if options.worker and not len(_list(first[workers])) == len(_list(first[labels])) > 1:
+        return None  # the flag names a plain key
 
     def side_by_side(record: Fields) -> list[Fields]:
         names, answers = _list(record.get(workers)), _list(record.get(labels))

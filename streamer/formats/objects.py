@@ -1,6 +1,7 @@
 """Spans and boxes as tools spell them, turned into the one spelling that events have."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from streamer.core.api.fields import BadEvent, shown
@@ -56,10 +57,10 @@ def objects_in(
         if scale == "spans" and isinstance(one, list) and 2 <= len(one) <= 4:
             one = dict(zip(("start", "end", "label", "text"), one, strict=False))
         keys = _keys(one, scale) if isinstance(one, dict) else ()
-        if not keys or not all(type(one[key]) in (int, float) for key in keys):
+        numbers = [number_in(one[key]) for key in keys]
+        if not keys or not all(type(number) in (int, float) for number in numbers):
             found.append(one)
             continue
-        numbers = [one[key] for key in keys]
         if scale == "boxes":
             shape = box_of(numbers, keys, one.get("rotation") or one.get("angle"))
         else:
@@ -68,6 +69,17 @@ def objects_in(
             shape = {"start": start, "end": end}
         found.append(shape | _class_of(one, keys, scale, notes))
     return found
+
+
+def number_in(value: Any) -> Any:
+    """Return 7 for "7" or 7.0, and any other value as it is."""
+    with suppress(ValueError):
+        value = float(value) if isinstance(value, str) else value
+    return (
+        int(value)
+        if isinstance(value, float) and value.is_integer() and abs(value) < 1e15
+        else value
+    )
 
 
 def box_of(numbers: Sequence[float], keys: Sequence[str], degrees: object = 0) -> Fields:

@@ -154,12 +154,13 @@ def unflagged_pairs(columns: Columns, rows: Rows, item: int | None, label: int |
     ]
     if -1 in sides or label is None:
         return []
-    sample, winners = list(islice(rows(), _SAMPLE_ROWS)), 0
+    sample, headings = list(islice(rows(), _SAMPLE_ROWS)), tuple(columns.keys[at] for at in sides)
+    found: Counter[str] = Counter()
     for row in sample:
         left, right, answer = (cell_text(row[at]).strip() for at in (*sides, label))
-        headings = tuple(columns.keys[at] for at in sides)
-        winners += answer in (left, right) or _preference(answer, headings) is not None
-    if 2 * winners <= len(sample):
+        said = (0, None) if answer in (left, right) else _preference(answer, headings)
+        found["other" if said is None else TIE if said[0] == 2 else "side"] += 1
+    if not found["side"] or 2 * found["other"] >= len(sample):
         return [PAIR_HINT] * columns.has(*_SIDES)
     if item is None or _has_several(sample, lambda row: cell_text(row[item]), sides):
         names = " and ".join(columns.names[at] for at in sides)
@@ -227,13 +228,14 @@ def _preference(answer: str, headings: tuple[str, ...]) -> tuple[int, int | None
 
 
 def _has_several(rows: Iterable[Record], item_of: Callable[[Any], str], at: Sequence[int]) -> bool:
-    first: dict[int, int] = {}
-    others: Counter[bool] = Counter()
+    counts: Counter[tuple[int, int]] = Counter()  # of rows, by item and pair
     for row in rows:
         members = frozenset(cell_text(row[side]).strip() for side in at)
-        if "" not in members:
-            others[first.setdefault(hash(item_of(row)), hash(members)) != hash(members)] += 1
-    return others[True] > _OTHER_PAIRS * others.total()
+        counts[hash(item_of(row)), hash(members)] += "" not in members
+    usual: dict[int, int] = {}
+    for (item, _), count in counts.items():
+        usual[item] = max(count, usual.get(item, 0))
+    return sum(usual.values()) < (1 - _OTHER_PAIRS) * counts.total()
 
 
 def _exchange(value: object, turn: int) -> tuple[str, str]:

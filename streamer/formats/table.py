@@ -45,6 +45,7 @@ class Table(ABC):
     names: list[str]
     separator = ","
     header_line = 0
+    shows_items = True  # whether anyone will look at its items' text
 
     def describe(self) -> list[str]:
         """Say how the text is split."""

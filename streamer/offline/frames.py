@@ -41,6 +41,8 @@ class FrameTable(Table):
     a column has a name for the role.
     """
 
+    shows_items = False
+
     def __init__(self, frame: Any, index_as: str | None = None) -> None:
         self.source = Origin(Part(Path(), "the table", ("table",), is_converted=True))
         self.backend, self._size = frame.implementation, len(frame)

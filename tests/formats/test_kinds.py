@@ -243,3 +243,18 @@ def test_a_table_of_pairs_on_another_scale_names_the_flag():
     assert "--scale pair" in read("item,worker,left,right,label\ni,w,x,y,x\n").warnings
     sent = read("item,worker,left,right,label\ni,w,x,y,x\n", is_for_service=True)
     assert sent.events == [Label("i", "w", "x", left="x", right="y")]
+
+
+def test_one_spoilt_cell_costs_only_its_row_among_tags_and_pairs():
+    rows = "".join(f"i{n},w,{n % 2},1\n" for n in range(20))
+    found = read(f"item,worker,sun,rain\n{rows}j,w,#REF!,0\n", policy=TAGS)
+    assert (answers(found)[1], found.bad) == (
+        ["rain", "sun"],
+        [(22, "sun must be true or false, not '#REF!'")],
+    )
+    rows = "".join(f"i{n // 4},w{n % 4},elm,oak,left\n" for n in range(12)).replace("elm", "Elm", 1)
+    assert {x.item for x in read(f"item,worker,left,right,label\n{rows}", policy=PAIR).labels} == {
+        "i0",
+        "i1",
+        "i2",
+    }

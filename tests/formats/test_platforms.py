@@ -340,3 +340,16 @@ def test_qualtrics_s_question_that_picks_a_set_of_items_is_no_item():
     found = read(qualtrics(ids, *rows, *((0, 2, 1 + n % 2, "", "", 2, 1) for n in range(4))))
     assert {x.item for x in found.labels} == {"shared", *"abcd"}
     assert "not taken as items: 'set'" in found.warnings
+
+
+def test_argilla_s_choice_between_two_fields_is_a_pair():
+    fields = {"prompt": "Greet", "response_a": "Hi", "response_b": "No"}
+    text = lines(
+        {"id": "r", "fields": fields, "responses": {"best": [{"user_id": "u", "value": "B"}]}}
+    )
+    item, label = read(text, policy=PAIR, left="response_a", right="response_b").events
+    assert (label.label, label.left, item.text, item.right_text) == ("No", "Hi", "Greet", "No")
+
+
+def test_a_row_that_starts_with_an_empty_box_is_not_json():
+    assert read("Answer.note,Answer.pet,HITId,WorkerId\n{},cat,h,w\n").votes == [("h", "w", "cat")]

@@ -13,7 +13,14 @@ from streamer.core.api.fields import BadEvent, answer_of, label_of, shown
 from streamer.core.api.policy import Scale
 from streamer.core.api.shapes import parse_objects, spell_objects
 from streamer.formats.cells import cell_text, ranking_of
-from streamer.formats.objects import aligned, box_of, marked_field, quarter_turns, quote_of
+from streamer.formats.objects import (
+    aligned,
+    box_of,
+    marked_field,
+    number_in,
+    quarter_turns,
+    quote_of,
+)
 from streamer.formats.reading import Notes
 
 # The types that are read, each with the scale that it needs. None leaves that to the policy.
@@ -124,6 +131,8 @@ def _plain(results: list[Result]) -> Iterator[Result]:
         elif kind in ("hypertextlabels", "labels") and isinstance(value.get("globalOffsets"), dict):
             value = value | value["globalOffsets"] | {"labels": value.get(kind), "is_html": True}
             kind = "labels"
+        elif kind == "labels" and quote_of(value):  # without one, 1.0 may be a second of sound
+            value = value | {key: number_in(value[key]) for key in ("start", "end") if key in value}
         yield replace(result, type=kind, value=value)
 
 

@@ -79,7 +79,8 @@ class Long(Layout):
 
     def blocks(self) -> Iterator[Block]:
         """Read the largest files a column at a time, and row by row only where something is odd."""
-        if len(self._answers) != 1 or self.named or self._inputs or has_objects(self.values):
+        has_more = self.named or self._roles.pairs or (self._inputs and self.table.shows_items)
+        if len(self._answers) != 1 or has_more or has_objects(self.values):
             yield from super().blocks()
             return
         self.start_pass()

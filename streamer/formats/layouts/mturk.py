@@ -38,9 +38,9 @@ class MTurk(Export):
 
     def choose_answers(self) -> list[int]:
         self._size = {
-            name.rpartition(".")[2]: at
+            key_of(name).partition(key_of(FORM_SIZE))[2]: at
             for at, name in enumerate(self.columns.names)
-            if f".{FORM_SIZE}." in name
+            if key_of(FORM_SIZE) in key_of(name)
         }
         self.columns.roles.update(dict.fromkeys(self._size.values(), "the image's size"))
         form = self.columns.take("label", self.answer_prefix + _FORM)

@@ -1,9 +1,10 @@
 """A label whose parts have columns of their own: a span's or a box's numbers, or each tag."""
 
+from collections import Counter
 from itertools import islice
 
 from streamer.core.api.fields import NOTHING, BadEvent, label_of, shown
-from streamer.formats.cells import TICKS, UNKNOWN, YES, Values, flag_of
+from streamer.formats.cells import TICKS, UNKNOWN, YES, Values, flag_of, tick_of
 from streamer.formats.columns import Columns
 from streamer.formats.decimals import Decimals
 from streamer.formats.layouts.base import text_at
@@ -11,7 +12,8 @@ from streamer.formats.objects import KEYS, box_of
 from streamer.formats.reading import Options, listed
 from streamer.formats.table import Cells, Table
 
-_SAMPLE_ROWS = 5_000
+_SAMPLE_CELLS = 50_000
+_MOST = 0.9  # of a tag's cells; any other is a bad row
 
 
 class ShapeColumns:
@@ -53,14 +55,23 @@ class TagColumns:
     """The most of some columns that mark a tag in one way, such as 1 and 0. It may be false."""
 
     def __init__(self, table: Table, columns: Columns, candidates: list[int]) -> None:
-        rows = list(islice(table.good_rows(), _SAMPLE_ROWS)) if candidates[1:] else []
-        cells = {
-            at: {cell.casefold() for cell in {row[at].strip() for row in rows} - UNKNOWN}
-            for at in candidates
-        }
-        alike = ([at for at in cells if cells[at] <= yes | no] for yes, no in TICKS)
+        rows = (
+            list(islice(table.good_rows(), _SAMPLE_CELLS // len(candidates)))
+            if candidates[1:]
+            else []
+        )
+        cells = {at: Counter(filter(None, (tick_of(row[at]) for row in rows))) for at in candidates}
+        alike = (
+            [
+                at
+                for at, own in cells.items()
+                if sum(own[x] for x in yes | no) >= _MOST * own.total()
+            ]
+            for yes, no in TICKS
+        )
         found = max(alike, key=len)
-        self.at = found if len(found) > 1 and any(cells[at] & YES for at in found) else []
+        is_ticked = any(YES.intersection(cells[at]) for at in found)
+        self.at = found if len(found) > 1 and is_ticked else []
         self._names = columns.names
 
     def __bool__(self) -> bool:

@@ -85,13 +85,8 @@ class Wide(Layout):
         """Read a plain table a column at a time, and row by row where something is odd."""
         plan = self._plan
         is_plain = plan.row_role == "item" and plan.view is plan.topic is plan.system is None
-        if (
-            not is_plain
-            or plan.key is None
-            or plan.workers_at
-            or self._inputs
-            or has_objects(self.values)
-        ):
+        is_plain = is_plain and not (plan.workers_at or (self._inputs and self.table.shows_items))
+        if not is_plain or plan.key is None or has_objects(self.values):
             yield from super().blocks()
             return
         self.start_pass()

@@ -10,9 +10,11 @@ from streamer.core.api.events import DEFAULT_PROJECT, Event, Label
 from streamer.core.api.fields import NOTHING, BadEvent
 from streamer.formats.answers import Answers
 from streamer.formats.cells import Values
+from streamer.formats.columns import Columns
 from streamer.formats.dates import Dates
 from streamer.formats.inputs import item_event
 from streamer.formats.json_in import Fields, JsonFile
+from streamer.formats.pairs import Pairs
 from streamer.formats.reading import Options, Reader, Row
 from streamer.formats.screening import fault_of
 
@@ -44,6 +46,10 @@ class Platform(Reader):
         self._values = Values(source.name, options, tuple, tuple, self.notes)
         self._dates = Dates(source.name, options.dates, tuple, self.notes)
         self.answers = Answers(self, self._values, options.label)
+        self._pairs: Pairs | None = None
+        if options.left or options.right:
+            self._fields = list({key: 0 for one in source.sample() for key in self.inputs_of(one)})
+            self._pairs = Pairs(Columns(source.name, self._fields), options, self._values)
 
     @classmethod
     def fits(cls, record: Fields, source: JsonFile) -> bool:
@@ -86,14 +92,14 @@ class Platform(Reader):
 
     def _events(self, record: Fields) -> list[Event | BadEvent]:
         item: Any = record.get(self.options.item) if self.options.item else self.item_of(record)
+        sides = list(map(self.inputs_of(record).get, self._fields)) if self._pairs else []
         events: list[Event | BadEvent] = []
         for worker, view, answer, time, seconds in self.given(record):
-            when = self._dates.read(time), self._values.seconds(seconds)
+            fields = {"item": item, "worker": worker, "label": answer, "view": view}
+            fields |= {"time": self._dates.read(time), "seconds": self._values.seconds(seconds)}
             try:
-                events.append(
-                    fault_of(answer, view)
-                    or Label(item, worker, answer, view, *when, project=self.project)
-                )
+                fields = self._pairs.applied(fields, sides) if self._pairs else fields
+                events.append(fault_of(answer, view) or Label(**fields, project=self.project))
             except BadEvent as error:
                 events.append(error)
         labels = [e for e in events if isinstance(e, Label) and e.label is not None]
@@ -105,7 +111,7 @@ class Platform(Reader):
                 self.project,
                 (label.view for label in labels),
                 size=self.size_of(record),
-                **self.shown_in(record),
+                **self.shown_in(record) | (self._pairs.texts(sides) if self._pairs else {}),
             )
             events[:0] = filter(None, [about])
         return events

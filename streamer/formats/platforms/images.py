@@ -1,7 +1,6 @@
 """Boxes in COCO's JSON and in CVAT's XML. Both are laid out as a record for each image."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 from xml.etree import ElementTree
 
@@ -11,6 +10,7 @@ from streamer.core.api.fields import BadEvent, shown
 from streamer.formats.columns import can_name
 from streamer.formats.inputs import uploaded_name
 from streamer.formats.json_in import Fields, JsonFile, Record
+from streamer.formats.objects import number_in
 from streamer.formats.platforms.base import Given, Platform, shaped
 from streamer.formats.reading import BadFile, Options
 from streamer.formats.source import Source
@@ -139,9 +139,6 @@ def cvat_images(source: Source) -> JsonFile:
 
 
 def _box(mark: ElementTree.Element) -> Fields:
-    box: Fields = {key: mark.get(key) for key in (*_CORNERS, "rotation")}
-    for key, text in box.items():
-        with suppress(TypeError, ValueError):
-            box[key] = float(text)
+    box = {key: number_in(mark.get(key)) for key in (*_CORNERS, "rotation")}
     attributes = {f"attribute {one.get('name')}": True for one in mark}  # counted as left out
     return box | attributes | {"label": mark.get("label")}
