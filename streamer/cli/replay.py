@@ -5,6 +5,7 @@ import gc
 from collections import Counter
 from collections.abc import Iterator
 from heapq import nlargest
+from itertools import groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,7 +26,7 @@ from streamer.cli.file_output import (
     show_doubts,
     show_reading,
 )
-from streamer.cli.tables import facts_table
+from streamer.cli.tables import facts_table, print_table
 from streamer.cli.verdict import verdict
 from streamer.core.api.outputs import WorkerStatus
 from streamer.core.api.review import Audit
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 
 REPORT = "report.html"
 _BANS_SHOWN = 5
+_RANKS_SHOWN = 5  # of each view
 
 
 @reads_files
@@ -63,6 +65,7 @@ def replay(
         terminal.fail("--obey follows a job label by label, so it cannot go with --batch")
     atexit.register(gc.freeze)  # no search for cycles is needed as the process ends
     with rare_collections():
+        from streamer.formats import exports
         from streamer.offline.feed import open_feed
         from streamer.offline.replay import Replay
         from streamer.offline.results import BACKTEST_FILES, FILES, write_results
@@ -79,6 +82,8 @@ def replay(
     show_doubts(feed, run.warnings, out / "rejected.csv")
     terminal.out.print()
     terminal.out.print(facts_table(_facts(run)))
+    if exports.FILES["ranking.csv"].applies_to(run.summary):
+        _show_ranking(run)
     if count := run.summary.workers.get(WorkerStatus.BANNED):
         banned = run.digest.workers(WorkerStatus.BANNED)
         terminal.out.print()
@@ -138,9 +143,18 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
     yield "Items", f"{summary.distinct_items:,}{in_views}: {tally(summary.items)}"
     if summary.rulings:
         yield "Rulings", f"{summary.rulings:,}"
+    if summary.rejections:
+        yield "Rejected", counted(summary.rejections, "label")
+    if summary.checks:
+        yield "Checks", f"{summary.checks:,} at random, which test the workers"
     if summary.gold_items:
         yield "Gold", f"{summary.gold_items:,} items, with {summary.gold_labels:,} labels"
     yield "Workers", f"{sum(summary.workers.values()):,}: {tally(summary.workers)}"
+    if summary.qualifications:
+        yield "Qualification", tally(summary.qualifications)
+    if summary.guideline is not None and not run.batch:
+        outdated = counted(len(run.project.relabel()), "answer")
+        yield "Guideline", f"{summary.guideline}, with {outdated} to do again; see relabel.csv"
     if len(summary.views) > 1:
         yield "Views", listed(summary.views)
     raised = Counter(alert.kind for alert in run.alerts if alert.state == "firing")
@@ -158,6 +172,20 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
     if scores := run.scores:
         own, majority = scores["streamer"], scores["majority"]
         yield "Accuracy", f"{own}; majority vote {majority}, on {own.items:,} items with a truth"
+
+
+def _show_ranking(run: "Replay") -> None:
+    ranks = run.project.ranking()
+    rows = [
+        (rank.view, rank.name, f"{rank.score:.2f}", f"{rank.low:.2f} to {rank.high:.2f}")
+        for _, own in groupby(ranks, lambda rank: rank.view)
+        for rank in islice(own, _RANKS_SHOWN)
+    ]
+    if rows:
+        first = int(len(run.summary.views) == 1)  # one view needs no name
+        columns = ("View", "Best first", ">Score", ">95% interval")[first:]
+        terminal.out.print()
+        print_table(columns, (row[first:] for row in rows), len(ranks), rest="see ranking.csv")
 
 
 def _audited(audit: Audit) -> str:

@@ -131,6 +131,7 @@ MODELS = _fields(
     "constant_distance:float left_lean:float both_orders:int order_consistency:float "
     "labels_saved:float"
 )
+RELABEL = _fields("item view label guideline changed_in basis")
 BLOCS = _sheet("bloc origin members labels:int alike:float differs:float finding reason", _bloc)
 
 SHEETS = {
@@ -144,6 +145,7 @@ SHEETS = {
     "soft_labels": SOFT_LABELS,
     "ranking": RANKING,
     "preferences": PREFERENCES,
+    "relabel": RELABEL,
     "blocs": BLOCS,
     "models": MODELS,
 }

@@ -41,7 +41,7 @@ def write_results(run: Replay, folder: Path) -> None:
         (folder / "overall.csv").unlink(missing_ok=True)
     if run.batch:
         (folder / "plan.csv").unlink(missing_ok=True)
-        exports.write_files(run.project, folder, only=("blocs.csv", "models.csv"))
+        exports.write_files(run.project, folder, only=("blocs.csv", "models.csv", "ranking.csv"))
     else:
         plan = ((row.item, row.view, row.labels, row.needs) for row in run.digest.open_items())
         write_text(folder / "plan.csv", csv_chunks(("item", "view", "labels", "needs"), plan))

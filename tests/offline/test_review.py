@@ -1,6 +1,7 @@
 """An expert's round trip through the files of a replay."""
 
 import csv
+import json
 from pathlib import Path
 
 import pytest
@@ -72,3 +73,35 @@ def test_a_ruling_typed_in_another_case_is_of_the_known_class(job):
     job.write("ruled.csv", "item;ruling\ni1;FOX\ni2;fox \n")
     assert "warning" not in job.run(REPLAY + " --rulings ruled.csv")
     assert [r["label"] for r in job.rows("consensus.csv") if r["ruled"] == "true"] == ["fox"] * 2
+
+
+def test_a_view_whose_sample_was_mostly_passed_over_has_a_range_and_no_estimate(job):
+    _, *lines = Path("labels.csv").read_text().splitlines()
+    job.write(
+        "labels.csv",
+        "item,worker,label,time,view\n" + "".join(f"{x},{view}\n" for x in lines for view in "ab"),
+    )
+    job.run(REPLAY)
+    first, second = ([r for r in job.rows("audit.csv") if r["view"] == view] for view in "ab")
+    ruled = (f"{r['item']},{r['view']},{r['label']},{r['reason']}\n" for r in (*first, second[30]))
+    job.write("ruled.csv", "item,view,ruling,reason\n" + "".join(ruled))
+    said = job.run(REPLAY + " --rulings ruled.csv")
+    accuracies = [audit["overall"]["accuracy"] for audit in job.json("summary.json")["audits"]]
+    assert accuracies == [1, None]
+    assert "in b right, by 1 random ruling; 30 passed over" in said
+
+
+def test_a_label_that_nobody_else_saw_is_paid_for_but_not_as_agreeing(desk):
+    desk.write("labels.csv", "item,worker,label\ni,w1,a\ni,w2,a\nalone,w1,b\n")
+    desk.run(REPLAY)
+    assert [vote["agrees"] for vote in desk.rows("votes.csv")] == ["true", "true", ""]
+    first = desk.rows("pay.csv")[0]
+    assert (first["labels"], first["counted"], first["agreeing"]) == ("2", "2", "1")
+
+
+def test_a_change_of_guidelines_lists_what_to_do_again(desk):
+    labels = [{"item": item, "worker": w, "label": item} for item in "ab" for w in ("w1", "w2")]
+    events = [*labels, {"type": "guideline", "version": "v2", "classes": ["b"]}]
+    desk.write("labels.jsonl", "\n".join(map(json.dumps, events)))
+    assert "v2, with 1 answer to do again" in desk.run("replay labels.jsonl --out out")
+    assert [(row["item"], row["changed_in"]) for row in desk.rows("relabel.csv")] == [("b", "v2")]

@@ -33,7 +33,7 @@ __all__ = [
 
 AUDIT_SIZE = 100  # items in each view
 
-_COMPARED = ("pair",)
+_COMPARED = ("pair", "ranking")
 _WITH_CHANCES = ("nominal", "ordinal", *OBJECT_SCALES, "pair")
 _IN_LABEL_STUDIO = (*OBJECT_SCALES, "pair")
 
@@ -43,10 +43,16 @@ class Export(NamedTuple):
 
     about: str
     make: Callable[..., Iterable[Any]]  # takes the project, and a Period if `by_period`
-    scales: tuple[str, ...] = ()  # it cannot be made without a view on one of these
-    applies: Callable[[Summary], object] = lambda summary: True  # or else it would be empty
+    scales: tuple[str, ...] = ()  # it is made from the views on these, and refused without one
+    count: Callable[[Summary], object] | None = None  # or from what this finds in a summary
     by_period: bool = False
     by_column: bool = False  # a long table, which `make` gives as blocks of columns
+
+    def applies_to(self, summary: Summary) -> bool:
+        """Say whether a project has what the file is made from."""
+        if not (self.scales or self.count):
+            return True
+        return bool(views_on(summary, *self.scales) or (self.count and self.count(summary)))
 
 
 def _pay(project: "Project", period: Period) -> Iterable[Any]:
@@ -83,15 +89,20 @@ FILES = {
             (row, project.about(row.item)) for row in project.audit_sample(AUDIT_SIZE)
         ),
     ),
+    "relabel.csv": Export(
+        "The items whose answer dates from before a change of guidelines that concerns them.",
+        lambda project: project.relabel(),
+        count=lambda summary: summary.guideline is not None,
+    ),
     "blocs.csv": Export(
         "The groups of workers who count as one source.",
         lambda project: project.blocs(),
-        applies=lambda summary: summary.blocs,
+        count=lambda summary: summary.blocs,
     ),
     "models.csv": Export(
         "Each model's accuracy, and how it compares with people.",
         lambda project: project.models(),
-        applies=lambda summary: summary.models,
+        count=lambda summary: summary.models,
     ),
     "soft_labels.csv": Export(
         "The chance that each class, tag or object is true, and that one more person gives it.",
@@ -103,6 +114,7 @@ FILES = {
         "The systems, or the members of pairs and rankings, best first.",
         lambda project: project.ranking(),
         _COMPARED,
+        count=lambda summary: summary.systems,
     ),
     "preferences.jsonl": Export(
         "Chosen and rejected answers, for training.", _preferences, _COMPARED
@@ -123,11 +135,7 @@ FILES = {
 
 def files_for(summary: Summary) -> list[str]:
     """Return those of FILES that a project with these views and workers has."""
-    return [
-        name
-        for name, file in FILES.items()
-        if file.applies(summary) and (not file.scales or views_on(summary, *file.scales))
-    ]
+    return [name for name, file in FILES.items() if file.applies_to(summary)]
 
 
 def export(project: "Project", name: str, period: Period = ALWAYS) -> Iterator[str]:
@@ -182,7 +190,7 @@ def write_text(path: Path, chunks: Iterable[str]) -> None:
 
 def _made(project: "Project", name: str, period: Period) -> Iterable[Any]:
     file = FILES[name]
-    if file.scales and not views_on(project.summary(), *file.scales):
+    if file.scales and not file.applies_to(project.summary()):
         raise CannotExport(f"{name} needs a view on the scale {' or '.join(file.scales)}")
     return file.make(project, period) if file.by_period else file.make(project)
 
