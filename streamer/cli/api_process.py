@@ -12,15 +12,15 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from streamer.log.base import LogError
 from streamer.runtime.settings import Settings
 from streamer.runtime.wiring import open_log, open_store
-from streamer.store.base import StoreError
+from streamer.store.base import Store
 from streamer.web.settings import WebSettings
 
 if TYPE_CHECKING:
@@ -85,6 +85,7 @@ def _run_child(
     with their_pulses, their_scrapes:
         child.start()
     logger.info("the API is process %s", child.pid)
+    pipeline.metrics.api_pid = child.pid
     with pulses, scrapes:
         with suppress(OSError, EOFError):
             while not stop.is_set():
@@ -139,6 +140,25 @@ class _Consumer:
         os._exit(1)  # at once, so that a successor finds the port free
 
 
+class _LazyStore:
+    """Connects at the first call that can, so that a child which starts in an outage serves."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._store: Store | None = None
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        def call(*arguments: Any, **named: Any) -> Any:
+            self._store = self._store or open_store(self._settings)
+            return getattr(self._store, method)(*arguments, **named)
+
+        return call
+
+    def close(self) -> None:
+        if self._store:
+            self._store.close()
+
+
 def _serve(
     settings: Settings,
     web: WebSettings,
@@ -155,10 +175,11 @@ def _serve(
     from streamer.web.backend import Backend
 
     try:
-        with closing(open_store(settings)) as store, closing(open_log(settings)) as log:
+        store = cast(Store, _LazyStore(settings))
+        with closing(store), closing(open_log(settings, create=False)) as log:
             backend = Backend(log, store, consumer.metrics, consumer.live, consumer.has_joined)
             with server.answering(backend, web, listener):
                 gc.freeze()  # no request is served during a collection
                 consumer.stopping.wait()
-    except (LogError, StoreError) as error:
+    except LogError as error:
         logger.warning("the API cannot start: %s", error)

@@ -9,6 +9,8 @@ from streamer.core.api.events import Event
 
 Positions = dict[int, int]  # the next offset, by partition
 
+REDACTED = b'{"type":"redacted"}'  # keeps the offset of an event that was removed from the log
+
 
 class LogError(Exception):
     """The log cannot be reached, or refused. A write that raised this may still have landed."""
@@ -100,8 +102,19 @@ class Reader(Protocol):
 class Log(Protocol):
     """The events, in order within each project. Any thread may use it."""
 
+    remains: str  # tells a user what outlives an erasure or a deletion; empty if nothing does
+
     def append(self, events: Iterable[Event]) -> Positions:
         """Return once every event is durable, with the positions just past them."""
+
+    def redact(self, project: str, workers: Collection[str] | None, end: int) -> None:
+        """Remove some workers, or with None a whole project, from the events before an offset.
+
+        This and `purge` do nothing in a log where something `remains`.
+        """
+
+    def purge(self, offsets: Collection[int]) -> None:
+        """Remove these events, and every leftover copy of what has been removed so far."""
 
     def reader(self) -> Reader:
         """Join the group that consumes the log."""

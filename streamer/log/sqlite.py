@@ -4,11 +4,15 @@ import sqlite3
 import threading
 import time
 from collections.abc import Collection, Generator, Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
 
-from streamer.core.api.events import Event
+import msgspec
+
+from streamer.core.api.events import DEFAULT_PROJECT, Event
 from streamer.formats.wire import encode_event
-from streamer.log.base import Forward, LogError, Positions, Reader, Record
+from streamer.log.base import REDACTED, Forward, LogError, Positions, Reader, Record
+from streamer.log.redaction import without_workers
 from streamer.store.database import Database
 
 _SCHEMA = """
@@ -20,14 +24,25 @@ INSERT INTO log SELECT lower(hex(randomblob(16))) WHERE NOT EXISTS (SELECT * FRO
 _END = "SELECT coalesce(max(position) + 1, 0) FROM events"
 _FROM = """SELECT position, CAST(value AS BLOB), appended_at FROM events
     WHERE position >= ? ORDER BY position LIMIT ?"""
+_REWRITE = "UPDATE events SET value = ? WHERE position = ?"
 _LOOK_S = 0.02  # how often to look for what other processes have appended
 _SCAN_RECORDS = 2_000
+_REMAINS = (
+    "The original events remain in the SQLite log until you replace it, and earlier results in "
+    "Redis's append-only file until it is rewritten."
+)
+
+
+class _InProject(msgspec.Struct):
+    project: str = DEFAULT_PROJECT
 
 
 class SqliteLog:
     """A Log that any number of processes may append to."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, holds_store: bool = True) -> None:
+        """A store that is elsewhere may lose its last commits, and then needs the events again."""
+        self.remains = "" if holds_store else _REMAINS
         self._db = Database(path, _SCHEMA, LogError, sync=True)
         self._appended = threading.Event()
 
@@ -41,11 +56,57 @@ class SqliteLog:
         self._appended.set()
         return {0: start + len(values)} if values else {}
 
+    def redact(self, project: str, workers: Collection[str] | None, end: int) -> None:
+        if self.remains:
+            return
+        # The text of the name narrows the search. The default project's is never written.
+        names = workers or ["" if project == DEFAULT_PROJECT else project]
+        decode = msgspec.json.Decoder(_InProject).decode
+        holding = """SELECT position, CAST(value AS BLOB) AS json FROM events
+            WHERE position < ? AND instr(json, ?) AND json != ?"""
+        for name in names:
+            search = end, msgspec.json.encode(name)[1:-1] or b"{", REDACTED
+            with self._db.reading() as db:
+                changes = [
+                    (new, position)
+                    for position, value in db.execute(holding, search)
+                    if decode(value).project == project
+                    and (new := without_workers(value, workers) if workers else REDACTED) != value
+                ]
+            with self._db.writing() as db:
+                db.executemany(_REWRITE, changes)
+
+    def purge(self, offsets: Collection[int]) -> None:
+        if not self.remains:
+            with self._db.writing() as db:
+                db.executemany(_REWRITE, [(REDACTED, offset) for offset in offsets])
+            self._db.vacuum()
+
     def reader(self) -> Reader:
         return SqliteReader(self._db, self._appended)
 
     def close(self) -> None:
         self._db.close()
+
+
+def has_reader(path: Path) -> bool:
+    """Say whether a service is reading this file now."""
+    if not _lock_of(path).exists():
+        return False
+    with closing(sqlite3.connect(_lock_of(path), 0, isolation_level=None)) as lock:
+        return not _try_lock(lock)
+
+
+def _lock_of(path: Path) -> Path:
+    return Path(f"{path.resolve()}-lock")
+
+
+def _try_lock(lock: sqlite3.Connection) -> bool:
+    try:
+        lock.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError:
+        return False
+    return True
 
 
 class SqliteReader:
@@ -59,7 +120,7 @@ class SqliteReader:
         self._started = False
         self._owner = False
         # SQLite's own lock is portable, and the system frees it when its process dies.
-        lock = f"{database.path.resolve()}-lock"
+        lock = _lock_of(database.path)
         self._lock = sqlite3.connect(lock, 0, isolation_level=None, check_same_thread=False)
         self._acquire()
 
@@ -122,9 +183,5 @@ class SqliteReader:
         self._lock.close()
 
     def _acquire(self) -> bool:
-        try:
-            self._lock.execute("BEGIN IMMEDIATE")
-        except sqlite3.OperationalError:
-            return False
-        self._owner = True
-        return True
+        self._owner = _try_lock(self._lock)
+        return self._owner

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from streamer.core.api.events import Event
 from streamer.core.api.fields import BadEvent
 from streamer.formats.wire import decode_event
-from streamer.log.base import Place, Record
+from streamer.log.base import REDACTED, Place, Record
 from streamer.store.base import Progress
 
 Entry = tuple[Event, Record]
@@ -41,7 +41,7 @@ class Arrivals:
         self._since: deque[tuple[int, Place]] = deque()
 
     def read(self, records: Iterable[Record]) -> Iterator[tuple[Event | BadEvent, Record]]:
-        """Decode the records, and leave out the repeats."""
+        """Decode the records, and leave out the repeats and those that were redacted."""
         for record in records:
             if origin := record.origin:
                 if origin.offset <= self._last.get(origin.partition, -1):
@@ -51,7 +51,8 @@ class Arrivals:
             try:
                 yield decode_event(record.value), record
             except BadEvent as error:
-                yield error.with_traceback(None), record
+                if record.value != REDACTED:
+                    yield error.with_traceback(None), record
 
     def before(self, offset: int) -> dict[int, int]:
         """Return what an owner who starts at this offset must know. Offsets may only rise."""

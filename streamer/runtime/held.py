@@ -64,6 +64,7 @@ class Holding:
         events = (summary.events if summary else 0) + held.events + len(outcome.taken)
         outcome.marks = marks.new | {count_key(name): b"%d" % events}
         outcome.write = ProjectWrite(project=name, head=b"", deleted=True)
+        outcome.removals.append((outcome.taken[-1][1].offset, None))
         outcome.outputs += (ItemRemoved(name, r.item, r.view) for r in all_consensus(store, name))
         workers = store.workers_by_name(name, limit=2**31 - 1)
         outcome.outputs += (WorkerErased(name, worker.worker) for worker in workers)

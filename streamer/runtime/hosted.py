@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Self
 
@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from streamer.core.api.events import DeleteProject, Erase, Event, Label, Refresh, Retract
 from streamer.core.api.fields import BadEvent
-from streamer.core.api.outputs import Alert, Consensus, ItemRemoved, Output, WorkerErased
+from streamer.core.api.outputs import Alert, Consensus, ItemRemoved, Output
 from streamer.core.project import Project
 from streamer.core.snapshot import MODEL, NewerFormat
 from streamer.formats.wire import decode_event
@@ -21,7 +21,7 @@ from streamer.routing.feed import Feed
 from streamer.runtime.backlog import Entry
 from streamer.runtime.worker_rows import WorkerRows
 from streamer.store.base import ProjectWrite, Saved, Store, UnusableStore
-from streamer.store.forgetting import is_about
+from streamer.store.erasure import alert_without
 
 # A tail is bounded by what it costs to replay, since one refresh may cost more than 10,000 labels.
 # A project whose snapshots are slow keeps a longer one, up to the maximum.
@@ -56,6 +56,7 @@ class Hosted:
         self.is_blank = head is None  # it has had nothing but refreshes
         self.used_at = time.monotonic()
         self.size = engine.nbytes  # as of the last write
+        self.last_erased: list[str] = []  # every spelling that the latest erasure covered
         self._is_whole = False  # the next write replaces the snapshot and every row
         self._counts_on = head is None and engine.events > 0
         self._feed = Feed(engine, written=head is not None and not engine.rebuilt)
@@ -99,6 +100,7 @@ class Hosted:
         """
         started = time.perf_counter()
         events = [event for event, _ in entries]
+        merged = self.engine.policy.merge.workers
         applied = self.engine.apply_many(events)
         refused = [(entries[place][1], str(error)) for place, error in applied.refused]
         if refused:
@@ -117,9 +119,8 @@ class Hosted:
             self.is_blank = False
             # A retraction can arrive after a project was deleted, and must not bring it back.
             self.head.listed |= bool(kinds - {Refresh, Retract})
-        if events and type(events[0]) is Erase:  # a merged spelling also takes the final name
-            gone = [output.worker for output in applied.outputs if type(output) is WorkerErased]
-            self._erase({events[0].worker, *gone})
+        if events and type(events[0]) is Erase:
+            self._erase(events[0].worker, merged)
         self.head.tail_s += time.perf_counter() - started + _DECODE_S * len(events)
         return applied.changed, refused
 
@@ -165,12 +166,15 @@ class Hosted:
             elif type(output) is ItemRemoved:
                 self._write.removed.append((output.item, output.view))
 
-    def _erase(self, workers: set[str]) -> None:
-        write = self._write
-        write.erased += sorted(workers)
-        for name in workers:
+    def _erase(self, worker: str, merged: Mapping[str, str]) -> None:
+        write, final = self._write, merged.get(worker, worker)
+        spellings = {worker, final, *(other for other, name in merged.items() if name == final)}
+        # A spelling that had labels before it was merged may be a worker of its own.
+        self.last_erased = names = sorted(spellings.difference(self.engine.worker_names()))
+        write.erased += names
+        for name in names:
             self._rows.behind.pop(name, None)
-        write.alerts = [(n, alert) for n, alert in write.alerts if not is_about(alert, workers)]
+        write.alerts = [(n, kept) for n, a in write.alerts if (kept := alert_without(a, names))]
 
     def _delete(self) -> None:
         self._write = ProjectWrite(project=self.engine.name, head=b"", deleted=True)

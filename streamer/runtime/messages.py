@@ -1,6 +1,6 @@
 """Outputs as the keys and values that leave the service."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 
 from msgspec.json import Encoder
 
@@ -12,32 +12,31 @@ from streamer.core.api.outputs import (
     WorkerErased,
     WorkerRecord,
 )
-from streamer.store.base import Message, Rejected, Topic
+from streamer.store.base import OUTPUT_TOPICS, Message, Rejected, Topic
 
-Destinations = Mapping[str, Collection[Topic]]
+Destinations = Collection[str]  # the sinks' names
 
 _PARCEL_MESSAGES = 2_000
 _json = Encoder().encode
 
 
 def parcels_of(
-    outputs: Iterable[Output | Rejected], destinations: Destinations
+    outputs: Iterable[Output | Rejected], alerts: Iterable[Alert], destinations: Destinations
 ) -> dict[str, list[list[Message]]]:
     """Return each destination's share of the outputs, cut into parcels.
 
-    Of an item's or a worker's outputs only the last is kept, as compaction would do later.
+    Of an item's or a worker's outputs only the last is kept, as compaction would do later. Feeds
+    get `alerts`, which are those among the outputs that no removal has covered since.
     """
-    if all(set(topics) <= {Topic.ALERTS} for topics in destinations.values()):
-        outputs = [output for output in outputs if type(output) is Alert]
-    latest = {_subject(output) or number: output for number, output in enumerate(outputs)}
-    messages = [message for message in map(_message_of, latest.values()) if message]
-    parcels = {}
-    for name, topics in destinations.items():
-        # A feed delivers, and may be refused, one alert at a time.
-        size = 1 if set(topics) == {Topic.ALERTS} else _PARCEL_MESSAGES
-        if own := [message for message in messages if message.topic in topics]:
-            parcels[name] = [own[start : start + size] for start in range(0, len(own), size)]
-    return parcels
+    # A feed delivers, and may be refused, one alert at a time.
+    singly = [[message] for message in map(_message_of, alerts) if message]
+    parcels = dict.fromkeys(destinations, singly)
+    if OUTPUT_TOPICS in destinations:
+        latest = {_subject(output) or number: output for number, output in enumerate(outputs)}
+        messages = [message for message in map(_message_of, latest.values()) if message]
+        starts = range(0, len(messages), _PARCEL_MESSAGES)
+        parcels[OUTPUT_TOPICS] = [messages[start : start + _PARCEL_MESSAGES] for start in starts]
+    return {name: own for name, own in parcels.items() if own}
 
 
 def _subject(output: Output | Rejected) -> tuple[str, ...] | None:

@@ -161,7 +161,9 @@ class Metrics:
         def timer(name: str, meaning: str) -> Histogram:
             return Histogram(name, meaning, buckets=_SECONDS, registry=registry)
 
+        self.api_pid: int | None = None  # if HTTP is served by a process of its own
         ProcessCollector(registry=registry)
+        ProcessCollector("streamer_api", lambda: self.api_pid or "none", registry=registry)
         build = gauge("streamer_build_info", "The running version.", "version")
         build.labels(version("streamer")).set(1)
         self._ready = gauge("streamer_ready", "1 while the consumer can use the log and the store.")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from streamer.log.base import LogError, Reader
+from streamer.log.base import Log, LogError, Reader
 from streamer.runtime.messages import Destinations
 from streamer.runtime.metrics import Metrics
 from streamer.runtime.shard import Shard
@@ -22,6 +22,7 @@ class Ownership:
 
     def __init__(
         self,
+        log: Log,
         reader: Reader,
         store: Store,
         destinations: Destinations,
@@ -33,6 +34,7 @@ class Ownership:
         self.leases: dict[int, Lease] = {}
         self.projects: dict[int, set[str]] = {}
         self.troubles: dict[int, str] = {}
+        self._log = log
         self._reader = reader
         self._store = store
         self._destinations = destinations
@@ -86,7 +88,7 @@ class Ownership:
                 shard = None
         if shard is None:
             lease = self._store.take(partition)
-            shard = Shard(lease, self._store, self._reader, self._destinations, self._metrics)
+            shard = Shard(lease, self._store, self._log, self._reader, self._destinations, self._metrics)
             for name in self.projects.get(partition, set()) - shard.projects:
                 self._metrics.drop_project(name)
             self.shards[partition], self.leases[partition] = shard, lease

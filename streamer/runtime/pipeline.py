@@ -47,7 +47,7 @@ class Pipeline:
         log: Log,
         store: Store,
         *,
-        destinations: Destinations | None = None,
+        destinations: Destinations = (),
         metrics: Metrics | None = None,
         refresh_after_s: float = REFRESH_AFTER_S,
         unload_after_s: float = UNLOAD_AFTER_S,
@@ -61,7 +61,7 @@ class Pipeline:
         self._log = log
         self._store = store
         self._reader = log.reader()
-        self._owned = Ownership(self._reader, store, destinations or {}, self.metrics, accept_gap)
+        self._owned = Ownership(log, self._reader, store, destinations, self.metrics, accept_gap)
         self._refresh_after_s = refresh_after_s
         self._unload_after_s = unload_after_s
         self._max_batch = max_batch
@@ -82,7 +82,7 @@ class Pipeline:
                 self._check()
             if (assigned := self._reader.assigned()) is not None:
                 self._owned.follow(assigned)
-                self._joined = True
+                self._joined |= bool(self._owned.shards) or not assigned
             self._read(_JOIN_WAIT_S if assigned is None else 0 if self._is_busy() else wait_s)
             if time.monotonic() - self._checked_at >= _CHECK_S:
                 self._check()
@@ -146,7 +146,7 @@ class Pipeline:
         return self._joined and not self._trouble and not self._owned.troubles
 
     def has_joined(self) -> bool:
-        """Say whether this member has ever joined the group."""
+        """Say whether this member has ever joined the group, and could take a partition if given."""
         return self._joined
 
     def _is_busy(self) -> bool:
@@ -182,6 +182,9 @@ class Pipeline:
                         self._owned.troubles.pop(partition, None)
                         self._on_queued()
                     count += served
+        for partition, shard in list(shards.items()):
+            with self._owned.guarding(partition):
+                shard.purge()
         if self._refresh_after_s:
             self._refresh_quiet()
         return count
@@ -256,6 +259,8 @@ class Pipeline:
         for shard in self._owned.shards.values():
             shard.catch_up_rows(0)
         if assigned is None or assigned != self._reader.started() or self._is_busy():
+            return False
+        if not all(shard.is_purged() for shard in self._owned.shards.values()):
             return False
         self._reader.bounds(assigned)
         return not any(map(self._reader.lag, assigned))

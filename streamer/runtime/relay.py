@@ -16,7 +16,7 @@ class Relay:
     """Delivers what the owned partitions have queued, at least once and in order."""
 
     def __init__(self, sinks: Sequence[Sink], store: Store, metrics: Metrics) -> None:
-        self.destinations = {sink.name: sink.topics for sink in sinks}
+        self.destinations = [sink.name for sink in sinks]
         self._couriers = [Courier(sink, store, metrics) for sink in sinks]
         self._store = store
         self._metrics = metrics

@@ -104,7 +104,8 @@ class Courier:
         except Misdirected as error:
             if not self._misdirected:
                 reason = f"{error}; held, and retried until the feed's URL and secret are right"
-                outbox.refuse(cursor - len(messages), self._refusal(messages[0], reason))
+                first = next(message for message in messages if message.value)  # or it was erased
+                outbox.refuse(cursor - len(messages), self._refusal(first, reason))
                 self._misdirected = True
             raise
         except Refused as error:

@@ -5,9 +5,9 @@ import time
 
 import msgspec
 
-from streamer.core.api.outputs import Output
+from streamer.core.api.outputs import Alert, Output
 from streamer.core.snapshot import MODEL
-from streamer.log.base import Forward, LogError, LogMismatch, Place, Reader, Record
+from streamer.log.base import Forward, Log, LogError, LogMismatch, Place, Reader, Record
 from streamer.runtime.backlog import Backlog, Notes
 from streamer.runtime.messages import Destinations, parcels_of
 from streamer.runtime.metrics import Metrics
@@ -15,13 +15,14 @@ from streamer.runtime.rebuild import Rebuild
 from streamer.runtime.rebuild_request import answer, report_progress
 from streamer.runtime.tenants import Tenants
 from streamer.runtime.turn import OVERTAKEN, Outcome
-from streamer.store.base import Commit, Lease, Rejected, Store, StoreError
-from streamer.store.forgetting import is_forgotten, removals
+from streamer.store.base import Commit, Lease, Rejected, Store, StoreError, project_digest
+from streamer.store.erasure import is_forgotten, removals
 
 _SHOWN_BYTES = 2_000  # of a rejected record
 _LATENCY_SAMPLES = 1_000  # per turn
 _QUIET_PER_REFIT = 20  # idle refreshes take at most a twentieth of the time
 _PROJECTS_PER_COMMIT = 200  # a commit blocks Redis while it runs
+_PURGE_RETRY_S = 10.0
 _FEW_EVENTS = 2_000  # a project that gets more at once is served with those that are behind
 
 logger = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ class Shard:
         self,
         lease: Lease,
         store: Store,
+        log: Log,
         reader: Reader,
         destinations: Destinations,
         metrics: Metrics,
@@ -44,6 +46,7 @@ class Shard:
         self.backlog = Backlog(lease.next_offset, notes)
         self.tenants = Tenants(lease, store, notes.failures, metrics)
         self._store = store
+        self._log = log
         self._reader = reader
         self._destinations = destinations
         self._metrics = metrics
@@ -56,6 +59,7 @@ class Shard:
         self._unreadable: list[Rejected] = []
         self._forwarded = self._passed = 0  # records since the last commit that are in no queue
         self._rebuild: Rebuild | None = None
+        self._purge_at = 0.0
 
     def check_log(self, identity: str) -> None:
         """Raise LogMismatch unless this is the log that the partition was read from."""
@@ -136,6 +140,28 @@ class Shard:
         if behind and self._rebuild:
             self._go_on(self._rebuild, turn_s)
         return count
+
+    def purge(self) -> None:
+        """Clear the last traces of committed removals, in at most half of the time.
+
+        Until then the project's position stays before them, so whoever waits for one waits for this.
+        """
+        started, unpurged = time.monotonic(), self._notes.unpurged
+        if not unpurged or started < self._purge_at:
+            return
+        try:
+            self._log.purge([offset for offsets in unpurged.values() for offset in offsets])
+        except LogError as error:
+            logger.warning("what was erased is not yet cleared from the file: %s", error)
+            self._purge_at = time.monotonic() + _PURGE_RETRY_S
+            return
+        self._purge_at = 2 * time.monotonic() - started
+        unpurged.clear()
+        self._commit({})
+
+    def is_purged(self) -> bool:
+        """Say whether `purge` has nothing to do."""
+        return not self._notes.unpurged
 
     def catch_up_rows(self, quiet_s: float) -> None:
         """Give a turn to each project that has rows to write, and no events for so long."""
@@ -220,6 +246,11 @@ class Shard:
 
     def _commit(self, outcomes: dict[str, Outcome]) -> int:
         """Store state, position and outbox together, and then count what has landed."""
+        for name, outcome in outcomes.items():
+            # The removal itself stays in the log until it is committed, so a crash repeats this.
+            for offset, workers in () if self._log.remains else outcome.removals:
+                self._log.redact(name, workers, offset)
+                self._notes.unpurged.setdefault(project_digest(name), []).append(offset)
         commit, rejected = self._commit_of(outcomes)
         started = time.perf_counter()
         self.lease.commit(commit)
@@ -239,11 +270,14 @@ class Shard:
         notes, commit = self._notes, Commit(next_offset=0, state=b"")
         rejected, self._unreadable = self._unreadable, []
         outputs: list[Output | Rejected] = []
+        alerts: list[Alert] = []
         for name, outcome in outcomes.items():
             outputs += outcome.outputs
             commit.marks |= outcome.marks
             if outcome.write:
                 commit.projects.append(outcome.write)
+                new = {output.id for output in outcome.outputs if type(output) is Alert}
+                alerts += (alert for _, alert in outcome.write.alerts if alert.id in new)
             runner = self.tenants.running.get(name)
             for record, why in outcome.rejected:
                 is_gone = why == OVERTAKEN and not runner
@@ -259,7 +293,7 @@ class Shard:
         rejected.sort(key=lambda record: (record.partition, record.offset))
         removing = removals(commit.projects)
         commit.rejected = [r for r in rejected if not (removing and is_forgotten(r, removing))]
-        commit.outbox = parcels_of(outputs + rejected, self._destinations)
+        commit.outbox = parcels_of(outputs + rejected, alerts, self._destinations)
         notes.held = {n: held.first_offset for n, held in self.tenants.holding.projects.items()}
         if not self._outdated:
             notes.model = MODEL

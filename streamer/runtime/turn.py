@@ -6,15 +6,7 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from itertools import islice
 
-from streamer.core.api.events import (
-    DeclareView,
-    DeleteProject,
-    Erase,
-    Label,
-    Override,
-    Refresh,
-    SetPolicy,
-)
+from streamer.core.api.events import DeleteProject, Dropped, Erase, Gold, Item, Label, Prior, Refresh, Retract, Ruling
 from streamer.core.api.outputs import Output
 from streamer.log.base import Record
 from streamer.runtime.backlog import Entry
@@ -24,9 +16,12 @@ from streamer.store.base import ProjectWrite
 
 OVERTAKEN = "it was forwarded from another partition, and a later removal covers it"
 
-_ALONE = frozenset({SetPolicy, DeclareView, Override, Refresh, Erase, DeleteProject})  # may refit
-_SLICE_S = 0.04
-_FIRST_SLICE, _LARGEST_SLICE = 128, 4_096  # events
+# Any other event may refit, so it is a slice of its own.
+_BATCHED = frozenset({Label, Gold, Item, Ruling, Prior, Retract, Dropped})
+_REMOVALS = (Erase, DeleteProject)
+_SLICE_S = 0.02
+_LARGEST_SLICE = 4_096  # events
+_MOST_GROWTH = 4  # from one slice to the next
 _NEW_WORKERS = 500  # in one turn; the cost of a worker's first record comes after the turn
 
 
@@ -39,18 +34,52 @@ class Outcome:
     marks: dict[bytes, bytes] = field(default_factory=dict)
     taken: list[Entry] = field(default_factory=list)  # from the queue
     rejected: list[tuple[Record, str]] = field(default_factory=list)
+    removals: list[tuple[int, list[str] | None]] = field(default_factory=list)  # see `Log.redact`
     labels: int = 0
     refits_s: list[float] = field(default_factory=list)
     unrefreshed: bool | None = None  # None if nothing changed
 
 
+class Slicer:
+    """Cuts a queue into slices that each take about _SLICE_S.
+
+    The engine cannot be interrupted, and one event may cost a million times what another does. So
+    the number that fit is learned apart for each type, view and order of size, starting from one.
+    """
+
+    def __init__(self) -> None:
+        self._fit: dict[object, int] = {}
+        self._taken: dict[object, int] = {}
+
+    def take(self, queue: deque[Entry], most: int) -> list[Entry]:
+        """Remove the next slice from the queue, and return it."""
+        fit = self._fit
+        taken: dict[object, int] = {}
+        for event, record in islice(queue, min(most, _LARGEST_SLICE)):
+            size = len(record.value or b"").bit_length()
+            sort = event.view if type(event) is Label else type(event), size
+            count = taken.get(sort, 0)
+            if count >= fit.get(sort, 1) or type(event) not in _BATCHED:
+                break
+            taken[sort] = count + 1
+        self._taken = taken
+        return [queue.popleft() for _ in range(sum(taken.values()) or 1)]
+
+    def learn(self, elapsed_s: float) -> None:
+        """Note how long the last slice took."""
+        growth = min(_SLICE_S / max(elapsed_s, 1e-9), _MOST_GROWTH)
+        for sort, count in self._taken.items():
+            least = self._fit.get(sort, 1) if growth >= 1 else 1
+            self._fit[sort] = max(least, int(count * growth))
+
+
 class Runner:
-    """Drives a hosted project, and learns how many of its events fit in a slice."""
+    """Drives a hosted project through its events."""
 
     def __init__(self, hosted: Hosted) -> None:
         self.hosted = hosted
         self.refit_s = 0.0  # how long the last one took
-        self._slice = _FIRST_SLICE
+        self._slicer = Slicer()
         self._workers: set[int] = set()  # hashes, since a name may be erased
 
     def run(
@@ -68,11 +97,13 @@ class Runner:
         """
         known = len(self._workers)
         while queue and queue[0][1].offset not in stops:
-            entries = _take_slice(queue, 1 if stops else min(self._slice, limit))
+            entries = self._slicer.take(queue, 1 if stops else limit)
             outcome.taken += entries
             self._apply(entries, marks, outcome)
             crowded = len(self._workers) - known >= _NEW_WORKERS
-            if is_over and (crowded or is_over(len(outcome.taken))):
+            # The events that a removal takes out of the log must be in the store by then.
+            before_removal = queue and type(queue[0][0]) in _REMOVALS and not outcome.removals
+            if is_over and (crowded or before_removal or is_over(len(outcome.taken))):
                 return
 
     def finish(self, marks: Marks, outcome: Outcome) -> Outcome:
@@ -87,7 +118,7 @@ class Runner:
         return outcome
 
     def _apply(self, entries: list[Entry], marks: Marks, outcome: Outcome) -> None:
-        is_full, engine = len(entries) == self._slice, self.hosted.engine
+        engine, policy = self.hosted.engine, self.hosted.engine.policy
         entries, late = marks.screen(entries)
         # Without the value, which holds what was to be removed.
         outcome.rejected += [
@@ -108,19 +139,14 @@ class Runner:
         if engine.refits > refits:
             self.refit_s = elapsed_s
             outcome.refits_s.append(elapsed_s)
-        if elapsed_s > 2 * _SLICE_S and len(entries) > 1:
-            self._slice = max(1, self._slice // 2)
-        elif elapsed_s < _SLICE_S / 2 and is_full:
-            self._slice = min(2 * self._slice, _LARGEST_SLICE)
+        if entries and (kind := type(entries[0][0])) in _REMOVALS:
+            names = self.hosted.last_erased if kind is Erase else None
+            outcome.removals.append((entries[0][1].offset, names))
+        self._slicer.learn(elapsed_s)
+        if engine.policy is not policy:  # a view may be on another scale
+            self._slicer = Slicer()
 
 
 def count_key(project: str) -> bytes:
     """Return the mark that carries a deleted project's count of events, so no id is used twice."""
     return digest(None, project)
-
-
-def _take_slice(queue: deque[Entry], most: int) -> list[Entry]:
-    if type(queue[0][0]) in _ALONE:
-        return [queue.popleft()]
-    ends = (n for n, entry in enumerate(islice(queue, most)) if type(entry[0]) in _ALONE)
-    return [queue.popleft() for _ in range(next(ends, min(most, len(queue))))]

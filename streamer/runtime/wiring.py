@@ -6,21 +6,24 @@ from streamer.sinks.base import Sink
 from streamer.store.base import Store
 
 
-def open_log(settings: Settings) -> Log:
-    """Connect to the log, creating its topic or file if that is missing."""
+def open_log(settings: Settings, *, create: bool = True) -> Log:
+    """Return the log. Without `create`, Kafka is not reached before the first append."""
     if settings.kafka:
         from streamer.log.kafka.log import KafkaLog
 
-        return KafkaLog(
+        log = KafkaLog(
             settings.kafka_client(),
             prefix=settings.prefix,
             group=settings.group or settings.prefix,
             partitions=settings.partitions,
             session_s=settings.kafka_session,
         )
+        if create:
+            log.create()
+        return log
     from streamer.log.sqlite import SqliteLog
 
-    return SqliteLog(settings.db)
+    return SqliteLog(settings.db, holds_store=not settings.redis)
 
 
 def open_store(settings: Settings, *, create: bool = False) -> Store:

@@ -6,7 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from streamer.core.api.outputs import Alert
-from streamer.store.base import Message, Topic
+from streamer.store.base import Message
 
 OpenAlerts = Callable[[], Iterable[Alert]]
 
@@ -38,7 +38,6 @@ class Sink(Protocol):
     """A destination. One thread uses it, so any call may block."""
 
     name: str  # names its queue in the store, and is shown in logs and metrics
-    topics: frozenset[Topic]
     max_parcels: int  # in one delivery
 
     def tend(self, open_alerts: OpenAlerts) -> None:

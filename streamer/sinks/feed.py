@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from streamer.core.api.outputs import Alert, AlertKind
 from streamer.sinks.base import OpenAlerts, Receipt
 from streamer.sinks.post import Endpoint
-from streamer.store.base import Message, Topic
+from streamer.store.base import Message
 
 FeedType = Literal["webhook", "slack", "alertmanager"]
 
@@ -34,7 +34,6 @@ class FeedSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 class Feed(ABC):
     """A sink that posts the alerts of some projects and kinds."""
 
-    topics = frozenset({Topic.ALERTS})
     max_parcels = 1
 
     def __init__(self, name: str, settings: FeedSettings) -> None:

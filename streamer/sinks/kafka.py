@@ -17,7 +17,7 @@ from kafka.errors import (
 )
 
 from streamer.sinks.base import OpenAlerts, Receipt, Unavailable
-from streamer.store.base import Message, Topic
+from streamer.store.base import OUTPUT_TOPICS, Message, Topic
 
 MAX_RECORD_BYTES = 16 * 2**20  # a worker's record grows with classes and views
 BATCH_BYTES = 256 * 1024
@@ -35,8 +35,7 @@ logger = logging.getLogger(__name__)
 class KafkaSink:
     """Produces every output at least once, and in order for each key."""
 
-    name = "kafka"
-    topics = frozenset(Topic)
+    name = OUTPUT_TOPICS
     max_parcels = 8
 
     def __init__(self, client: Mapping[str, Any], prefix: str, partitions: int) -> None:

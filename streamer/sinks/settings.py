@@ -16,6 +16,7 @@ from streamer.sinks.base import Sink
 from streamer.sinks.feed import FeedSettings, FeedType
 from streamer.sinks.slack import SlackFeed
 from streamer.sinks.webhook import WebhookFeed
+from streamer.store.base import OUTPUT_TOPICS
 
 MAX_FEEDS = 100  # each has a thread and a queue
 
@@ -64,7 +65,7 @@ def _read(file: Path) -> dict[str, Any]:
 
 
 def _feed(name: str, table: object) -> Sink:
-    if name == "kafka" or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+    if name == OUTPUT_TOPICS or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         raise ValueError("a feed's name is up to 64 letters, digits, - and _, and is not kafka")
     if not isinstance(table, dict):
         raise ValueError(f"feed {name}: put each feed's settings under a [name] line")

@@ -1,5 +1,6 @@
 """What the service needs from a store: the read side, the outbox, and the owner's commit."""
 
+import hashlib
 from collections.abc import Collection, Iterator
 from enum import StrEnum
 from typing import Protocol
@@ -18,6 +19,7 @@ from streamer.routing.desk import Desk, TaskWrite
 
 FORMAT = 2
 POSTS = -1  # the partition of a rejected event that never reached the log
+OUTPUT_TOPICS = "kafka"  # the destination that is no alert feed
 KEPT_REJECTED = 1_000  # the latest, per partition
 KEPT_REFUSED = 10_000
 
@@ -106,6 +108,7 @@ class Progress(Struct):
     read_offset: int = 0  # every project has come this far, except those that are behind
     behind: dict[str, int] = {}  # each one's next offset
     held: dict[str, int] = {}  # the same for held projects, whose events wait in the store
+    unpurged: dict[str, list[int]] = {}  # by `project_digest`, removals that the log still shows
 
 
 class Saved(Struct, frozen=True):
@@ -301,6 +304,11 @@ def all_consensus(
     while page := store.consensus(project, status, after, 2_000):
         yield from page
         after = page[-1].item, page[-1].view
+
+
+def project_digest(project: str) -> str:
+    """Return a key that stands for a project, and may outlive it."""
+    return hashlib.sha256(project.encode()).hexdigest()[:32]
 
 
 def check_format(found: int, where: str) -> None:

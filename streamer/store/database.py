@@ -9,6 +9,7 @@ from typing import Any
 from streamer.store.base import FORMAT, check_format
 
 _BUSY_S = 30
+_CHECKPOINT_S = 1
 
 
 class Database:
@@ -54,6 +55,19 @@ class Database:
         with self._connection() as db, db:
             db.execute("BEGIN IMMEDIATE")
             yield db
+
+    def vacuum(self) -> None:
+        """Rewrite the file and empty its write-ahead log, so that no deleted byte is in either."""
+        with self._connection() as db:
+            db.execute("VACUUM")
+            # The checkpoint waits for readers, and keeps writers out meanwhile.
+            db.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_S * 1000}")
+            try:
+                [(is_blocked, _, _)] = db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                db.execute(f"PRAGMA busy_timeout = {_BUSY_S * 1000}")
+        if is_blocked:
+            raise self._error(f"{self.path}: another program is in the middle of reading it")
 
     def close(self) -> None:
         """Close the connections."""

@@ -1,10 +1,12 @@
 """Stored forms and rules that both stores share."""
 
+from itertools import chain
+
 import msgspec
 import zstandard
 
 from streamer.core.api.outputs import Consensus, WorkerRecord, WorkerStatus
-from streamer.store.base import Commit, Message, Parcel, Progress, Refusal, Rejected, Verdict
+from streamer.store.base import Commit, Message, Parcel, Progress, Refusal, Rejected, Verdict, project_digest
 
 to_json = msgspec.json.Encoder().encode
 _pack = msgspec.msgpack.Encoder().encode
@@ -49,8 +51,13 @@ def unpack_consensus(project: str, item: str, view: str, packed: bytes) -> Conse
     return Consensus(project, item, view, *msgspec.structs.astuple(_consensus(packed)))
 
 
+def pack_parcel(parcel: Parcel) -> bytes:
+    """Return a parcel as it is stored."""
+    return zstandard.compress(_pack(parcel), 1)
+
+
 def unpack_parcel(packed: bytes) -> Parcel:
-    """Return a parcel that `Cursors.number` packed."""
+    """Undo `pack_parcel`."""
     return _parcel(zstandard.decompress(packed))
 
 
@@ -61,9 +68,11 @@ def project_of(record: Rejected | Refusal) -> str | None:
 
 def position_of(next_offset: int, state: bytes | None, project: str | None) -> int:
     """Return how far a project has come, which may be further than its partition."""
-    if project is None or not state:
-        return next_offset
-    progress = msgspec.json.decode(state, type=Progress)
+    progress = msgspec.json.decode(state or b"{}", type=Progress)
+    if project is None:
+        return min([next_offset, *chain(*progress.unpurged.values())])
+    if progress.unpurged and (removals := progress.unpurged.get(project_digest(project))):
+        return min(removals)
     if project in progress.held:
         return progress.held[project]
     return max(next_offset, progress.behind.get(project, progress.read_offset))
@@ -101,7 +110,7 @@ class Cursors:
             cursor = self.queued.get(destination, 0)
             for messages in parcels:
                 cursor += len(messages)
-                numbered.append((destination, cursor, _pack_parcel(cursor, messages)))
+                numbered.append((destination, cursor, pack_parcel(Parcel(cursor, messages))))
         return numbered
 
     def advance(self, numbered: list[tuple[str, int, bytes]]) -> None:
@@ -112,7 +121,3 @@ class Cursors:
     def depth(self) -> dict[str, int]:
         """Return how many messages wait, by destination."""
         return {name: queued - self.sent.get(name, 0) for name, queued in self.queued.items()}
-
-
-def _pack_parcel(cursor: int, messages: list[Message]) -> bytes:
-    return zstandard.compress(_pack(Parcel(cursor, messages)), 1)

@@ -12,7 +12,7 @@ from streamer.core.api.outputs import Alert, ItemStatus, WorkerRecord
 from streamer.core.project import Project
 from streamer.formats.wire import encode_event
 from streamer.store.base import all_consensus
-from streamer.store.forgetting import is_about
+from streamer.store.erasure import is_about
 
 _ALL = 1_000_000
 _runs = {}

@@ -84,11 +84,11 @@ class Cluster:
 
 
 class Sender:
-    """A producer that is replaced after an error, since most leave the client's dead for good."""
+    """A producer that connects at first use, and again after an error, since most are for good."""
 
     def __init__(self, connect: Callable[[], KafkaProducer]) -> None:
         self._connect = connect
-        self._producer: KafkaProducer | None = connect()
+        self._producer: KafkaProducer | None = None
         self._lock = threading.Lock()
 
     def send(self, records: Iterable[tuple[Any, ...]]) -> list[Any]:

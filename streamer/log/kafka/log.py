@@ -1,6 +1,6 @@
 """Appending to the input topic."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import closing
 from typing import Any
 
@@ -27,15 +27,29 @@ class KafkaLog:
         self._topic = f"{prefix}.labels"
         self._group = group
         self._session_s = session_s
-        with self._cluster.errors():
-            with closing(self._cluster.admin()) as admin:
-                ensure_topic(admin, self._topic, partitions)
-            self._sender = self._cluster.sender(delivery_timeout_ms=TIMEOUT_MS * 3 // 2)
+        self._partitions = partitions
+        self._sender = self._cluster.sender(delivery_timeout_ms=TIMEOUT_MS * 3 // 2)
+        self.remains = (
+            f"Kafka still has the original events in the topic {self._topic}, until you replace "
+            "it, and earlier results in the output topics, until compaction or retention removes "
+            'them. See "Erasing" in the operations guide.'
+        )
+
+    def create(self) -> None:
+        """Make the topic unless it is there. Before this, nothing has connected."""
+        with self._cluster.errors(), closing(self._cluster.admin()) as admin:
+            ensure_topic(admin, self._topic, self._partitions)
 
     def append(self, events: Iterable[Event]) -> Positions:
         records = ((self._topic, encode_event(event), event.project.encode()) for event in events)
         with self._cluster.errors():
             return {landed.partition: landed.offset + 1 for landed in self._sender.send(records)}
+
+    def redact(self, project: str, workers: Collection[str] | None, end: int) -> None:
+        """Do nothing: a topic's records cannot be changed."""
+
+    def purge(self, offsets: Collection[int]) -> None:
+        """Do nothing, for the same reason."""
 
     def reader(self) -> Reader:
         with self._cluster.errors():

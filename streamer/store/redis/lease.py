@@ -11,6 +11,7 @@ from redis.exceptions import OutOfMemoryError
 from streamer.core.api.outputs import Alert, ItemStatus
 from streamer.store.base import (
     KEPT_REFUSED,
+    OUTPUT_TOPICS,
     Commit,
     Fenced,
     HeldProject,
@@ -20,7 +21,7 @@ from streamer.store.base import (
     Rejected,
     Saved,
 )
-from streamer.store.forgetting import is_about, removals
+from streamer.store.erasure import alert_without, parcel_after, removals
 from streamer.store.redis import problems
 from streamer.store.redis.script import Script
 from streamer.store.redis.server import ProjectKeys, Server
@@ -88,6 +89,7 @@ class RedisLease:
             self._register([write.project for write in commit.projects if write.head])
             if removing := removals(commit.projects):
                 problems.forget(self._server, removing, self.partition, script.call)
+                self._forget_deliveries(script, removing)
             for write in commit.projects:
                 self._write(script, write)
             if commit.rejected:
@@ -191,7 +193,12 @@ class RedisLease:
 
     def _erase(self, script: Script, keys: ProjectKeys, workers: list[str]) -> None:
         history = (decode(body, type=Alert) for _, body in self._client.hscan_iter(keys.alerts))
-        alerts = [alert.id for alert in history if is_about(alert, workers)]
+        alerts = []
+        for alert in history:
+            if not (kept := alert_without(alert, workers)):
+                alerts.append(alert.id)
+            elif kept != alert:
+                script.call("HSET", keys.alerts, alert.id, to_json(kept))
         script.bulk("HDEL", keys.alerts, alerts)
         script.bulk("ZREM", keys.history, alerts)
         script.bulk("SREM", keys.banned, workers)
@@ -199,6 +206,14 @@ class RedisLease:
         script.bulk("ZREM", keys.names, workers)
         for name in workers:
             script.call("UNLINK", keys.worker + name)
+
+    def _forget_deliveries(self, script: Script, writes: list[ProjectWrite]) -> None:
+        for feed in self._cursors.queued.keys() - {OUTPUT_TOPICS}:
+            key = self._key(f"outbox:{feed}")
+            for packed, cursor in self._client.zrange(key, 0, -1, withscores=True):
+                if (kept := parcel_after(packed, writes)) != packed:
+                    script.call("ZREM", key, packed)
+                    script.call("ZADD", key, int(cursor), kept)
 
     def _register(self, projects: list[str]) -> None:
         known = self._registered or set()

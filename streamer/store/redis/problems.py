@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.json import decode
 
 from streamer.store.base import KEPT_REJECTED, ProjectWrite, Rejected
-from streamer.store.forgetting import is_forgotten
+from streamer.store.erasure import is_forgotten
 from streamer.store.redis.server import Server
 from streamer.store.rows import PROBLEMS, to_json
 

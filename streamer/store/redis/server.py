@@ -9,7 +9,7 @@ from typing import Any
 import hiredis
 import redis
 from redis.backoff import NoBackoff
-from redis.exceptions import NoPermissionError, ReadOnlyError, RedisClusterException, RedisError
+from redis.exceptions import NoPermissionError, ReadOnlyError, RedisClusterException, RedisError, ResponseError
 from redis.retry import Retry
 
 from streamer.store.base import FORMAT, POSTS, StoreError, UnusableStore, check_format
@@ -103,8 +103,10 @@ class Server:
         for node in nodes if self.is_cluster else [self.client]:
             try:
                 memory = node.info("memory")
-            except NoPermissionError:
-                logger.warning("this Redis user may not run INFO, so check for noeviction yourself")
+            except ResponseError as error:  # denied to this user, or renamed
+                if not (isinstance(error, NoPermissionError) or "unknown command" in str(error)):
+                    raise
+                logger.warning("Redis does not allow INFO, so check for noeviction yourself")
                 self._may_run_info = False
                 return
             if memory.get("maxmemory") and memory.get("maxmemory_policy", "").startswith("allkeys"):

@@ -12,6 +12,7 @@ from streamer.store.base import (
     FORMAT,
     KEPT_REFUSED,
     KEPT_REJECTED,
+    OUTPUT_TOPICS,
     Commit,
     Fenced,
     HeldProject,
@@ -22,7 +23,7 @@ from streamer.store.base import (
     Saved,
 )
 from streamer.store.database import Database
-from streamer.store.forgetting import is_about, is_forgotten, removals
+from streamer.store.erasure import alert_without, is_forgotten, parcel_after, removals
 from streamer.store.rows import (
     PROBLEMS,
     Cursors,
@@ -84,6 +85,7 @@ class SqliteLease:
                 db.execute(f"PRAGMA user_version = {FORMAT}")
             if removing := removals(commit.projects):
                 _forget_problems(db, removing)
+                self._forget_deliveries(db, removing)
             for write in commit.projects:
                 self._remove(db, write)
                 self._write_state(db, write)
@@ -145,6 +147,12 @@ class SqliteLease:
         if not owner or owner[0][0] != self._token or next_offset not in (None, owner[0][1]):
             raise Fenced(f"partition {self.partition} has another owner")
 
+    def _forget_deliveries(self, db: sqlite3.Connection, writes: list[ProjectWrite]) -> None:
+        query = "SELECT rowid, parcel FROM outbox WHERE shard = ? AND destination != ?"
+        for row, packed in db.execute(query, (self.partition, OUTPUT_TOPICS)).fetchall():
+            if (kept := parcel_after(packed, writes)) != packed:
+                db.execute("UPDATE outbox SET parcel = ? WHERE rowid = ?", (kept, row))
+
     def _remove(self, db: sqlite3.Connection, write: ProjectWrite) -> None:
         name = write.project
         tables = ["projects", "rejected_totals"] if write.deleted else []
@@ -158,9 +166,14 @@ class SqliteLease:
             erase = "DELETE FROM workers WHERE project = ? AND worker = ?"
             db.executemany(erase, [(name, worker) for worker in write.erased])
             history = db.execute("SELECT number, record FROM alerts WHERE project = ?", (name,))
-            gone = [n for n, body in history if is_about(decode(body, type=Alert), write.erased)]
-            erase = "DELETE FROM alerts WHERE project = ? AND number = ?"
-            db.executemany(erase, [(name, number) for number in gone])
+            which = "WHERE project = ?1 AND number = ?2"
+            for number, body in history.fetchall():
+                alert = decode(body, type=Alert)
+                if not (kept := alert_without(alert, write.erased)):
+                    db.execute(f"DELETE FROM alerts {which}", (name, number))
+                elif kept != alert:
+                    change = name, number, to_json(kept)
+                    db.execute(f"UPDATE alerts SET record = ?3 {which}", change)
         remove = "DELETE FROM consensus WHERE project = ? AND item = ? AND view = ?"
         db.executemany(remove, [(name, *key) for key in write.removed])
 

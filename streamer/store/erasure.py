@@ -1,17 +1,21 @@
-"""Which alerts, rejected events and refused deliveries go with an erasure or a deletion."""
+"""What an erasure or a deletion does to alerts, rejected events and deliveries."""
 
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from streamer.core.api.events import DEFAULT_PROJECT
-from streamer.core.api.fields import BadEvent, name_of
+from streamer.core.api.fields import BadEvent, name_of, without_names
 from streamer.core.api.limits import MAX_ITEM_CHARS
 from streamer.core.api.outputs import Alert
-from streamer.store.base import ProjectWrite, Refusal, Rejected
+from streamer.store.base import Message, Parcel, ProjectWrite, Refusal, Rejected, Topic
+from streamer.store.rows import pack_parcel, to_json, unpack_parcel
 
+_FREE_TEXT = {"by", "reason", "message", "model"}  # of an alert's evidence
+_REMOVED = Message(Topic.ALERTS, None, None)
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 
 
@@ -20,16 +24,41 @@ def removals(writes: Sequence[ProjectWrite]) -> list[ProjectWrite]:
     return [write for write in writes if write.deleted or write.erased]
 
 
-def is_about(alert: Alert, workers: Collection[str]) -> bool:
-    """Say whether an alert names one of these workers, as its subject or as one of a group."""
-    return any(name in workers for name in (alert.worker, *alert.evidence.get("members", ())))
+def alert_without(alert: Alert, workers: Collection[str]) -> Alert | None:
+    """Return None for an alert about one of these workers, and any other without their names."""
+    if any(name in workers for name in (alert.worker, *alert.evidence.get("members", ()))):
+        return None
+    evidence = {
+        key: without_names(value, workers) if key in _FREE_TEXT and type(value) is str else value
+        for key, value in alert.evidence.items()
+    }
+    return replace(alert, reason=without_names(alert.reason, workers), evidence=evidence)
+
+
+def alert_after(alert: Alert, writes: Sequence[ProjectWrite]) -> Alert | None:
+    """Return what these erasures and deletions leave of an alert."""
+    for write in writes:
+        if write.project == alert.project:
+            return None if write.deleted else alert_without(alert, write.erased)
+    return alert
+
+
+def parcel_after(packed: bytes, writes: Sequence[ProjectWrite]) -> bytes:
+    """Return the same of a feed's packed parcel. A removed alert leaves an empty message."""
+    parcel, messages = unpack_parcel(packed), []
+    for message in parcel.messages:
+        if message.value and message.topic is Topic.ALERTS:
+            alert = msgspec.json.decode(message.value, type=Alert)
+            if (kept := alert_after(alert, writes)) != alert:
+                message = replace(message, value=to_json(kept)) if kept else _REMOVED
+        messages.append(message)
+    return packed if messages == parcel.messages else pack_parcel(Parcel(parcel.cursor, messages))
 
 
 def is_forgotten(record: Rejected | Refusal, writes: Sequence[ProjectWrite]) -> bool:
     """Say whether one of these erasures and deletions takes the record with it."""
     if isinstance(record, Refusal):
-        own = (write for write in writes if write.project == record.alert.project)
-        return any(write.deleted or is_about(record.alert, write.erased) for write in own)
+        return alert_after(record.alert, writes) != record.alert
     project, worker, text = _subject(record)
     for write in writes:
         if project not in (None, write.project):
@@ -48,7 +77,9 @@ def _subject(record: Rejected) -> tuple[str | None, str | None, str]:
     with suppress(msgspec.DecodeError, RecursionError, BadEvent):
         if isinstance(fields := msgspec.json.decode(text), dict):
             project = project or name_of("", fields.get("project", DEFAULT_PROJECT), MAX_ITEM_CHARS)
-            if "worker" in fields or fields.get("type", "label") != "label":
+            if fields.get("type", "label") != "label":  # a name may be in a policy, or a note
+                return project, None, f"{record.reason} {text}"
+            if "worker" in fields:
                 worker = name_of("", fields.get("worker"), MAX_ITEM_CHARS, may_be_empty=True)
     return project, worker, text
 
