@@ -24,8 +24,13 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "kafka_cert": (Path | None, "FILE", "A client certificate (PEM); implies TLS."),
     "kafka_key": (Path | None, "FILE", "Its key, if that is a file of its own."),
     "kafka_sasl": (str | None, "NAME", f"One of {', '.join(SASL_MECHANISMS)}."),
-    "kafka_user": (str | None, "NAME", "The SASL user."),
-    "kafka_password": (str | None, "TEXT", "The SASL password; prefer the variable."),
+    "kafka_user": (str | None, "NAME", "The SASL user, or the OAuth client's id."),
+    "kafka_password": (str | None, "TEXT", "Its password or secret; prefer the variable."),
+    "kafka_oauth_url": (str | None, "URL", "For OAUTHBEARER: the token endpoint."),
+    "kafka_oauth_scope": (str | None, "TEXT", "The scope to ask it for."),
+    "kafka_oauth_extensions": (str, "A=B,...", "SASL extensions, such as logicalCluster."),
+    "kafka_token_file": (Path | None, "FILE", "For OAUTHBEARER: read the token here instead."),
+    "schema_registry": (str | None, "URL", "A Schema Registry, for records in Avro."),
 }
 
 

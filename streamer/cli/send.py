@@ -1,12 +1,13 @@
 """`streamer send`"""
 
 import io
+import os
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,7 +17,14 @@ from streamer.cli.connection import connected
 from streamer.cli.file_options import GoldFile, ItemsFile, RulingsFile, reads_files
 from streamer.cli.file_output import progress_bar, show_bad_row, show_doubts, show_reading
 from streamer.cli.terminal import fail, out, plain
-from streamer.core.api.events import DEFAULT_PROJECT, Dropped, Event, Refresh, SetPolicy
+from streamer.core.api.events import (
+    DEFAULT_PROJECT,
+    Dropped,
+    Event,
+    Refresh,
+    SetPolicy,
+    UpdatePolicy,
+)
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.limits import MAX_NOTE_CHARS
 from streamer.formats.reading import Options, listed
@@ -25,10 +33,15 @@ from streamer.offline.bad_rows import printable
 from streamer.runtime.settings import Settings
 
 if TYPE_CHECKING:
+    from streamer.client import Client
     from streamer.log.base import Log
     from streamer.offline.feed import Feed
 
 _BATCH = 5_000
+_UNREAD = (
+    "No running service reads {}, so the events wait there for `streamer run`. "
+    "To reach a service that runs elsewhere, give --url, or its file with --db."
+)
 
 
 @connected
@@ -36,6 +49,7 @@ _BATCH = 5_000
 def send(
     options: Options,
     settings: Settings,
+    context: typer.Context,
     file: Annotated[
         list[str] | None,
         typer.Argument(
@@ -48,19 +62,43 @@ def send(
     refresh: Annotated[
         bool, typer.Option("--refresh", help="End with a refresh, as replay does.")
     ] = False,
+    url: Annotated[
+        str | None,
+        typer.Option(
+            "--url",
+            metavar="URL",
+            help="Post to this service. Without --kafka and --db, STREAMER_URL names it.",
+        ),
+    ] = None,
+    token: Annotated[
+        str | None,
+        typer.Option(
+            "--token",
+            metavar="TOKEN",
+            envvar="STREAMER_TOKEN",
+            help="Its token; prefer the variable.",
+        ),
+    ] = None,
 ) -> None:
-    """Append labels, items, gold or rulings from files. Policy flags replace the policy."""
+    """Append labels, items, gold or rulings from files.
+
+    --policy replaces the project's policy. The other policy flags change only what they name.
+    """
     from streamer.formats.live import is_live
+    from streamer.log.sqlite import has_reader
     from streamer.offline.feed import open_feed
 
-    if options.policy:
+    if options.policy and "scale" in (options.policy_changes or ["scale"]):
         from streamer.core.project import Project
 
         Project(policy=options.policy)  # refuses here what the service would refuse later
     options = replace(options, is_for_service=True)
     is_alone = file == ["-"] and not (gold or items or rulings or options.encoding)
     pipe = sys.stdin.buffer if is_alone else None
-    with closing(_Sender(settings)) as sender:
+    source = context.get_parameter_source("db")
+    if not (url or settings.kafka or (source and source.name != "DEFAULT")):
+        url = os.environ.get("STREAMER_URL")
+    with closing(_Poster(url, token) if url else _Appender(settings)) as sender:
         if isinstance(pipe, io.BufferedReader) and is_live(pipe):
             bad = _send_live(pipe, options, sender)
         else:
@@ -68,18 +106,20 @@ def send(
         sent = sender.sent.total()
         if refresh:
             sender.append([Refresh(project=name) for name in sender.sent])
-    where = f"Kafka at {settings.kafka}" if settings.kafka else settings.db
     but = f"; {bad:,} bad rows were left out" if bad else ""
     projects = listed(sender.sent) or "no project"
-    out.print(plain(f"Sent {sent:,} events for {projects} to {where}{but}"), soft_wrap=True)
+    out.print(plain(f"Sent {sent:,} events for {projects} to {sender.name}{but}"), soft_wrap=True)
+    if sent and not (url or settings.kafka or has_reader(settings.db)):
+        out.print(plain(_UNREAD.format(settings.db.resolve()), "yellow"), soft_wrap=True)
     if bad > sent or not sent:
         fail("standard input was mostly bad")
 
 
-class _Sender:
+class _Appender:
     """Opens the log at the first append, so that a refused file creates nothing."""
 
     def __init__(self, settings: Settings) -> None:
+        self.name = f"Kafka at {settings.kafka}" if settings.kafka else str(settings.db)
         self.sent: Counter[str] = Counter()
         self._settings = settings
         self._log: Log | None = None
@@ -97,13 +137,49 @@ class _Sender:
             self._log.close()
 
 
+class _Poster:
+    """Sends through a service's API."""
+
+    def __init__(self, url: str, token: str | None) -> None:
+        self.name = url.rpartition("@")[2]  # without a proxy's password
+        self.sent: Counter[str] = Counter()
+        self._url, self._token = url, token
+        self._clients: dict[str, Client] = {}
+
+    def append(self, events: Sequence[Event]) -> None:
+        from streamer.client import ApiError, Client
+
+        by_project = defaultdict(list)
+        for event in events:
+            by_project[event.project].append(event)
+        try:
+            for project, own in by_project.items():
+                if project not in self._clients:
+                    self._clients[project] = Client(self._url, project, self._token)
+                self._clients[project].send(own)
+                self.sent.update(event.project for event in own if type(event) is not Dropped)
+        except ApiError as error:
+            earlier = self.sent.total()
+            fail(f"{error} ({earlier:,} events had been sent)" if earlier else error)
+
+    def close(self) -> None:
+        for client in self._clients.values():
+            client.close()
+
+
+_Sender = _Appender | _Poster
+
+
 def _send_files(opening: "AbstractContextManager[Feed]", sender: _Sender) -> int:
     # The whole file is checked first, because nothing can be taken out of the log again.
     with tempfile.TemporaryFile() as checked:
         with ExitStack() as stack:
             with progress_bar("Reading"):
                 feed = stack.enter_context(opening)
-                checked.writelines(encode_event(event) + b"\n" for event in feed.events())
+                events = feed.events()
+                if feed.options.policy is not None:  # the feed starts with it, whole
+                    events = chain([_policy_event(feed.options, next(events).project)], events)
+                checked.writelines(encode_event(event) + b"\n" for event in events)
             show_reading(feed)
             show_doubts(feed, feed.warnings())
             dropped = (_dropped(row, feed.project) for row in feed.bad_rows)
@@ -130,12 +206,18 @@ def _send_live(pipe: io.BufferedReader, options: Options, sender: _Sender) -> in
                 bad += 1
             elif options.project in (None, event.project):
                 if policy:
-                    events.append(SetPolicy(policy, project=event.project))
+                    events.append(_policy_event(options, event.project))
                     policy = None
                 events.append(event)
                 project = event.project
         sender.append(events)
     return bad
+
+
+def _policy_event(options: Options, project: str) -> Event:
+    if options.policy and not options.policy_changes:
+        return SetPolicy(options.policy, project=project)
+    return UpdatePolicy(options.policy_changes or {}, project=project)
 
 
 def _dropped(row: object, project: str) -> Dropped:

@@ -34,6 +34,7 @@ class Record(Struct, frozen=True, gc=False):
     value: bytes | None
     appended_at: float  # epoch seconds; a forwarded record keeps its first
     origin: Place | None = None  # where a forwarded record first landed
+    fault: str | None = None  # why its value could not be turned into JSON
 
 
 class Forward(Struct, frozen=True, gc=False):

@@ -49,7 +49,7 @@ class Arrivals:
                 self._last[origin.partition] = origin.offset
                 self._since.append((record.offset, origin))
             try:
-                yield decode_event(record.value), record
+                yield BadEvent(record.fault) if record.fault else decode_event(record.value), record
             except BadEvent as error:
                 if record.value != REDACTED:
                     yield error.with_traceback(None), record

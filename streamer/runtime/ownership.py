@@ -88,7 +88,9 @@ class Ownership:
                 shard = None
         if shard is None:
             lease = self._store.take(partition)
-            shard = Shard(lease, self._store, self._log, self._reader, self._destinations, self._metrics)
+            shard = Shard(
+                lease, self._store, self._log, self._reader, self._destinations, self._metrics
+            )
             for name in self.projects.get(partition, set()) - shard.projects:
                 self._metrics.drop_project(name)
             self.shards[partition], self.leases[partition] = shard, lease

@@ -146,7 +146,7 @@ class Pipeline:
         return self._joined and not self._trouble and not self._owned.troubles
 
     def has_joined(self) -> bool:
-        """Say whether this member has ever joined the group, and could take a partition if given."""
+        """Say whether this member has ever joined the group, and taken a partition if given any."""
         return self._joined
 
     def _is_busy(self) -> bool:

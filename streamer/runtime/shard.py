@@ -144,7 +144,7 @@ class Shard:
     def purge(self) -> None:
         """Clear the last traces of committed removals, in at most half of the time.
 
-        Until then the project's position stays before them, so whoever waits for one waits for this.
+        Until then the project's position stays before them, so nobody is told that they are done.
         """
         started, unpurged = time.monotonic(), self._notes.unpurged
         if not unpurged or started < self._purge_at:

@@ -6,7 +6,18 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from itertools import islice
 
-from streamer.core.api.events import DeleteProject, Dropped, Erase, Gold, Item, Label, Prior, Refresh, Retract, Ruling
+from streamer.core.api.events import (
+    DeleteProject,
+    Dropped,
+    Erase,
+    Gold,
+    Item,
+    Label,
+    Prior,
+    Refresh,
+    Retract,
+    Ruling,
+)
 from streamer.core.api.outputs import Output
 from streamer.log.base import Record
 from streamer.runtime.backlog import Entry

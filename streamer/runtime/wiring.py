@@ -17,6 +17,7 @@ def open_log(settings: Settings, *, create: bool = True) -> Log:
             group=settings.group or settings.prefix,
             partitions=settings.partitions,
             session_s=settings.kafka_session,
+            registry_url=settings.schema_registry,
         )
         if create:
             log.create()

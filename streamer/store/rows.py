@@ -6,7 +6,15 @@ import msgspec
 import zstandard
 
 from streamer.core.api.outputs import Consensus, WorkerRecord, WorkerStatus
-from streamer.store.base import Commit, Message, Parcel, Progress, Refusal, Rejected, Verdict, project_digest
+from streamer.store.base import (
+    Commit,
+    Parcel,
+    Progress,
+    Refusal,
+    Rejected,
+    Verdict,
+    project_digest,
+)
 
 to_json = msgspec.json.Encoder().encode
 _pack = msgspec.msgpack.Encoder().encode

@@ -12,7 +12,7 @@ from streamer.core.api.outputs import Alert, ItemStatus, WorkerRecord
 from streamer.core.project import Project
 from streamer.formats.wire import encode_event
 from streamer.store.base import all_consensus
-from streamer.store.erasure import is_about
+from streamer.store.erasure import alert_without
 
 _ALL = 1_000_000
 _runs = {}
@@ -36,9 +36,8 @@ class Undisturbed:
                 self.raised += alerts
                 self.history += alerts
             if type(event) is Erase:
-                self.history = [
-                    alert for alert in self.history if not is_about(alert, [event.worker])
-                ]
+                kept = (alert_without(alert, [event.worker]) for alert in self.history)
+                self.history = list(filter(None, kept))
             elif type(event) is DeleteProject:
                 self.history = []
 

@@ -14,7 +14,7 @@ def test_a_batch_publishes_every_alert_but_only_an_items_last_consensus():
     alerts = [Alert(id=n, project="pets", kind=AlertKind.SPAM, event=1, reason="") for n in "ab"]
     gone, back = ItemRemoved("pets", "gone", ""), ItemRemoved("pets", "back", "")
     outputs = [row("gone", "cat"), back, alerts[0], row("back", "cat"), row("back", "dog"), gone]
-    parcels = parcels_of([*outputs, alerts[1]], {"kafka": set(Topic), "hook": {Topic.ALERTS}})
+    parcels = parcels_of([*outputs, alerts[1]], alerts, ["kafka", "hook"])
     [messages] = parcels["kafka"]
     rows = [message for message in messages if message.topic == Topic.CONSENSUS]
     labels = [(json.loads(m.key)[1], m.value and json.loads(m.value)["label"]) for m in rows]

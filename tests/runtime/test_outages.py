@@ -1,6 +1,7 @@
 """Redis and the broker fail under a running service, which ends as if they had not."""
 
 import os
+import signal
 from dataclasses import replace
 
 import httpx
@@ -105,6 +106,30 @@ def test_the_broker_restarts(full, kafka, thirds):
         full.send(thirds[2])
         full.check()
         wait_until(service.pipeline.ready, "the ready check to pass")
+
+
+def test_the_api_s_successor_serves_through_an_outage(full, kafka, redis_server, thirds):
+    def replace_api():
+        pid = service.api_pid()
+        os.kill(pid, signal.SIGKILL)
+        wait_until(lambda: service.api_pid() != pid and service.answers("live"), "the successor")
+
+    full.send(thirds[0])
+    service, lookup = full.process().start(), "/v1/check?project=nominal&worker=w01"
+    full.catch_up()
+    kafka.freeze()
+    redis_server.stop()
+    try:
+        replace_api()
+        assert status(service, lookup) == 503
+        redis_server.start()
+        assert status(service, lookup) == 200
+    finally:
+        kafka.thaw()
+    label = {"item": "i", "worker": "w", "label": "cat"}
+    assert httpx.post(
+        f"{service.url}/v1/events", json=label, timeout=60, trust_env=False
+    ).is_success
 
 
 def test_a_cluster_node_loses_its_data(full, redis_cluster, thirds):

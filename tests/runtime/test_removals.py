@@ -1,11 +1,36 @@
 """What is removed stays removed, and nothing else goes with it."""
 
+import json
+import re
+import sqlite3
+import subprocess
 import time
+from contextlib import closing
+from itertools import cycle
 
-from streamer.core.api.events import DeleteProject, Erase, Gold, Label, Refresh, Retract
+import pytest
+from msgspec.structs import replace
+
+from streamer.core.api.events import (
+    DeleteProject,
+    Dropped,
+    Erase,
+    Gold,
+    Label,
+    Override,
+    Prior,
+    Refresh,
+    Retract,
+    Ruling,
+    SetPolicy,
+    UpdatePolicy,
+)
 from streamer.formats.wire import encode_event
+from streamer.runtime import shard
 from streamer.runtime.rebuild_request import ask
-from tests.runtime.crowds import crowd, cut
+from streamer.store.sqlite.lease import SqliteLease
+from tests.runtime.crowds import crowd, cut, interleaved
+from tests.servers import wait_until
 from tests.store.dump import stored_bytes
 
 
@@ -82,3 +107,116 @@ def test_removals_in_one_commit_take_only_what_came_before_them(either):
     either.send([*first, DeleteProject(project="pets"), *second, *erasures, *third])
     either.pipeline().drain()
     either.check_store()
+
+
+def traces(deployment):
+    """Return all that is stored, unpacked, and every byte of the SQLite files."""
+    files = deployment.settings.db.parent.glob("streamer.db*")
+    # Closing a file that this process has locked would end its locks.
+    raw = subprocess.run(["cat", *files], capture_output=True, check=True).stdout
+    return stored_bytes(deployment.settings) + raw
+
+
+def named_everywhere():
+    """Return a job in which a worker, who has two spellings, is named in every way."""
+    own = {"project": "pets"}
+    policy = {"workers": {"Zoltan": {"group": "g"}}, "merge": {"workers": {"Z. Kovacs": "Zoltan"}}}
+    spelling = cycle(["Zoltan", "Z. Kovacs"])
+    job = [
+        replace(event, worker=next(spelling)) if getattr(event, "worker", "") == "w03" else event
+        for event in crowd(items=150)
+    ]
+    item = next(event.item for event in job if type(event) is Label)
+    return [
+        SetPolicy(policy | {"cost": {"price": 2}}, **own),
+        UpdatePolicy({"workers": {"Zoltan": {"kind": "person"}}}, **own),
+        UpdatePolicy({"workers": {"Zoltan": {}}, "method": "no such"}, **own),
+        Prior("Zoltan", 0.9, 10, **own),
+        *job,
+        Ruling(item, "cat", by="ann", reason="Zoltan misread it", **own),
+        Override("Zoltan", "ban", "ann", "cheats", **own),
+        Override("w04", "ban", "ann", "the same person as Zoltan", **own),
+        Dropped("line 3: Zoltan has no label", **own),
+    ]
+
+
+def test_an_erased_worker_is_in_no_byte_of_the_sqlite_file(small):
+    neighbour = [Label("i", "Zoltana", "cat", project="pets"), Label("i", "w03", "a", project="b")]
+    small.log.append([*named_everywhere(), *neighbour])
+    pipeline = small.pipeline(destinations=["feed"])
+    pipeline.drain()
+    assert re.search(rb"Zoltan\b", stored_bytes(small.settings))
+    small.log.append([Erase("Z. Kovacs", project="pets"), Erase("w03", project="pets")])
+    pipeline.drain()
+    assert not re.findall(rb".{0,80}(?:Zoltan\b|Kovacs).{0,40}", traces(small))
+    assert small.store.worker("pets", "Zoltana") and small.store.worker("b", "w03")
+    before = small.store.summary("pets")
+    with small.service():
+        ask(small.store, "pets", 60)
+    after = small.store.summary("pets")
+    assert (after.policy, after.rulings, after.policy.cost.price) == (before.policy, 1, 2)
+    assert small.store.worker("pets", "w04").status == "banned"
+    assert not small.store.worker("pets", "Zoltan")
+
+
+def test_an_erased_worker_is_in_no_key_of_redis_and_no_waiting_alert(full):
+    full.log.append(named_everywhere())
+    pipeline = full.pipeline(destinations=["feed"])
+    pipeline.drain()
+    full.log.append([Erase("Zoltan", project="pets")])
+    pipeline.drain()
+    assert not re.findall(rb".{0,80}(?:Zoltan|Kovacs).{0,40}", stored_bytes(full.settings))
+    parcels = [parcel for box in pipeline.outboxes() for parcel in box.pending("feed", 999)]
+    waiting = [json.loads(m.value)["id"] for parcel in parcels for m in parcel.messages if m.value]
+    assert waiting == [alert.id for alert in full.store.alerts("pets", limit=999)] != []
+    assert full.topic in full.log.remains
+
+
+@pytest.mark.parametrize("name", ["unwanted", "default"])
+def test_a_deleted_project_is_in_no_byte_of_the_sqlite_file(small, name):
+    gone = [Label(f"secret-{n // 3}", f"Zoltan{n % 9}", "cat", project=name) for n in range(900)]
+    small.send(interleaved(gone, crowd(items=50)))
+    pipeline = small.pipeline(destinations=["feed"])
+    pipeline.drain()
+    small.send([Override("Zoltan1", "ban", "a", "b", project=name), DeleteProject(project=name)])
+    pipeline.drain()
+    assert not re.findall(rb"Zoltan|secret|unwanted", traces(small))
+    with small.service():
+        ask(small.store, "pets", 60)
+    small.check_store()
+    assert not small.store.rejected()
+
+
+@pytest.mark.parametrize("step", ["commit", "purge"])
+def test_an_erasure_that_a_crash_cuts_short_is_finished_and_not_yet_reported(
+    small, monkeypatch, step
+):
+    def crash(*_):
+        raise KeyboardInterrupt
+
+    small.log.append(named_everywhere())
+    pipeline = small.pipeline()
+    pipeline.drain()
+    [end] = small.log.append([Erase("Zoltan", project="pets")]).values()
+    with monkeypatch.context() as broken, pytest.raises(KeyboardInterrupt):
+        broken.setattr(SqliteLease if step == "commit" else small.log, step, crash)
+        pipeline.drain()
+    pipeline.close()
+    assert small.store.position(0, "pets") < end
+    small.pipeline().drain()
+    assert small.store.position(0, "pets") == end
+    assert not re.findall(rb"Zoltan|Kovacs", traces(small))
+
+
+def test_an_erasure_is_not_reported_while_a_reader_keeps_the_old_pages(small, monkeypatch):
+    monkeypatch.setattr(shard, "_PURGE_RETRY_S", 0)
+    small.send([Label("i", "Zoltan", "cat")])
+    pipeline = small.pipeline()
+    pipeline.drain()
+    with closing(sqlite3.connect(small.settings.db, isolation_level=None)) as other:
+        other.execute("BEGIN").execute("SELECT * FROM events").fetchall()
+        small.send([Erase("Zoltan"), Label("i", "w", "cat", project="other")])
+        wait_until(lambda: pipeline.step() and small.store.summary("other"), "the neighbour")
+        assert (small.store.position(0, "default"), small.store.position(0, "other")) == (1, 3)
+    pipeline.drain()
+    assert b"Zoltan" not in traces(small)

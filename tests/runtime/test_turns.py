@@ -2,18 +2,21 @@
 
 import random
 import time
+from collections import deque
 from itertools import cycle
 
 import msgspec
 import pytest
 
-from streamer.core.api.events import Erase, Label, Refresh, SetPolicy
+from streamer.core.api.events import Erase, Item, Label, Refresh, SetPolicy
 from streamer.core.api.outputs import WorkerRecord
 from streamer.core.project import Project
 from streamer.formats.wire import encode_event
+from streamer.log.base import Record
 from streamer.runtime import pipeline as loop
 from streamer.runtime import worker_rows
 from streamer.runtime.hosted import MAX_TAIL_S, Head
+from streamer.runtime.turn import Slicer
 from streamer.simulate.crowd import simulate
 from tests.runtime.crowds import crowd, cut, interleaved, mixed
 from tests.runtime.results import total, undisturbed
@@ -46,6 +49,25 @@ def test_a_neighbour_does_not_wait_for_costly_events_that_came_first(small, slow
     wait_until(lambda: pipeline.step() and small.store.summary("quiet"), "the neighbour's turn")
     assert small.store.position(0, "quiet") == end
     assert small.store.position(0, "pets") < end - 1
+
+
+def test_a_slice_ends_by_time_whatever_came_before_it():
+    def cost_s(event):
+        if type(event) is Item or event.view == "cheap":
+            return 1e-6
+        return 0.5 if len(event.label) > 1_000 else 0.004
+
+    events = [Item(n) for n in range(10_000)]
+    events += [Label(n, "w", "cat", "cheap") for n in range(10_000)]
+    events += [Label(n, "w", "boxes", "dear") for n in range(500)]
+    events += [Label(n, "w", [{"label": "box"}] * 200, "cheap!") for n in range(12)]
+    queue = deque((event, Record(n, encode_event(event), 0)) for n, event in enumerate(events))
+    slicer, slices = Slicer(), []
+    while queue:
+        slices.append([cost_s(event) for event, _ in slicer.take(queue, 50_000)])
+        slicer.learn(sum(slices[-1]))
+    assert all(sum(costs) - max(costs) < 0.05 for costs in slices)
+    assert max(map(len, slices)) > 4_000
 
 
 def test_a_crash_while_projects_are_at_different_offsets_changes_nothing(small, monkeypatch):

@@ -38,14 +38,14 @@ def redis_keys(url, prefix):
 
 
 def stored_bytes(settings):
-    """Return every key and value, unpacked. The log in a SQLite file is left out."""
+    """Return every key and value, unpacked."""
     if settings.redis:
         found = redis_keys(settings.redis, settings.prefix)
         values = [part for key, (_, content) in found.items() for part in (key, *content)]
     else:
         with closing(sqlite3.connect(settings.db)) as db:
             tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-            rows = [r for (t,) in tables if t != "events" for r in db.execute(f"SELECT * FROM {t}")]
+            rows = [r for (t,) in tables for r in db.execute(f"SELECT * FROM {t}")]
         values = [v if isinstance(v, bytes) else str(v).encode() for row in rows for v in row]
     return b"\n".join(zstandard.decompress(v) if v.startswith(_ZSTD) else v for v in values)
 

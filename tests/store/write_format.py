@@ -19,7 +19,7 @@ from streamer.runtime import pipeline as loop
 from streamer.runtime.pipeline import Pipeline
 from streamer.runtime.settings import Settings
 from streamer.runtime.wiring import open_log, open_store
-from streamer.store.base import FORMAT, Topic
+from streamer.store.base import FORMAT
 from tests.runtime import results
 from tests.runtime.crowds import cut, evenly, mixed, other_kinds
 from tests.servers import RedisServer
@@ -42,7 +42,7 @@ def seen(store):
 
 
 def _consume(log, store, *, then_snapshot):
-    pipeline = Pipeline(log, store, destinations={"hook": {Topic.ALERTS}}, refresh_after_s=0)
+    pipeline = Pipeline(log, store, destinations=["hook"], refresh_after_s=0)
     pipeline.drain()
     if not then_snapshot:
         store.take(0)  # a consumer that has lost its partition leaves the tails as they are

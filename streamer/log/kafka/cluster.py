@@ -47,6 +47,14 @@ class Cluster:
             cause = _NO_CONTACT if "Unable to bootstrap" in str(error) else error
             raise LogError(f"Kafka at {self.hosts}: {cause}") from error
 
+    def check_credentials(self) -> None:
+        """Raise LogError if there are none to log in with. The client would not say so."""
+        if provider := self._client.get("sasl_oauth_token_provider"):
+            with self.errors():
+                provider.token()
+        if self._client.get("sasl_mechanism") == "AWS_MSK_IAM":
+            _check_aws()
+
     def admin(self) -> KafkaAdminClient:
         """Return a new admin client."""
         return KafkaAdminClient(**self._client)
@@ -117,6 +125,25 @@ class Sender:
         if is_current:
             with suppress(KafkaError):
                 producer.close(1)
+
+
+def _check_aws() -> None:
+    try:
+        from botocore.exceptions import BotoCoreError, ClientError
+        from botocore.session import Session
+    except ImportError:
+        raise LogError("AWS_MSK_IAM needs a package: pip install botocore") from None
+    try:
+        session = Session()
+        if not session.get_config_variable("region"):
+            raise LogError("AWS_MSK_IAM needs the cluster's region: set AWS_DEFAULT_REGION")
+        if not (credentials := session.get_credentials()):
+            raise LogError(
+                "AWS_MSK_IAM found no credentials in the environment, a profile or a role"
+            )
+        credentials.get_frozen_credentials()
+    except (BotoCoreError, ClientError) as error:
+        raise LogError(f"AWS_MSK_IAM: {error}") from None
 
 
 def describe(admin: KafkaAdminClient, topic: str) -> tuple[str, int]:

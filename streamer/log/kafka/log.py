@@ -14,18 +14,27 @@ from streamer.log.kafka.cluster import (
     ensure_topic,
 )
 from streamer.log.kafka.reader import KafkaReader
+from streamer.log.kafka.schema_registry import SchemaRegistry
 
 
 class KafkaLog:
     """A Log on the topic PREFIX.labels, keyed by project."""
 
     def __init__(
-        self, client: dict[str, Any], *, prefix: str, group: str, partitions: int, session_s: int
+        self,
+        client: dict[str, Any],
+        *,
+        prefix: str,
+        group: str,
+        partitions: int,
+        session_s: int,
+        registry_url: str | None,
     ) -> None:
         self._cluster = Cluster(client)
         self._prefix = prefix
         self._topic = f"{prefix}.labels"
         self._group = group
+        self._registry_url = registry_url
         self._session_s = session_s
         self._partitions = partitions
         self._sender = self._cluster.sender(delivery_timeout_ms=TIMEOUT_MS * 3 // 2)
@@ -37,6 +46,7 @@ class KafkaLog:
 
     def create(self) -> None:
         """Make the topic unless it is there. Before this, nothing has connected."""
+        self._cluster.check_credentials()
         with self._cluster.errors(), closing(self._cluster.admin()) as admin:
             ensure_topic(admin, self._topic, self._partitions)
 
@@ -57,7 +67,10 @@ class KafkaLog:
             with closing(self._cluster.admin()) as admin:
                 ensure_topic(admin, homes, 1)
                 check_keeping(admin, self._topic, homes)
-            return KafkaReader(self._cluster, self._topic, homes, self._group, self._session_s)
+            registry = SchemaRegistry(self._registry_url)
+            return KafkaReader(
+                self._cluster, self._topic, homes, self._group, self._session_s, registry
+            )
 
     def close(self) -> None:
         self._sender.close()

@@ -13,10 +13,13 @@ from kafka.errors import (
     LeaderNotAvailableError,
     OffsetOutOfRangeError,
 )
+from msgspec.structs import replace
 
+from streamer.core.api.fields import BadEvent
 from streamer.log.base import Forward, LogMismatch, Place, Positions, Record
 from streamer.log.kafka.cluster import Cluster, describe
 from streamer.log.kafka.homes import Homes
+from streamer.log.kafka.schema_registry import MAGIC, SchemaRegistry
 
 ORIGIN_HEADER = "streamer-origin"
 TIME_HEADER = "streamer-origin-time"  # a topic may overwrite a record's own timestamp
@@ -31,11 +34,18 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
     """A Reader. The group decides who reads a partition; the caller decides from where."""
 
     def __init__(
-        self, cluster: Cluster, topic: str, homes_topic: str, group: str, session_s: int
+        self,
+        cluster: Cluster,
+        topic: str,
+        homes_topic: str,
+        group: str,
+        session_s: int,
+        registry: SchemaRegistry,
     ) -> None:
         self.name = f"topic {topic}"
         self._cluster = cluster
         self._topic = topic
+        self._registry = registry
         self._lock = threading.Lock()  # rebalances arrive on the client's I/O thread
         self._assigned: set[int] | None = None
         self._started: set[int] = set()
@@ -86,7 +96,7 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
                 started = [self._held(partition) for partition in self._started]
             for held in started:
                 self._note_progress(held)
-        return {held.partition: _records(polled[held]) for held in started if held in polled}
+        return {held.partition: self._records(polled[held]) for held in started if held in polled}
 
     def scan(self, partition: int, end: int) -> Generator[list[Record], None, None]:
         held = self._held(partition)
@@ -95,7 +105,7 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
             consumer.seek(held, 0)
             while (consumer.position(held, 0) or 0) < end:
                 polled = consumer.poll(50, _SCAN_RECORDS).get(held, ())
-                yield _records([record for record in polled if record.offset < end])
+                yield self._records([record for record in polled if record.offset < end])
 
     def assigned(self) -> set[int] | None:
         return self._assigned
@@ -164,6 +174,7 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._homes.close()
         self._sender.close()
         self._admin.close()
+        self._registry.close()
 
     def _held(self, partition: int) -> TopicPartition:
         return TopicPartition(self._topic, partition)
@@ -188,12 +199,18 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
             headers.append((TIME_HEADER, b"%d" % round(record.appended_at * 1000)))
         return self._topic, record.value, record.project.encode(), headers, record.home
 
+    def _records(self, polled: list[Any]) -> list[Record]:
+        records = [
+            _with_headers(r) if r.headers else Record(r.offset, r.value, r.timestamp / 1000)
+            for r in polled
+        ]
+        return [self._unframed(r) if r.value and r.value[:1] == MAGIC else r for r in records]
 
-def _records(polled: list[Any]) -> list[Record]:
-    return [
-        _with_headers(r) if r.headers else Record(r.offset, r.value, r.timestamp / 1000)
-        for r in polled
-    ]
+    def _unframed(self, record: Record) -> Record:
+        try:
+            return replace(record, value=self._registry.to_json(record.value or b""))
+        except BadEvent as error:
+            return replace(record, fault=str(error))
 
 
 def _with_headers(polled: Any) -> Record:

@@ -9,7 +9,13 @@ from typing import Any
 import hiredis
 import redis
 from redis.backoff import NoBackoff
-from redis.exceptions import NoPermissionError, ReadOnlyError, RedisClusterException, RedisError, ResponseError
+from redis.exceptions import (
+    NoPermissionError,
+    ReadOnlyError,
+    RedisClusterException,
+    RedisError,
+    ResponseError,
+)
 from redis.retry import Retry
 
 from streamer.store.base import FORMAT, POSTS, StoreError, UnusableStore, check_format
