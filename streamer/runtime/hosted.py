@@ -10,14 +10,14 @@ import msgspec
 import zstandard
 from msgspec import Struct
 
-from streamer.core.api.events import DeleteProject, Erase, Event, Label, Refresh, Retract
+from streamer.core.api.events import DeleteProject, Erase, Event, Refresh, Retract
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import Alert, Consensus, ItemRemoved, Output
 from streamer.core.project import Project
 from streamer.core.snapshot import MODEL, NewerFormat
 from streamer.formats.wire import decode_event
 from streamer.log.base import Record
-from streamer.routing.feed import Feed
+from streamer.routing.updates import QueueUpdater
 from streamer.runtime.backlog import Entry
 from streamer.runtime.worker_rows import WorkerRows
 from streamer.store.base import ProjectWrite, Saved, Store, UnusableStore
@@ -59,7 +59,7 @@ class Hosted:
         self.last_erased: list[str] = []  # every spelling that the latest erasure covered
         self._is_whole = False  # the next write replaces the snapshot and every row
         self._counts_on = head is None and engine.events > 0
-        self._feed = Feed(engine, written=head is not None and not engine.rebuilt)
+        self._updater = QueueUpdater(engine, written=head is not None and not engine.rebuilt)
         self._rows = WorkerRows()
         self._start_write()
 
@@ -90,8 +90,7 @@ class Hosted:
 
     def drop_outputs(self) -> None:
         """Publish nothing of what has been applied so far, except the rows that it led to."""
-        self._outputs, self._refused = [], []
-        self._events = [e for e in self._events if type(e) is Label and e.label is None]  # skips
+        self._outputs, self._events, self._refused = [], [], []
 
     def apply(self, entries: list[Entry]) -> tuple[int, list[tuple[Record, str]]]:
         """Return how many events changed the project, and the bad ones, which leave no trace.
@@ -181,7 +180,11 @@ class Hosted:
         self.head = Head(model=MODEL, snapshots=self.head.snapshots)
         self.is_blank = self._counts_on = True
         self._rows = WorkerRows()
-        self._feed, self._events, self._refused = Feed(self.engine, written=False), [], []
+        self._updater, self._events, self._refused = (
+            QueueUpdater(self.engine, written=False),
+            [],
+            [],
+        )
 
     def _add_rows(self, write: ProjectWrite, outputs: list[Output]) -> None:
         engine = self.engine
@@ -194,7 +197,7 @@ class Hosted:
         else:
             write.moved = {(row.item, row.view) for row in outputs if type(row) is Consensus}
         write.summary = summary = engine.summary()
-        write.tasks = self._feed.write(self._events, outputs, summary, self._refused)
+        write.tasks = self._updater.write(self._events, outputs, summary, self._refused)
         if write.alerts or write.erased or self._is_whole:
             write.open_alerts = [alert.id for alert in engine.alerts()]
         self.size = engine.nbytes

@@ -15,7 +15,7 @@ from streamer.core.api.outputs import (
     WorkerRecord,
     WorkerStatus,
 )
-from streamer.routing.desk import Desk, TaskWrite
+from streamer.routing.queues import TaskQueues, TaskWrite
 
 FORMAT = 2
 POSTS = -1  # the partition of a rejected event that never reached the log
@@ -268,6 +268,9 @@ class Store(Protocol):
     def held(self) -> list[HeldProject]:
         """Return the projects whose events wait because the engine cannot run them."""
 
+    def is_held(self, project: str) -> bool:
+        """Say quickly whether a project is among those."""
+
     def saved(self, project: str, skip: int | None = None) -> Saved | None:
         """Return a project's engine state as one commit left it.
 
@@ -283,7 +286,7 @@ class Store(Protocol):
     def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
         """Return the latest refused deliveries, newest first."""
 
-    def desk(self, project: str) -> Desk:
+    def desk(self, project: str) -> TaskQueues:
         """Return a project's queues of tasks, and their reservations."""
 
     def position(self, partition: int, project: str | None = None) -> int:

@@ -53,11 +53,13 @@ def test_a_damaged_project_waits_while_the_others_go_on_and_runs_once_repaired(e
             wait_until(lambda: total(service.pipeline, "streamer_failed_projects"), "the metric")
     [held] = either.store.held()
     assert (held.project, held.events) == ("pets", len(rest))
+    assert list(filter(either.store.is_held, either.sent)) == ["pets"]
     assert (either.store.summary("pets"), either.store.rejected()) == (before, [])
     assert len(either.store.projects()) == 3
     set_page(either, name, page)
     with either.service():
         wait_until(lambda: not either.store.held(), "the hold to end")
+        assert not either.store.is_held("pets")
         either.check()
 
 

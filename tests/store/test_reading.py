@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import msgspec
 import pytest
 
 from streamer.core.api.outputs import ItemStatus, WorkerStatus
@@ -183,3 +184,11 @@ def test_a_deleted_project_leaves_only_its_engine_state(settings, store, lease):
     assert store.summary("pets") is None
     assert lease.load("pets").head == b"after"
     assert len(store.rejected()) == len(store.refused()) == len(store.open_alerts("cars")) == 1
+
+
+def test_a_refused_post_counts_as_all_of_its_events(store):
+    posts = ("pets", 50), ("cars", 2), (None, 1)
+    store.note_refused_post(
+        *(msgspec.structs.replace(rejected(0, project=name), events=count) for name, count in posts)
+    )
+    assert [store.rejected_total(name) for name in ("pets", "cars", None)] == [50, 2, 53]

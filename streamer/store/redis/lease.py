@@ -86,7 +86,7 @@ class RedisLease:
         with self._server.errors():
             if not self._is_marked:
                 self._begin_format(script)
-            self._register([write.project for write in commit.projects if write.head])
+            self._register([write.project for write in commit.projects if write.head or write.held])
             if removing := removals(commit.projects):
                 problems.forget(self._server, removing, self.partition, script.call)
                 self._forget_deliveries(script, removing)
@@ -170,6 +170,7 @@ class RedisLease:
             script.call("UNLINK", keys.project)
         if write.deleted or write.released:
             script.call("HDEL", self._key("held"), write.project)
+            script.call("HDEL", keys.project, "held")
             script.call("UNLINK", keys.waiting)
         if write.deleted or write.emptied:
             self._empty(script, keys)
@@ -179,6 +180,7 @@ class RedisLease:
             script.call("SADD", self._key("projects"), write.project)
         if write.held:
             script.call("HSET", self._key("held"), write.project, to_json(write.held))
+            script.call("HSET", keys.project, "held", 1)
         script.write_project(keys, write)
         forget_tasks(script, self._client, keys, write.erased, write.deleted)
         if write.tasks:

@@ -28,7 +28,7 @@ from streamer.store.redis import problems
 from streamer.store.redis.fields import from_worker_fields, item_field, item_key
 from streamer.store.redis.lease import RedisLease
 from streamer.store.redis.server import ProjectKeys, Server
-from streamer.store.redis.tasks import RedisDesk
+from streamer.store.redis.tasks import RedisQueues
 from streamer.store.rows import Standing, position_of, project_of, ranks_of, unpack_consensus
 
 T = TypeVar("T", Rejected, Refusal)
@@ -158,6 +158,10 @@ class RedisStore:
             found = [decode(body, type=HeldProject) for own in batch.execute() for body in own]
         return sorted(found, key=lambda held: held.project)
 
+    def is_held(self, project: str) -> bool:
+        with self._reading(project) as keys:
+            return bool(self._client.hexists(keys.project, "held"))
+
     def saved(self, project: str, skip: int | None = None) -> Saved | None:
         with self._reading(project) as keys, self._client.pipeline(transaction=True) as batch:
             batch.hget(keys.project, "head")
@@ -181,9 +185,9 @@ class RedisStore:
     def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
         return self._latest(Refusal, "refused", project, limit)
 
-    def desk(self, project: str) -> RedisDesk:
+    def desk(self, project: str) -> RedisQueues:
         with self._reading(project) as keys:
-            return RedisDesk(self._server, keys)
+            return RedisQueues(self._server, keys)
 
     def position(self, partition: int, project: str | None = None) -> int:
         with self._server.errors():

@@ -16,7 +16,7 @@ from streamer.core.api.outputs import (
     WorkerStatus,
 )
 from streamer.routing.sqlite import SCHEMA as TASK_SCHEMA
-from streamer.routing.sqlite import SqliteDesk
+from streamer.routing.sqlite import SqliteQueues
 from streamer.store.base import (
     POSTS,
     HeldProject,
@@ -134,6 +134,9 @@ class SqliteStore:
     def held(self) -> list[HeldProject]:
         return self._all(HeldProject, "SELECT record FROM held ORDER BY project")
 
+    def is_held(self, project: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM held WHERE project = ?", project))
+
     def saved(self, project: str, skip: int | None = None) -> Saved | None:
         pages = "SELECT name, page FROM pages WHERE project = ? AND ? IS NULL"
         tail = "SELECT chunk FROM tails WHERE project = ? ORDER BY id LIMIT -1 OFFSET ?"
@@ -159,8 +162,8 @@ class SqliteStore:
     def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
         return self._latest(Refusal, "refused", project, limit)
 
-    def desk(self, project: str) -> SqliteDesk:
-        return SqliteDesk(self._db, project)
+    def desk(self, project: str) -> SqliteQueues:
+        return SqliteQueues(self._db, project)
 
     def position(self, partition: int, project: str | None = None) -> int:
         found = self._db.rows("SELECT next_offset, state FROM shards WHERE shard = ?", partition)
