@@ -60,11 +60,11 @@ class SqliteLog:
         if self.remains:
             return
         # The text of the name narrows the search. The default project's is never written.
-        names = workers or ["" if project == DEFAULT_PROJECT else project]
+        whole = ["" if project == DEFAULT_PROJECT else project]
         decode = msgspec.json.Decoder(_InProject).decode
         holding = """SELECT position, CAST(value AS BLOB) AS json FROM events
             WHERE position < ? AND instr(json, ?) AND json != ?"""
-        for name in names:
+        for name in whole if workers is None else workers:
             search = end, msgspec.json.encode(name)[1:-1] or b"{", REDACTED
             with self._db.reading() as db:
                 changes = [

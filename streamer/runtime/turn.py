@@ -32,6 +32,7 @@ _BATCHED = frozenset({Label, Gold, Item, Ruling, Prior, Retract, Dropped})
 _REMOVALS = (Erase, DeleteProject)
 _SLICE_S = 0.02
 _LARGEST_SLICE = 4_096  # events
+_FIRST_SLICE_BYTES = 8_192
 _MOST_GROWTH = 4  # from one slice to the next
 _NEW_WORKERS = 500  # in one turn; the cost of a worker's first record comes after the turn
 
@@ -55,7 +56,7 @@ class Slicer:
     """Cuts a queue into slices that each take about _SLICE_S.
 
     The engine cannot be interrupted, and one event may cost a million times what another does. So
-    the number that fit is learned apart for each type, view and order of size, starting from one.
+    the number that fit is learned apart for each type, view and order of size, starting small.
     """
 
     def __init__(self) -> None:
@@ -70,7 +71,7 @@ class Slicer:
             size = len(record.value or b"").bit_length()
             sort = event.view if type(event) is Label else type(event), size
             count = taken.get(sort, 0)
-            if count >= fit.get(sort, 1) or type(event) not in _BATCHED:
+            if count >= (fit.get(sort) or max(1, _FIRST_SLICE_BYTES >> size)) or type(event) not in _BATCHED:
                 break
             taken[sort] = count + 1
         self._taken = taken
@@ -80,7 +81,7 @@ class Slicer:
         """Note how long the last slice took."""
         growth = min(_SLICE_S / max(elapsed_s, 1e-9), _MOST_GROWTH)
         for sort, count in self._taken.items():
-            least = self._fit.get(sort, 1) if growth >= 1 else 1
+            least = self._fit.get(sort, count) if growth >= 1 else 1
             self._fit[sort] = max(least, int(count * growth))
 
 
@@ -145,6 +146,8 @@ class Runner:
         self._workers.update(map(hash, workers))
         if entries and type(entries[0][0]) is Refresh:
             outcome.unrefreshed = False
+            if self.hosted.is_blank and engine.events > 1:  # it crossed the project's deletion
+                outcome.removals.append((entries[0][1].offset, []))
         elif changed:
             outcome.unrefreshed = True
         if engine.refits > refits:

@@ -2,8 +2,16 @@ from uuid import uuid4
 
 import pytest
 
+from streamer.runtime import ownership, pipeline
 from streamer.runtime.settings import Settings
 from tests.runtime.deployment import Deployment
+
+
+@pytest.fixture(autouse=True)
+def _short_pauses(monkeypatch):
+    """Have a consumer in this process notice a fault, and try again, sooner."""
+    monkeypatch.setattr(ownership, "_RETRY_S", 0.1)
+    monkeypatch.setattr(pipeline, "_CHECK_S", 0.3)
 
 
 @pytest.fixture

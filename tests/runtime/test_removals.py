@@ -148,9 +148,10 @@ def test_an_erased_worker_is_in_no_byte_of_the_sqlite_file(small):
     assert re.search(rb"Zoltan\b", stored_bytes(small.settings))
     small.log.append([Erase("Z. Kovacs", project="pets"), Erase("w03", project="pets")])
     pipeline.drain()
-    assert not re.findall(rb".{0,80}(?:Zoltan\b|Kovacs).{0,40}", traces(small))
+    assert not re.findall(rb"(?:Zoltan\b|Kovacs).{0,40}", traces(small))
     assert small.store.worker("pets", "Zoltana") and small.store.worker("b", "w03")
     before = small.store.summary("pets")
+    pipeline.close()
     with small.service():
         ask(small.store, "pets", 60)
     after = small.store.summary("pets")
@@ -165,7 +166,7 @@ def test_an_erased_worker_is_in_no_key_of_redis_and_no_waiting_alert(full):
     pipeline.drain()
     full.log.append([Erase("Zoltan", project="pets")])
     pipeline.drain()
-    assert not re.findall(rb".{0,80}(?:Zoltan|Kovacs).{0,40}", stored_bytes(full.settings))
+    assert not re.findall(rb"(?:Zoltan|Kovacs).{0,40}", stored_bytes(full.settings))
     parcels = [parcel for box in pipeline.outboxes() for parcel in box.pending("feed", 999)]
     waiting = [json.loads(m.value)["id"] for parcel in parcels for m in parcel.messages if m.value]
     assert waiting == [alert.id for alert in full.store.alerts("pets", limit=999)] != []
@@ -181,6 +182,7 @@ def test_a_deleted_project_is_in_no_byte_of_the_sqlite_file(small, name):
     small.send([Override("Zoltan1", "ban", "a", "b", project=name), DeleteProject(project=name)])
     pipeline.drain()
     assert not re.findall(rb"Zoltan|secret|unwanted", traces(small))
+    pipeline.close()
     with small.service():
         ask(small.store, "pets", 60)
     small.check_store()

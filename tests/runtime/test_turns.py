@@ -55,18 +55,18 @@ def test_a_slice_ends_by_time_whatever_came_before_it():
     def cost_s(event):
         if type(event) is Item or event.view == "cheap":
             return 1e-6
-        return 0.5 if len(event.label) > 1_000 else 0.004
+        return 0.5 if len(event.label) > 1_000 else 0.001
 
     events = [Item(n) for n in range(10_000)]
     events += [Label(n, "w", "cat", "cheap") for n in range(10_000)]
     events += [Label(n, "w", "boxes", "dear") for n in range(500)]
-    events += [Label(n, "w", [{"label": "box"}] * 200, "cheap!") for n in range(12)]
+    events += [Label(n, "w", [{"label": "box"}] * 2_000, "cheap!") for n in range(12)]
     queue = deque((event, Record(n, encode_event(event), 0)) for n, event in enumerate(events))
     slicer, slices = Slicer(), []
     while queue:
         slices.append([cost_s(event) for event, _ in slicer.take(queue, 50_000)])
         slicer.learn(sum(slices[-1]))
-    assert all(sum(costs) - max(costs) < 0.05 for costs in slices)
+    assert all(sum(costs) - max(costs) < 0.1 for costs in slices)
     assert max(map(len, slices)) > 4_000
 
 

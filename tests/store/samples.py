@@ -94,7 +94,7 @@ def message(number):
 
 def commit(lease, *projects, **parts):
     next_offset = lease.next_offset + 1
-    lease.commit(Commit(next_offset=next_offset, state=b"notes", projects=list(projects), **parts))
+    lease.commit(Commit(next_offset=next_offset, state=b"{}", projects=list(projects), **parts))
 
 
 def write(project="pets", **parts):

@@ -18,7 +18,7 @@ def test_the_next_owner_finds_what_was_committed(store, connect):
     commit(lease, write(tail=b"\0\xff"))
     commit(lease, write(head=b"newer", tail=b"second"))
     successor = connect().take(2)
-    assert (successor.next_offset, successor.state, store.position(2)) == (2, b"notes", 2)
+    assert (successor.next_offset, successor.state, store.position(2)) == (2, b"{}", 2)
     assert successor.load("pets") == Saved(b"newer", {}, [b"\0\xff", b"second"])
     assert successor.projects() == ["pets"]
 
