@@ -113,6 +113,10 @@ def run(
     admin_token: Annotated[
         str | None, _option("admin-token", "TEXT", "May do everything.", "HTTP")
     ] = None,
+    tokens: Annotated[
+        Path | None,
+        _option("tokens", "FILE", "Named tokens with roles and projects, as TOML.", "HTTP"),
+    ] = None,
     image_hosts: Annotated[
         str, _option("image-hosts", "HOSTS", "The page shows items' pictures from these.", "HTTP")
     ] = "",
@@ -161,6 +165,7 @@ def run(
             send_token=send_token,
             read_token=read_token,
             admin_token=admin_token,
+            tokens_file=tokens,
             image_hosts=tuple(image_hosts.replace(",", " ").split()),
         )
         sinks = load_feeds(

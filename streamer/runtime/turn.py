@@ -71,7 +71,10 @@ class Slicer:
             size = len(record.value or b"").bit_length()
             sort = event.view if type(event) is Label else type(event), size
             count = taken.get(sort, 0)
-            if count >= (fit.get(sort) or max(1, _FIRST_SLICE_BYTES >> size)) or type(event) not in _BATCHED:
+            if (
+                count >= (fit.get(sort) or max(1, _FIRST_SLICE_BYTES >> size))
+                or type(event) not in _BATCHED
+            ):
                 break
             taken[sort] = count + 1
         self._taken = taken

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 _NAMES = [name.encode() for name in WorkerRecord.__struct_fields__]
 _TEXT = {"project", "worker", "status", "reason", "gold_item", "held"}
-_TEXT |= {"kind", "group", "bloc", "message"}
+_TEXT |= {"kind", "group", "bloc", "message", "team", "qualification"}
 _IS_TEXT = [name in _TEXT for name in WorkerRecord.__struct_fields__]
 
 
