@@ -22,7 +22,8 @@ from streamer.cli.remote import (
 )
 from streamer.cli.tables import print_table
 from streamer.cli.terminal import out, plain
-from streamer.core.api.outputs import ItemDetail, Rank, Vote
+from streamer.core.api.evaluation import Rank
+from streamer.core.api.outputs import ItemDetail, Vote
 from streamer.web.replies import Listing
 from streamer.web.wording import between, confidence, number, percent
 

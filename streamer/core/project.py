@@ -9,6 +9,7 @@ from streamer.arrays import Floats
 from streamer.core import snapshot
 from streamer.core.api.blocs import Bloc, ModelReport
 from streamer.core.api.columns import Coded
+from streamer.core.api.evaluation import Preference, Rank
 from streamer.core.api.events import (
     DEFAULT_PROJECT,
     BaseEvent,
@@ -40,7 +41,6 @@ from streamer.core.api.outputs import (
     Grade,
     ItemDetail,
     Output,
-    Rank,
     Relabel,
     Summary,
     Vote,
@@ -51,11 +51,12 @@ from streamer.core.api.review import Audit, Doubt, ReviewItem
 from streamer.core.dispatch.audit import audits_of, sample_of
 from streamer.core.dispatch.review import queue_of
 from streamer.core.dispatch.stopping import EMPTY, OPEN, STATUS_MASK
+from streamer.core.evaluation import leaderboard, preferences
+from streamer.core.evaluation.judges import model_reports
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.monitors.blocs import blocs_of
 from streamer.core.parts import Parts
 from streamer.core.reports import changes, overall, relabel, soft_labels, votes
-from streamer.core.reports.models import model_reports
 from streamer.core.reports.summary import summary_of
 from streamer.core.reports.workers import record_of
 from streamer.core.snapshot import rebuild as rebuilding
@@ -419,14 +420,16 @@ class Project:
         return self._parts.ledger.systems.get(_text(item), "")
 
     def ranking(self, view: str | None = None) -> list[Rank]:
-        """Return the members of pairs, best first, in one view or in each."""
-        views = (
-            each
-            for each in self._parts.beliefs.views
-            if view in (None, each.name) and each.row.labels
-        )
-        ranked = ((each.name, found) for each in views for found in each.model.ranking())
-        return [Rank(found[0], name, *found[1:]) for name, found in ranked]
+        """Return the systems, or the members of pairs, best first, in one view or in each."""
+        return leaderboard.ranking_of(self._parts, view)
+
+    def system_weights(self) -> dict[str, float]:
+        """Return how much a further label on each system is worth."""
+        return leaderboard.system_weights(self._parts)
+
+    def preferences(self) -> Iterator[Preference]:
+        """Yield each item's preferred answer beside a rejected one."""
+        return preferences.preferences_of(self._parts)
 
     def blocs(self) -> list[Bloc]:
         """Return the groups of workers who count as one source, found ones first."""

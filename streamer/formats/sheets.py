@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamer.core.api.blocs import Bloc
+from streamer.core.api.evaluation import Rank
 from streamer.core.api.events import Item
-from streamer.core.api.outputs import Alert, Consensus, Rank, WorkerRecord
+from streamer.core.api.outputs import Alert, Consensus, WorkerRecord
 from streamer.core.api.review import ReviewItem
 
 _TYPES = {"": str, "int": int, "float": float, "bool": bool}

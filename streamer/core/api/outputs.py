@@ -125,17 +125,6 @@ class ItemDetail(Struct, frozen=True, kw_only=True):
     rejections: tuple[Reject, ...] = ()  # of the votes that do not count for that reason
 
 
-class Rank(Struct, frozen=True):
-    """One member's place among those compared in pairs, with its 95% interval."""
-
-    name: str
-    view: str
-    score: float
-    low: float
-    high: float
-    comparisons: int
-
-
 class Decision(Struct, frozen=True, kw_only=True):
     """One entry in a worker's history."""
 

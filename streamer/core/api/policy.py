@@ -9,7 +9,9 @@ from msgspec import Meta, Struct, field
 from streamer.core.api.fields import BadEvent, answer_of, name_of, shown
 from streamer.core.api.limits import MAX_CLASSES, MAX_NAME_CHARS, MAX_VIEWS
 
-Scale = Literal["nominal", "ordinal", "numeric", "tags", "spans", "boxes", "pair"]
+Scale = Literal[
+    "nominal", "ordinal", "numeric", "tags", "spans", "boxes", "pair", "ranking", "text"
+]
 WorkerKind = Literal["person", "model"]
 Share = Annotated[float, Meta(gt=0, lt=1)]
 Count = Annotated[int, Meta(ge=1, le=1_000_000_000)]

@@ -32,7 +32,7 @@ _PRIOR_LABELS = 2.0, 50.0  # the fewest and the most that the crowd's prior may 
 _PROVEN = 5.0  # summed weight of a worker's judgements
 _DOUBTFUL = 2.0  # times the crowd's rate of errors
 _SUSPECTED = 3.0  # an e-value that puts a worker in doubt
-_LIFT_PRECISION = 2.0  # of the normal prior on a lift
+_LIFT_VARIANCE = 0.01, 0.5  # the least and the most in the normal prior on a lift
 _FEW_VOTES = 4
 _GOLDEN = 0.6180339887498949
 
@@ -165,4 +165,5 @@ def _fit_prior(ledger: Ledger, beliefs: Beliefs, view: View, rows: Ints) -> None
         code, size = ints(table.code, rows), LIFTED_CLASSES
         slope = sums(code, weight * (right - expected), size)[:size]
         curve = sums(code, weight * expected * (1 - expected), size)[:size]
-        row.class_lift[:] = slope / (curve + _LIFT_PRECISION)
+        variance = np.sum(slope**2 - curve) / max(np.sum(curve**2), 1e-9)  # of the true lifts
+        row.class_lift[:] = slope / (curve + 1 / np.clip(variance, *_LIFT_VARIANCE))

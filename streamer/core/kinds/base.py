@@ -370,3 +370,4 @@ class Kind(NamedTuple):
     model: Callable[[Any], Callable[[Any, Crowd, float | None, Any], Model]]
     graded: bool = False  # its answers' numbers may be added up across views
     compares: bool = False  # a label names the two things that were shown: `left` and `right`
+    reads_ahead: bool = False  # no result depends on answers that the codebook has early

@@ -23,11 +23,11 @@ def _is_few(book: ClassBook) -> bool:
 KINDS: dict[Scale, Kind] = {
     "nominal": Kind(ClassBook, lambda book: ConfusionModel if _is_few(book) else OneCoinModel),
     "ordinal": Kind(ClassBook, lambda book: ConfusionModel if _is_few(book) else NumberModel, True),
-    "numeric": Kind(NumberBook, lambda book: NumberModel, True),
+    "numeric": Kind(NumberBook, lambda book: NumberModel, graded=True, reads_ahead=True),
     "tags": Kind(ObjectBook, lambda book: ObjectModel),
     "spans": Kind(ObjectBook, lambda book: ObjectModel),
     "boxes": Kind(ObjectBook, lambda book: ObjectModel),
-    "pair": Kind(PairBook, lambda book: PairModel, compares=True),
+    "pair": Kind(PairBook, lambda book: PairModel, compares=True, reads_ahead=True),
 }
 
 

@@ -10,6 +10,7 @@ from streamer.core.monitors.status import DIGITS, posterior
 from streamer.core.monitors.warnings import sentence_of
 from streamer.core.parts import Parts
 
+_MOST_ODDS = 2.0
 _NOT_QUALIFIED = "You did not pass this project's first tasks. Its team can let you try again."
 
 
@@ -17,6 +18,8 @@ def record_of(parts: Parts, worker: Worker) -> WorkerRecord:
     """Return a worker's record as it stands."""
     beliefs, index = parts.beliefs, worker.index
     right, wrong = max(beliefs.totals.right[index], 0.0), max(beliefs.totals.wrong[index], 0.0)
+    prior = _prior_of(parts, beliefs.present_skills(index))
+    right, wrong = right + prior[0], wrong + prior[1]
     accuracy, low, high = posterior(right, wrong)
     views = {
         beliefs.views[skill.view].name: _view_record(parts, skill)
@@ -66,13 +69,24 @@ def record_of(parts: Parts, worker: Worker) -> WorkerRecord:
     )
 
 
+def _prior_of(parts: Parts, skills: list[Skill]) -> tuple[float, float]:
+    """Return what to add to a uniform prior: where a few checks are all, the crowd's mean helps."""
+    rows = [row for each in skills if (row := parts.beliefs.views[each.view].row).prior_right]
+    if not rows:
+        return 0.0, 0.0
+    mean = fsum(row.prior_right / (row.prior_right + row.prior_wrong) for row in rows) / len(rows)
+    odds = min(max(mean / (1 - mean), 1 / _MOST_ODDS), _MOST_ODDS)
+    return max(odds - 1, 0.0), max(1 / odds - 1, 0.0)
+
+
 def _view_record(parts: Parts, present: Skill) -> ViewRecord:
     beliefs, scores = parts.beliefs, parts.beliefs.scores
     eras = [skill for skill in beliefs.eras[present.worker] if skill.view == present.view]
     right, wrong = (
         fsum([column[era.index] for era in eras]) for column in (scores.right, scores.wrong)
     )
-    accuracy, low, high = posterior(right, wrong)
+    prior = _prior_of(parts, [present])
+    accuracy, low, high = posterior(right + prior[0], wrong + prior[1])
     model = beliefs.views[present.view].model
     fields = {} if parts.is_batch else model.describe(eras, beliefs.recent(present))
     return ViewRecord(

@@ -13,9 +13,9 @@ from streamer.core.api.fields import BadEvent, shown
 from streamer.core.api.outputs import AlertKind
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
-from streamer.core.kinds.registry import pair_in
+from streamer.core.kinds.registry import KINDS, pair_in
 from streamer.core.ledger.alerts import Subject
-from streamer.core.ledger.entries import RawLabel
+from streamer.core.ledger.entries import Pair, RawLabel, Worker
 from streamer.core.ledger.guidelines import check_room, number_of
 from streamer.core.ledger.table import whole
 from streamer.core.monitors.guidelines import report_version
@@ -27,6 +27,8 @@ from streamer.core.steps.recording import record_labels
 from streamer.core.steps.refitting import refit
 from streamer.core.steps.settling import settle
 from streamer.core.steps.weighing import arrays_of, collect, live_of, mark_outdated
+
+Known = tuple[int, int, float]  # a raw label's place, and its answer's code and number
 
 _LONGEST_RUN = 8_192  # labels
 _NO_FLAGS = False, False, False
@@ -43,48 +45,77 @@ def take_plain_labels(parts: Parts, events: Sequence[object], start: int) -> tup
     barred = register.retracted or register.removed or register.skip_ids
     labels: list[Label] = []
     rows: list[tuple[Any, ...]] = []
+    pairs: dict[tuple[str, str], dict[str, Pair]] = {}  # of this run: by item and view, then worker
     for place in range(start, min(start + _LONGEST_RUN, len(events))):
         label = events[place]
         if type(label) is not Label:
             break
         worker, view = workers.get(label.worker), view_named.get(label.view)
-        if worker is None or view is None or (known := views[view].known.get(label.label)) is None:
+        if worker is None or view is None or not label.id_created is label.item_created is None:
+            break
+        if (label.worker_kind or label.worker_group or label.team) and _is_new_role(label, worker):
             break
         if barred and _is_barred(parts, label):
-            break
-        if label.team not in (None, worker.team) or label.strength:
-            break
-        if label.left or label.right or not label.id_created is label.item_created is None:
-            break
-        if (label.worker_kind or worker.kind) != worker.kind or (
-            label.worker_group or worker.group
-        ) != worker.group:
             break
         cell, version = cell_named[view].get(label.item), in_force
         if label.guideline and (version := register.versions.get(label.guideline, -1)) < 0:
             break
         if is_versioned and (version != in_force or _meets_old_version(parts, label, cell)):
             break
+        known = None if label.strength else views[view].known.get(label.label)
+        if known is None and (known := _read_ahead(parts, views[view], label, cell, pairs)) is None:
+            break
         if cell is None:
             cell = ledger.add_cell(view, label.item)
         if label.system:
             ledger.systems[label.item] = label.system
         time, topic = label.time, label.topic and ledger.add_topic(label.topic)
+        when = nan if time is None else time, label.seconds or 0.0
         labels.append(label)
-        rows.append(
-            (
-                view,
-                cell,
-                worker.index,
-                *known,
-                nan if time is None else time,
-                label.seconds or 0.0,
-                topic or 0,
-                version,
-                *_NO_FLAGS,
-            )
-        )
+        rows.append((view, cell, worker.index, *known, *when, topic or 0, version, *_NO_FLAGS))
     return start + len(labels), take_inbox(parts, inbox_of(rows), labels) if labels else 0
+
+
+def _is_new_role(label: Label, worker: Worker) -> bool:
+    said = label.worker_kind or worker.kind, label.worker_group or worker.group
+    return said != (worker.kind, worker.group) or label.team not in (None, worker.team)
+
+
+def _read_ahead(
+    parts: Parts,
+    view: View,
+    label: Label,
+    cell: int | None,
+    pairs: dict[tuple[str, str], dict[str, Pair]],
+) -> Known | None:
+    """Enter a new raw label before the run's earlier votes are weighed, if its kind allows."""
+    ledger = parts.ledger
+    if label.label is None or not KINDS[view.book.scale].reads_ahead:
+        return None
+    try:
+        pair = _pair_of(parts, label, cell)
+        raw_label = RawLabel(label.label, pair, label.strength).named()
+        answer = parts.beliefs.read(view.name, raw_label)
+    except BadEvent:
+        return None
+    if pair:
+        earlier = pairs.setdefault((label.item, label.view), {})
+        is_other = label.worker in earlier or {*next(iter(earlier.values()), pair)} != {*pair}
+        is_known = cell in ledger.register.gold or cell in ledger.register.rulings
+        if is_other or is_known or ledger.any_row_of(cell, label.worker) is not None:
+            return None
+        earlier[label.worker] = pair
+    if answer is None:
+        return None
+    view.book.add(parts.beliefs.merged(raw_label), answer)
+    return _remember(parts, view, raw_label, answer)
+
+
+def _remember(parts: Parts, view: View, raw_label: RawLabel, answer: Answer) -> Known:
+    known = parts.ledger.add_raw_label(raw_label), *answer
+    if raw_label.pair is None and raw_label.strength is None:
+        view.known[raw_label.text] = known
+    return known
 
 
 def take_label(parts: Parts, label: Label) -> None:
@@ -114,14 +145,14 @@ def take_label(parts: Parts, label: Label) -> None:
     ledger.tally.events -= 1
     worker = roster.worker_for(parts, name)
     roster.set_role(parts, worker, label)
-    known = (ledger.add_raw_label(raw_label), *answer)
-    if raw_label.pair is None and raw_label.strength is None:
-        view.known[raw_label.text] = known
+    known = _remember(parts, view, raw_label, answer)
     place = view.index, roster.cell_for(parts, view, label.item), worker.index
     if raw_label.pair and not ledger.cells.labels[place[1]]:
         name_winners(parts, place[1], raw_label.pair)
     version = number_of(ledger.register, label.guideline)
-    is_outdated = mark_outdated(parts, place[1], (version, view.book.spell(answer)))
+    is_outdated = bool(ledger.register.guidelines) and mark_outdated(
+        parts, place[1], (version, view.book.spell(answer))
+    )
     row_of_inbox = (
         *place,
         *known,

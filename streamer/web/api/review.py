@@ -5,9 +5,10 @@ from typing import Annotated
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Query, Request
 
+from streamer.core.api.evaluation import Rank
 from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
-from streamer.core.api.outputs import ItemDetail, Rank, Vote
+from streamer.core.api.outputs import ItemDetail, Vote
 from streamer.core.api.review import Audit, ReviewItem
 from streamer.web.access import Caller, needs, signer
 from streamer.web.api.body import read_struct
