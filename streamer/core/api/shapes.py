@@ -7,20 +7,23 @@
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from streamer.core.api.fields import CHOICE_SEPARATOR, BadEvent, answer_of, shown
-from streamer.core.api.limits import MAX_MAGNITUDE
+from streamer.core.api.limits import MAX_CLASS_CHARS, MAX_MAGNITUDE
 
 OBJECT_SCALES = ("tags", "spans", "boxes")
 MAX_OBJECTS = 2_000  # in one label
 
 
-class Span(Struct, frozen=True, order=True, omit_defaults=True, gc=False):
+class Span(
+    Struct, frozen=True, order=True, omit_defaults=True, forbid_unknown_fields=True, gc=False
+):
     """A stretch of text, in characters or tokens. `end` is exclusive."""
 
     start: int
@@ -28,7 +31,9 @@ class Span(Struct, frozen=True, order=True, omit_defaults=True, gc=False):
     label: str = ""
 
 
-class Box(Struct, frozen=True, order=True, omit_defaults=True, gc=False):
+class Box(
+    Struct, frozen=True, order=True, omit_defaults=True, forbid_unknown_fields=True, gc=False
+):
     """An upright rectangle, from its top left corner."""
 
     x: float
@@ -53,6 +58,10 @@ def parse_objects(scale: str, text: str) -> list[Any]:
 
     The text is a JSON array. Tags may also be joined by `|`. Other keys of an object are ignored.
     """
+    with suppress(msgspec.DecodeError, RecursionError):  # most labels need no more than this
+        shapes = _DECODERS[scale].decode(text)
+        if all(map(_IS_PLAIN[scale], shapes)):
+            return sorted(set(shapes))
     if scale == "tags" and not _LIST.match(text):
         values: Any = [tag.strip() for tag in text.split(CHOICE_SEPARATOR) if tag.strip()]
     else:
@@ -77,7 +86,7 @@ def parse_objects(scale: str, text: str) -> list[Any]:
 
 def spell_objects(objects: Iterable[Any]) -> str:
     """Return tags, Spans or Boxes as compact JSON. Equal sets give equal text."""
-    return msgspec.json.encode([_plain(shape) for shape in sorted(objects)]).decode()
+    return msgspec.json.encode([_shortest(shape) for shape in sorted(objects)]).decode()
 
 
 def load_objects(scale: str, text: str) -> list[Any]:
@@ -86,12 +95,29 @@ def load_objects(scale: str, text: str) -> list[Any]:
     return found
 
 
-def _plain(shape: Shape) -> Shape:
+def _shortest(shape: Shape) -> Shape:
+    """Return a shape whose whole numbers are spelled without a point."""
     if not isinstance(shape, Box):
         return shape
     sides = (shape.x, shape.y, shape.width, shape.height)
-    x, y, width, height = (int(side) if side == int(side) else float(side) for side in sides)
+    x, y, width, height = [float(side) if side % 1 else int(side) for side in sides]
     return Box(x, y, width, height, shape.label)
+
+
+def _is_plain_tag(tag: str) -> bool:
+    return 0 < len(tag) <= MAX_CLASS_CHARS and tag == tag.strip()
+
+
+def _is_plain_span(span: Span) -> bool:
+    is_named = not span.label or _is_plain_tag(span.label)
+    return is_named and 0 <= span.start < span.end <= MAX_MAGNITUDE
+
+
+def _is_plain_box(box: Box) -> bool:
+    x, y, width, height = box.x, box.y, box.width, box.height
+    is_named = not box.label or _is_plain_tag(box.label)
+    is_small = max(abs(x), abs(y), width, height) <= MAX_MAGNITUDE
+    return is_named and is_small and x + width > x and y + height > y and width * height > 0
 
 
 def _tag(value: Any) -> str:
@@ -137,6 +163,11 @@ def _class(value: dict[str, Any]) -> str:
 
 
 _READERS = {"tags": _tag, "spans": _span, "boxes": _box}
+_IS_PLAIN: dict[str, Callable[[Any], bool]] = {  # whether a reader would leave a shape as it is
+    "tags": _is_plain_tag,
+    "spans": _is_plain_span,
+    "boxes": _is_plain_box,
+}
 _DECODERS: dict[str, msgspec.json.Decoder[Any]] = {
     "tags": msgspec.json.Decoder(list[str]),
     "spans": msgspec.json.Decoder(list[Span]),

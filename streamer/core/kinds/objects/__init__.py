@@ -1,1 +1,1 @@
-"""Labels that are sets of objects. Tags, spans and boxes share one model."""
+"""Labels that are sets of objects. Tags, spans and boxes share one model; see `model`."""

@@ -1,130 +1,172 @@
-"""Choose each cell's objects, and say how sure each of them is, and the whole answer."""
+"""Choose each panel's objects, and say how sure each of them is, and the whole answer."""
 
-from typing import NamedTuple
+from math import exp, inf, log
+from typing import Any
 
 import numpy as np
-from msgspec import Struct
-from scipy.special import expit, logit, pdtr
 
-from streamer.arrays import Bools, Floats, sums
+from streamer.arrays import Floats, Ints, Records
+from streamer.core.compiled import compiled, compiled_in_place, unchecked
 from streamer.core.kinds.base import RIGHT
 from streamer.core.kinds.objects.layout import Layout
-from streamer.core.kinds.objects.outlines import Outlines
-from streamer.core.kinds.objects.presence import Presence
+from streamer.core.kinds.objects.matching import SPANS, TAGS, WIDTH, X, is_right
+from streamer.core.kinds.objects.parameters import ParameterArrays, expit
 
-# Tags are judged one by one. Outlines are judged by F1, which an object raises if its chance is
-# over half of that F1.
-_KEPT_FROM = {"tags": 0.5, "spans": 0.4, "boxes": 0.4}
-HEAT = {"tags": 0.03, "spans": 0.1, "boxes": 0.1}  # how far each further vote repeats the others
+DESIGN_EFFECT = (0.03, 0.1, 0.1)  # by scale: how far each further vote repeats the others
+
+# By scale. Tags are judged one by one. Outlines are judged by F1, which an object raises if its
+# chance is over half of that F1.
+_KEPT_FROM = (0.5, 0.4, 0.4)
 _DENSITY_PRIOR = 2.0  # objects
-_OBJECTS_PRIOR, _ANSWERS_PRIOR = (4.0, 20.0), (1.5, 20.0)  # precisions of a curve's shift and slope
 
 
-class Curve(Struct, frozen=True):
-    """A correction of log odds."""
-
-    shift: float = 0.0
-    slope: float = 1.0
-
-    def chance(self, log_odds: Floats) -> Floats:
-        """Return the corrected chances."""
-        found: Floats = expit(self.shift + self.slope * log_odds)
-        return found
-
-
-class Calibration(Struct, frozen=True):
-    """What gold has shown of the model's chances. Only gold shows what every worker misses."""
-
-    objects: Curve = Curve()
-    answers: Curve = Curve()
-
-
-class Chosen(NamedTuple):
-    """The consensus of every cell of a layout."""
-
-    kept: Bools  # (cluster,)
-    raw: Floats  # log odds that the object is real and rightly outlined, before calibration
-    chance: Floats
-    raw_answer: Floats  # (cell,) the same for the whole answer
-    confidence: Floats
+@unchecked
+@compiled_in_place
+def choose(params: ParameterArrays, layout: Layout) -> None:
+    """After `infer`, set which clusters are kept, their chances, and each panel's confidence."""
+    hyper = params.hyper
+    for panel in layout.panels:
+        votes = layout.votes[panel.first_vote : panel.end_vote]
+        clusters = layout.clusters[panel.first_cluster : panel.end_cluster]
+        objects = layout.objects[panel.first_cluster : panel.end_cluster]
+        for index, cluster in enumerate(clusters):
+            if hyper.subjective:
+                _set_share(layout.responses[cluster.first_response :], votes, cluster)
+            else:
+                _set_chance(params, panel, cluster)
+            truth = layout.marks[cluster.first_mark]
+            cluster.is_right = cluster.in_gold and is_right(objects[index], truth, hyper.scale)
+        if hyper.scale == SPANS and not _has_nested_spans(layout.marks, votes):
+            _suppress_overlaps(clusters, objects)
+        if hyper.subjective:
+            panel.confidence = _share_who_agree(layout.responses, votes, clusters)
+        else:
+            panel.raw_log_odds = _logit(_chance_of_answer(params, votes, clusters))
+            panel.confidence = expit(hyper.answer_shift + hyper.answer_slope * panel.raw_log_odds)
+        panel.confidence *= panel.voters > 0
 
 
-def choose(
-    layout: Layout,
-    presence: Presence,
-    outlines: Outlines,
-    scale: str,
-    least: Floats | float,
-    unseen: Floats,
-    calibration: Calibration,
-) -> Chosen:
-    """Return the consensus. `least` is from `borderline`, and `unseen` from `unseen_objects`."""
-    home, cells, marked = layout.home, layout.cells, layout.finders > 0
-    cooled = presence.log_odds / (1 + HEAT[scale] * np.maximum(layout.voters - 1, 0))[home]
-    real = np.maximum(expit(cooled), least) * marked
-    raw = logit(np.clip(real * outlines.chance, 1e-6, 1 - 1e-6))
-    chance = calibration.objects.chance(raw) * marked
-    kept = (presence.chance > _KEPT_FROM[scale]) | (chance > 0.5)
-    if scale == "spans":
-        _drop_rivals(layout, outlines.edges, presence.log_odds, kept)
-    wrong = np.where(kept, 1 - chance, chance)
-    flawless = np.exp(sums(home, np.log1p(-np.minimum(wrong, 1 - 1e-9)), cells) - unseen)
-    allowed = np.floor(sums(home, kept, cells) * 2 * (1 - RIGHT) + 1e-9)
-    errors = sums(home, wrong, cells) + unseen
-    whole = logit(np.clip(np.where(allowed > 0, pdtr(allowed, errors), flawless), 1e-6, 1 - 1e-6))
-    return Chosen(kept, raw, chance, whole, calibration.answers.chance(whole))
+@compiled_in_place
+def _set_chance(params: ParameterArrays, panel: Any, cluster: Any) -> None:
+    hyper, crowd, finders = params.hyper, params.crowd, cluster.finders
+    real = expit(cluster.log_odds / (1 + DESIGN_EFFECT[hyper.scale] * max(panel.voters - 1, 0)))
+    if hyper.scale != TAGS:
+        # Stray marks seldom coincide. Where they do, the crowd sees faint things and disagrees on
+        # whether they count, which only gold can say. Such a thing has up to an even chance.
+        stray = (1 - crowd.false_positives / crowd.decoys) ** (2 * finders * (finders + 1))
+        real = max(real, (1 - stray) / 2)
+    cluster.raw_log_odds = _logit(real * cluster.outline_chance)
+    cluster.chance = expit(hyper.object_shift + hyper.object_slope * cluster.raw_log_odds)
+    cluster.chance *= finders > 0
+    cluster.is_kept = cluster.real > _KEPT_FROM[hyper.scale] or cluster.chance > 0.5
 
 
-def unseen_objects(blind: Floats, seen: Floats, density: float) -> Floats:
-    """Return how many objects are expected to have escaped every vote.
+@compiled_in_place
+def _chance_of_answer(params: ParameterArrays, votes: Records, clusters: Records) -> float:
+    """Return the chance of an F1 that counts as right, with the errors taken as independent."""
+    all_miss, seen, kept, errors, flawless = 1.0, 0.0, 0, 0.0, 1.0
+    for vote in votes:
+        if vote.weight > 0:
+            all_miss *= (1 - params.rates[vote.slot].recall) ** vote.weight
+    for cluster in clusters:
+        wrong = 1 - cluster.chance if cluster.is_kept else cluster.chance
+        seen, kept = seen + cluster.real, kept + cluster.is_kept
+        errors, flawless = errors + wrong, flawless * (1 - wrong)
+    unseen = unseen_objects(all_miss, seen, params.hyper.density)
+    allowed = int(kept * 2 * (1 - RIGHT) + 1e-9)
+    if not allowed:
+        return flawless * exp(-unseen)
+    total = term = exp(-errors - unseen)  # the Poisson distribution function
+    for count in range(1, allowed + 1):
+        term *= (errors + unseen) / count
+        total += term
+    return total
 
-    `blind` is the chance that one would, `seen` how many did not, and `density` the mean number.
+
+@compiled_in_place
+def unseen_objects(all_miss: float, seen: float, density: float) -> float:
+    """Return how many objects are expected to have escaped every vote (gamma-Poisson).
+
+    `all_miss` is the chance that one would, `seen` how many did not, and `density` the mean number.
     """
-    found: Floats = blind * (seen + _DENSITY_PRIOR) / (1 - blind + _DENSITY_PRIOR / density)
-    return found
+    return all_miss * (seen + _DENSITY_PRIOR) / (1 - all_miss + _DENSITY_PRIOR / density)
 
 
-def objects_curve(layout: Layout, chosen: Chosen, outlines: Outlines) -> Curve:
-    """Fit a curve to whether the objects on gold cells are right."""
-    used = layout.has_gold[layout.home] & (layout.finders > 0)
-    right = layout.hits(outlines.edges, outlines.classes)[layout.founder] & layout.in_gold
-    # Objects in one item share its difficulty, so a full one counts for less than their number.
-    weight = sums(layout.home, used, layout.cells)[layout.home[used]] ** -0.5
-    return _fitted(chosen.raw[used], right[used], weight, _OBJECTS_PRIOR)
+@compiled_in_place
+def _set_share(responses: Records, votes: Records, cluster: Any) -> None:
+    """In a subjective view, keep what most people mark, with the smoothed share who do."""
+    marked = total = 0.0
+    for place, vote in enumerate(votes):
+        marked, total = marked + vote.weight * (responses[place].mark >= 0), total + vote.weight
+    cluster.chance, cluster.is_kept = (marked + 0.5) / (total + 1), 2 * marked > total
 
 
-def answers_curve(layout: Layout, chosen: Chosen, outlines: Outlines) -> Curve:
-    """Fit a curve to whether the whole answers on gold cells are right."""
-    used, home, cells = layout.has_gold & (layout.voters > 0), layout.home, layout.cells
-    hit = layout.hits(outlines.edges, outlines.classes)[layout.founder] & layout.in_gold
-    marks = sums(home, chosen.kept * 1.0 + layout.in_gold, cells)
-    right = 2 * sums(home, hit & chosen.kept, cells) >= RIGHT * marks
-    return _fitted(chosen.raw_answer[used], right[used], np.ones(used.sum()), _ANSWERS_PRIOR)
+@compiled_in_place
+def _share_who_agree(responses: Records, votes: Records, clusters: Records) -> float:
+    """Return the smoothed share of votes that mark just the kept clusters."""
+    agreeing = total = 0.0
+    for place, vote in enumerate(votes):
+        agrees = True
+        for cluster in clusters:
+            agrees &= (responses[cluster.first_response + place].mark >= 0) == cluster.is_kept
+        agreeing, total = agreeing + vote.weight * agrees, total + vote.weight
+    return (agreeing + 0.5) / (total + 1)
 
 
-def _fitted(raw: Floats, right: Bools, weight: Floats, prior: tuple[float, float]) -> Curve:
-    design, start = np.stack([np.ones(len(raw)), raw], axis=1), np.array([0, 1.0])
-    curve, bound = start, design.T @ (design * weight[:, None]) / 4 + np.diag(prior)
-    for _ in range(60):  # a bound on the curvature, unlike the curvature, never overshoots
-        slope = design.T @ (weight * (right - expit(design @ curve)))
-        curve = curve + np.linalg.solve(bound, slope - prior * (curve - start))
-    return Curve(float(curve[0]), max(float(curve[1]), 0.1))
+@compiled_in_place
+def _has_nested_spans(marks: Floats, votes: Records) -> bool:
+    for vote in votes:
+        for mark in range(vote.first_mark + 1, vote.first_mark + vote.size):  # they are sorted
+            if vote.weight > 0 and marks[mark, X] < marks[mark - 1, X] + marks[mark - 1, WIDTH]:
+                return True
+    return False
 
 
-def _drop_rivals(layout: Layout, edges: Floats, log_odds: Floats, kept: Bools) -> None:
-    """Of spans that overlap keep the likeliest, unless some vote on the item has nested spans."""
-    order = np.flatnonzero(kept)
-    order = order[np.lexsort((edges[order, 0], layout.home[order]))]
-    home = layout.home[order]
-    clash = (home[1:] == home[:-1]) & (edges[order[1:], 0] < edges[order[:-1], 2])
-    if not clash.any():
-        return
-    vote = layout.vote  # a label's spans are sorted
-    nested = (vote[1:] == vote[:-1]) & (layout.edges[1:, 0] < layout.edges[:-1, 2])
-    nested &= layout.weight[vote[1:]] > 0
-    for cell in np.setdiff1d(home[1:][clash], layout.cell[vote[1:][nested]]):
-        spans = order[slice(*np.searchsorted(home, (cell, cell + 1)))]
-        for span in spans[np.argsort(-log_odds[spans], kind="stable")]:
-            if kept[span]:
-                rival = (edges[spans, 0] < edges[span, 2]) & (edges[span, 0] < edges[spans, 2])
-                kept[spans[rival & (spans != span)]] = False
+@compiled_in_place
+def _suppress_overlaps(clusters: Records, spans: Floats) -> None:
+    """Of kept spans that overlap, keep the likeliest: non-maximum suppression."""
+    for cluster in clusters:
+        cluster.is_candidate, cluster.is_kept = cluster.is_kept, False
+    start = end = 0.0  # of the span that was last kept
+    while True:
+        best, top = -1, -inf
+        for index, cluster in enumerate(clusters):
+            if cluster.is_candidate:
+                if spans[index, X] < end and start < spans[index, X] + spans[index, WIDTH]:
+                    cluster.is_candidate = False
+                elif cluster.log_odds > top:
+                    best, top = index, cluster.log_odds
+        if best < 0:
+            return
+        clusters[best].is_kept, clusters[best].is_candidate = True, False
+        start, end = spans[best, X], spans[best, X] + spans[best, WIDTH]
+
+
+@compiled_in_place
+def _logit(chance: float) -> float:
+    chance = min(max(chance, 1e-6), 1 - 1e-6)
+    return log(chance / (1 - chance))
+
+
+@unchecked
+@compiled
+def objects_by_cell(layout: Layout, only_kept: bool) -> tuple[Floats, Ints, Floats]:
+    """Return the cells' objects and chances, (object, 6), where each cell's end, and confidences.
+
+    They are those of the consensus, or else all that a vote with a weight has marked.
+    """
+    cells = layout.panels[-1].cell + 1
+    found, count, cell = np.empty((len(layout.clusters), 6)), 0, -1
+    ends, confidences = np.empty(cells, np.intp), np.empty(cells)
+    for panel in layout.panels:
+        if panel.cell > cell:
+            for index in range(panel.first_cluster, panel.end_cluster):
+                cluster = layout.clusters[index]
+                if cluster.is_kept if only_kept else cluster.finders > 0:
+                    for column in range(5):
+                        found[count, column] = layout.objects[index, column]
+                    found[count, 5] = cluster.chance
+                    count += 1
+            cell = panel.cell
+            ends[cell], confidences[cell] = count, panel.confidence
+    return found[:count], ends, confidences

@@ -1,201 +1,211 @@
-"""Fit the model of objects to a window of votes, by expectation-maximisation from the votes."""
+"""Fit the model of objects to a window of votes, by expectation-maximisation from a fresh start."""
 
 import numpy as np
 
-from streamer.arrays import Bools, Floats, Ints, sums
-from streamer.core.api.shapes import Box
+from streamer.arrays import Bools, Floats, Ints, Records, sums
 from streamer.core.kinds.agreement import Agreement
-from streamer.core.kinds.base import Crowd, Fit, Window
-from streamer.core.kinds.objects import presence
+from streamer.core.kinds.ballots import Ballots
+from streamer.core.kinds.base import RIGHT, Crowd, Fit, Window
 from streamer.core.kinds.objects.codebook import ObjectBook
-from streamer.core.kinds.objects.consensus import HEAT, Calibration, answers_curve, objects_curve
-from streamer.core.kinds.objects.layout import GOLD, Layout, compare
-from streamer.core.kinds.objects.memory import Memory, Tally
-from streamer.core.kinds.objects.presence import Slots
-from streamer.core.kinds.objects.rates import BY_CLASS, Counts, Rates
-from streamer.core.kinds.objects.reading import Reading, counts_of
+from streamer.core.kinds.objects.consensus import DESIGN_EFFECT
+from streamer.core.kinds.objects.inference import Inference
+from streamer.core.kinds.objects.layout import GOLD, KEYS_PER_SLOT
+from streamer.core.kinds.objects.parameters import (
+    PRIOR,
+    Parameters,
+    as_matrix,
+    update_all_rates,
+)
 
-PANEL = 40  # votes that are weighed together; a more crowded cell is dealt into several panels
-_PRESENCE_ROUNDS, _OUTLINE_ROUNDS = 8, 4
-_UNSEEN_MOVE = 0.02  # of a box's size
+_ROUNDS, _OUTLINE_ROUNDS = 12, 4  # the last ones also fit how workers draw
 _LEAST_CHANCE = 0.05
-_COMPARED = 4_000  # couples of votes, for the agreement
+_COMPARED = 4_000  # pairs of votes, for the agreement
+_OBJECTS_PRIOR, _ANSWERS_PRIOR = (4.0, 20.0), (1.5, 20.0)  # precisions of a shift and a slope
 
 
-def fit_objects(book: ObjectBook, last: Memory, crowd: Crowd, window: Window) -> tuple[Memory, Fit]:
-    """Return the crowd's new memory and the fit. Set `crowd`, and the skills' counts."""
-    layout, place, first_panel = _lay_out(book, window)
-    slots, memory = presence.slots_of(layout), Memory()
-    judged = presence.judged(layout)
-    trusted = ~window.left_out * 1.0
-    frozen = [skill.learned.frozen for skill in window.skills]
-    before = counts_of(frozen, Tally(), slots)
-    old_crowd = _pooled([each for each, kept in zip(frozen, trusted, strict=True) if kept])
-    old_classes = counts_of(frozen, old_crowd, slots).classes
-    hints = np.array([skill.skill_hint for skill in window.skills])
+def fit_objects(
+    book: ObjectBook, parameters: Parameters, crowd: Crowd, window: Window
+) -> tuple[Fit, list[list[float]]]:
+    """Set the parameters and `crowd`. Return the fit, and the chances of each cell's objects."""
+    votes, own = len(window.cell), window.own
+    age = (np.arange(votes) - own) % votes
+    order = np.lexsort((-age, window.cell))  # the window's vote of each ballot
+    slots, ballots = np.array([skill.slot for skill in window.skills]), _ballots_of(window, order)
+    ballots["slot"] = slots[window.skill[order]]
+    cell_starts = [0, *np.bincount(window.cell).cumsum().tolist()]
+    parameters.reset_hyperparameters(len(book.names), crowd.subjective)
+    inference = Inference(book, parameters, ballots, cell_starts, window.gold.tolist(), learns=True)
 
-    def rates_of(by_skill: Floats, by_slot: Floats) -> Rates:
-        by_class = np.zeros((len(book.names), BY_CLASS))
-        np.add.at(by_class, slots.of_class, by_slot * trusted[slots.skill, None])
-        workers = before.workers + by_skill
-        pooled = (workers * trusted[:, None]).sum(axis=0)
-        counts = Counts(
-            workers, before.slots + by_slot, pooled, old_classes + by_class[slots.of_class]
-        )
-        return Rates(counts, slots.skill, hints)
+    has_judge = ((window.peers > 0) | ~np.isnan(window.gold[window.cell]))[order]
+    ballots["judged"], ballots["learn"] = has_judge, order < own
+    counts = _Counts(parameters, slots, ~window.left_out)
+    counts.restore_frozen()
+    for rounds_left in range(_ROUNDS, 0, -1):
+        counts.update_rates()
+        inference.infer(with_models=False, with_outlines=rounds_left <= _OUTLINE_ROUNDS)
+        counts.restore_frozen()
+        if rounds_left == 1 and window.leaving:
+            ballots["learn"] = order < window.leaving
+            inference.learn()
+            counts.freeze()
+            ballots["learn"] = (order >= window.leaving) & (order < own)
+        inference.learn(with_outlines=rounds_left <= _OUTLINE_ROUNDS)
+    counts.update_rates()
 
-    guess = presence.first_guess(layout)
-    for _ in range(_PRESENCE_ROUNDS):
-        by_slot, by_skill = presence.count(layout, slots, guess, judged), before.workers * 0
-        np.add.at(by_skill[:, :BY_CLASS], slots.skill, by_slot)
-        rates = rates_of(by_skill, by_slot)
-        guess = presence.weigh(layout, slots, rates)
-    for _ in range(_OUTLINE_ROUNDS):
-        by_skill, by_slot = Reading(book, memory, layout, slots, rates).counted(judged)
-        rates = rates_of(by_skill, by_slot)
-
-    reading = Reading(book, memory, layout, slots, rates)
-    leaving = np.zeros(len(layout.cell), dtype=np.bool_)
-    leaving[place[: window.leaving]] = True
-    counts, left = _added(frozen, slots, by_skill, by_slot), frozen
-    if window.leaving:
-        left = _added(frozen, slots, *reading.counted(judged & leaving))
-    for skill, now, kept in zip(window.skills, counts, left, strict=True):
-        skill.learned.counts, skill.learned.frozen = now, kept
-    memory.counts = _pooled([each for each, kept in zip(counts, trusted, strict=True) if kept])
-    heard = (layout.weight > 0) & ~window.left_out[layout.skill]
-    crowd.design_effect = HEAT[book.scale]
-    agreement = _learn_crowd(reading, heard, judged & heard, memory, crowd)
-    if layout.has_gold.any():
-        objects = objects_curve(layout, reading.chosen, reading.outlines)
-        reading.recalibrate(Calibration(objects))
-        answers = answers_curve(layout, reading.chosen, reading.outlines)
-        reading.recalibrate(Calibration(objects, answers))
-
-    silent = layout.voters[first_panel] == 0
-    any_code = np.zeros(window.cells)
-    any_code[window.cell[::-1]] = window.code[::-1]
-    own = place[: window.own]
-    values = (
-        _steady_boxes(book, reading, last, memory) if book.scale == "boxes" else reading.values()
+    inference.infer(with_models=False)
+    inference.judge()
+    if not window.is_model.any():  # there are only people, or only models
+        inference.infer(with_models=True)
+    counted = (window.is_counted & ~window.left_out[window.skill])[order]
+    _fit_crowd(inference, parameters, crowd, counted, counted & has_judge)
+    agreement = _fit_agreement(
+        book, parameters, crowd, window.cell[order][counted], ballots["code"][counted]
     )
-    return memory, Fit(
-        value=np.where(silent, any_code, np.array(values)[first_panel]),
-        confidence=reading.chosen.confidence[first_panel] * ~silent,
+    inference.set_likelihoods()
+    if not (crowd.subjective or np.isnan(window.gold).all()):
+        _calibrate(inference, parameters)
+    if window.is_model.any():
+        inference.infer(with_models=True)
+
+    values, confidence, chances = [], [], []
+    newest = ballots["code"][cell_starts[:-1]].tolist()  # it stands in if no vote counts
+    for (objects, sure), voices, code in zip(
+        inference.answers(), window.voices, newest, strict=True
+    ):
+        values.append(book.code_of(objects) if voices else code)
+        chances.append([*objects.values()] if voices else [0.0] * book.size(code))
+        confidence.append(sure)
+    judged = ballots[np.argsort(order)[:own]]
+    return Fit(
+        value=np.array(values, np.float64),
+        confidence=np.array(confidence),
         margin=np.zeros(window.cells),
-        right=reading.scores.right[own],
-        certainty=reading.scores.certainty[own],
-        typical=reading.typical()[own],
+        right=judged["right"].copy(),
+        certainty=judged["certainty"].copy(),
+        typical=judged["typical"].copy(),
         agreement=agreement,
-    )
+    ), chances
 
 
-def _steady_boxes(book: ObjectBook, reading: Reading, last: Memory, memory: Memory) -> list[int]:
-    """Return each cell's consensus: the last refit's, if no box has moved visibly since.
-
-    Every refit shifts every mean a little, and each new set of boxes is stored and published.
-    """
-    layout, values = reading.layout, []
-    votes = np.bincount(layout.cell)
-    longest = np.lexsort((layout.size, layout.cell))[votes.cumsum() - 1]
-    for vote, boxes in zip(longest.tolist(), reading.answers, strict=True):
-        key = layout.labels[vote].code
-        value = last.merged.get(key)
-        if value is None or not _are_alike(book.marks(value).shapes, sorted(boxes)):
-            value = book.code_of(boxes)
-        memory.merged[key] = value
-        values.append(value)
-    return values
+def _ballots_of(window: Window, order: Ints) -> Records:
+    ballots = np.zeros(len(order), Ballots.blank.dtype)
+    ballots["code"], ballots["share"] = window.code[order], window.share[order]
+    ballots["source"], ballots["counted"] = window.source[order], window.is_counted[order]
+    return ballots
 
 
-def _are_alike(old: list[Box], new: list[Box]) -> bool:
-    return len(old) == len(new) and all(
-        a.label == b.label
-        and abs(a.x - b.x) + abs(a.width - b.width) <= _UNSEEN_MOVE * a.width
-        and abs(a.y - b.y) + abs(a.height - b.height) <= _UNSEEN_MOVE * a.height
-        for a, b in zip(old, new, strict=True)
-    )
+class _Counts:
+    """The counts of a window's workers. Those who are `typical` make up the crowd."""
+
+    def __init__(self, parameters: Parameters, slots: Ints, typical: Bools) -> None:
+        self._parameters, self._slots, self._typical = parameters, slots, slots[typical]
+        slot, code = np.divmod(parameters.keys, KEYS_PER_SLOT)
+        self._rows = np.flatnonzero(np.isin(slot, slots))
+        rows = np.flatnonzero(np.isin(slot, self._typical))
+        self._typical_rows = rows[np.argsort(slot[rows], kind="stable")]
+        self._codes = code[self._typical_rows]
+
+    def restore_frozen(self) -> None:
+        own, slots, rows = self._parameters, self._slots, self._rows
+        own.workers.rows[slots] = own.frozen_workers.rows[slots]
+        own.by_class.rows[rows] = own.frozen_by_class.rows[rows]
+
+    def freeze(self) -> None:
+        own, slots, rows = self._parameters, self._slots, self._rows
+        own.frozen_workers.rows[slots] = own.workers.rows[slots]
+        own.frozen_by_class.rows[rows] = own.by_class.rows[rows]
+
+    def update_rates(self) -> None:
+        own = self._parameters
+        pooled = as_matrix(own.workers.rows)[self._typical].sum(axis=0)
+        as_matrix(own.crowd.rows)[:] = as_matrix(PRIOR) + pooled
+        classes, by_class = as_matrix(own.classes.rows), as_matrix(own.by_class.rows)
+        for column, counts in enumerate(by_class[self._typical_rows].T):
+            classes[:, column] = sums(self._codes, counts, len(classes))
+        own.hyper.classes = int(np.count_nonzero(classes.any(axis=1)))
+        update_all_rates(own.arrays(), np.arange(len(own.rows_by_slot)))
 
 
-def _lay_out(book: ObjectBook, window: Window) -> tuple[Layout, Ints, Ints]:
-    """Return the layout, each vote's place in it, and each cell's first panel."""
-    votes = len(window.cell)
-    age = (np.arange(votes) - window.own) % votes
-    order, size = np.lexsort((age, ~window.is_counted, window.cell)), np.bincount(window.cell)
-    rank = np.empty(votes, dtype=np.intp)
-    rank[order] = np.arange(votes) - (size.cumsum() - size)[window.cell[order]]
-    panels = -(-size // PANEL)
-    first_panel = panels.cumsum() - panels
-    gold = np.repeat(window.gold, panels)
-    golden = np.flatnonzero(~np.isnan(gold))
-    panel = np.concatenate([first_panel[window.cell] + rank % panels[window.cell], golden])
-    order = np.lexsort((np.concatenate([rank, np.full(len(golden), -1)]), panel))
-    codes = np.concatenate([window.code, gold[golden].astype(np.intp)])[order]
-    skill = np.concatenate([window.skill, np.full(len(golden), GOLD)])[order]
-    weight = np.concatenate([window.share * window.is_counted, np.zeros(len(golden))])[order]
-    source = np.concatenate([window.source, np.zeros_like(golden)])[order]
-    layout = Layout([*map(book.marks, codes.tolist())], panel[order], skill, weight, source)
-    return layout, np.argsort(order)[:votes], first_panel
-
-
-def _added(tallies: list[Tally], slots: Slots, by_skill: Floats, by_slot: Floats) -> list[Tally]:
-    ends = np.searchsorted(slots.skill, np.arange(len(tallies) + 1)).tolist()
-    return [
-        tally.plus(total, slots.of_class[start:end], by_slot[start:end])
-        for tally, total, start, end in zip(tallies, by_skill, ends, ends[1:], strict=False)
-    ]
-
-
-def _pooled(tallies: list[Tally]) -> Tally:
-    pooled = Tally()
-    for tally in tallies:
-        pooled.total = [a + b for a, b in zip(pooled.total, tally.total, strict=True)]
-        for name, counts in tally.classes.items():
-            (known,) = pooled.of_classes((name,))
-            pooled.classes[name] = [a + b for a, b in zip(known, counts, strict=True)]
-    return pooled
-
-
-def _learn_crowd(
-    reading: Reading, counted: Bools, votes: Bools, memory: Memory, crowd: Crowd
-) -> Agreement | None:
-    """Set what is known of the crowd, and return its agreement. `votes` are the judged ones."""
-    layout, judging, scores = reading.layout, reading.judging, reading.scores
-    memory.size = float((layout.size[counted].sum() + 2) / (counted.sum() + 1))
-    seen = (reading.presence.chance / np.maximum(1 - reading.presence.unseen_real, 0.1)).sum()
-    memory.density = float((seen + 2) / ((layout.voters > 0).sum() + 1))
-    memory.extra = float(
-        (judging.extra[votes].sum() + 2) / ((1 + judging.expected[votes]).sum() + 10)
-    )
-    sure = scores.certainty * votes
-    crowd.accuracy = float(((sure * scores.leave_one_out).sum() + 1.5) / (sure.sum() + 2))
+def _fit_crowd(
+    inference: Inference, parameters: Parameters, crowd: Crowd, counted: Bools, judged: Bools
+) -> None:
+    """Set what is known of the view as a whole, from the ballots that count and those judged."""
+    hyper, layout, ballots = parameters.hyper, inference.layout, inference.ballots
+    votes = np.flatnonzero(layout.votes["ballot"] != GOLD)
+    votes = votes[np.argsort(layout.votes["ballot"][votes])]
+    size, extra, expected = (layout.votes[name][votes] for name in ("size", "extra", "expected"))
+    hyper.size = (size[counted].sum() + 2) / (counted.sum() + 1)
+    hyper.extra = (extra[judged].sum() + 2) / ((1 + expected[judged]).sum() + 10)
+    clusters = layout.clusters[["real", "unseen_real"]][layout.clusters["finders"] > 0]
+    objects = (clusters["real"] / np.maximum(1 - clusters["unseen_real"], 0.1)).sum()
+    hyper.density = (objects + 2) / (np.count_nonzero(layout.panels["voters"]) + 1)
+    sure, f1 = ballots["certainty"][judged], ballots["leave_one_out"][judged]
+    crowd.accuracy = float(((sure * f1).sum() + 1.5) / (sure.sum() + 2))
     # The slowest doubts to fade are those that votes remove by leaving an object out.
-    crowd.gain = float(-np.log1p(-reading.rates.crowd_recall))
+    crowd.gain = float(-np.log1p(-parameters.crowd.found[0] / parameters.crowd.real[0]))
+    crowd.design_effect = DESIGN_EFFECT[hyper.scale]
 
-    # Each vote meets the next in its cell, and for chance, a vote that is half a window away.
-    rows = np.flatnonzero(counted)
-    together = np.flatnonzero(layout.cell[rows[1:]] == layout.cell[rows[:-1]])
-    together = together[:: len(together) // _COMPARED + 1]
-    strangers = rows[(together + len(rows) // 2) % max(len(rows), 1)]
-    cell = layout.cell[rows[together]]
-    if not len(together) or (layout.cell[strangers] == cell).any():
+
+def _fit_agreement(
+    book: ObjectBook, parameters: Parameters, crowd: Crowd, cell: Ints, code: Ints
+) -> Agreement | None:
+    """Set the rates of agreement by chance, and return Krippendorff's alpha on 1 - F1.
+
+    Each vote meets the next in its cell, and for chance, a vote that is half a window away.
+    """
+    first = np.flatnonzero(cell[1:] == cell[:-1])
+    first = first[:: len(first) // _COMPARED + 1]
+    stranger = (first + len(cell) // 2) % max(len(cell), 1)
+    if not len(first) or (cell[stranger] == cell[first]).any():
         return None
-    ones, peers, others = (
-        [layout.labels[vote] for vote in each.tolist()]
-        for each in (rows[together], rows[together + 1], strangers)
-    )
-    blind = compare(ones, others)
-    memory.luck = (blind.matched + 1) / (blind.chances + 50)
-    crowd.chance = min(max(float(blind.f1.mean()), _LEAST_CHANCE), crowd.accuracy)
-    return _alpha(cell, 1 - compare(ones, peers).f1, 1 - blind.f1)
-
-
-def _alpha(cell: Ints, observed: Floats, by_chance: Floats) -> Agreement | None:
-    """Return Krippendorff's alpha, where the distance of two labels is 1 less their F1."""
-    if not by_chance.sum():
+    ones, peers, strangers = (code[each].tolist() for each in (first, first + 1, stranger))
+    by_chance = book.compare(ones, strangers)
+    parameters.hyper.chance_rate = (by_chance.matched + 1) / (by_chance.possible + 50)
+    crowd.chance = min(max(float(by_chance.f1.mean()), _LEAST_CHANCE), crowd.accuracy)
+    observed, expected = 1 - book.compare(ones, peers).f1, 1 - by_chance.f1
+    if not expected.sum():
         return None
-    ratio, items = observed.sum() / by_chance.sum(), len(np.unique(cell))
-    influence = sums(cell, observed - ratio * by_chance)
+    ratio, (items, item) = observed.sum() / expected.sum(), np.unique(cell[first], False, True)
+    influence = sums(item, observed - ratio * expected)
     # One more item, unlike all so far, keeps the interval open when few have been seen.
-    margin = 1.96 * np.sqrt((influence**2).sum() + 1) / by_chance.sum()
-    return Agreement(float(1 - ratio), float(1 - ratio - margin), float(1 - ratio + margin), items)
+    margin = 1.96 * np.sqrt((influence**2).sum() + 1) / expected.sum()
+    alpha = float(1 - ratio)
+    return Agreement(alpha, float(alpha - margin), float(alpha + margin), len(items))
+
+
+def _calibrate(inference: Inference, parameters: Parameters) -> None:
+    """Fit the objects' chances to gold, and then the whole answers'."""
+    hyper, panels, clusters = parameters.hyper, inference.layout.panels, inference.layout.clusters
+    panel = np.repeat(np.arange(len(panels)), panels["end_cluster"] - panels["first_cluster"])
+    inference.choose()
+    used = panels["has_gold"][panel] & (clusters["finders"] > 0)
+    # Objects in one item share its difficulty, so a full one counts for less than their number.
+    weight = sums(panel, used, len(panels))[panel[used]] ** -0.5
+    hyper.object_shift, hyper.object_slope = _platt_scaling(
+        clusters["raw_log_odds"][used], clusters["is_right"][used], weight, _OBJECTS_PRIOR
+    )
+    inference.choose()
+    used, kept = panels["has_gold"] & (panels["voters"] > 0), clusters["is_kept"]
+    marks = sums(panel, kept * 1.0 + clusters["in_gold"], len(panels))
+    right = 2 * sums(panel, kept & clusters["is_right"], len(panels)) >= RIGHT * marks
+    hyper.answer_shift, hyper.answer_slope = _platt_scaling(
+        panels["raw_log_odds"][used], right[used], np.ones(used.sum()), _ANSWERS_PRIOR
+    )
+
+
+def _platt_scaling(
+    log_odds: Floats, right: Bools, weight: Floats, precisions: tuple[float, float]
+) -> tuple[float, float]:
+    """Return a logistic regression's shift and slope, with a normal prior about 0 and 1."""
+    from scipy.optimize import minimize  # slow to import, and only gold needs it
+    from scipy.special import expit
+
+    design, start = np.stack([np.ones(len(log_odds)), log_odds], axis=1), np.array([0.0, 1.0])
+
+    def loss_and_gradient(curve: Floats) -> tuple[float, Floats]:
+        fitted, pull = design @ curve, precisions * (curve - start)
+        loss = weight @ (np.logaddexp(0, fitted) - right * fitted) + pull @ (curve - start) / 2
+        return loss, design.T @ (weight * (expit(fitted) - right)) + pull
+
+    shift, slope = minimize(loss_and_gradient, start, jac=True, method="BFGS").x
+    return float(shift), max(float(slope), 0.1)

@@ -1,170 +1,235 @@
-"""Votes on sets of objects as flat arrays. The same form serves one cell and a whole refit.
+"""Group votes' marks into clusters, in flat arrays that serve one cell or a whole refit.
 
-A *mark* is one object in one vote. A *cluster* is the marks that are taken to be of one object.
-A *look* is one vote's chance to mark one cluster, whether it did or not.
+A *panel* is the votes of a cell that are weighed together: all of them, unless there are very
+many. A *cluster* is the marks of a panel that are taken to be of one object, at most one from each
+vote. A *response* is what one vote says of one cluster: a mark, or none.
 """
 
-from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamer.arrays import Bools, Floats, Ints, sums
-from streamer.core.kinds.barring import Barring
-from streamer.core.kinds.objects.matching import match, overlaps
+from streamer.arrays import Floats, Ints, Records
+from streamer.core.api.limits import MAX_CLASSES
+from streamer.core.compiled import compiled, compiled_in_place
+from streamer.core.kinds.ballots import MODELS
+from streamer.core.kinds.objects.codebook import Comparison as Comparison
+from streamer.core.kinds.objects.matching import CLASS, match
+from streamer.core.ledger.table import Flag, Float64, Int32, Table
 
-RIGHT_OVERLAP = 0.5  # intersection over union
-GOLD = -1  # the skill of the vote that stands for a cell's gold
+KEYS_PER_SLOT = MAX_CLASSES + 1
+GOLD = -1  # the ballot of the vote that stands for a cell's gold
 
-
-class Marks(NamedTuple):
-    """One label."""
-
-    code: int
-    shapes: list[Any]  # tags, Spans or Boxes
-    edges: Floats  # (mark, 4): left, top, right, bottom
-    classes: Ints  # 0 for none
-    exact: Bools  # whether only the very same outline counts as right
-    least_overlap: float  # of two marks of one object
+_PANEL_SIZE = 40  # people's votes that count; work and memory grow with its square
 
 
-class Layout:
-    """Votes in order of their cells, which are numbered from 0 without a gap.
+class Panels(Table):
+    """A cell's first panel gives its consensus."""
 
-    A cell's gold comes first, and then the votes that count. `weight` is 0 for gold, for a banned
-    worker, and for a vote that is only there to be judged. `source` is for votes that have not
-    been picked as each other's peers already.
+    cell: Int32
+    first_vote: Int32
+    end_vote: Int32
+    first_cluster: Int32
+    end_cluster: Int32
+    has_gold: Flag  # as its first vote
+    voters: Int32  # votes with a weight
+    raw_log_odds: Float64  # that the whole consensus is right, before calibration on gold
+    confidence: Float64
+
+
+class Votes(Table):
+    """In each panel: gold, people and then models, each with those that count first, by age."""
+
+    ballot: Int32
+    slot: Int32
+    source: Int32
+    first_mark: Int32
+    size: Int32
+    weight: Float64  # in the present inference; 0 for gold and for votes that do not count
+    choice: Float64  # scratch, in a vote on an edge or a class
+    support: Float64
+    expected: Float64  # objects that its peers see
+    extra: Float64  # its marks that they lack
+    all_miss: Float64  # the chance that all of them miss an object
+
+
+class Clusters(Table):
+    """Each has a row of `Layout.objects` too."""
+
+    first_response: Int32  # one for each vote of its panel
+    first_mark: Int32
+    in_gold: Flag  # if so, that is its first mark
+    code: Int32  # gold's class, or people's commonest
+    finders: Int32  # votes with a weight that marked it
+    log_odds: Float64  # that it is real, by the votes
+    real: Float64  # the same as a chance; 0 without a finder
+    unseen_real: Float64  # the chance that nobody would mark a real one like it
+    unseen_decoy: Float64
+    outline_chance: Float64  # that its outline and class are right, if it is real
+    variance: Float64  # of a box's edges, in shares of its size
+    raw_log_odds: Float64  # that it is real and rightly outlined, before calibration on gold
+    chance: Float64  # the same after
+    is_candidate: Flag
+    is_kept: Flag  # in the consensus
+    is_right: Flag  # by gold
+
+
+class Responses(Table):
+    """By cluster, and then by vote."""
+
+    mark: Int32  # or -1
+    has_peer: Flag  # gold has the cluster, or one of the vote's peers marked it
+    evidence: Float64  # its part of the cluster's log odds
+    real: Float64  # the chance that the cluster is real, by gold or the vote's peers
+
+
+class Layout(NamedTuple):
+    """Some cells' votes. Inference fills in the fields that depend on the parameters."""
+
+    panels: Records
+    votes: Records
+    clusters: Records
+    responses: Records
+    marks: Floats  # (mark, 5)
+    objects: Floats  # (cluster, 5) the merged marks
+    keys: Ints  # (response,) slot * KEYS_PER_SLOT + class
+
+
+_PANEL, _VOTE = Panels.blank.dtype, Votes.blank.dtype
+_CLUSTER, _RESPONSE = Clusters.blank.dtype, Responses.blank.dtype
+
+
+@compiled
+def lay_out(ballots: Records, cells: Ints, marks: Floats, starts: Ints, scale: int) -> Layout:
+    """Lay out Ballots that are in order of their cells, newest first.
+
+    `marks` and `starts` have a set for each ballot, and then each cell's gold. `cells` is
+    (2, cell + 1): a cell's first ballot, and the code of its gold or -1.
     """
-
-    def __init__(
-        self,
-        labels: Sequence[Marks],
-        cell: Ints,
-        skill: Ints,
-        weight: Floats,
-        source: Ints | None = None,
-    ) -> None:
-        self.source = np.zeros_like(cell) if source is None else source
-        self.labels, self.cell, self.skill, self.weight = labels, cell, skill, weight  # (vote,)
-        self.size = np.array([len(label.shapes) for label in labels], dtype=np.intp)
-        self.cells, self.is_gold = int(cell[-1]) + 1, skill == GOLD
-        self.vote = np.repeat(np.arange(len(labels)), self.size)  # (mark,)
-        self.edges = np.concatenate([label.edges for label in labels])
-        self.classes = np.concatenate([label.classes for label in labels])
-        self.exact = np.concatenate([label.exact for label in labels])
-        leads = (weight > 0) | self.is_gold
-        self.cluster = match(
-            self.edges, self.classes, self.size.cumsum(), cell, leads, labels[0].least_overlap
-        )
-        self.members = np.bincount(self.cluster)  # (cluster,)
-        self.clusters = len(self.members)
-        self.by_cluster = np.argsort(self.cluster, kind="stable")  # marks
-        self.founder = self.by_cluster[self.members.cumsum() - self.members]  # (cluster,) a mark
-        self.home = cell[self.vote[self.founder]]  # its cell
-
-    @cached_property
-    def last_votes(self) -> Ints:
-        """Return each cell's last vote."""
-        return np.flatnonzero(np.diff(self.cell, append=self.cells))
-
-    @cached_property
-    def peers(self) -> Floats:
-        """Return, by vote, the weight of the votes that may judge it."""
-        barred = Barring(self.source, self.cell).sums(self.weight)
-        found: Floats = (sums(self.cell, self.weight)[self.cell] - barred).round(9)
-        return found
-
-    @cached_property
-    def looks(self) -> tuple[Ints, Ints, Ints]:
-        """Return each look's cluster and vote, and each mark's look."""
-        votes = np.bincount(self.cell)
-        first, length = (votes.cumsum() - votes)[self.home], votes[self.home]
-        cluster, vote = runs(first, length)
-        return cluster, vote, (length.cumsum() - length - first)[self.cluster] + self.vote
-
-    @cached_property
-    def found(self) -> Bools:
-        """Return, by look, whether the vote marked the cluster."""
-        found = np.zeros(len(self.looks[0]), dtype=np.bool_)
-        found[self.looks[2]] = True
-        return found
-
-    @cached_property
-    def finders(self) -> Floats:
-        """Return, by cluster, how many votes that count have marked it."""
-        return sums(self.cluster, self.weight[self.vote] > 0, self.clusters)
-
-    @cached_property
-    def voters(self) -> Floats:
-        """Return, by cell, how many votes count."""
-        return sums(self.cell, self.weight > 0, self.cells)
-
-    @cached_property
-    def has_gold(self) -> Bools:
-        """Return, by cell, whether the truth is known."""
-        return sums(self.cell, self.is_gold, self.cells) > 0
-
-    @cached_property
-    def in_gold(self) -> Bools:
-        """Return, by cluster, whether gold has it. If so, that mark is its founder."""
-        found: Bools = self.is_gold[self.vote[self.founder]]
-        return found
-
-    @cached_property
-    def class_of(self) -> Ints:
-        """Return each cluster's class in gold, or else the commonest among its marks."""
-        mark, other = self.fellows
-        say = (self.weight + self.is_gold * self.members.max(initial=0))[self.vote[other]]
-        support = sums(mark, say * (self.classes[mark] == self.classes[other]), len(self.vote))
-        found: Ints = self.classes[self.best(support)]
-        return found
-
-    @cached_property
-    def fellows(self) -> tuple[Ints, Ints]:
-        """Return every ordered pair of marks in one cluster, a mark with itself included."""
-        starts = self.members.cumsum() - self.members
-        mark, place = runs(starts[self.cluster], self.members[self.cluster])
-        return mark, self.by_cluster[place]
-
-    def best(self, score: Floats) -> Ints:
-        """Return each cluster's mark with the highest score; the earliest of equals."""
-        order = np.lexsort((-score, self.cluster))
-        found: Ints = order[self.members.cumsum() - self.members]
-        return found
-
-    def hits(self, edges: Floats, classes: Ints) -> Bools:
-        """Return, by mark, whether it is right if its cluster has this outline and class."""
-        needed = np.where(self.exact, 1.0, RIGHT_OVERLAP)
-        near = overlaps(self.edges, edges[self.cluster]) >= needed
-        found: Bools = near & (self.classes == classes[self.cluster])
-        return found
+    panels, votes = _deal(ballots, cells[0], cells[1], starts)
+    total = 0
+    for vote in votes:
+        total += vote.size
+    cluster_of, objects = np.empty(total, np.intp), np.empty((total, 5))
+    members, done, count, size = np.zeros(total), 0, 0, 0
+    for panel in panels:
+        first = panel.first_cluster = count
+        for vote in votes[panel.first_vote : panel.end_vote]:
+            own = marks[vote.first_mark : vote.first_mark + vote.size]
+            moves = vote.ballot == GOLD or ballots[vote.ballot].counted
+            for mark, found in enumerate(match(own, objects[first:count], scale)):
+                cluster = cluster_of[done] = count if found < 0 else first + found
+                count, done, members[cluster] = (
+                    count + (found < 0),
+                    done + 1,
+                    members[cluster] + moves,
+                )
+                for column in range(5):  # later votes are matched with the mean outline so far
+                    if found < 0:
+                        objects[cluster, column] = own[mark, column]
+                    elif moves and column != CLASS:
+                        step = own[mark, column] - objects[cluster, column]
+                        objects[cluster, column] += step / members[cluster]
+        panel.end_cluster = count
+        size += (count - first) * (panel.end_vote - panel.first_vote)
+    clusters, responses = np.zeros(count, _CLUSTER), np.zeros(size, _RESPONSE)
+    keys = np.zeros(size, np.intp)
+    layout = Layout(panels, votes, clusters, responses, marks, objects[:count], keys)
+    _link(layout, ballots, cluster_of)
+    return layout
 
 
-def runs(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
-    """Return the run and value of each element of the ranges, one range after another."""
-    run = np.repeat(np.arange(len(starts)), lengths)
-    return run, np.arange(len(run)) + (starts - lengths.cumsum() + lengths)[run]
+@compiled
+def _deal(ballots: Records, cell_starts: Ints, gold: Ints, starts: Ints) -> tuple[Records, Records]:
+    """Deal each cell's ballots into panels. Models come last, so they move no person's cluster."""
+    cells, order = len(cell_starts) - 1, np.empty(len(ballots), np.intp)
+    hands, placed, panel_count, golds = np.empty(cells, np.intp), 0, 0, 0
+    for cell in range(cells):
+        first, end, people = cell_starts[cell], cell_starts[cell + 1], 0
+        for tier in range(4):
+            for at in range(end - 1, first - 1, -1):
+                if 2 * (ballots[at].source == MODELS) + 1 - ballots[at].counted == tier:
+                    order[placed] = at
+                    placed += 1
+            people = people or placed - first
+        hands[cell] = (people + _PANEL_SIZE - 1) // _PANEL_SIZE
+        panel_count, golds = panel_count + hands[cell], golds + hands[cell] * (gold[cell] >= 0)
+    panels, votes = np.zeros(panel_count, _PANEL), np.zeros(len(ballots) + golds, _VOTE)
+    panel_count = placed = 0
+    for cell in range(cells):
+        for hand in range(hands[cell]):
+            panel = panels[panel_count]
+            panel.cell, panel.first_vote, panel.has_gold = cell, placed, gold[cell] >= 0
+            if panel.has_gold:
+                vote, at = votes[placed], len(ballots) + cell
+                vote.ballot, vote.first_mark, vote.size = (
+                    GOLD,
+                    starts[at],
+                    starts[at + 1] - starts[at],
+                )
+                placed += 1
+            for rank in range(cell_starts[cell] + hand, cell_starts[cell + 1], hands[cell]):
+                vote, at = votes[placed], order[rank]
+                vote.ballot, vote.first_mark, vote.size = (
+                    at,
+                    starts[at],
+                    starts[at + 1] - starts[at],
+                )
+                vote.slot, vote.source = ballots[at].slot, ballots[at].source
+                placed += 1
+            panel.end_vote, panel_count = placed, panel_count + 1
+    return panels, votes
 
 
-class Comparison(NamedTuple):
-    """Labels set against each other two by two."""
+@compiled_in_place
+def _link(layout: Layout, ballots: Records, cluster_of: Ints) -> None:
+    """Fill in the responses and the classes. `cluster_of` has each vote's marks in turn."""
+    done = size = 0
+    for panel in layout.panels:
+        votes = layout.votes[panel.first_vote : panel.end_vote]
+        clusters = layout.clusters[panel.first_cluster : panel.end_cluster]
+        for cluster in clusters:
+            cluster.first_response, cluster.first_mark = size, -1
+            for response in layout.responses[size : size + len(votes)]:
+                response.mark = -1
+            size += len(votes)
+        for place, vote in enumerate(votes):
+            for mark in range(vote.first_mark, vote.first_mark + vote.size):
+                cluster = layout.clusters[cluster_of[done]]
+                layout.responses[cluster.first_response + place].mark = mark
+                if cluster.first_mark < 0:
+                    cluster.first_mark, cluster.in_gold = mark, vote.ballot == GOLD
+                done += 1
+        set_weights(votes, ballots, False)
+        for cluster in clusters:
+            cluster.code = _commonest_class(layout, votes, cluster)
+            for place, vote in enumerate(votes):
+                key = vote.slot * KEYS_PER_SLOT + cluster.code
+                layout.keys[cluster.first_response + place] = key
 
-    f1: Floats  # (pair,) 1 if both are empty
-    right: int  # marks that are right by the other label
-    marks: int  # in all the labels
-    matched: int  # marks that met one in the other label
-    chances: int  # couples of marks that could have met
+
+@compiled_in_place
+def _commonest_class(layout: Layout, votes: Records, cluster: Any) -> int:
+    best, most = layout.marks[cluster.first_mark, CLASS], 0.0
+    responses = layout.responses[cluster.first_response : cluster.first_response + len(votes)]
+    for response in responses:
+        if response.mark >= 0 and not cluster.in_gold:
+            code, support = layout.marks[response.mark, CLASS], 0.0
+            for place, other in enumerate(responses):
+                if other.mark >= 0 and layout.marks[other.mark, CLASS] == code:
+                    support += votes[place].weight
+            if support > most:
+                best, most = code, support
+    return int(best)
 
 
-def compare(ones: Sequence[Marks], others: Sequence[Marks]) -> Comparison:
-    """Compare each label with its partner."""
-    labels = [label for pair in zip(ones, others, strict=True) for label in pair]
-    cell = np.arange(len(labels)) // 2
-    both = Layout(labels, cell, np.zeros_like(cell), np.ones(len(cell)))
-    hit = both.hits(both.edges[both.founder], both.classes[both.founder])
-    right = sums(cell[both.vote], hit, both.cells) - np.bincount(both.home, None, both.cells)
-    marks = both.size[::2] + both.size[1::2]
-    f1 = np.where(marks > 0, 2 * right / np.maximum(marks, 1), 1.0)
-    total, chances = len(both.vote), int(both.size[::2] @ both.size[1::2])
-    return Comparison(f1, 2 * int(right.sum()), total, total - both.clusters, chances)
+@compiled_in_place
+def set_weights(votes: Records, ballots: Records, with_models: bool) -> int:
+    """Weigh votes by their ballots' shares, and return how many have a weight."""
+    voters = 0
+    for vote in votes:
+        vote.weight = 0.0
+        if vote.ballot != GOLD and (with_models or vote.source != MODELS):
+            vote.weight = ballots[vote.ballot].share * ballots[vote.ballot].counted
+        voters += vote.weight > 0
+    return voters

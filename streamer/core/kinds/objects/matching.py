@@ -1,134 +1,106 @@
-"""Group the marks that different votes make on the same object.
+"""Match two sets of objects one to one, greedily by intersection over union (IoU).
 
-A mark is one tag, span or box of one vote. Each is a rectangle here: a span is one unit high, and a
-tag is a unit square at its own place. Votes are matched in turn against the mean outlines of the
-clusters so far, best overlap first, and each gives a cluster one mark at most.
+A *mark* is one tag, span or box in one label. Each is a row of five numbers: a rectangle and a
+class. A span is one unit high, and a tag is a unit square at its own class's place.
 """
 
 import numpy as np
 
-from streamer.arrays import Bools, Floats, Ints
-from streamer.core.compiled import compiled
+from streamer.arrays import Floats, Ints
+from streamer.core.compiled import compiled, compiled_in_place
 
-# The intersection over union from which two marks may be of one object. People disagree widely on
-# how much text to include, so one word can stand for a whole phrase.
-SAME_OBJECT = {"tags": 1.0, "spans": 0.05, "boxes": 0.3}
-_SAME_CLASS = 0.15  # added to an overlap, to choose between objects that lie on each other
-_CHOICES = 6  # clusters that one mark may try for, which keeps memory linear in a pile of marks
+X, Y, WIDTH, HEIGHT, CLASS = range(5)  # class 0 is none
+TAGS, SPANS, BOXES = range(3)
 
-
-@compiled
-def match(
-    edges: Floats, classes: Ints, ends: Ints, cell: Ints, counted: Bools, least: float
-) -> Ints:
-    """Return each mark's cluster. Clusters are numbered from 0, one cell after another.
-
-    `edges` is (mark, 4): left, top, right, bottom. `ends`, `cell` and `counted` are by vote: where
-    its marks end, its cell, and whether it may move an outline. A cell's votes must be next to each
-    other. `least` is the overlap that a match needs.
-    """
-    cluster = np.full(len(edges), -1, np.intp)
-    outline, members = np.empty_like(edges), np.zeros(len(edges))
-    founder_class = np.empty_like(classes)
-    taken_by = np.full(len(edges), -1, np.intp)
-    first = count = start = 0
-    for vote in range(len(ends)):
-        if vote and cell[vote] != cell[vote - 1]:
-            first = count
-        end = ends[vote]
-        scores, choices = _choices(
-            edges[start:end],
-            classes[start:end],
-            outline[first:count],
-            founder_class[first:count],
-            least,
-        )
-        for at in np.argsort(-scores, kind="mergesort"):
-            if scores[at] == 0:
-                break
-            mark, chosen = start + at // _CHOICES, first + choices[at]
-            if cluster[mark] < 0 and taken_by[chosen] != vote:
-                cluster[mark], taken_by[chosen] = chosen, vote
-        for mark in range(start, end):  # in a pile, all of a mark's choices may have been taken
-            if cluster[mark] < 0 and scores[(mark - start + 1) * _CHOICES - 1] > 0:
-                free = taken_by[first:count] != vote
-                best = _nearest(edges[mark], outline[first:count], free, least)
-                if best >= 0:
-                    cluster[mark], taken_by[first + best] = first + best, vote
-        for mark in range(start, end):
-            if cluster[mark] < 0:
-                cluster[mark], founder_class[count] = count, classes[mark]
-                count += 1
-            chosen = cluster[mark]
-            members[chosen] += counted[vote]
-            for side in range(4):
-                if members[chosen] == counted[vote]:
-                    outline[chosen, side] = edges[mark, side]
-                elif counted[vote]:
-                    step = edges[mark, side] - outline[chosen, side]
-                    outline[chosen, side] += step / members[chosen]
-        start = end
-    return cluster
+# By scale, the IoU from which two marks may be of one object. People disagree widely on how much
+# text to include, so one word can stand for a whole phrase.
+_MIN_IOU = (1.0, 0.05, 0.3)
+_RIGHT_IOU = 0.5
+_SAME_CLASS = 0.15  # added to an IoU, to choose between objects that lie on each other
+_CANDIDATES = 12  # for each mark, so that a pile of overlapping marks takes linear time
 
 
 @compiled
-def _choices(
-    edges: Floats, classes: Ints, outline: Floats, theirs: Ints, least: float
-) -> tuple[Floats, Ints]:
-    """Return the scores and numbers of each mark's best clusters, as (mark * _CHOICES,)."""
-    scores = np.zeros(len(edges) * _CHOICES)
-    choices = np.zeros(len(edges) * _CHOICES, np.intp)
-    order = np.argsort(-outline[:, 0], kind="mergesort")  # from the right
-    for mark in range(len(edges)):
-        left, right = edges[mark, 0], edges[mark, 2]
-        reach = (right - left) / least  # nothing that starts further left overlaps enough
-        low, high = 0, len(order)
-        while low < high:
-            middle = (low + high) // 2
-            if outline[order[middle], 0] >= right:
-                low = middle + 1
-            else:
-                high = middle
-        for other in order[low:]:
-            if outline[other, 0] < right - reach:
-                break
-            score = _overlap(edges[mark], outline[other])
-            if score >= least:
-                score += _SAME_CLASS * (classes[mark] == theirs[other])
-                worst = mark * _CHOICES
-                for at in range(worst, worst + _CHOICES):
-                    if scores[at] < scores[worst]:
-                        worst = at
-                if score > scores[worst]:
-                    scores[worst], choices[worst] = score, other
-    return scores, choices
+def match(marks: Floats, objects: Floats, scale: int) -> Ints:
+    """Return the row of each mark's object, or -1."""
+    position = np.empty(len(objects))
+    for row in range(len(objects)):
+        position[row] = objects[row, X] + objects[row, Y]
+    free = np.argsort(position, kind="mergesort")  # objects along the diagonal; -1 once taken
+    for at in range(len(free)):
+        position[at] = objects[free[at], X] + objects[free[at], Y]
+    room = len(marks) * min(_CANDIDATES, len(objects))
+    owner, candidate, cost = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room)
+    matched, pairs = np.empty(len(marks), np.intp), 0
+    for mark in range(len(marks)):
+        matched[mark], out = -1, candidate[pairs : pairs + _CANDIDATES]
+        for _ in range(_find_nearby(marks[mark], objects, free, position, scale, out)):
+            other = objects[free[candidate[pairs]]]
+            bonus = _SAME_CLASS * (marks[mark, CLASS] == other[CLASS])
+            owner[pairs], cost[pairs] = mark, -iou(marks[mark], other) - bonus
+            pairs += 1
+    for pair in np.argsort(cost[:pairs], kind="mergesort"):
+        if matched[owner[pair]] < 0 <= free[candidate[pair]]:
+            matched[owner[pair]], free[candidate[pair]] = free[candidate[pair]], -1
+    for pair in range(_CANDIDATES - 1, pairs):  # in a pile, all of a mark's may have been taken
+        mark, out = owner[pair], candidate[:1]
+        has_more = matched[mark] < 0 and owner[pair - _CANDIDATES + 1] == mark
+        if has_more and _find_nearby(marks[mark], objects, free, position, scale, out):
+            matched[mark], free[out[0]] = free[out[0]], -1
+    return matched
 
 
-@compiled
-def _nearest(edges: Floats, outline: Floats, free: Bools, least: float) -> int:
-    """Return the free cluster that overlaps one mark most, or -1."""
-    best = -1
-    for other in range(len(outline)):
-        score = _overlap(edges, outline[other]) if free[other] else 0.0
-        if score >= least:
-            best, least = other, score
-    return best
+@compiled_in_place
+def _find_nearby(
+    mark: Floats, objects: Floats, free: Ints, position: Floats, scale: int, out: Ints
+) -> int:
+    """Fill `out` with places in `free` that overlap a mark enough, nearest first. Count them."""
+    start, least = mark[X] + mark[Y], _MIN_IOU[scale]
+    reach = (mark[WIDTH] + mark[HEIGHT]) / least  # nothing further away overlaps enough
+    above, high = 0, len(position)
+    while above < high:
+        middle = (above + high) // 2
+        above, high = (middle + 1, high) if position[middle] < start else (above, middle)
+    below, count = above - 1, 0
+    while count < len(out):
+        up = position[above] - start if above < len(position) else np.inf
+        down = start - position[below] if below >= 0 else np.inf
+        if min(up, down) > reach:
+            break
+        at, above, below = (above, above + 1, below) if up <= down else (below, above, below - 1)
+        if free[at] >= 0 and iou(mark, objects[free[at]]) >= least:
+            out[count] = at
+            count += 1
+    return count
 
 
-@compiled
-def _overlap(one: Floats, other: Floats) -> float:
-    width = min(one[2], other[2]) - max(one[0], other[0])
-    height = min(one[3], other[3]) - max(one[1], other[1])
+@compiled_in_place
+def iou(one: Floats, other: Floats) -> float:
+    """Return the intersection over union of two marks."""
+    width = min(one[X] + one[WIDTH], other[X] + other[WIDTH]) - max(one[X], other[X])
+    height = min(one[Y] + one[HEIGHT], other[Y] + other[HEIGHT]) - max(one[Y], other[Y])
     if width <= 0 or height <= 0:
         return 0.0
-    areas = (one[2] - one[0]) * (one[3] - one[1]) + (other[2] - other[0]) * (other[3] - other[1])
+    areas = one[WIDTH] * one[HEIGHT] + other[WIDTH] * other[HEIGHT]
     return float(width * height / (areas - width * height))
 
 
-def overlaps(one: Floats, other: Floats) -> Floats:
-    """Return the intersection over union of rectangles, row by row."""
-    sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
-    both = np.maximum(sides, 0).prod(axis=1)
-    areas = (one[:, 2:] - one[:, :2]).prod(axis=1) + (other[:, 2:] - other[:, :2]).prod(axis=1)
-    found: Floats = both / np.maximum(areas - both, 1e-300)
-    return found
+@compiled_in_place
+def is_right(mark: Floats, truth: Floats, scale: int) -> bool:
+    """Say whether a mark has an object's class and outline. A span with a class must be exact."""
+    needed = 1.0 if scale == SPANS and mark[CLASS] > 0 else _RIGHT_IOU
+    return bool(mark[CLASS] == truth[CLASS] and iou(mark, truth) >= needed)
+
+
+@compiled
+def count_matches(marks: Floats, starts: Ints, scale: int) -> tuple[Ints, Ints]:
+    """Compare sets 0 and 1, 2 and 3, and so on. Return how many marks match, and are right."""
+    matched, right = np.zeros(len(starts) // 2, np.intp), np.zeros(len(starts) // 2, np.intp)
+    for pair in range(len(matched)):
+        ones = marks[starts[2 * pair] : starts[2 * pair + 1]]
+        others = marks[starts[2 * pair + 1] : starts[2 * pair + 2]]
+        for mark, other in enumerate(match(ones, others, scale)):
+            if other >= 0:
+                matched[pair] += 1
+                right[pair] += is_right(ones[mark], others[other], scale)
+    return matched, right

@@ -1,172 +1,182 @@
-"""Merge each cluster's marks into one object, allowing for how each worker draws.
+"""Merge a cluster's marks into one object, allowing for how each worker draws.
 
-Boxes take a weighted mean of each edge. Spans vote on each edge: an edge that a worker often sets
-too early says little against a later one. A span without a class need only overlap the truth, so it
-takes a weighted median of the edges. Both kinds vote on the class.
+Boxes take a precision-weighted mean of each edge. Spans vote on each edge: an edge that a worker
+often sets too early says little against a later one. A span without a class need only overlap the
+truth, so it takes a weighted quantile of the edges. Both kinds vote on the class.
+
+Each function takes one panel's votes, and their responses to the cluster.
 """
 
-from typing import NamedTuple
+from math import exp, floor, inf, log, log10, nan
+from typing import Any
 
-import numpy as np
-
-from streamer.arrays import Bools, Floats, Ints, sums
-from streamer.core.kinds.objects import rates as column
-from streamer.core.kinds.objects.layout import Layout
-from streamer.core.kinds.objects.rates import Rates
-
-_WAYS_TO_ERR = 3.0  # wrong classes, or wrong outlines, that are likely for one object
-_SAME_WRONG_EDGE = 0.5  # chance that an edge which is off to one side is off by a given amount
-_WIDER = (
-    0.6  # the quantile of a loose span's edges: too much text costs less overlap than too little
+from streamer.arrays import Floats, Records
+from streamer.core.compiled import compiled_in_place
+from streamer.core.kinds.objects.matching import (
+    BOXES,
+    CLASS,
+    HEIGHT,
+    SPANS,
+    TAGS,
+    WIDTH,
+    X,
+    Y,
+    is_right,
 )
-_LEAST_SHIFT = 0.02  # of a box's size
-_LARGEST_SHIFT = 0.4
-_LEAST_SPREAD = 1e-5
+from streamer.core.kinds.objects.parameters import WAYS_TO_ERR, ParameterArrays
+
+LEFT, TOP, RIGHT, BOTTOM = range(4)
+
+_SAME_WRONG_EDGE = 0.5  # chance that an edge which is off to one side is off by a given amount
+_WIDER = 0.6  # the quantile of a loose span's edges: too much text costs less IoU than too little
 
 
-class Outlines(NamedTuple):
-    """The best object for each cluster, if it is real."""
-
-    edges: Floats  # (cluster, 4)
-    classes: Ints
-    chance: Floats  # that the outline and class are right
-    doubt: Floats  # the variance of a box's edges, in shares of its size
-
-
-def merge(layout: Layout, rates: Rates, scale: str) -> Outlines:
-    """Return the outlines that the votes give. Gold is not applied."""
-    founder, none = layout.founder, np.zeros(layout.clusters)
-    if scale == "tags" or not layout.clusters:
-        return Outlines(layout.edges[founder], layout.classes[founder], none + 1, none)
-    skill = np.maximum(layout.skill, 0)[layout.vote]
-    weight, habits = layout.weight[layout.vote], rates.outline[skill]
-    weight = np.where(layout.finders[layout.cluster] > 0, weight, 1.0)
-    shift, scatter = (each[skill] for each in rates.shifts)
-    if scale == "boxes":
-        edges, doubt = _merge_boxes(layout, weight, habits[:, column.SPREAD], shift)
-        exactly = none + 1
+@compiled_in_place
+def merge(
+    params: ParameterArrays,
+    votes: Records,
+    responses: Records,
+    marks: Floats,
+    cluster: Any,
+    merged: Floats,
+) -> None:
+    """Set a cluster's object, `merged`, and the chance that it is right. Gold is not applied."""
+    scale, crowd, rates = params.hyper.scale, params.crowd, params.rates
+    for column in range(5):
+        merged[column] = marks[cluster.first_mark, column]
+    cluster.outline_chance, cluster.variance = 1.0, 0.0
+    if scale == TAGS or not cluster.finders:
+        return
+    merged[CLASS], class_chance = _vote_on_class(rates, votes, responses, marks)
+    if class_chance < 1:  # what misleads one worker on the class often misleads the next
+        confused = 1 - crowd.same_class / crowd.outlined
+        class_chance *= max(1 - 2 * confused / max(cluster.finders, 2), 0.5)
+    if scale == BOXES:
+        cluster.variance = _merge_boxes(rates, votes, responses, marks, merged)
     else:
-        steady = np.round(shift) * (np.abs(shift) > 1.5 * scatter)
-        (edges, exactly), doubt = _merge_spans(layout, weight, habits, steady), none
-    classes, sure = layout.classes[founder], none + 1
-    if layout.classes.any():
-        mark, other = layout.fellows
-        backing = (weight * _log_odds(habits[:, column.SAME_CLASS]))[other]
-        same = layout.classes[mark] == layout.classes[other]
-        best, sure = _elect(layout, weight, sums(mark, backing * same), same, _WAYS_TO_ERR - 1)
-        classes, named = layout.classes[best], sums(layout.cluster, layout.classes) > 0
-        # What misleads one worker on the class often misleads the next, however well they agree.
-        sure = sure * np.maximum(1 - 2 * rates.confused / np.maximum(layout.finders, 2), 0.5)
-        sure[~named] = 1
-    hit = layout.hits(edges, classes)
-    backing = weight * _log_odds(habits[:, column.HIT])
-    against = sums(layout.cluster, np.exp(backing) * ~hit * (weight > 0)) + _WAYS_TO_ERR
-    near = 1 / (1 + against * np.exp(-sums(layout.cluster, backing * hit)))
-    chance = np.where(layout.exact[founder], exactly * sure, np.minimum(near, sure))
-    return Outlines(edges, classes, chance, doubt)
+        start, start_chance = _merge_edge(rates, votes, responses, marks, LEFT, merged[CLASS] > 0)
+        end, end_chance = _merge_edge(rates, votes, responses, marks, RIGHT, merged[CLASS] > 0)
+        if start < end:
+            merged[X], merged[WIDTH] = start, end - start
+        cluster.outline_chance = start_chance * end_chance * class_chance
+    if scale == SPANS and merged[CLASS] > 0:
+        return
+    support, against = 0.0, WAYS_TO_ERR
+    for place, vote in enumerate(votes):
+        if vote.weight > 0 and responses[place].mark >= 0:
+            weight = vote.weight * rates[vote.slot].outline_weight
+            if is_right(marks[responses[place].mark], merged, scale):
+                support += weight
+            else:
+                against += exp(weight)
+    cluster.outline_chance = min(1 / (1 + against * exp(-support)), class_chance)
 
 
-def with_gold(layout: Layout, outlines: Outlines) -> Outlines:
-    """Return the outlines with gold's in their place, where it has any."""
-    known, founder = layout.in_gold, layout.founder
-    return Outlines(
-        np.where(known[:, None], layout.edges[founder], outlines.edges),
-        np.where(known, layout.classes[founder], outlines.classes),
-        np.where(known, 1.0, outlines.chance),
-        outlines.doubt * ~known,
-    )
+@compiled_in_place
+def edge_of(mark: Floats, side: int) -> float:
+    """Return the position of one of a mark's edges."""
+    return float(mark[side] if side < RIGHT else mark[side - RIGHT] + mark[side])
 
 
-def count(
-    layout: Layout, truth: Outlines, real: Floats, rates: Rates, scale: str, votes: Bools
-) -> Floats:
-    """Return (skill, COLUMNS): what these votes add to the counts on outlines."""
-    cluster, counts = layout.cluster, np.zeros_like(rates.outline)
-    if scale == "tags" or not layout.clusters:
-        return counts
-    peers = layout.finders[cluster] - (layout.weight[layout.vote] > 0) + layout.in_gold[cluster]
-    skill, edges = np.maximum(layout.skill, 0)[layout.vote], truth.edges[cluster]
-    gap = layout.edges - edges
-    rows = np.zeros((len(cluster), column.COLUMNS))
-    rows[:, column.OUTLINED] = 1
-    rows[:, column.HIT] = layout.hits(truth.edges, truth.classes)
-    rows[:, column.SAME_CLASS] = layout.classes == truth.classes[cluster]
-    if scale == "boxes":
-        gap /= _sizes(edges)
-        unexplained = ((gap - rates.shifts[0][skill]) ** 2).mean(axis=1)
-        rows[:, column.SPREAD] = unexplained + truth.doubt[cluster]
-    else:
-        rows[:, column.EARLY], rows[:, column.LATE] = gap[:, ::2] < 0, gap[:, ::2] > 0
-    rows[:, column.SHIFT], rows[:, column.SQUARE] = gap, gap**2
-    np.add.at(counts, skill, rows * (real[cluster] * (peers > 0) * votes[layout.vote])[:, None])
-    return counts
-
-
+@compiled_in_place
 def _merge_boxes(
-    layout: Layout, weight: Floats, spread: Floats, shift: Floats
-) -> tuple[Floats, Floats]:
-    shift = np.clip(shift, -_LARGEST_SHIFT, _LARGEST_SHIFT) * (np.abs(shift) > _LEAST_SHIFT)
-    true_sizes = _sizes(layout.edges) / (1 + _sizes(shift))
-    first = layout.edges[layout.founder]  # means are taken about it, so equal boxes stay exact
-    gaps = layout.edges - shift * true_sizes - first[layout.cluster]
-    precision = weight / (spread + _LEAST_SPREAD)
-    total, steps = sums(layout.cluster, precision), np.zeros_like(first)
-    np.add.at(steps, layout.cluster, gaps * precision[:, None])
-    return first + steps / total[:, None], 1 / total
+    rates: Records, votes: Records, responses: Records, marks: Floats, merged: Floats
+) -> float:
+    """Move a box to the mean of the marks, and return the variance of its edges."""
+    total = x = y = width = height = 0.0  # about `merged`, so that equal boxes stay exact
+    for place, vote in enumerate(votes):
+        if vote.weight > 0 and responses[place].mark >= 0:
+            mark, shift = marks[responses[place].mark], rates[vote.slot].shift
+            true_width = mark[WIDTH] / (1 + shift[RIGHT] - shift[LEFT])
+            true_height = mark[HEIGHT] / (1 + shift[BOTTOM] - shift[TOP])
+            precision = vote.weight * rates[vote.slot].precision
+            x += precision * (mark[X] - shift[LEFT] * true_width - merged[X])
+            y += precision * (mark[Y] - shift[TOP] * true_height - merged[Y])
+            width += precision * (true_width - merged[WIDTH])
+            height += precision * (true_height - merged[HEIGHT])
+            total += precision
+    if x or y or width or height:
+        for column, step in enumerate((x, y, width, height)):
+            merged[column] += step / total
+        round_box(merged)
+    return 1 / total
 
 
-def _merge_spans(
-    layout: Layout, weight: Floats, habits: Floats, shift: Floats
-) -> tuple[Floats, Floats]:
-    moved = layout.edges - shift
-    fits = (moved[:, 0] >= 0) & (moved[:, 2] > moved[:, 0])
-    moved = np.where(fits[:, None], moved, layout.edges)
-    (mark, other), length = layout.fellows, moved[:, 2] - moved[:, 0]
-    edges, chance = moved[layout.founder], np.ones(layout.clusters)
-    for side, at in enumerate((0, 2)):
-        early, late = habits[:, column.EARLY][:, side], habits[:, column.LATE][:, side]
-        # A shift that has been taken out no longer counts as an error.
-        early, late = (np.where(shift[:, at] != 0, 0.1, each) for each in (early, late))
-        exact = np.maximum(1 - early - late, 0.05)
-        gap = moved[other, at] - moved[mark, at]
-        off = np.where(gap < 0, early[other], late[other]) * _SAME_WRONG_EDGE
-        logs = np.log(np.where(gap == 0, exact[other], off)) - np.abs(gap) / length[mark]
-        all_off = np.log((early + late) * _SAME_WRONG_EDGE / 2)
-        support = sums(mark, weight[other] * (logs - all_off[other]))
-        best, sure = _elect(layout, weight, support, gap == 0, 2 / _SAME_WRONG_EDGE)
-        outwards = gap if side else -gap
-        loss = np.maximum(_WIDER * outwards, (_WIDER - 1) * outwards)
-        loss = sums(mark, loss * (weight * _log_odds(habits[:, column.HIT]))[other])
-        middle = layout.best(np.where(weight > 0, -loss, -np.inf))
-        best = np.where(layout.exact[layout.founder], best, middle)
-        edges[:, at], chance = moved[best, at], chance * sure
-    crossed = edges[:, 2] <= edges[:, 0]
-    edges[crossed] = moved[layout.founder[crossed]]
-    return edges, chance
+@compiled_in_place
+def round_box(box: Floats) -> None:
+    """Round a box to three digits of its shorter side, or to whole numbers."""
+    steps = 10.0 ** max(2 - floor(log10(max(min(box[WIDTH], box[HEIGHT]), 1e-280))), 0)
+    for column in range(CLASS):
+        box[column] = (box[column] * steps + 0.5) // 1 / steps + 0.0
 
 
-def _elect(
-    layout: Layout, weight: Floats, support: Floats, same: Bools, unnamed: float
-) -> tuple[Ints, Floats]:
-    """Return each cluster's best mark and its chance, from each mark's log odds of being right.
+@compiled_in_place
+def _merge_edge(
+    rates: Records, votes: Records, responses: Records, marks: Floats, side: int, is_exact: bool
+) -> tuple[float, float]:
+    """Return one edge of a span, and if it must be exact, the chance that it is."""
+    for place, vote in enumerate(votes):
+        vote.choice = nan
+        if vote.weight > 0 and responses[place].mark >= 0:
+            mark, shift = marks[responses[place].mark], rates[vote.slot].shift
+            fits = mark[X] >= shift[LEFT] and mark[WIDTH] > shift[RIGHT] - shift[LEFT]
+            vote.choice = edge_of(mark, side) - shift[side] * fits
+    for place, vote in enumerate(votes):
+        vote.support = 0.0
+        for other in votes:
+            gap, own = other.choice - vote.choice, rates[other.slot]
+            if gap != gap:
+                continue
+            if is_exact:  # the log likelihood of the other's edge, over that if all are wrong
+                early, late = own.early[side], own.late[side]
+                chance = (early if gap < 0 else late) * _SAME_WRONG_EDGE
+                chance = max(1 - early - late, 0.05) if gap == 0 else chance
+                ratio = log(chance / ((early + late) * _SAME_WRONG_EDGE / 2))
+                distance = abs(gap) / marks[responses[place].mark, WIDTH]
+                vote.support += other.weight * (ratio - distance)
+            else:  # the quantile loss
+                outwards = gap if side == RIGHT else -gap
+                loss = max(_WIDER * outwards, (_WIDER - 1) * outwards)
+                vote.support -= other.weight * own.outline_weight * loss
+    return _most_supported(votes, 2 / _SAME_WRONG_EDGE)
 
-    The odds are against an answer that nobody gave, of which there are `unnamed`.
+
+@compiled_in_place
+def _vote_on_class(
+    rates: Records, votes: Records, responses: Records, marks: Floats
+) -> tuple[float, float]:
+    """Return the class and its chance, which is 1 where no mark has a class."""
+    is_named = False
+    for place, vote in enumerate(votes):
+        has_say = vote.weight > 0 and responses[place].mark >= 0
+        vote.choice = marks[responses[place].mark, CLASS] if has_say else nan
+        is_named |= vote.choice > 0
+    if not is_named:
+        return 0.0, 1.0
+    for vote in votes:
+        vote.support = 0.0
+        for other in votes:
+            if other.choice == vote.choice:
+                vote.support += other.weight * rates[other.slot].class_weight
+    code, chance = _most_supported(votes, WAYS_TO_ERR - 1)
+    return code, min(chance, 1 - 1e-12)
+
+
+@compiled_in_place
+def _most_supported(votes: Records, unnamed: float) -> tuple[float, float]:
+    """Return the best choice and its chance. NaN is no choice, and the earliest wins a tie.
+
+    Each support is log odds against a choice that nobody made, of which there are `unnamed`.
     """
-    mark, other = layout.fellows
-    support = np.where(weight > 0, support, -np.inf)
-    best = layout.best(support)
-    alike = np.maximum(sums(mark, same & (weight[other] > 0)), 1)
-    rivals = sums(layout.cluster, np.exp(support - support[best][layout.cluster]) / alike)
-    return best, 1 / (np.maximum(rivals, 1) + unnamed * np.exp(-np.maximum(support[best], -50)))
-
-
-def _log_odds(accuracy: Floats) -> Floats:
-    accuracy = np.clip(accuracy, 0.3, 0.995)
-    found: Floats = np.log(_WAYS_TO_ERR * accuracy / (1 - accuracy))
-    return found
-
-
-def _sizes(edges: Floats) -> Floats:
-    """Return the width or height that goes with each edge."""
-    found: Floats = edges[:, (2, 3, 2, 3)] - edges[:, (0, 1, 0, 1)]
-    return found
+    best, top = nan, -inf
+    for vote in votes:
+        if vote.choice == vote.choice and vote.support > top:
+            best, top = vote.choice, vote.support
+    odds = 1 + unnamed * exp(-max(top, -50.0))
+    for vote in votes:
+        if vote.choice == vote.choice and vote.choice != best:
+            alike = 0
+            for other in votes:
+                alike += other.choice == vote.choice
+            odds += exp(vote.support - top) / alike
+    return best, 1 / odds
