@@ -1,6 +1,7 @@
 """The only writer of the published consensus."""
 
-from collections.abc import Iterator
+from array import array
+from collections.abc import Sequence
 from math import fsum, nan
 from typing import Any
 
@@ -43,6 +44,7 @@ class ConsensusTable:
         self._ledger, self._beliefs, self._out = ledger, beliefs, out
         self.counts, self.results, self.marks, self.queue = Counts(), Results(), Marks(), Results()
         self.progress: list[Progress] = []
+        self.by_object: dict[int, bytes] = {}  # by cell, each object's confidence in STEPS
         self.quiet = False  # the caller wants no Consensus
         self.recount()
 
@@ -97,23 +99,36 @@ class ConsensusTable:
         verdicts[:, 4] = 0 if fit.runner_up_confidence is None else fit.runner_up_confidence
         verdicts[:, 5] = nan if fit.score is None else fit.score
         self.queue.reserve(len(cells))
+        before = self.results.rows[cells] if view.model.has_objects else None
         results.post_fit(
             self.arrays(), view.row.record, cells, verdicts, shares.voices, shares.models_only
         )
+        if before is not None:  # a settled item that was not posted again keeps its figures
+            after = self.results.rows[cells]
+            moved = after[["value", "confidence"]] != before[["value", "confidence"]]
+            for place in np.flatnonzero(moved | (after["stage"] != SETTLED)).tolist():
+                self.post_objects(int(cells[place]), view.model.object_chances[place])
         self.publish()
         self._note_progress()
+
+    def post_objects(self, cell: int, chances: Sequence[float]) -> None:
+        """Keep the confidences of the objects in a cell's consensus, as it is posted."""
+        self.by_object[cell] = array("H", [int(x * STEPS + 0.5) for x in chances]).tobytes()
 
     def clear(self, cell: int) -> None:
         """Take down the consensus of a cell that has no labels left."""
         if self.results.stage[cell] != EMPTY:
             results.count(self.arrays(), cell, -1)
             self.results.clear(cell)
+            self.by_object.pop(cell, None)
             self._out.append(ItemRemoved(self._ledger.name, *self._ledger.place_of(cell)))
 
     def void(self, cells: Ints) -> None:
         """Drop values that mean nothing under a new codebook, so that each is published again."""
         for column in (self.results.value, self.results.crowd, self.results.runner_up):
             whole(column)[cells] = nan
+        for cell in cells.tolist():
+            self.by_object.pop(cell, None)
 
     def reopen(self, cells: Ints) -> None:
         """Have the cells' next stages found afresh, with no regard to their being finished."""
@@ -133,7 +148,6 @@ class ConsensusTable:
     def _described(self, rows: Records) -> list[Consensus]:
         name, items, views = self._ledger.name, self._ledger.items, self._beliefs.views
         view_of, found = self._ledger.cells.view, []
-        objects = {v: self._objects(v, rows) for v in views if v.model.has_objects}
         columns: list[list[Any]] = [rows[field].tolist() for field in _SHOWN + _SHOWN_TOO]
         for row in zip(*columns, strict=True):
             cell, value, sure, labels, stage, margin, gold, second, also, ruled, models, score = row
@@ -143,6 +157,7 @@ class ConsensusTable:
                 score = model.answer_of(value).number
             score = round(score, 3)
             low, high = model.interval(score if has_score else value, margin)
+            by_object = None if gold or ruled else self.by_object.get(cell)
             found.append(
                 Consensus(
                     name,
@@ -160,18 +175,11 @@ class ConsensusTable:
                     also / STEPS if has_second else None,
                     ruled,
                     models,
-                    next(objects[view]) if view in objects and not (gold or ruled) else (),
+                    tuple([x / STEPS for x in array("H", by_object)]) if by_object else (),
                     score if has_score else None,
                 )
             )
         return found
-
-    def _objects(self, view: View, rows: Records) -> Iterator[tuple[float, ...]]:
-        """Yield the objects' confidences in those of a view's rows that the crowd has decided."""
-        is_own = whole(self._ledger.cells.view)[rows["cell"]] == view.index
-        rows = rows[is_own & ~rows["gold"] & ~rows["ruled"]]
-        cells = [[*self._beliefs.ballots_in(cell).values()] for cell in rows["cell"].tolist()]
-        yield from view.model.object_confidences(rows["value"].tolist(), cells)
 
     def _note_progress(self) -> None:
         labels = self._ledger.tally.labels

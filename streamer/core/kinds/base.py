@@ -217,6 +217,7 @@ class Model(ABC):
     book: Any
     tolerance = 0.0  # how near a value must be to count as right
     has_objects = False  # a label is a list, and each object has its own confidence
+    object_chances: Sequence[Sequence[float]] = ()  # those, by cell of the last weigh or refit
     has_class_tables = False  # it must be built again when a class is found
     live: Any = None  # what weighs each label: see `live`
 
@@ -320,12 +321,6 @@ class Model(ABC):
     def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
         """Return the chance of each class, tag or object in a cell."""
         return {}
-
-    def object_confidences(
-        self, values: Sequence[float], cells: Sequence[Sequence[Ballot]]
-    ) -> list[tuple[float, ...]]:
-        """Return the confidence in each object of each cell's value, if that is a list."""
-        return [()] * len(values)
 
     def confusion(self) -> dict[str, dict[str, float]]:
         """Return a typical worker's chances, by truth and then label."""

@@ -29,6 +29,7 @@ from streamer.core.steps.weighing import index_truth
 
 Columns = dict[str, bytes]
 
+_LONG_LISTS = {"texts": str, "sets": bytes}  # a codebook's distinct answers may be millions
 _TEXTS = 4_096  # in a page
 
 
@@ -56,13 +57,14 @@ def dump(parts: Parts) -> Pages:
         stored = _View(view.findings, view.row.dump(), members, view.model.state())
         yield f"derived/view/{view.index}", encode(stored)
         book: Any = view.book
-        if hasattr(book, "texts"):  # one for each distinct set of objects, so they may be millions
-            yield from list_pages(f"derived/texts/{view.index}", book.texts, _TEXTS)
-            book = msgspec.structs.replace(book, texts=[])
+        for name in _LONG_LISTS.keys() & book.__struct_fields__:
+            yield from list_pages(f"derived/{name}/{view.index}", getattr(book, name), _TEXTS)
+            book = msgspec.structs.replace(book, **{name: []})
         yield f"derived/book/{view.index}", encode(book)
     for name, table, count, size in _tables(parts):
         yield from table_pages(name, table, count, size)
     yield from list_pages("derived/skills", beliefs.skills, SHORT)
+    yield from list_pages("derived/objects", [*parts.consensus.by_object.items()], _TEXTS)
     yield from list_pages("derived/gold", evidence.gold, SHORT)
 
 
@@ -86,6 +88,7 @@ def load(ledger: Ledger, pages: Mapping[str, bytes]) -> Parts:
     parts.reserve()
     for name, table, count, _ in _tables(parts):
         read_table(pages, name, table, count)
+    parts.consensus.by_object = dict(read_list(pages, "derived/objects", tuple[int, bytes]))
     parts.consensus.recount()
     for cell, _ in ledger.known_answers():
         index_truth(parts, cell)
@@ -97,8 +100,9 @@ def _view(ledger: Ledger, pages: Mapping[str, bytes], index: int) -> View:
     book = msgpack.decode(
         pages[f"derived/book/{index}"], type=KINDS[ledger.policy.scale_of(name)].book
     )
-    if hasattr(book, "texts"):
-        book.texts = read_list(pages, f"derived/texts/{index}", str)
+    for field, kind in _LONG_LISTS.items():
+        if hasattr(book, field):
+            setattr(book, field, read_list(pages, f"derived/{field}/{index}", kind))
     view = View(index, name, book)
     view.findings = stored.findings
     view.build_model(ledger.policy, stored.model)

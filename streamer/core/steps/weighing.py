@@ -13,7 +13,7 @@ from streamer.core.fit.beliefs import Beliefs, peers_of
 from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
 from streamer.core.kinds.ballots import NEVER
-from streamer.core.kinds.base import Answer, Ask, Case, Fit, ListModel
+from streamer.core.kinds.base import Answer, Ask, Case, Fit, ListModel, Model
 from streamer.core.ledger.entries import Pair
 from streamer.core.ledger.guidelines import changes_seen, last_concerning
 from streamer.core.ledger.table import ints, whole
@@ -44,6 +44,8 @@ def arrays_of(parts: Parts) -> Arrays:
 def live_of(parts: Parts, view: View) -> Any:
     """Return what weighs a view's labels."""
     model = view.model
+    if model.has_objects:
+        return _PostingObjects(parts, model)
     return _Lists(parts.beliefs, view, model) if isinstance(model, ListModel) else model.live
 
 
@@ -139,6 +141,24 @@ def mark_outdated(parts: Parts, cell: int, coming: tuple[int, str] | None = None
             known.outdated, parts.agenda.changed_gold = not known.outdated, True
             index_truth(parts, cell)
     return bool(coming and seen[coming[0]] < needed)
+
+
+class _PostingObjects:
+    """A model's steps, which also post the confidence of each object in a consensus."""
+
+    def __init__(self, parts: Parts, model: Model) -> None:
+        self._parts, self._model, self.habit = parts, model, model.live.habit
+
+    def weigh(
+        self, ballots: Records, count: int, groups: int, voices: int, gold: float, decide: bool
+    ) -> Any:
+        parts, model = self._parts, self._model
+        verdict = model.live.weigh(ballots, count, groups, voices, gold, decide)
+        if decide:
+            parts.consensus.publish()  # a result that waits must get the confidences of its time
+            cell = parts.ledger.votes.cell[parts.beliefs.ballots.row[0]]
+            parts.consensus.post_objects(cell, model.object_chances[0])
+        return verdict
 
 
 class _Lists:

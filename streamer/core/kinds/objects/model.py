@@ -37,7 +37,6 @@ from streamer.core.kinds.objects import descriptions
 from streamer.core.kinds.objects.codebook import ObjectBook
 from streamer.core.kinds.objects.fit import fit_objects
 from streamer.core.kinds.objects.inference import Inference
-from streamer.core.kinds.objects.matching import match
 from streamer.core.kinds.objects.parameters import Parameters, Stored, update_rates
 from streamer.core.kinds.skill import Ballot, Skill
 
@@ -66,7 +65,6 @@ class ObjectModel(Model):
         self._parameters = Parameters(book.scale_code, stored.parameters if stored else None)
         # By slot, how often the worker has lately put each number of objects in a label.
         self._habits = [dict(sizes) for sizes in stored.habits] if stored else []
-        self.object_chances: list[list[float]] = []
 
     def state(self) -> _State:
         return _State(self._parameters.stored(), [[*sizes.items()] for sizes in self._habits])
@@ -172,19 +170,6 @@ class ObjectModel(Model):
             shape if isinstance(shape, str) else spell_objects([shape])[1:-1]: chance
             for shape, chance in sorted(shapes.items(), key=lambda each: -each[1])
         }
-
-    def object_confidences(
-        self, values: Sequence[float], cells: Sequence[Sequence[Ballot]]
-    ) -> list[tuple[float, ...]]:
-        found = []
-        for value, ballots in zip(values, cells, strict=True):
-            inference = self._inference_on([ballots], [nan])
-            inference.infer(with_models=True)
-            ((objects, _),) = inference.answers(only_kept=False)
-            now, chances = np.array([*objects]).reshape(-1, 5), [*objects.values(), 0.0]
-            matched = match(self.book.marks([int(value)])[0], now, self.book.scale_code)
-            found.append(tuple(round(chances[at], 4) for at in matched))
-        return found
 
     def similarity(self, values: Floats, truths: Floats) -> Floats:
         values, truths = np.broadcast_arrays(values, truths)
