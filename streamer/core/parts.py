@@ -4,6 +4,7 @@ from streamer.core.api.outputs import Output
 from streamer.core.dispatch.consensus import ConsensusTable
 from streamer.core.dispatch.gold_serving import GoldScheduler
 from streamer.core.dispatch.plan import Unlabelled
+from streamer.core.dispatch.text_learner import TextLearner
 from streamer.core.evidence.ban_test import BanTest
 from streamer.core.evidence.bans import Bans
 from streamer.core.evidence.evidence import Evidence
@@ -36,6 +37,7 @@ class Parts:
             GoldScheduler(ledger, evidence),
             ConsensusTable(ledger, beliefs, self.out),
         )
+        self.learner = TextLearner(ledger, self.consensus)
         self.unlabelled = Unlabelled(ledger)
 
         self.by_vote: list[Table] = [beliefs.judgements, evidence.bets, monitors.tokens]
@@ -80,6 +82,7 @@ class Parts:
         )
         return (
             _EMPTY_BYTES
+            + self.learner.nbytes()
             + sum(table.rows.nbytes for table in tables)
             + 150 * objects
             + 3_000 * len(self.beliefs.skills)

@@ -48,6 +48,8 @@ from streamer.core.api.outputs import (
 )
 from streamer.core.api.policy import Policy, parse_policy
 from streamer.core.api.review import Audit, Doubt, ReviewItem
+from streamer.core.api.teams import Feedback, TeamReport, WorkReport
+from streamer.core.checks import feedback, periods, work
 from streamer.core.dispatch.audit import audits_of, sample_of
 from streamer.core.dispatch.review import queue_of
 from streamer.core.dispatch.stopping import EMPTY, OPEN, STATUS_MASK
@@ -350,9 +352,12 @@ class Project:
         )
         return votes.votes_of(self._parts, votes.rows_for(self._parts, *names))
 
-    def vote_columns(self) -> Iterator[list[list[Any]]]:
-        """Yield all the votes, many at a time, as a list for each of Vote's fields."""
-        return votes.vote_columns(self._parts, votes.rows_for(self._parts, None, None, None))
+    def vote_columns(
+        self, since: float | None = None, until: float | None = None, team: str | None = None
+    ) -> Iterator[list[list[Any]]]:
+        """Yield the votes of a period or a team, or all: a list for each of Vote's fields."""
+        parts, rows = self._parts, votes.rows_for(self._parts, None, None, None)
+        return votes.vote_columns(parts, periods.select(parts.ledger, rows, since, until, team))
 
     def soft_labels(self, view: str = "") -> tuple[Coded, Coded, Floats]:
         """Return `chances` for all of a view's items, as three columns: item, class and chance."""
@@ -384,7 +389,14 @@ class Project:
 
     def review(self, limit: int | None = None, only: Doubt | None = None) -> list[ReviewItem]:
         """Return the items without a ruling or trusted gold, in the order to put to an expert."""
-        return queue_of(self._parts.ledger, self._parts.beliefs, self._parts.consensus, limit, only)
+        return queue_of(
+            self._parts.ledger,
+            self._parts.beliefs,
+            self._parts.consensus,
+            self._parts.learner,
+            limit,
+            only,
+        )
 
     def audit_sample(self, size: int, view: str | None = None) -> list[ReviewItem]:
         """Return the next finished items of a random sample, up to `size` in each view."""
@@ -424,7 +436,7 @@ class Project:
         return leaderboard.ranking_of(self._parts, view)
 
     def system_weights(self) -> dict[str, float]:
-        """Return how much a further label on each system is worth."""
+        """Return how to share people's next labels among the systems: more to the close ones."""
         return leaderboard.system_weights(self._parts)
 
     def preferences(self) -> Iterator[Preference]:
@@ -438,6 +450,24 @@ class Project:
     def models(self) -> list[ModelReport]:
         """Return how each model compares with people, in each view that it has labelled."""
         return model_reports(self._parts)
+
+    def work(
+        self, since: float | None = None, until: float | None = None, team: str | None = None
+    ) -> WorkReport:
+        """Return teams' and workers' figures from `since` up to `until`, in epoch seconds."""
+        return work.work_report(self._parts, since, until, team)
+
+    def team_report(
+        self, team: str, since: float | None = None, until: float | None = None
+    ) -> TeamReport | None:
+        """Return a report for a team's manager, by default of the last week; None for no team."""
+        return feedback.team_report(self._parts, team, since, until)
+
+    def feedback(
+        self, worker: Name, since: float | None = None, until: float | None = None
+    ) -> Feedback | None:
+        """Return a worker's mistakes, with no gold among them; None if they are not known."""
+        return feedback.feedback_for(self._parts, self._worker(worker), since, until)
 
     def alerts(self) -> list[Alert]:
         """Return the alerts that are open, oldest first."""

@@ -6,12 +6,11 @@ from itertools import islice
 from random import Random
 from statistics import fmean
 
-from streamer.core.api.events import Item
 from streamer.core.api.outputs import Summary, WorkerRecord, WorkerStatus
 from streamer.core.api.policy import WorkerKind
 from streamer.routing.queues import Claim, Lane, Reservation, TaskQueues
 from streamer.routing.search import Cursors, Search
-from streamer.routing.task import Task
+from streamer.routing.task import Task, shown_of
 
 MAX_HELD = 1_000  # tasks in flight for one worker
 
@@ -22,6 +21,8 @@ SPENT = "the project's budget is spent"
 COMMITTED = "the project's budget is spent, counting the tasks that are reserved"
 TOO_MANY = f"you hold {MAX_HELD:,} tasks; finish or release one first"
 PAUSED = "the project is paused until an operator has repaired it"
+MARKING = "your qualification tasks are being marked"
+NO_TEST = "this project needs a qualification, and has no more tasks for it"
 
 # A new worker goes where there are labels to be judged against, and a strong one where they
 # disagree. The others give first labels, which leaves the deciding ones to the strong.
@@ -32,6 +33,7 @@ _OTHER = (Lane.SAMPLE, Lane.FRESH, Lane.MODELS, Lane.LEANING, Lane.SPLIT)
 _MAX_TRIES = 256  # items that one request considers
 _MAX_PER_SOURCE = 2  # labels on an item: a source counts once, so more add little
 _RETEST_CHANCE = 0.1  # that a task is gold, while gold that is due lies unanswered
+_GOLD_CHOICES = 16  # so that workers do not all get the same ones, in the same order
 _MODELS = ("kind", "model")
 
 Source = tuple[str, str]
@@ -65,11 +67,13 @@ def next_task(
     if len(held) >= MAX_HELD:
         return Task(True, TOO_MANY, retry=True)
     request = _Request(queues, cursors, summary, records, worker, record, held, now, kind, more)
+    if request.is_qualifying and request.has_all_tests():
+        return Task(True, MARKING, retry=True)
     if item := request.reserve():
         return _task(queues, item, request.until)
     # Of two requests at once, as after a double click, the second gets the first one's task.
     task = None if more else _held_task(queues, worker, queues.reservations(worker, now), now)
-    return task or _no_task(queues, now)
+    return task or _no_task(queues, now, request.is_qualifying)
 
 
 def paused(summary: Summary, records: Records, worker: str) -> Task:
@@ -79,7 +83,9 @@ def paused(summary: Summary, records: Records, worker: str) -> Task:
 
 
 def _refusal(record: WorkerRecord | None) -> Task | None:
-    return Task(False, record.message) if record and record.status is WorkerStatus.BANNED else None
+    if record and (record.status is WorkerStatus.BANNED or record.qualification == "failed"):
+        return Task(False, record.message)
+    return None
 
 
 def _held_task(queues: TaskQueues, worker: str, held: list[Reservation], now: float) -> Task | None:
@@ -92,12 +98,11 @@ def _held_task(queues: TaskQueues, worker: str, held: list[Reservation], now: fl
 
 
 def _task(queues: TaskQueues, item: str, expires: float) -> Task:
-    about = queues.about(item) or Item(item)
-    shown = about.text or None, about.url or None, about.views, about.topic or None
-    return Task(True, "", item, *shown, expires)
+    about = queues.about(item)
+    return Task(True, "", item, expires=expires, **shown_of(about) if about else {})
 
 
-def _no_task(queues: TaskQueues, now: float) -> Task:
+def _no_task(queues: TaskQueues, now: float, is_qualifying: bool) -> Task:
     state = queues.state(now)
     if state is None:
         return Task(True, NO_ITEMS)
@@ -105,6 +110,8 @@ def _no_task(queues: TaskQueues, now: float) -> Task:
         return Task(True, SPENT)
     if state.left is not None and state.left <= state.in_flight:
         return Task(True, COMMITTED, retry=True)
+    if is_qualifying:
+        return Task(True, NO_TEST)
     return Task(True, NONE_FREE if state.has_open else FINISHED, retry=state.in_flight > 0)
 
 
@@ -131,13 +138,26 @@ class _Request:
         self.max_per_source = policy.stopping.max_labels if self.may_be_alone else _MAX_PER_SOURCE
         is_model = self.kind == "model" and not self.record
         self.source = _MODELS if is_model else self._source_of(self.worker, self.record)
+        self.is_qualifying = policy.qualify is not None and (
+            self.record.qualification == "testing" if self.record else self.source != _MODELS
+        )
         seed = policy.gold.salt, self.worker, self.now, self.summary.events, len(self.held)
         self.random = Random(repr(seed))
         self._same_source: dict[str, bool | None] = {}
 
+    def has_all_tests(self) -> bool:
+        """Say whether the tasks in flight may be enough to decide the worker's qualification."""
+        rule = self.summary.policy.qualify
+        wanted = self.record.gold_to_qualify if self.record else rule.gold if rule else 0
+        return len(self.held) >= max(wanted, 1)
+
     def reserve(self) -> str | None:
-        """Reserve the best item. Gold comes only while there is other work to protect."""
-        gold, search = self._gold_due(), self._search(self._lanes(), self.min_labels)
+        """Reserve the best item. Gold comes to qualify, or while there is work to protect."""
+        if self.is_qualifying:
+            return self._reserve_gold(self._next_gold())
+        # Where one label may finish an item, only one is sure to be needed.
+        needed = self.min_labels if self.summary.policy.stopping.overlap_share is None else 1
+        gold, search = self._gold_due(), self._search(self._lanes(), needed)
         for entry in islice(search, _MAX_TRIES):
             max_holders = None
             if self.source:
@@ -148,14 +168,17 @@ class _Request:
                     continue
             if gold and (test := self._reserve_gold(gold)):
                 return test
-            gold, claim = None, self._claim(entry.item, self.min_labels, max_holders)
+            gold, claim = None, self._claim(entry.item, needed, max_holders)
             if claim is not Claim.GONE:
                 return entry.item if claim is Claim.RESERVED else None
         return None
 
+    def _next_gold(self) -> str | None:
+        return self.record.gold_item if self.record else self.summary.first_gold_item
+
     def _gold_due(self) -> str | None:
         """Gold stays due until it is answered, so only now and then does it add to what is held."""
-        gold = self.record.gold_item if self.record else self.summary.first_gold_item
+        gold = self._next_gold()
         tests = [each for each in self.held if each.lane is Lane.GOLD or each.item == gold]
         if not tests:
             return gold
@@ -163,13 +186,13 @@ class _Request:
         is_answered = all(each.sent for each in tests)
         return gold if not is_answered and self.random.random() < chance else None
 
-    def _reserve_gold(self, due: str) -> str | None:
-        if self._claim(due, 0) is Claim.RESERVED:
+    def _reserve_gold(self, due: str | None) -> str | None:
+        if due and self._claim(due, 0) is Claim.RESERVED:
             return due
         # That one is withheld, or the worker left it unanswered, which must not spare them a test.
-        for entry in islice(self._search([Lane.GOLD], 0), 1):
-            if self._claim(entry.item, 0) is Claim.RESERVED:
-                return entry.item
+        free = list(islice(self._search([Lane.GOLD], 0), _GOLD_CHOICES))
+        if free and self._claim(item := self.random.choice(free).item, 0) is Claim.RESERVED:
+            return item
         return None
 
     def _search(self, lanes: list[Lane], min_labels: int) -> Search:

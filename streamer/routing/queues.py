@@ -144,8 +144,3 @@ class TaskQueues(Protocol):
 
     def weights(self) -> dict[str, float]:
         """Return each system's weight in the sample."""
-
-
-def has_details(item: Item) -> bool:
-    """Say whether a worker would be shown anything of an item but its name."""
-    return bool(item.text or item.url or item.views or item.topic)

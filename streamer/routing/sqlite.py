@@ -18,8 +18,8 @@ from streamer.routing.queues import (
     QueueState,
     Reservation,
     TaskWrite,
-    has_details,
 )
+from streamer.routing.task import shown_of
 
 SCHEMA = files(__package__).joinpath("schema.sql").read_text()
 
@@ -168,7 +168,7 @@ def write_tasks(db: sqlite3.Connection, project: str, write: TaskWrite) -> None:
     )
     db.executemany(
         "INSERT INTO task_items VALUES (?, ?, ?)",
-        [(project, a.item, json.encode(a)) for a in write.registered if has_details(a)],
+        [(project, a.item, json.encode(a)) for a in write.registered if shown_of(a)],
     )
     db.executemany(
         "DELETE FROM task_queue WHERE project = ? AND item = ?",

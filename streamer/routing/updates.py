@@ -9,8 +9,10 @@ from streamer.core.api.events import (
     Erase,
     Event,
     Gold,
+    Guideline,
     Item,
     Label,
+    Reject,
     Retract,
     Ruling,
 )
@@ -26,8 +28,10 @@ from streamer.core.api.policy import Policy
 from streamer.core.checks.withheld_gold import withheld_gold
 from streamer.core.project import Project
 from streamer.routing.queues import Entry, Lane, Response, TaskWrite
+from streamer.routing.sampling import sample_entry
 
 _SPLIT_UNDER = 0.75  # the confidence of an item whose labels disagree
+_REWEIGH_GROWTH = 1.05  # of the labels, after which systems are weighed again
 
 
 class QueueUpdater:
@@ -40,6 +44,9 @@ class QueueUpdater:
         self._parts: dict[str, set[str]] = {}  # which are deleted with their item, unannounced
         for about in engine.items():
             self._note_part(about.item)
+        self._systems = {engine.system_of(about.item) for about in engine.items()} - {""}
+        self._rejected = {each.item for each in engine.rejections()}
+        self._weighed_at = (0, -1, 0)  # systems, refits and labels
         self._answered: set[tuple[str, str]] = set()  # item and view, by gold or a ruling
         self._gold: set[str] = set()  # items with gold in force
         self._withheld: set[str] = set()
@@ -62,7 +69,8 @@ class QueueUpdater:
         kinds, engine = set(map(type, events)), self._engine
         before, self._policy = self._policy, summary.policy
         if DeleteProject in kinds:
-            self._written, events, refused = False, (), ()
+            self._written, self._systems, events, refused = False, set(), (), ()
+            self._weighed_at = (0, -1, 0)
         if not (self._written or self._has_items()):
             return None
         write = TaskWrite(left=summary.tasks_left)
@@ -74,19 +82,29 @@ class QueueUpdater:
                 (registered if type(event) in (Item, Retract) else touched).add(item)
                 if type(event) is Item:
                     self._note_part(item)
+                elif type(event) is Reject:
+                    self._rejected.add(item)
                 elif type(event) is Retract:
                     registered.update(self._parts.get(item, ()))
-        if not self._written or kinds & {Gold, Ruling, Retract}:
+        is_new_policy = not self._written or before != summary.policy
+        if is_new_policy or kinds & {Gold, Ruling, Retract}:
             self._read_answers()
-        if not self._written or kinds & {Gold, Ruling, Retract, Item}:
+        if is_new_policy or kinds & {Gold, Ruling, Retract, Item}:
             touched |= self._read_withheld()
         if _views_of(before) != _views_of(summary.policy):
             touched.update(about.item for about in engine.items() if not about.views)
+        relabels = summary.policy.routing.relabel
+        if relabels != before.routing.relabel or (
+            relabels and (Guideline in kinds or not self._written)
+        ):
+            touched |= self._reopen_outdated(write)
         if not self._written:
             self._written = True
+            self._rejected = {each.item for each in engine.rejections()}
             registered = {about.item for about in engine.items()}
             touched.update(gold.item for gold in engine.gold())
             write.responses += (Response(vote.item, vote.worker, True) for vote in engine.votes())
+            write.responses += (Response(item, worker, False) for item, worker in engine.skips())
         for item in sorted(touched | registered):
             about = engine.about(item)
             if item in registered:
@@ -95,6 +113,7 @@ class QueueUpdater:
                 write.queued.append(entry)
             else:
                 write.finished.append(item)
+        write.weights = self._new_weights(summary)
         return write
 
     def _add_responses(
@@ -124,6 +143,30 @@ class QueueUpdater:
                 responses += (
                     Response(v.item, worker, True) for v in self._engine.votes(worker=worker)
                 )
+
+    def _reopen_outdated(self, write: TaskWrite) -> set[str]:
+        """Return the items to relabel, and free them for their workers if the policy says so."""
+        engine = self._engine
+        items = {row.item for row in engine.relabel() if row.basis == "labels"}
+        if self._policy.routing.relabel and engine.guidelines():
+            rejected = {(each.item, each.worker) for each in engine.rejections()}
+            outdated = {
+                (vote.item, vote.worker)
+                for vote in engine.votes()
+                if vote.item in items or not (vote.counted or engine.is_banned(vote.worker))
+            }
+            write.forgotten += sorted(outdated - rejected)
+        return items
+
+    def _new_weights(self, summary: Summary) -> dict[str, float] | None:
+        """Return the systems' weights, if they may have moved. One that has none gets the most."""
+        systems, refits, labels = self._weighed_at
+        is_same = (systems, refits) == (len(self._systems), summary.refits)
+        if not self._systems or (is_same and summary.labels <= _REWEIGH_GROWTH * labels):
+            return None
+        self._weighed_at = len(self._systems), summary.refits, summary.labels
+        weights = self._engine.system_weights()
+        return dict.fromkeys(sorted(self._systems), max(weights.values(), default=1.0)) | weights
 
     def _note_part(self, item: str) -> None:
         if PART_SEPARATOR in item:
@@ -159,11 +202,19 @@ class QueueUpdater:
         views = [v for v in named or summary.views or [""] if not policy.teaches_overall(v)]
         asked = [view for view in views if (item, view) not in self._answered]
         rows = [row for view in asked if (row := self._engine.item(item, view))]
+        system = "" if about.priority else self._engine.system_of(item)
+        # However sure a judge is, or people's sample would depend on what it said.
+        if system and asked and all(row.models_only for row in rows) and (rows or asked == views):
+            self._systems.add(system)
+            return sample_entry(item, system)
         # Where nothing names an item's views, they are those that it gets answers in.
         if len(rows) < len(asked) and (named or (not rows and asked == views)):
             return Entry(item, Lane.FRESH, about.priority, 0)
+        if policy.routing.relabel and any(row.view in asked for row in self._engine.relabel(item)):
+            return Entry(item, Lane.SPLIT, about.priority, 0)
         if rows := [row for row in rows if row.status is ItemStatus.OPEN]:
-            return Entry(item, _lane_of(rows), about.priority, min(row.labels for row in rows))
+            lane = Lane.SPLIT if item in self._rejected else _lane_of(rows)
+            return Entry(item, lane, about.priority, min(row.labels for row in rows))
         return None
 
 

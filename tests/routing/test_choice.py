@@ -35,6 +35,11 @@ def test_a_task_carries_what_the_worker_must_see_and_when_it_ends():
     assert task == streamer.Task(True, "", "a", about.text, about.url, about.views, "pets", 100)
 
 
+def test_a_task_has_the_answers_to_compare_and_does_not_name_its_system():
+    task = project_of(Item("a", left_text="Yes.", right_text="No.", system="large")).next_task("w")
+    assert (task.left_text, task.right_text, "large" in repr(task)) == ("Yes.", "No.", False)
+
+
 def test_priority_comes_first_and_a_later_item_event_changes_it():
     project = project_of("a", Item("b", priority=-1), Item("c", priority=5), "d")
     project.next_task("other")
@@ -117,6 +122,17 @@ def test_labels_from_before_the_items_were_registered_count():
     project.apply(Label("a", "w0", "dog"))
     project.apply(Item("a"))
     assert [project.next_task(w).item for w in ("w0", "w1", "w2")] == [None, "a", None]
+
+
+def test_an_item_that_was_skipped_before_it_was_announced_stays_skipped():
+    project = project_of(Label("a", "w", None), "a")
+    for each in (project, streamer.Project.restore(project.snapshot())):
+        assert [each.next_task(worker).item for worker in "wv"] == [None, "a"]
+
+
+def test_a_budget_under_one_price_buys_nothing():
+    project = project_of("a", policy={"cost": {"budget_money": 0.05, "price": 0.1}})
+    assert project.next_task("w") == streamer.Task(True, choice.SPENT)
 
 
 def test_a_banned_worker_is_refused_without_the_private_note_and_their_items_reopen():

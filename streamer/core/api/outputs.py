@@ -42,6 +42,7 @@ class AlertKind(StrEnum):
     COPIES_MODEL = "copies_model"
     CROWD_AGAINST_GOLD = "crowd_against_gold"
     BUDGET = "budget"
+    GOLD_WITHHELD = "gold_withheld"  # it has no text or link, where other tasks have
     DECISION = "decision"  # a person has banned a worker
     NOT_QUALIFIED = "not_qualified"
     OLD_GUIDELINE = "old_guideline"  # a worker still follows an earlier version

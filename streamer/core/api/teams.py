@@ -8,19 +8,21 @@ from typing import Literal
 
 from msgspec import Struct
 
+FoundBy = Literal["ruling", "rejection", "consensus"]
+
 
 class Work(Struct, frozen=True, kw_only=True):
     """Figures for some labels."""
 
-    labels: int
-    accuracy: float | None  # None while gold, peers and random checks have judged none
-    accuracy_low: float | None
-    accuracy_high: float | None
-    checked: int  # labels that a reviewer has ruled on or rejected, picked at random or not
-    accepted: int  # at the first check
-    accepted_share: float | None
-    seconds: float | None  # time on task, over the tasks that give it
-    median_seconds: float | None  # of one task
+    labels: int = 0
+    accuracy: float | None = None  # None while gold, peers and random checks have judged none
+    accuracy_low: float | None = None
+    accuracy_high: float | None = None
+    checked: int = 0  # labels that a reviewer has ruled on or rejected, picked at random or not
+    accepted: int = 0  # at the first check
+    accepted_share: float | None = None
+    seconds: float | None = None  # time on task, over the tasks that give it
+    median_seconds: float | None = None  # of one task
 
 
 class WorkerWork(Work, frozen=True, kw_only=True):
@@ -35,8 +37,8 @@ class TeamWork(Work, frozen=True, kw_only=True):
     """One team's labels in a period."""
 
     team: str  # empty for the workers who have none
-    workers: int  # who gave a label
-    banned: int  # of those, now
+    workers: int = 0  # who gave a label
+    banned: int = 0  # of those, now
 
 
 class WorkReport(Struct, frozen=True, kw_only=True):
@@ -55,8 +57,8 @@ class Mistake(Struct, frozen=True, kw_only=True):
     item: str
     view: str
     label: str
-    expected: str | None  # None for a rejection, until the item is finished again
-    found_by: Literal["ruling", "rejection", "consensus"]
+    expected: str | None  # None for a rejection, until a ruling or other people give the answer
+    found_by: FoundBy
     reason: str = ""  # a rejection's; the note on a ruling is for the team alone
     time: float | None = None  # of the label
 

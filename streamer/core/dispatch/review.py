@@ -7,8 +7,10 @@ from streamer.core.api.fields import shown
 from streamer.core.api.outputs import Consensus
 from streamer.core.api.review import Doubt, ReviewItem
 from streamer.core.dispatch.consensus import ConsensusTable
+from streamer.core.dispatch.hints import Hints
 from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import DISPUTED, EMPTY, OPEN, STATUS_MASK
+from streamer.core.dispatch.text_learner import TextLearner
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.candidates import NAMES, Candidates, contest_of
 from streamer.core.fit.sides import dividing_cells
@@ -24,6 +26,7 @@ def queue_of(
     ledger: Ledger,
     beliefs: Beliefs,
     consensus: ConsensusTable,
+    learner: TextLearner,
     limit: int | None,
     only: Doubt | None = None,
 ) -> list[ReviewItem]:
@@ -36,7 +39,8 @@ def queue_of(
     status = results["stage"] & STATUS_MASK
     doubt = np.full(count, _PLACE[Doubt.SETTLED])
     doubt[status == OPEN], doubt[status == DISPUTED] = _PLACE[Doubt.UNSURE], _PLACE[Doubt.DISPUTED]
-    turn, rival = results["confidence"].astype(np.float64), np.full(count, -1)
+    hints = Hints(ledger, beliefs, results, learner)
+    turn, rival = hints.confidence.copy(), np.full(count, -1)
     for view in beliefs.views:
         cells, rivals, worth = _divided(ledger, beliefs, view, results)
         doubt[cells], turn[cells], rival[cells] = _PLACE[Doubt.MODELS], -worth, rivals
@@ -47,12 +51,13 @@ def queue_of(
     if only:
         is_it = status == DISPUTED if only is Doubt.DISPUTED else doubt == _PLACE[only]
         cells = cells[is_it[cells]]
-    cells = cells[np.lexsort((turn[cells], doubt[cells]))][:limit]
+    rank = np.where(hints.is_doubted, np.minimum(doubt, _PLACE[Doubt.UNSURE]), doubt)
+    cells = cells[np.lexsort((turn[cells], rank[cells]))][:limit]
     found = []
     columns = cells.tolist(), doubt[cells].tolist(), rival[cells].tolist()
     for row, cell, place, other in zip(consensus.records(cells), *columns, strict=True):
         why = _DOUBTS[place]
-        found.append(listed(row, why, _reason(ledger, cell, row, why, other)))
+        found.append(listed(row, why, _reason(ledger, cell, row, why, other) + hints.reason(cell)))
     return found
 
 

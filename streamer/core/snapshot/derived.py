@@ -57,12 +57,13 @@ def dump(parts: Parts) -> Pages:
         stored = _View(view.findings, view.row.dump(), members, view.model.state())
         yield f"derived/view/{view.index}", encode(stored)
         book: Any = view.book
-        for name in _LONG_LISTS.keys() & book.__struct_fields__:
+        for name in sorted(_LONG_LISTS.keys() & book.__struct_fields__):
             yield from list_pages(f"derived/{name}/{view.index}", getattr(book, name), _TEXTS)
             book = msgspec.structs.replace(book, **{name: []})
         yield f"derived/book/{view.index}", encode(book)
     for name, table, count, size in _tables(parts):
         yield from table_pages(name, table, count, size)
+    yield from parts.learner.pages()
     yield from list_pages("derived/skills", beliefs.skills, SHORT)
     yield from list_pages("derived/objects", [*parts.consensus.by_object.items()], _TEXTS)
     yield from list_pages("derived/gold", evidence.gold, SHORT)
@@ -89,6 +90,7 @@ def load(ledger: Ledger, pages: Mapping[str, bytes]) -> Parts:
     for name, table, count, _ in _tables(parts):
         read_table(pages, name, table, count)
     parts.consensus.by_object = dict(read_list(pages, "derived/objects", tuple[int, bytes]))
+    parts.learner.load(pages)
     parts.consensus.recount()
     for cell, _ in ledger.known_answers():
         index_truth(parts, cell)

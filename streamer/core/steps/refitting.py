@@ -42,6 +42,7 @@ def refit(parts: Parts, view: View) -> None:
     keep_failed_checks(parts, gathered, fit, weight)
     refit_singles(ledger, beliefs, parts.evidence.arrays(), view, gathered, fit)
     parts.consensus.post_fit(view, gathered, fit)
+    parts.learner.update(view)
     report_old_answers(parts.alerts, ledger, beliefs, view, gathered.cells, fit.value)
     workers = np.unique([skill.worker for skill in gathered.window.skills])
     parts.evidence.rebet(gathered.rows[: gathered.window.own], fit.typical, weight, workers)

@@ -95,6 +95,7 @@ def forget(parts: Parts, name: str) -> None:
             part.erase(worker.index)
         parts.scheduler.waits.clear(worker.index)
         ledger.erase(worker)
+        parts.learner.reset()
         for view in parts.beliefs.views:
             view.known.clear()
         parts.alerts.forget(name)

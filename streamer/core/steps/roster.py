@@ -121,6 +121,7 @@ def start_over(parts: Parts, view: View, keep_evidence: bool = False) -> None:
     """Forget what a view's model had learned, build the one that suits it now, and weigh again."""
     ledger, cells = parts.ledger, list(parts.ledger.cell_named[view.index].values())
     parts.beliefs.rebuild_model(view, afresh=True)
+    parts.learner.reset()
     if not keep_evidence:
         parts.evidence.forget_habits(ledger.rows_of_view(view.index))
     parts.consensus.void(np.array(cells, np.intp))

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from streamer.core.checks.withheld_gold import report_withheld_gold
 from streamer.core.dispatch.budget import report_budget
 from streamer.core.fit.refit import is_stale
 from streamer.core.ledger.entries import Worker
@@ -54,6 +55,9 @@ def refresh(parts: Parts) -> None:
         for view in filter(is_stale, beliefs.views):
             refit(parts, view)
         settle(parts)
+    for view in beliefs.views:  # text may have come after its labels
+        parts.learner.update(view)
+    report_withheld_gold(parts.alerts, parts.ledger)
     parts.bans.check_limit()
     for worker in np.flatnonzero(whole(beliefs.totals.unsent)).tolist():
         for skill in beliefs.present_skills(worker):

@@ -24,8 +24,8 @@ from streamer.routing.queues import (
     QueueState,
     Reservation,
     TaskWrite,
-    has_details,
 )
+from streamer.routing.task import shown_of
 from streamer.store.redis.script import Script
 from streamer.store.redis.server import ProjectKeys, Server
 
@@ -132,7 +132,7 @@ def write_tasks(script: Script, keys: ProjectKeys, write: TaskWrite) -> None:
     """Add a batch's changes to its commit."""
     places, marks, expiries, *lanes = _own_keys(keys)
     script.call("HSET", keys.project, "tasks_left", "" if write.left is None else write.left)
-    described = [v for a in write.registered if has_details(a) for v in (a.item, json.encode(a))]
+    described = [v for a in write.registered if shown_of(a) for v in (a.item, json.encode(a))]
     script.bulk("HDEL", keys.tasks + "items", [about.item for about in write.registered])
     script.bulk("HSET", keys.tasks + "items", described)
     queued = write.queued
