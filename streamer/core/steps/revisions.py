@@ -58,6 +58,7 @@ def revise(parts: Parts, row: int, label: Label, raw_label: RawLabel, answer: An
     pass_time(ledger.tally.record, nan if time is None else time)
     admit(parts, label.view, raw_label, answer)
     ledger.set_source(row, label.id, nan if time is None else time)
+    ledger.tally.tasks += _is_new_task(ledger, row, version)
     votes.guideline[row] = version
     restate(parts, row, raw_label, answer, label.seconds or 0.0)
 
@@ -117,6 +118,15 @@ def was_skipped_later(ledger: Ledger, label: Label) -> bool:
         return False
     edits = ledger.register.skip_ids.get(label.worker, {})
     return edits.get((label.item, label.view, label.id), 0.0) > label.time
+
+
+def _is_new_task(ledger: Ledger, row: int, version: int) -> bool:
+    """Say whether a revision is work that was asked for again. An item's views are one task."""
+    votes, cells = ledger.votes, ledger.cells_of(ledger.items[ledger.votes.cell[row]])
+    others = {ledger.find(cell, votes.worker[row]) for cell in cells} - {row, -1}
+    if version != votes.guideline[row]:
+        return all(votes.guideline[each] != version for each in others)
+    return votes.rejected[row] and not any(votes.rejected[each] for each in others)
 
 
 def _undoes(skip: Label, vote_id: str | None, voted_at: float) -> bool:
