@@ -20,6 +20,7 @@ from streamer.formats.reading import BadFile, Options, Reader, Row
 from streamer.formats.roles import LabelRoles
 
 _TAGS = tuple(kind.__struct_config__.tag for kind in get_args(Event))
+_SETTINGS = ("policy", "policy_update", "view")
 _ALSO_WORDS = ("item", "view", "guideline")  # what people also write in a `type` of their own
 
 
@@ -31,12 +32,15 @@ class Records(Reader):
 
     def __init__(self, source: JsonFile, options: Options, tag: str = "label") -> None:
         super().__init__()
+        sample = source.sample()
+        if any(fields.get("type") in _SETTINGS and "label" not in fields for fields in sample):
+            options = replace(options, is_for_service=True)  # its own events give the scales
         self.source, self.options, self.unit, self._tag = source, options, source.unit, tag
         self.project = options.project or DEFAULT_PROJECT
         labels, seconds, times = (partial(self._texts, r) for r in ("label", "seconds", "time"))
         self._values = Values(source.name, options, labels, seconds, self.notes)
         self._dates = Dates(source.name, options.dates, times, self.notes)
-        own = [fields for fields in source.sample() if self._is_own(fields)]
+        own = [fields for fields in sample if self._is_own(fields)]
         keys = {
             k: 0 for fields in own for k, value in fields.items() if (k, value) != ("type", tag)
         }

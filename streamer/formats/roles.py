@@ -38,7 +38,7 @@ class LabelRoles:
         if self.pairs:
             name = None if item is None else lambda row: cell_text(row[item]).strip()
             self.pairs.tell_apart(self._rows, name)
-        elif not self._columns.has("type"):  # a file of events may set its own policy
+        else:
             label = next(iter(self.answers), None)
             reader.doubts += unflagged_pairs(columns, lambda: self._sample, item, label)
         self.inputs = Inputs(columns, self.pairs)
@@ -49,7 +49,7 @@ class LabelRoles:
         if missing:
             self.named = {missing[0]: self._own_name(origin, missing)}
             reader.named = missing[0]
-        if not (self._options.has_scale or self._options.is_for_service or columns.has("type")):
+        if not (self._options.has_scale or self._options.is_for_service):
             self._check_order()
 
     def _column(self, at: int) -> list[str]:

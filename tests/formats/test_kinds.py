@@ -258,3 +258,11 @@ def test_one_spoilt_cell_costs_only_its_row_among_tags_and_pairs():
         "i1",
         "i2",
     }
+
+
+def test_a_file_that_sets_its_own_policy_keeps_its_pairs_and_its_lists_order():
+    pair = {"item": 1, "worker": "w", "label": "x", "left": "x", "right": "y"}
+    order = {"item": 1, "worker": "w", "label": ["y", "x"], "view": "order"}
+    found = read(lines({"type": "policy", "policy": {"scale": "pair"}}, pair, order))
+    assert [(x.label, x.left) for x in found.labels] == [("x", "x"), ('["y","x"]', None)]
+    assert not found.warnings and "not used" not in found.how
