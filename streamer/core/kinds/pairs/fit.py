@@ -1,252 +1,293 @@
-"""Fit the model of pairs to a window of votes, afresh each time."""
+"""Fit the model of pairs to a window of votes, afresh each time.
+
+EM finds the workers' attention, a coordinate search the hyperparameters, and expectation
+propagation the members' strengths, as in TrueSkill (Herbrich, Minka and Graepel, 2006). Each cell's
+messages to its two members are kept, so that it can be left out of its own prior.
+"""
 
 from collections.abc import Callable
 from functools import cache
+from math import exp, pi, sqrt
+from typing import Any
 
 import numpy as np
-from msgspec import Struct, field
-from msgspec.structs import replace
+from scipy.special import ndtr
 
-from streamer.arrays import Bools, Floats, Ints, sums
-from streamer.core.kinds.agreement import class_agreement
-from streamer.core.kinds.barring import Barring
-from streamer.core.kinds.base import Crowd, Fit, Window
+from streamer.arrays import Bools, Floats, Ints, Records, sums
+from streamer.core.compiled import compiled, compiled_in_place
+from streamer.core.kinds.ballots import MODELS
+from streamer.core.kinds.base import Window
 from streamer.core.kinds.classes.pattern import typical_workers
-from streamer.core.kinds.pairs import strengths
-from streamer.core.kinds.pairs.codebook import MAX_MEMBERS, TIE_CODE
-from streamer.core.kinds.pairs.margins import TIE, Choices, Sight, outcome_of
-from streamer.core.kinds.pairs.ranking import Games
-from streamer.core.kinds.pairs.weighing import (
+from streamer.core.kinds.pairs import steps
+from streamer.core.kinds.pairs.cells import CellBallots
+from streamer.core.kinds.pairs.codebook import FIRST, SECOND, TIE
+from streamer.core.kinds.pairs.steps import (
     ATTENDED,
+    CALLED_TIE,
+    CLOSE,
     COLUMNS,
-    DECIDED,
-    LEFT,
-    LEFT_DUE,
-    Manner,
-    Votes,
-    Weighing,
-    normalised,
-    typical_of,
+    CUTS,
+    GUESSED,
+    MIDDLES,
+    STATES,
+    WINNER,
+    Gaussians,
+    Settings,
+    Tables,
 )
 
-_ROUNDS, _SIGHT_EVERY = 32, 4
-_SIGHT_CELLS = 3_000  # that the sight is chosen on
-_SIGHTS = {
-    "ranked": (0.0, 0.2, 0.4, 0.6, 0.75, 0.85, 0.92, 0.96, 0.99),
+_ROUNDS, _SEARCH_EVERY = 21, 3
+_SEARCH_CELLS = 2_000
+_GRID = {
+    "explained": (0.0, 0.1, 0.2, 0.3, 0.4, 0.6, 0.75, 0.85, 0.92, 0.96, 0.99),
     "noise": (0.03, 0.1, 0.2, 0.3, 0.42, 0.6, 0.85, 1.2, 1.7),
-    "band": (0.0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45),
+    "band": (0.0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.65, 0.9, 1.3),
     "upsets": (0.01, 0.03, 0.1, 0.3),
 }
-_CAUTION = 0.03  # a pair that stays doubtful is a close one, so each vote adds a little less
-_SIGHT_STEP = 0.5  # what a step must gain, in log likelihood
+_LEAST_GAIN = 0.5  # in log likelihood, for a step of the search
+_FIXED, _REPEATS = 0.75, 2  # members are fixed from this `explained`, up to so many items a pair
+_PRIOR_VOTES = 10.0  # behind the crowd's first attention and habits
 
 
-class Memory(Struct):
-    """The crowd and the members, at the last refit. A pair's key is from `key_of`."""
-
-    sight: Sight = field(default_factory=Sight)
-    counts: list[float] = field(default_factory=lambda: [0.0] * COLUMNS)
-    typical: list[float] = field(
-        default_factory=lambda: [0.0] * COLUMNS
-    )  # less the least attentive
-    strengths: dict[int, list[float]] = {}  # by member: its summed messages
-    messages: dict[int, list[float]] = {}  # by pair: a cell's mean messages to both members
-    games: dict[int, list[float]] = {}  # by pair: see `ranking.Games`
-    frozen_strengths: dict[int, list[float]] = {}  # from votes that refits no longer cover
-    frozen_games: dict[int, list[float]] = {}
-
-    def others(self, members: Ints) -> Floats:
-        """Return (moment, 2, cell): the messages to these members, less those of one cell."""
-        summed = rows_of(self.strengths, members.ravel(), 2).T.reshape(2, 2, -1)
-        found: Floats = summed - rows_of(self.messages, key_of(members), 4).T.reshape(2, 2, -1)
-        return found
+@cache
+def _answers_of(noise: float, band: float) -> Floats:
+    first, second = (ndtr((sign * MIDDLES - np.array([[0], [band]])) / noise) for sign in (1, -1))
+    by_bin = np.stack([first, second, 1 - first - second], axis=1)
+    return np.concatenate([by_bin, np.tile([[0], [0], [1]], (2, 1, 1))], axis=2)
 
 
-def key_of(members: Ints) -> Ints:
-    """Return one number for each pair of (2, n) members."""
-    found: Ints = members[0] * MAX_MEMBERS + members[1]
+def follow_settings(tables: Tables) -> None:
+    """Set `answers` and `verdicts`. Between systems, it is a tie if most people would call one."""
+    settings = tables.settings
+    tables.answers[:] = _answers_of(settings["noise"], settings["band"])
+    attention = settings["attention"]
+    ties = attention * _attending(tables)[TIE] + (1 - attention) * settings["habits"][TIE]
+    tables.verdicts[:] = np.where((ties > 0.5) & ~settings["fixed_members"], TIE, WINNER)
+
+
+def _attending(tables: Tables) -> Floats:
+    """Return (outcome, state): the chances for a typical worker who attends."""
+    rate = tables.settings["tie_rate"]
+    found: Floats = (1 - rate) * tables.answers[0] + rate * tables.answers[1]
     return found
 
 
-def rows_of(table: dict[int, list[float]], keys: Ints, width: int) -> Floats:
-    """Return these keys' rows, with zeros for those that are missing."""
-    blank = [0.0] * width
-    return np.array([table.get(key, blank) for key in keys.tolist()]).reshape(-1, width)
+def fit_pairs(tables: Tables, frozen: Records, cells: CellBallots, window: Window) -> Bools:
+    """Set all of a view's parameters, and move the leaving votes into the frozen totals.
 
-
-def fit_pairs(before: Memory, crowd: Crowd, window: Window) -> tuple[Memory, Fit]:
-    """Return the new memory and the fit. Set `crowd`, and the skills' counts."""
-    choices, cell, skill = Choices.of(window.code, window.number), window.cell, window.skill
-    members = np.zeros((2, window.cells), dtype=np.intp)
-    members[:, cell] = choices.members
-    weight, gold = window.share * window.is_counted, outcome_of(window.gold, members)
-    barring = Barring(window.source, cell) if window.source.any() else None
-    votes = Votes(choices, cell, weight * ~window.is_model, gold, barring)
-    named, places = np.unique(members.ravel(), return_inverse=True)
-    places, known = places.reshape(2, -1), rows_of(before.frozen_strengths, named, 2).T
-    frozen = np.array([each.learned.frozen for each in window.skills])
-    hints = np.array([each.skill_hint for each in window.skills])[skill]
-    own = np.arange(len(cell)) < window.own
-    judged, allowed = ((window.peers > 0) | (gold[cell] >= 0)) & own, votes.allowed()
-
-    sight, messages = Sight(), np.zeros((2, *members.shape))
-    counts, added = frozen, np.zeros((len(cell), COLUMNS))
+    `frozen` are the members' messages from earlier windows. Return which skills are typical ones.
+    """
+    settings, workers, ballots = tables.settings, tables.workers, cells.ballots
+    slots = np.array([skill.slot for skill in window.skills])
+    choices = tables.choices[ballots["code"][cells.starts[:-1]]]
+    by_people = sums(window.cell, window.is_counted & (window.source != MODELS), window.cells) > 0
+    informed = np.flatnonzero(by_people | ~np.isnan(window.gold))
+    sample = informed[:: len(informed) // _SEARCH_CELLS + 1].copy()
+    is_repeated = len(informed) > _REPEATS * len(np.unique(choices["pair"][informed]))
+    for name, value in Settings.BLANK.items():
+        settings[name] = value
+    settings["fixed_members"] = False
+    follow_settings(tables)
+    tables.strengths[: len(frozen)], tables.strengths[len(frozen) :] = frozen, Gaussians.blank
+    workers["counts"][slots] = workers["frozen"][slots]
+    messages = np.zeros(2 * window.cells, Gaussians.blank.dtype)
+    added = np.zeros((len(workers), 2, COLUMNS))  # by votes that stay, and that leave
     for done in range(_ROUNDS):
-        pooled = counts[~window.left_out].sum(axis=0)
-        manner = Manner.of(counts[skill] - added, pooled, choices.side, hints)
-        others = (known + strengths.totals(places, messages, len(named)))[:, places] - messages
-        if done % _SIGHT_EVERY == _SIGHT_EVERY - 1:
-            sight = _better_sight(sight, votes, manner, *strengths.gap_of(others))
-        prior = sight.prior(*strengths.gap_of(others))
-        weighing = Weighing(votes, sight, manner, prior)
-        likelihood = normalised(weighing.evidence + allowed)
-        messages = strengths.sent(messages, others, likelihood, sight)
-        added = weighing.counts() * judged[:, None]
-        counts = frozen + _summed(skill, added, len(frozen))
-        tied = prior[-1] * likelihood[-1] / (prior * likelihood).sum(axis=0)
-        sight = replace(sight, ties=float((tied.sum() + 0.5) / (window.cells + 10)))
+        if done % _SEARCH_EVERY == 1 and len(sample):
+            _search(tables, cells, messages, sample)
+        added[:] = 0
+        _sweep(tables, cells, messages, window.leaving, added)
+        workers["counts"][slots] = workers["frozen"][slots] + added[slots].sum(axis=1)
+        pooled = workers["counts"][slots[~window.left_out]].sum(axis=0)
+        settings["attention"], settings["habits"] = _crowd_of(pooled)
+        ties = pooled[CALLED_TIE] + _PRIOR_VOTES * Settings.BLANK["tie_rate"]
+        settings["tie_rate"] = ties / (pooled[CLOSE] + _PRIOR_VOTES)
+        settings["fixed_members"] = settings["explained"] >= _FIXED and not is_repeated
+        follow_settings(tables)
+    workers["frozen"][slots] += added[slots, 1]
 
-    leaving = np.arange(len(cell)) < window.leaving
-    kept = frozen + _summed(skill[leaving], added[leaving], len(frozen))
-    for each, now, old in zip(window.skills, counts.tolist(), kept.tolist(), strict=True):
-        each.learned.counts, each.learned.frozen = now, old
-    if window.is_model.any():
-        votes = votes._replace(weight=weight)
-        weighing = Weighing(votes, sight, manner, prior)
+    members = np.column_stack([choices["first"], choices["second"]]).ravel()
+    rows = (2 * choices["pair"][:, None] + np.arange(2)).ravel()
+    leaving = sums(window.cell[: window.leaving], np.ones(window.leaving), window.cells)
+    leaving = (leaving / np.diff(cells.starts)).repeat(2)
+    repeats = np.maximum(sums(rows, np.isin(np.arange(len(rows)) // 2, informed)), 1)
+    tables.messages[:] = Gaussians.blank
+    for name in Gaussians.fields:
+        tables.messages[name][: len(repeats)] = sums(rows, messages[name]) / repeats
+        frozen[name] += sums(members, messages[name] * leaving, len(frozen))
+
     able = np.flatnonzero(~window.left_out)
-    able = able[typical_workers(counts[able, ATTENDED], counts[able, :DECIDED].sum(axis=1))]
-    typical = counts[able].sum(axis=0)
-    games = _games(votes, manner, counts[skill], pooled)
-    keys, gone = key_of(members), sums(cell, leaving, window.cells) / np.bincount(cell)
-    by_member, repeats = messages.reshape(2, -1).T, np.unique(keys, return_inverse=True)[1]
-    left = np.tile(gone, 2)
-    memory = Memory(
-        sight,
-        pooled.tolist(),
-        typical.tolist(),
-        _plus(before.frozen_strengths, members.ravel(), by_member),
-        _plus({}, keys, messages.reshape(4, -1).T / np.bincount(repeats)[repeats, None]),
-        _plus(before.frozen_games, keys[cell[own]], games[own]),
-        _plus(before.frozen_strengths, members.ravel(), by_member * left[:, None], left > 0),
-        _plus(before.frozen_games, keys[cell], games, leaving),
-    )
-    return memory, _fit_of(weighing, members, crowd, typical, window, judged & np.isin(skill, able))
+    counts = workers["counts"][slots[able]]
+    kept = typical_workers(counts[:, ATTENDED], counts[:, :CLOSE].sum(axis=1))
+    settings["typical_attention"], settings["typical_habits"] = _crowd_of(counts[kept].sum(axis=0))
+    return np.isin(np.arange(len(slots)), able[kept])
 
 
-def _fit_of(
-    weighing: Weighing, members: Ints, crowd: Crowd, pooled: Floats, window: Window, judged: Bools
-) -> Fit:
-    """`pooled` are the typical workers' counts, and `judged` their votes that could be."""
-    votes, own, standing = weighing.votes, window.own, window.is_counted & ~window.is_model
-    right, _, certainty = weighing.scores()
-    sure = certainty * judged * standing
-    crowd.accuracy = float((sure @ right + 1.6) / (sure.sum() + 2))
-    crowd.chance = min(0.5, crowd.accuracy)
-    attention, habits = typical_of(pooled)
-    crowd.gain, crowd.design_effect = weighing.gain(attention), _CAUTION
-    typical = weighing.predicted(Manner(np.array(attention), habits[votes.choices.side]))
-    values, chances = best_first(weighing, members)
-    return Fit(
-        value=values[0],
-        confidence=chances[0],
-        margin=np.zeros(window.cells),
-        right=right[:own],
-        certainty=certainty[:own],
-        typical=typical[:own],
-        agreement=class_agreement(window.cell[standing], _as_first_shown(votes)[standing]),
-        runner_up=values[1],
-        runner_up_confidence=chances[1],
-    )
+def gain_of(tables: Tables, cells: CellBallots) -> float:
+    """Return the log odds that a vote adds to a doubtful pair, which is often a close one."""
+    sample = np.arange(0, len(cells.gold), len(cells.gold) // _SEARCH_CELLS + 1)
+    likelihood = _likelihoods(tables, cells._replace(gold=cells.gold * np.nan), sample)[0]
+    pairs = tables.choices["pair"][cells.ballots["code"][cells.starts[:-1]]]
+    messages = tables.messages[(2 * pairs[:, None] + np.arange(2)).ravel()]
+    states = likelihood * _priors(tables, cells, messages, sample)
+    states = states / states.sum(axis=1, keepdims=True) + 1e-12
+    attention = tables.settings["typical_attention"]
+    follows = attention * _attending(tables).T + (1 - attention) / 3
+    given = [states * (each == WINNER) for each in (FIRST, SECOND)]
+    first, second = (each @ follows / each.sum(axis=1, keepdims=True) for each in given)
+    drift = ((first - second) * np.log(first / second)).sum(axis=1) / 2
+    doubt = given[0].sum(axis=1) * given[1].sum(axis=1)
+    return float(drift @ doubt / doubt.sum())
 
 
-def _as_first_shown(votes: Votes) -> Ints:
-    """Return each vote's side, had its pair been shown as it was to the cell's first worker."""
-    flipped, outcome = np.zeros_like(votes.gold), votes.choices.outcome
-    flipped[votes.cell[::-1]] = votes.choices.flipped[::-1]
-    return np.where(outcome == TIE, TIE, outcome ^ flipped[votes.cell])
+def _crowd_of(counts: Floats) -> tuple[float, Floats]:
+    """Return the attention, and the chance of each side in a guess, from many workers' counts."""
+    attention, habits = Settings.BLANK["attention"], np.array(Settings.BLANK["habits"])
+    attended = counts[ATTENDED] + _PRIOR_VOTES * attention
+    guessed = counts[GUESSED:CLOSE] + _PRIOR_VOTES * (1 - attention) * habits
+    return float(attended / (attended + guessed.sum())), guessed / guessed.sum()
 
 
-def best_first(weighing: Weighing, members: Ints) -> tuple[Floats, Floats]:
-    """Return (outcome, cell) values and their chances. A banned worker's vote only breaks a tie."""
-    votes, chances = weighing.votes, weighing.outcomes()
-    said = sums(
-        votes.choices.outcome * members.shape[1] + votes.cell, votes.cell >= 0, chances.size
-    )
-    order = np.argsort(-chances - 1e-9 * said.reshape(chances.shape), axis=0, kind="stable")
-    values = np.vstack([members, np.full(members.shape[1], TIE_CODE)]).astype(np.float64)
-    return np.take_along_axis(values, order, 0), np.take_along_axis(chances, order, 0)
-
-
-def _better_sight(sight: Sight, votes: Votes, manner: Manner, gap: Floats, doubt: Floats) -> Sight:
-    """Move each part of the sight in turn, for as long as the votes become more likely."""
-    step = len(gap) // _SIGHT_CELLS + 1
-    used = votes.cell % step == 0
-    choices = Choices(*(each[..., used] for each in votes.choices))
-    votes = Votes(choices, votes.cell[used] // step, votes.weight[used], votes.gold[::step])
-    manner, allowed = Manner(*(each[used] for each in manner)), votes.allowed()
+def _search(tables: Tables, cells: CellBallots, messages: Records, sample: Ints) -> None:
+    """Search the grid, one hyperparameter at a time, and then re-estimate the plain ties."""
+    settings = tables.settings
 
     @cache
-    def evidence(noise: float, band: float) -> tuple[Floats, float]:
-        chances = votes.chances(Sight(noise=noise, band=band), manner)
-        logs = votes.evidence(chances) + allowed
-        return np.exp(logs - logs.max(axis=0)), float(logs.max(axis=0).sum())
+    def likelihoods(noise: float, band: float) -> tuple[Floats, float]:
+        return _likelihoods(tables._replace(answers=_answers_of(noise, band)), cells, sample)
 
     @cache
-    def prior(ranked: float, upsets: float) -> Floats:
-        return replace(sight, ranked=ranked, upsets=upsets).prior(gap[::step], doubt[::step])
+    def priors(explained: float, upsets: float) -> Floats:
+        return _priors(tables, cells, messages, sample)
 
-    def likelihood(tried: Sight) -> float:
-        scaled, scale = evidence(tried.noise, tried.band)
-        joint = scaled * prior(tried.ranked, tried.upsets)
-        return scale + float(np.log(joint.sum(axis=0) + 1e-300).sum())
+    def joint() -> tuple[Floats, float]:
+        scaled, scale = likelihoods(settings["noise"], settings["band"])
+        return scaled * priors(settings["explained"], settings["upsets"]), scale
 
-    best = likelihood(sight)
-    for name in _SIGHTS:
-        sight, best = _climb(sight, best, name, likelihood)
-    return sight
+    def log_likelihood() -> float:
+        scaled, scale = joint()
+        return scale + float(np.log(scaled @ np.ones(STATES)).sum())
+
+    best = log_likelihood()
+    for name in _GRID:
+        best = _climb(settings, name, best, log_likelihood)
+    follow_settings(tables)
+    states = joint()[0]
+    tied, others = states[:, -1] / settings["ties"], states[:, :-1].sum(axis=1)
+    others /= 1 - settings["ties"]
+    for _ in range(_SEARCH_EVERY):
+        share = settings["ties"]
+        expected = (share * tied / (share * tied + (1 - share) * others)).sum()
+        settings["ties"] = (expected + _PRIOR_VOTES * Settings.BLANK["ties"]) / (
+            len(tied) + _PRIOR_VOTES
+        )
 
 
-def _climb(
-    sight: Sight, best: float, name: str, likelihood: Callable[[Sight], float]
-) -> tuple[Sight, float]:
-    values = _SIGHTS[name]
-    start = at = values.index(getattr(sight, name))
+def _climb(settings: Any, name: str, best: float, log_likelihood: Callable[[], float]) -> float:
+    """Move one setting along its grid for as long as the votes become more likely."""
+    values = _GRID[name]
+    start = at = values.index(settings[name])
     for way in (1, -1):
         while 0 <= at + way < len(values):
-            tried = replace(sight, **{name: values[at + way]})
-            if (found := likelihood(tried)) < best + _SIGHT_STEP:
+            settings[name] = values[at + way]
+            if (found := log_likelihood()) < best + _LEAST_GAIN:
                 break
-            sight, best, at = tried, found, at + way
+            best, at = found, at + way
         if at != start:
             break
-    return sight, best
+    settings[name] = values[at]
+    return best
 
 
-def _games(votes: Votes, manner: Manner, counts: Floats, pooled: Floats) -> Floats:
-    """Return (vote, column): what each vote adds to its pair's Games."""
-    choices = votes.choices
-    weight = votes.weight * np.minimum(manner.attention / typical_of(pooled)[0], 1) ** 2
-    lean = (counts[:, LEFT] - counts[:, LEFT_DUE]) / (counts[:, DECIDED] + 50)
-    won = np.where(
-        choices.outcome == TIE, 0.5, 1 - choices.outcome - lean * (1 - 2 * choices.flipped)
-    )
-    wins = won * weight
-    item_wins, item_weight, voters = (
-        sums(votes.cell, each)[votes.cell] for each in (wins, weight, weight > 0)
-    )
-    items = (weight > 0) / np.maximum(voters, 1)
-    squares = wins * item_wins, wins * item_weight, weight * item_weight
-    return np.stack(Games(wins, weight, (weight > 0) * 1.0, items, *squares), axis=1)
+@compiled
+def _likelihoods(tables: Tables, cells: CellBallots, sample: Ints) -> tuple[Floats, float]:
+    """Return (cell, state) likelihoods of the people's votes and gold, and their log factor."""
+    found, scale = np.empty((len(sample), STATES)), 0.0
+    for place, cell in enumerate(sample):
+        ballots = cells.ballots[cells.starts[cell] : cells.starts[cell + 1]]
+        scale += steps.believe(tables, ballots, len(ballots))
+        steps.apply_gold(tables, tables.choices[ballots[0].code], cells.gold[cell], tables.people)
+        for state in range(STATES):
+            found[place, state] = tables.people[state]
+    return found, scale
 
 
-def _summed(index: Ints, rows: Floats, count: int) -> Floats:
-    return np.stack([sums(index, column, count) for column in rows.T], axis=1)
+@compiled
+def _priors(tables: Tables, cells: CellBallots, messages: Records, sample: Ints) -> Floats:
+    """Return (cell, state) chances, each from the other cells."""
+    found = np.empty((len(sample), STATES))
+    for place, cell in enumerate(sample):
+        choice = tables.choices[cells.ballots[cells.starts[cell]].code]
+        gap, doubt = steps.gap_without(tables, choice, messages[2 * cell], messages[2 * cell + 1])
+        steps.set_prior(tables.settings, gap, doubt, found[place])
+    return found
 
 
-def _plus(
-    table: dict[int, list[float]], keys: Ints, rows: Floats, used: Bools | slice = slice(None)
-) -> dict[int, list[float]]:
-    """Return a table with the rows added at their keys."""
-    keys, places = np.unique(keys[used], return_inverse=True)
-    summed = rows_of(table, keys, rows.shape[1]) + _summed(places, rows[used], len(keys))
-    return table | dict(zip(keys.tolist(), summed.tolist(), strict=True))
+@compiled_in_place
+def _sweep(
+    tables: Tables, cells: CellBallots, messages: Records, leaving: int, added: Floats
+) -> None:
+    """Count each vote in `added`, (skill, is leaving, column), and renew each cell's messages."""
+    for cell in range(len(cells.gold)):
+        ballots, gold = cells.ballots[cells.starts[cell] : cells.starts[cell + 1]], cells.gold[cell]
+        choice, to_first, to_second = (
+            tables.choices[ballots[0].code],
+            messages[2 * cell],
+            messages[2 * cell + 1],
+        )
+        gap, doubt = steps.gap_without(tables, choice, to_first, to_second)
+        steps.set_prior(tables.settings, gap, doubt, tables.prior)
+        steps.believe(tables, ballots, len(ballots))
+        for place in range(len(ballots)):
+            ballot = ballots[place]
+            if ballot.learn:
+                steps.leave_out(tables, ballots, len(ballots), ballot, gold)
+                steps.learn(tables, ballot, added[ballot.slot, int(ballot.row < leaving)])
+        steps.apply_gold(tables, choice, gold, tables.people)
+        slope, curvature = _derivatives(tables, gap, doubt)
+        _send(tables.strengths[choice.first], to_first, slope, curvature)
+        _send(tables.strengths[choice.second], to_second, -slope, curvature)
+
+
+@compiled_in_place
+def _derivatives(tables: Tables, gap: float, doubt: float) -> tuple[float, float]:
+    """Return the slope of a cell's log evidence in the gap, and its downward curvature."""
+    settings, likelihood, evidence = tables.settings, tables.people, 1e-300
+    for state in range(STATES):
+        evidence += tables.prior[state] * likelihood[state]
+    (width, rate), first, second = steps.standardise(settings, doubt), 0.0, 0.0
+    for cut in range(len(CUTS)):
+        score = CUTS[cut] / width - rate * gap
+        step = (likelihood[cut + 1] - likelihood[cut]) * exp(-score * score / 2)
+        first, second = first + step, second + step * score
+    scale = (1 - settings.upsets) * (1 - settings.ties) / sqrt(2 * pi) / evidence
+    slope = rate * first * scale
+    return slope, max(slope**2 - rate**2 * second * scale, 0.0)  # a cell never adds doubt
+
+
+@compiled_in_place
+def _send(total: Any, message: Any, slope: float, curvature: float) -> None:
+    """Replace a cell's message to a member by the one that matches the posterior's moments."""
+    mean, variance = steps.strength_without(total, message)
+    precision = curvature / max(1 - variance * curvature, 0.05)
+    shift = (mean + slope * variance) * precision + slope
+    total.precision += precision - message.precision
+    total.shift += shift - message.shift
+    message.precision, message.shift = precision, shift
+
+
+@compiled
+def weigh_all(tables: Tables, cells: CellBallots) -> tuple[Floats, Floats]:
+    """Run the live step on each cell. Return (cell, field) verdicts, and (cell, outcome) `due`.
+
+    The second is for the last ballot that was judged in the cell.
+    """
+    verdicts, due = np.empty((len(cells.gold), 6)), np.empty((len(cells.gold), 3))
+    for cell in range(len(cells.gold)):
+        ballots = cells.ballots[cells.starts[cell] : cells.starts[cell + 1]]
+        verdict = steps.weigh(tables, ballots, len(ballots), 0, 0, cells.gold[cell], True)
+        for field in range(6):
+            verdicts[cell, field] = verdict[field]
+        for outcome in range(3):
+            due[cell, outcome] = steps.due_at(tables, tables.settings.tie_rate, outcome)
+    return verdicts, due

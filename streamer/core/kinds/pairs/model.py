@@ -1,170 +1,196 @@
-"""The model for pairs. A value is the code of the winner, or of a tie.
-
-A pair's prior comes from its members' other pairs (`strengths`), as far as one ranking explains the
-view. Its own votes then decide (`margins`, `weighing`).
-"""
+"""The model for pairs. A value is the code of the winner, or of a tie. `steps` has the formulas."""
 
 from collections.abc import Sequence
-from math import log, nan, sqrt
+from math import exp, log, nan, sqrt
 from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct
 
-from streamer.arrays import Floats, Ints
+from streamer.arrays import Floats, Ints, Records
+from streamer.core.kinds.agreement import class_agreement
 from streamer.core.kinds.base import (
     OWN,
     Alternative,
     Alternatives,
     Answer,
-    Ask,
     Bias,
     Case,
     Crowd,
     Fit,
-    Judgement,
-    ListModel,
+    Model,
     Outcome,
     SpamPattern,
-    Verdict,
-    Weighed,
     Window,
 )
-from streamer.core.kinds.classes.habits import SparseHabits
-from streamer.core.kinds.pairs import weighing as column
-from streamer.core.kinds.pairs.codebook import MAX_MEMBERS, PairBook
-from streamer.core.kinds.pairs.fit import Memory, best_first, fit_pairs
-from streamer.core.kinds.pairs.margins import TIE, Choices, outcome_of
-from streamer.core.kinds.pairs.ranking import Games, bradley_terry
-from streamer.core.kinds.pairs.strengths import gap_of
-from streamer.core.kinds.pairs.weighing import Manner, Votes, Weighing, typical_of
+from streamer.core.kinds.pairs import steps
+from streamer.core.kinds.pairs.cells import judged_column, of_ballots, of_cases, of_window
+from streamer.core.kinds.pairs.codebook import FIRST, SECOND, TIE, TIE_CODE, PairBook
+from streamer.core.kinds.pairs.fit import fit_pairs, follow_settings, gain_of, weigh_all
+from streamer.core.kinds.pairs.steps import DECIDED, STATES, Gaussians, Settings, Tables, Workers
 from streamer.core.kinds.skill import Ballot, Skill
+from streamer.core.ledger.table import Table
 
 _Z95, _Z_BIAS, _Z_TO_STAY = 1.96, 3.5, 2.0
 _LARGE_LEAN = 0.1  # of the votes, beyond those due to that side
 _ALWAYS = 0.97  # one side this often is no bias, but spam
 _MOSTLY = 0.85
-_VOTES = Games._fields.index("votes")
+_DESIGN_EFFECT = 0.03  # a pair that stays doubtful is a close one, so each vote adds a little less
 _SIDES = ("the left one", "the right one", "'tie'")
-
-Cell = tuple[Sequence[Ballot], float | None]  # with its gold
-
-
-class Learned(Struct, array_like=True):
-    """One worker: the counts that `weighing` names, and their habits of side."""
-
-    counts: list[float] = field(default_factory=lambda: [0.0] * column.COLUMNS)
-    frozen: list[float] = field(default_factory=lambda: [0.0] * column.COLUMNS)
-    habits: SparseHabits = field(default_factory=SparseHabits)
+_HABITS = ("given", "successors", "context", "by_frequency", "by_pattern")
 
 
-class PairModel(ListModel):
+class State(Struct):
+    """The tables, column by column, and how many rows of each are in use."""
+
+    settings: dict[str, bytes]
+    sizes: list[int]
+    tables: list[dict[str, bytes]]
+
+
+class PairModel(Model):
     """See `Model` for what each method promises."""
 
     book: PairBook
 
     def __init__(self, book: PairBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
         self.book, self.crowd = book, crowd
-        self._memory = Memory() if state is None else msgspec.convert(state, Memory)
+        self._settings, self._workers, self._slots = Settings(), Workers(), 0
+        self._strengths, self._frozen, self._messages = Gaussians(), Gaussians(), Gaussians()
+        if state is not None:
+            stored = msgspec.convert(state, State)
+            self._settings.load(stored.settings)
+            self._slots = stored.sizes[0]
+            for table, size, columns in zip(
+                self._sizes(), stored.sizes, stored.tables, strict=True
+            ):
+                table.reserve(size)
+                table.load(columns)
+        self._derived = np.zeros((2, 3, STATES)), np.zeros(STATES, np.intp)
+        self._scratch = *np.zeros((3, STATES)), np.zeros(3), np.zeros((2, 3))
+        follow_settings(self.live)
 
-    def state(self) -> Memory:
-        return self._memory
+    @property
+    def live(self) -> Tables:
+        """The tables, with room for all that the codebook has. They are good until it grows."""
+        self._catch_up()
+        rows = self._workers.rows, self._strengths.rows, self._messages.rows
+        return Tables(self.book.table, *rows, self._settings.record, *self._derived, *self._scratch)
 
-    def new_skill(self) -> Learned:
-        return Learned()
+    def _catch_up(self) -> None:
+        for table, size in self._sizes().items():
+            table.reserve(size)
+        settings = self._settings
+        settings.accuracy, settings.subjective = self.crowd.accuracy, self.crowd.subjective
 
-    def habit(self, skill: Skill, answer: Answer) -> float:
-        pair, learned = divmod(int(answer.number), MAX_MEMBERS), skill.learned
-        return float(learned.habits.see(pair.index(answer.code) if answer.code else TIE, 3))
+    def _sizes(self) -> dict[Table, int]:
+        members = len(self.book.names)
+        sizes = {self._workers: self._slots, self._strengths: members, self._frozen: members}
+        return sizes | {self._messages: 2 * self.book.pairs}
 
-    def decide(self, ballots: Sequence[Ballot]) -> Verdict:
-        return self.weigh(ballots, ())[0] or Verdict(nan, 0.0)
+    def state(self) -> State:
+        self._catch_up()
+        sizes = self._sizes()
+        tables = [table.dump(0, size) for table, size in sizes.items()]
+        return State(self._settings.dump(), list(sizes.values()), tables)
 
-    def weigh(self, ballots: Sequence[Ballot], asked: Sequence[Ask]) -> Weighed:
-        cells = [_cell_of(each.case) for each in asked] + [(ballots, None)] * bool(ballots)
-        if not cells:
-            return None, []
-        weighing, members = self._weigh(cells)
-        values, chances = (each.T.tolist() for each in best_first(weighing, members))
-        verdict = Verdict(values[-1][0], chances[-1][0], 0.0, values[-1][1], chances[-1][1])
-        judged = self._judged(weighing, values, asked) if asked else []
-        return verdict if ballots else None, judged
+    def value_of(self, answer: Answer) -> float:
+        return answer.number
 
-    def _judged(
-        self, weighing: Weighing, values: list[list[float]], asked: Sequence[Ask]
-    ) -> list[Judgement | None]:
-        """Judge the last vote in each of a weighing's first cells."""
-        votes, found = np.bincount(weighing.votes.cell).cumsum() - 1, list[Judgement | None]()
-        typical = weighing.predicted(self._typical(weighing.votes.choices.side))
-        scores, counts = np.array([*weighing.scores(), typical]).T.tolist(), weighing.counts()
-        for vote, (best, *_), (case, sure, learn) in zip(votes, values, asked, strict=False):
-            (own, _, gold), (right, leave_one_out, certainty, usual) = case, scores[vote]
-            if gold is None and (1 + certainty) / 2 < sure:
-                found.append(None)
-                continue
-            if gold is not None:  # it may name neither member
-                right = leave_one_out = float(own.code == gold)
-            if learn:
-                own.skill.learned.counts = (counts[vote] + own.skill.learned.counts).tolist()
-            truth = best if gold is None else gold
-            found.append(
-                Judgement(right, leave_one_out, certainty, self.crowd.accuracy, usual, truth)
-            )
-        return found
+    def answer_of(self, value: float) -> Answer:
+        return Answer(0, value)
+
+    def forget(self, skill: Skill) -> None:
+        self._slots = max(self._slots, skill.slot + 1)
+        self._workers.reserve(self._slots)
+        self._workers.clear(skill.slot)
+
+    def review(self, skills: Sequence[Skill]) -> None:
+        for skill in skills:
+            self._workers.odds_hint[skill.slot] = exp(skill.skill_hint)
+
+    def hand_on(self, old: Skill, new: Skill) -> None:
+        for name in _HABITS:
+            column = self._workers.rows[name]
+            column[[old.slot, new.slot]] = column[[new.slot, old.slot]]
 
     def refit(self, window: Window) -> Fit:
-        self._memory, fit = fit_pairs(self._memory, self.crowd, window)
-        return fit
-
-    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
-        weighing, members = self._weigh([*map(_cell_of, cases)])
-        accused, side = np.bincount(weighing.votes.cell).cumsum() - 1, weighing.votes.choices.side
-        typical = self._typical(side)
-        found = zip(best_first(weighing, members)[0][0].tolist(), cases, strict=True)
-        truths = np.array([value if case.gold is None else case.gold for value, case in found])
-        # A worker's habits learn that the better one is mostly on one side, so the peers may too.
-        due = weighing.sides()[:, accused]
-        lifted = due * (due[:, since:].sum(axis=1, keepdims=True) + 1)
-        lifted = (lifted / lifted.sum(axis=0))[side[accused], np.arange(len(cases))]
-        one_sided = typical.attention * lifted + (1 - typical.attention) * typical.habit[accused]
-        return Alternatives(
-            {
-                OWN: Alternative(weighing.predicted(typical)[accused]),
-                "one-sided": Alternative(one_sided),
-            },
-            typical.habit[accused],
-            truths,
-            truths == np.array([case.ballot.code for case in cases]),
+        tables, cells, crowd = self.live, of_window(window), self.crowd
+        is_typical = fit_pairs(tables, self._frozen.rows[: len(self.book.names)], cells, window)
+        judgeable = judged_column(cells, "learn", window)
+        cells.ballots["learn"] = False
+        verdicts = weigh_all(tables, cells)[0]
+        right, certainty, typical = (
+            judged_column(cells, name, window) for name in ("right", "certainty", "typical")
+        )
+        counted = window.is_counted & ~window.is_model
+        sure = certainty * judgeable * (counted & is_typical[window.skill])[: window.own]
+        crowd.accuracy = float((sure @ right + 1.6) / (sure.sum() + 2))
+        crowd.chance = min(0.5, crowd.accuracy)
+        crowd.gain, crowd.design_effect = gain_of(tables, cells), _DESIGN_EFFECT
+        sides = _as_first_shown(window.cell[counted], tables.choices[window.code[counted]])
+        return Fit(
+            value=verdicts[:, 0],
+            confidence=verdicts[:, 1],
+            margin=verdicts[:, 2],
+            right=right,
+            certainty=certainty,
+            typical=typical,
+            agreement=class_agreement(window.cell[counted], sides),
+            runner_up=verdicts[:, 3],
+            runner_up_confidence=verdicts[:, 4],
         )
 
+    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
+        cells, settings = of_cases(cases), self._settings
+        due = weigh_all(self.live, cells)[1]
+        own = cells.ballots[cells.starts[:-1]]
+        choices = self.book.table[own["code"]]
+        side, turned = choices["side"], choices["left"] != choices["first"]
+        due[turned] = due[turned][:, [SECOND, FIRST, TIE]]
+        # A worker's habits learn that the better one is mostly on one side, so the peers may too.
+        lifted = due * (due[since:].sum(axis=0) + 1)
+        lifted = lifted[np.arange(len(cases)), side] / lifted.sum(axis=1)
+        attention, flat = settings.typical_attention, settings.typical_habits[side]
+        by_name = {
+            OWN: Alternative(own["typical"].copy()),
+            "one-sided": Alternative(attention * lifted + (1 - attention) * flat),
+        }
+        return Alternatives(by_name, flat, own["consensus"], own["consensus"] == own["number"])
+
     def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
-        codes, numbers = np.array(answers).T
-        side, count = Choices.of(codes, numbers).side, len(outcomes)
-        given = np.bincount(side, minlength=3)
-        truths = outcome_of(np.array(outcomes)[:, 1], np.array(np.divmod(numbers, MAX_MEMBERS)))
-        blind = round(float(given @ np.bincount(truths[truths >= 0], minlength=3)) / count)
+        choices, count = self.book.table[[answer.code for answer in answers]], len(outcomes)
+        given = np.bincount(choices["side"], minlength=3)
+        truths = np.array(outcomes)[:, 1]
+        due = [(truths == each).sum() for each in (choices["left"], choices["right"], TIE_CODE)]
+        blind = round(float(given @ due) / count)
         contrast = f"A typical worker matches about {round(self.crowd.accuracy * count):,}."
         if given.max() < _MOSTLY * count:
             return SpamPattern("random", None, blind, contrast)
+        one_side = ((choices["lefts"] == 2) | (choices["rights"] == 2)).sum()
+        chosen, times = _SIDES[given.argmax()], given.max()
+        if one_side >= _MOSTLY * count:
+            chosen, times = "the same side in both orders", one_side
         sentence = (
-            f"chose {_SIDES[given.argmax()]} {given.max():,} times in {count:,}, and "
+            f"chose {chosen} {times:,} times in {count:,}, and "
             f"{sum(label == truth for label, truth in outcomes):,} answers match gold or peers."
         )
         return SpamPattern("uniform", sentence, blind, contrast)
 
     def as_classes(self, window: Window, known: Floats) -> tuple[Ints, Floats]:
-        choices, members = Choices.of(window.code, window.number), np.zeros((2, len(known)), int)
-        members[:, window.cell] = choices.members
-        return choices.outcome, np.where(np.isnan(known), nan, outcome_of(known, members))
+        choices, first = self.book.table[window.code], np.zeros(len(known))
+        first[window.cell] = choices["first"]
+        outcomes = np.select(
+            [known == TIE_CODE, known == first, known > 0], [TIE, FIRST, SECOND], nan
+        )
+        return choices["outcome"].astype(np.intp), outcomes
 
     def blind_guess(self, window: Window) -> float:
-        side = Choices.of(window.code, window.number).side
-        return float(np.bincount(side).max() / len(side))
+        return float(np.bincount(self.book.table["side"][window.code]).max() / len(window.code))
 
     def bias_of(self, skill: Skill) -> Bias | None:
-        counts = skill.learned.counts
-        decided, left, due = counts[column.DECIDED :]
+        decided, left, due = self._workers.counts[skill.slot, DECIDED:].tolist()
         z, size = (_Z_TO_STAY, 0.7) if skill.bias else (_Z_BIAS, 1.0)
         least = max(size * _LARGE_LEAN * decided, z * sqrt(decided * 0.16), 4)
         if abs(left - due) < least or max(left, decided - left) > _ALWAYS * decided:
@@ -179,69 +205,41 @@ class PairModel(ListModel):
         return Bias(sentence, {"pattern": "side", "judged": round(decided), **evidence})
 
     def relative(self, skill: Skill) -> tuple[float, float]:
-        own, usual = self._attention(skill)
+        own, usual = self._attention(skill), self._settings.attention
         return log(own / (1 - own)) - log(usual / (1 - usual)), 0.0
 
     def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
-        decided, left, due = np.sum([era.learned.counts for era in eras], axis=0)[column.DECIDED :]
+        counts = self._workers.counts[[era.slot for era in eras], DECIDED:]
+        decided, left, due = counts.sum(axis=0).tolist()
         if decided < 2:
             return {}
-        offset, margin = float((left - due) / decided), _Z95 * 0.5 / sqrt(decided)
+        offset, margin = (left - due) / decided, _Z95 * 0.5 / sqrt(decided)
         return {"offset": offset, "offset_low": offset - margin, "offset_high": offset + margin}
 
     def weight(self, ballot: Ballot) -> float:
-        own, usual = self._attention(ballot.skill)
+        if self.crowd.subjective:
+            return ballot.share
+        own, usual = self._attention(ballot.skill), self._settings.attention
         return ballot.share * log((1 + own) / (1 - own)) / log((1 + usual) / (1 - usual))
 
     def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
         if not ballots:
             return {}
-        values, chances = (
-            each[:, 0].tolist() for each in best_first(*self._weigh([(ballots, None)]))
-        )
-        return {self.spell(value): chance for value, chance in zip(values, chances, strict=True)}
+        tables = self.live
+        weigh_all(tables, of_ballots([ballots]))
+        choice = tables.choices[ballots[0].code]
+        names = map(self.spell, (choice["first"], choice["second"], TIE_CODE))
+        found = zip(names, tables.outcomes.tolist(), strict=True)
+        return dict(sorted(found, key=lambda each: -each[1]))
 
-    def ranking(self) -> list[tuple[str, float, float, float, int]]:
-        games = {key: row for key, row in self._memory.games.items() if row[_VOTES]}
-        if not games:
-            return []
-        named, members = np.unique(np.divmod(list(games), MAX_MEMBERS), return_inverse=True)
-        members, played = members.reshape(2, -1), Games(*np.array(list(games.values())).T)
-        score, error = bradley_terry(members, played, len(named))
-        compared = (
-            np.bincount(members.ravel(), np.tile(played.votes, 2)).round().astype(int).tolist()
-        )
-        figures = np.round([score, score - _Z95 * error, score + _Z95 * error], 4) + 0.0
-        names = [self.book.names[code] for code in named.tolist()]
-        rows = zip(names, *figures.tolist(), compared, strict=True)
-        return sorted(rows, key=lambda row: (-row[1], row[0]))
-
-    def _attention(self, skill: Skill) -> tuple[float, float]:
-        """Return the worker's attention and a typical one's."""
-        counts, crowd = np.array([skill.learned.counts]), np.array(self._memory.counts)
-        own = Manner.of(counts, crowd, np.zeros(1, dtype=np.intp), 0.0).attention[0]
-        return float(own), typical_of(crowd)[0]
-
-    def _typical(self, side: Ints) -> Manner:
-        attention, habits = typical_of(np.array(self._memory.typical))
-        return Manner(np.array(attention), habits[side])
-
-    def _weigh(self, cells: Sequence[Cell]) -> tuple[Weighing, Ints]:
-        """Return the weighing, and each cell's members."""
-        ballots = [ballot for each, _ in cells for ballot in each]
-        sizes, memory = np.array([len(each) for each, _ in cells]), self._memory
-        code, number, weight, hints = np.array(
-            [(b.code, b.number, b.share * b.counted, b.skill.skill_hint) for b in ballots]
-        ).T
-        choices = Choices.of(code, number)
-        members = choices.members[:, sizes.cumsum() - 1]
-        gold = outcome_of(np.array([gold for _, gold in cells], dtype=np.float64), members)
-        votes = Votes(choices, np.repeat(np.arange(len(cells)), sizes), weight, gold)
-        counts = np.array([ballot.skill.learned.counts for ballot in ballots])
-        manner = Manner.of(counts, np.array(memory.counts), choices.side, hints)
-        prior = memory.sight.prior(*gap_of(memory.others(members)))
-        return Weighing(votes, memory.sight, manner, prior), members
+    def _attention(self, skill: Skill) -> float:
+        return steps.attention_of(self._settings.record, self._workers.rows[skill.slot])
 
 
-def _cell_of(case: Case) -> Cell:
-    return [*case.peers, case.ballot._replace(counted=False)], case.gold
+def _as_first_shown(cell: Ints, choices: Records) -> Ints:
+    """Return each vote's side, had its pair been shown as it was to the cell's first worker."""
+    left = np.zeros(cell.max(initial=0) + 1, np.intp)
+    left[cell[::-1]] = choices["left"][::-1]
+    turned = (choices["left"] != left[cell]) & (choices["side"] != TIE)
+    sides: Ints = (choices["side"] ^ turned).astype(np.intp)
+    return sides

@@ -1,0 +1,67 @@
+"""Many cells' ballots in one table, so that a refit and a ban test can run a kind's live steps."""
+
+from collections.abc import Sequence
+from math import nan
+from typing import NamedTuple
+
+import numpy as np
+
+from streamer.arrays import Floats, Ints, Records
+from streamer.core.kinds.ballots import INDEPENDENT, NEVER, Ballots
+from streamer.core.kinds.base import Case, Window
+from streamer.core.kinds.skill import Ballot
+
+
+class CellBallots(NamedTuple):
+    """Cell c has `ballots[starts[c] : starts[c + 1]]`, newest first. `group` is not set."""
+
+    ballots: Records
+    starts: Ints  # (cell + 1,)
+    gold: Floats  # (cell,)
+
+
+def of_window(window: Window) -> CellBallots:
+    """Return a window's votes. `row` is a vote's place in it, and `learn` marks the judgeable."""
+    count = len(window.cell)
+    order = np.lexsort((-np.arange(count), window.cell))
+    ballots, own = np.zeros(count, Ballots.blank.dtype), order < window.own
+    slots = np.array([skill.slot for skill in window.skills])[window.skill]
+    judgeable = (window.peers > 0) | ~np.isnan(window.gold[window.cell])
+    columns = {"slot": slots, "code": window.code, "number": window.number, "share": window.share}
+    for name, column in (columns | {"source": window.source, "counted": window.is_counted}).items():
+        ballots[name] = column[order]
+    ballots["row"], ballots["learn"] = order, judgeable[order] & own
+    ballots["sure"] = np.where(own, 0.0, NEVER)
+    return CellBallots(ballots, _starts(np.bincount(window.cell)), window.gold)
+
+
+def of_ballots(cells: Sequence[Sequence[Ballot]]) -> CellBallots:
+    """Return cells without gold, none of whose ballots is to be judged."""
+    listed = [each for cell in cells for each in cell]
+    ballots = np.zeros(len(listed), Ballots.blank.dtype)
+    for name in ("code", "number", "share", "source", "counted"):
+        ballots[name] = [getattr(each, name) for each in listed]
+    ballots["slot"], ballots["sure"] = [each.skill.slot for each in listed], NEVER
+    starts = _starts(np.array([len(cell) for cell in cells]))
+    return CellBallots(ballots, starts, np.full(len(cells), nan))
+
+
+def of_cases(cases: Sequence[Case]) -> CellBallots:
+    """Return a cell for each case. Its first ballot is the one to judge, and does not count."""
+    cells = of_ballots([[case.ballot, *case.peers] for case in cases])
+    own = cells.starts[:-1]
+    for name, value in (("counted", False), ("source", INDEPENDENT), ("sure", 0.0)):
+        cells.ballots[name][own] = value
+    cells.gold[:] = [nan if case.gold is None else case.gold for case in cases]
+    return cells
+
+
+def judged_column(cells: CellBallots, name: str, window: Window) -> Floats:
+    """Return a field of the ballots from `of_window`, for the window's own votes in their order."""
+    column = np.empty(len(cells.ballots))
+    column[cells.ballots["row"]] = cells.ballots[name]
+    return column[: window.own]
+
+
+def _starts(sizes: Ints) -> Ints:
+    return np.concatenate([[0], sizes.cumsum()])
