@@ -7,7 +7,7 @@ from typing import Any
 
 from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Label, SetPolicy
 from streamer.core.api.policy import Policy, Scale
-from streamer.simulate.jobs import Classes, Job, Numbers, Pairs
+from streamer.simulate.jobs import Classes, Job, Numbers, Pairs, Rankings
 from streamer.simulate.object_jobs import Boxes, Spans, Tags
 from streamer.simulate.workers import SPAMMERS, Kind, SimulatedWorker
 
@@ -110,6 +110,8 @@ def _hire(
 def _job_of(random: Random, scale: Scale, classes: int, items: int) -> Job:
     if scale == "pair":
         return Pairs(random, max(2 * items // _PAIRS_A_MEMBER, 5))
+    if scale == "ranking":
+        return Rankings(random, 3 * classes, classes)
     if scale in ("nominal", "ordinal"):
         return Classes(scale, classes)
     if scale == "numeric":

@@ -1,5 +1,6 @@
 """What there is to label on each scale, and how a worker who attends, or does not, answers."""
 
+import json
 from collections.abc import Sequence
 from random import Random
 from typing import Any, Protocol
@@ -105,3 +106,30 @@ class Pairs:
             seen = random.gauss(gap, 4 * (1 - worker.accuracy))
             label = "tie" if abs(seen) < 0.05 else shown[seen < 0]
         return {"label": label, "left": left, "right": right}
+
+
+class Rankings:
+    """A few systems' answers to one prompt. A biased worker puts one system too high."""
+
+    def __init__(self, random: Random, systems: int, shown: int) -> None:
+        self.worth = {f"system-{n + 1}": random.gauss(0, 1) for n in range(systems)}
+        self._names, self._shown = list(self.worth), max(shown, 2)
+
+    def truth(self, random: Random) -> dict[str, float]:
+        names = random.sample(self._names, self._shown)
+        return {name: random.gauss(self.worth[name], 1) for name in names}
+
+    def spell(self, truth: dict[str, float]) -> str:
+        return json.dumps(sorted(truth, key=lambda name: -truth[name]), separators=(",", ":"))
+
+    def answer(self, random: Random, worker: SimulatedWorker, truth: dict[str, float]) -> Fields:
+        names = list(truth)
+        if not worker.is_spamming:
+            favourite, noise = self._names[worker.favourite], 3 * (1 - worker.accuracy)
+            lean = {favourite: 1.3 * worker.is_biased}
+            seen = {name: random.gauss(truth[name] + lean.get(name, 0), noise) for name in names}
+        elif (habit := worker.habit(len(names))) is None:
+            seen = {name: random.random() for name in names}
+        else:  # the order in which they were shown, from some start
+            seen = {name: -((place + habit) % len(names)) for place, name in enumerate(names)}
+        return {"label": self.spell(seen)}

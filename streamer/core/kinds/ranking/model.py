@@ -1,0 +1,252 @@
+"""The model for rankings. A value is a ranking's code. `steps` has the formulas."""
+
+from collections.abc import Iterator, Sequence
+from math import atanh, log
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from streamer.arrays import Floats, Ints, Records, sums
+from streamer.core.compiled import unchecked
+from streamer.core.kinds.agreement import Agreement, number_agreement
+from streamer.core.kinds.base import (
+    OWN,
+    Alternative,
+    Alternatives,
+    Answer,
+    Case,
+    Crowd,
+    Fit,
+    Model,
+    Outcome,
+    SpamPattern,
+    Verdict,
+    Window,
+)
+from streamer.core.kinds.pairs.cells import judged_column, of_ballots, of_cases, of_window
+from streamer.core.kinds.ranking import steps
+from streamer.core.kinds.ranking.codebook import RankingBook
+from streamer.core.kinds.ranking.fit import fit_rankings
+from streamer.core.kinds.ranking.steps import TIE_PRIOR, Members, Settings, Tables, Workers
+from streamer.core.kinds.skill import Ballot, Skill
+
+_HINT_SCALE = 0.3  # Fisher's z for a unit of log odds
+_FIRST_TIE_RATE = 0.1  # in a worker's habits
+_MOST_TIES = 0.7  # the share of steps that someone who attends may call ties, whatever peers do
+_AGREES = 0.8  # of a label's pairs, for it to match in an alert
+_GAIN = 0.5  # on the log odds of a whole order, for each unit of precision that a vote adds
+_DESIGN_EFFECT = 0.2
+
+_weigh_all = unchecked(steps.weigh_all)
+
+
+class State(Struct):
+    """The tables, column by column."""
+
+    settings: dict[str, bytes]
+    slots: int
+    workers: dict[str, bytes]
+    strengths: bytes
+
+
+class RankingModel(Model):
+    """See `Model` for what each method promises. It is its own `live`: a consensus may be new."""
+
+    book: RankingBook
+
+    def __init__(
+        self, book: RankingBook, crowd: Crowd, tolerance: float | None, state: Any
+    ) -> None:
+        self.book, self.crowd, self.live = book, crowd, self
+        self._settings, self._workers, self._members, self._slots = (
+            Settings(),
+            Workers(),
+            Members(),
+            0,
+        )
+        if state is not None:
+            stored = msgspec.convert(state, State)
+            self._slots = stored.slots
+            self._workers.reserve(stored.slots)
+            self._members.reserve(len(book.names))
+            self._settings.load(stored.settings)
+            self._workers.load(stored.workers)
+            self._members.load({"strength": stored.strengths})
+
+    def _tables(self) -> Tables:
+        self._members.reserve(len(self.book.names))
+        settings = self._settings
+        settings.accuracy, settings.subjective = self.crowd.accuracy, self.crowd.subjective
+        return Tables(*self.book.tables, self._workers.rows, self._members.rows, settings.record)
+
+    def state(self) -> State:
+        strengths = self._tables().members["strength"][: len(self.book.names)].tobytes()
+        workers = self._workers.dump(0, self._slots)
+        return State(self._settings.dump(), self._slots, workers, strengths)
+
+    def forget(self, skill: Skill) -> None:
+        self._slots = max(self._slots, skill.slot + 1)
+        self._workers.reserve(self._slots)
+        self._workers.clear(skill.slot)
+
+    def review(self, skills: Sequence[Skill]) -> None:
+        for skill in skills:
+            self._workers.hint[skill.slot] = _HINT_SCALE * skill.skill_hint
+
+    def hand_on(self, old: Skill, new: Skill) -> None:
+        for column in (self._workers.steps, self._workers.ties):
+            column[new.slot], column[old.slot] = column[old.slot], column[new.slot]
+
+    def habit(self, slot: int, code: int, number: float) -> float:
+        """See `live.habit`. With the item ignored, any order is as likely, but ties are a habit."""
+        workers, (by_chance, _, length, ties) = self._workers, self.book.tables[0][code].item()
+        rate = (workers.ties[slot] + TIE_PRIOR * _FIRST_TIE_RATE) / (
+            workers.steps[slot] + TIE_PRIOR
+        )
+        workers.ties[slot] += ties
+        workers.steps[slot] += length - 1
+        return float(by_chance) + log(steps.tie_pattern(length, ties, rate) + 1e-300)
+
+    def weigh(
+        self, ballots: Records, count: int, groups: int, voices: int, gold: float, decide: bool
+    ) -> Verdict:
+        """See `live.weigh`."""
+        ballots, starts = ballots[:count], np.array([0, count])
+        confidence, codes, ends = _weigh_all(
+            self._tables(), ballots, starts, np.array([gold]), True
+        )
+        *by_others, value = self._values(codes, ends)
+        if by_others:
+            ballots["consensus"][ballots["judged"]] = by_others if gold != gold else gold
+        return Verdict(value, confidence[0])
+
+    def _values(self, codes: Ints, ends: Ints) -> Iterator[int]:
+        """Yield the orders that `steps.weigh_all` has found, adding any that are new."""
+        listed, start = codes.tolist(), 0
+        for end in ends.tolist():
+            levels: list[tuple[int, ...]] = []
+            for code in listed[start:end]:
+                levels.append((code,) if code >= 0 else tuple(sorted((*levels.pop(), ~code))))
+            yield self.book.code_of(tuple(levels))
+            start = end
+
+    def refit(self, window: Window) -> Fit:
+        tables, cells, crowd = self._tables(), of_window(window), self.crowd
+        is_typical = fit_rankings(tables, cells, window)
+        judgeable = judged_column(cells, "learn", window)
+        cells.ballots["learn"] = False
+        confidence, codes, ends = steps.weigh_all(tables, *cells, False)
+        right, certainty, typical = (
+            judged_column(cells, name, window) for name in ("right", "certainty", "typical")
+        )
+        counted = window.is_counted & ~window.is_model
+        sure = certainty * judgeable * (counted & is_typical[window.skill])[: window.own]
+        crowd.accuracy = float((sure @ right + 1.6) / (sure.sum() + 2))
+        crowd.chance = min(0.5, crowd.accuracy)
+        crowd.gain = _GAIN * min(_precision(self._settings.typical_correlation), 2.0)
+        crowd.design_effect = _DESIGN_EFFECT
+        return Fit(
+            value=np.fromiter(self._values(codes, ends), np.float64),
+            confidence=confidence,
+            margin=np.zeros(window.cells),
+            right=right,
+            certainty=certainty,
+            typical=typical,
+            agreement=self._agreement(window.cell[counted], window.code[counted]),
+        )
+
+    def _agreement(self, cell: Ints, code: Ints) -> Agreement | None:
+        """Return alpha on the normal scores. One member of each cell follows from the rest."""
+        vote, row = self.book.entries_in(code)
+        entries, cell = self.book.tables[1][row], cell[vote]
+        last = np.zeros(cell.max(initial=0) + 1, np.intp)
+        np.maximum.at(last, cell, entries["member"])
+        kept = entries["member"] < last[cell]
+        units = np.unique(
+            (cell * len(self.book.names) + entries["member"])[kept], return_inverse=True
+        )
+        return number_agreement(units[1], entries["score"][kept]) if kept.any() else None
+
+    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
+        tables, cells = self._tables(), of_cases(cases)
+        found = steps.weigh_all(tables, *cells, True)
+        own = cells.ballots[cells.starts[:-1]]
+        orders = tables.orders[own["code"]]
+        rate = orders["ties"][since:].sum() / (orders["length"][since:] - 1).sum()
+        with_own_ties, flat = steps.chances_with_ties(
+            tables, *cells, min(max(rate, 1e-3), _MOST_TIES)
+        )
+        by_name = {OWN: Alternative(own["typical"].copy()), "own ties": Alternative(with_own_ties)}
+        by_others = np.fromiter(self._values(*found[1:]), np.float64)[::2]
+        truths = np.where(np.isnan(cells.gold), by_others, cells.gold)
+        return Alternatives(by_name, flat, truths, self.similarity(own["code"], truths) >= _AGREES)
+
+    def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
+        orders, count = self.book.tables[0][[answer.code for answer in answers]], len(outcomes)
+        given, truths = np.array(outcomes).T
+        by_chance = round(float(np.exp(orders["by_chance"]).sum()))
+        tied = orders["ties"].sum() / (orders["length"] - 1).sum()
+        if tied > _MOST_TIES:
+            sentence = f"called {tied:.0%} of the steps in the last {count:,} rankings ties."
+            contrast = f"A typical worker calls {self._settings.tie_rate:.0%}."
+            return SpamPattern("uniform", sentence, by_chance, contrast)
+        sentence = (
+            f"the last {count:,} judged rankings put {self.similarity(given, truths).mean():.0%} of "
+            "their pairs in the order of gold or peers, where a shuffle gets 50%."
+        )
+        contrast = f"A typical worker gets about {self.crowd.accuracy:.0%}."
+        return SpamPattern("random", sentence, by_chance, contrast)
+
+    def similarity(self, values: Floats, truths: Floats) -> Floats:
+        """Return the share of their common pairs that rankings order alike; a tie is half way."""
+        values, truths = np.broadcast_arrays(values, truths)
+        shape, values, truths = values.shape, values.ravel(), truths.ravel()
+        known = np.flatnonzero(~np.isnan(values + truths))
+        place, first, second = self.book.comparisons_in(values[known].astype(np.intp))
+        own, true = (self.book.wins(each[known[place]], first, second) for each in (values, truths))
+        alike, pairs = (
+            sums(known[place], each, len(values))
+            for each in (np.nan_to_num(1 - np.abs(own - true)), ~np.isnan(true))
+        )
+        return (alike / np.maximum(pairs, 1)).reshape(shape)
+
+    def as_classes(self, window: Window, known: Floats) -> tuple[Ints, Floats]:
+        """Take one comparison from each cell: that of its two members with the lowest codes."""
+        vote, first, second = self.book.comparisons_in(window.code)
+        order = np.lexsort((second, first, window.cell[vote]))
+        picked = order[np.searchsorted(window.cell[vote][order], np.arange(len(known)))]
+        first, second = first[picked], second[picked]
+        won = self.book.wins(
+            window.code.astype(np.float64), first[window.cell], second[window.cell]
+        )
+        outcomes = (2 * np.nan_to_num(won, nan=0.5)).astype(np.intp)
+        return outcomes, 2 * self.book.wins(known, first, second)
+
+    def blind_guess(self, window: Window) -> float:
+        by_chance = np.exp(self.book.tables[0]["by_chance"][window.code]).mean()
+        return max(float(by_chance), super().blind_guess(window))
+
+    def relative(self, skill: Skill) -> tuple[float, float]:
+        return (
+            atanh(self._correlation(skill)) - atanh(self._settings.correlation)
+        ) / _HINT_SCALE, 0.0
+
+    def weight(self, ballot: Ballot) -> float:
+        if self.crowd.subjective:
+            return ballot.share
+        own, usual = self._correlation(ballot.skill), self._settings.correlation
+        return ballot.share * _precision(own) / _precision(usual)
+
+    def chances_above(self, ballots: Sequence[Ballot], winners: Ints, losers: Ints) -> Floats:
+        """Return the chance that each winner belongs above its loser, in one cell."""
+        table = of_ballots([ballots]).ballots
+        return steps.chances_above(self._tables(), table, winners.copy(), losers.copy())
+
+    def _correlation(self, skill: Skill) -> float:
+        return steps.correlation_of(self._settings.record, self._workers.rows[skill.slot])
+
+
+def _precision(correlation: float) -> float:
+    return correlation**2 / (1 - correlation**2)
