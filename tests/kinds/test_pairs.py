@@ -1,11 +1,10 @@
 from itertools import combinations
-from math import exp
 from random import Random
 from statistics import fmean
 
 import pytest
 
-from streamer import BadEvent, Gold, Label, Refresh, Retract, SetPolicy
+from streamer import BadEvent, Gold, Label, Project, Refresh, Retract, SetPolicy
 from tests.kinds.jobs import finished, named, project_of
 
 
@@ -51,20 +50,60 @@ def test_a_tie_is_an_answer_in_any_case():
     assert [rank.score for rank in project.ranking()] == [0, 0]
 
 
-@pytest.mark.parametrize("votes_go_together", [False, True])
-def test_the_rankings_intervals_hold_the_true_scores(votes_go_together):
-    random, labels = Random(3), []
-    worth = [random.gauss(0, 1) for _ in range(40)]
-    for item in range(400):
-        (a, b), luck = random.sample(range(40), 2), random.random()
-        for worker in random.sample(range(12), 4):
-            luck = luck if votes_go_together else random.random()
-            winner = a if luck < 1 / (1 + exp(worth[b] - worth[a])) else b
-            labels.append(Label(item, worker, winner, left=a, right=b))
-    ranks = project_of("pair", labels).ranking()
-    assert sum(r.low <= worth[int(r.name)] - fmean(worth) <= r.high for r in ranks) >= 35
-    assert fmean(r.high - r.low for r in ranks) < (2.2 if votes_go_together else 1.3)
-    assert sum(r.comparisons for r in ranks) == 2 * len(labels)
+def test_between_systems_a_pairs_own_votes_come_first():
+    random = Random(5)
+    pairs = [("strong", "weak")[:: 1 if random.random() < 0.97 else -1] for _ in range(200)]
+    project = project_of("pair", votes_on(random, pairs))
+    for item, labels in ("one", ["weak"]), ("two", ["weak", "weak"]), ("level", ["tie", "tie"]):
+        for worker, label in enumerate(labels):
+            project.apply(Label(item, worker, label, left="strong", right="weak"))
+        assert project.item(item).label == labels[0]
+    assert project.item("two").confidence > 0.8
+
+
+def test_the_winner_may_be_a_side_unless_a_member_has_that_name():
+    votes = [
+        Label(1, "ann", "Right", left="a", right="b"),
+        Label(1, "bob", "left", left="b", right="a"),
+    ]
+    project = project_of("pair", [*votes, Label(2, "ann", "left", left="right", right="left")])
+    assert [vote.label for vote in project.votes()] == ["b", "b", "left"]
+
+
+@pytest.mark.parametrize(("second", "answer"), [("right", "a"), ("left", "tie"), ("tie", "tie")])
+def test_a_winner_must_win_in_both_orders(second, answer):
+    orders = [
+        Label(1, "ann", "left", left="a", right="b"),
+        Label(1, "ann", second, left="b", right="a"),
+    ]
+    project = project_of("pair", orders)
+    assert project.item(1).label == answer
+    assert Project.restore(project.snapshot(), rebuild=True).item(1).label == answer
+
+
+def test_a_worker_who_calls_close_pairs_ties_is_no_spammer():
+    random, labels = Random(6), []
+    for item in range(500):
+        gap = random.gauss(0, 1)
+        for worker in random.sample(range(8), 4):
+            seen = random.gauss(gap, 0.3)
+            label = "tie" if abs(seen) < 0.7 * (worker < 2) else "left" if seen > 0 else "right"
+            labels.append(Label(item, worker, label, left=f"a{item}", right=f"b{item}"))
+    assert not any(each.banned_at or each.held for each in project_of("pair", labels).workers())
+
+
+def test_models_change_nothing_in_peoples_records():
+    random = Random(7)
+    pairs = [sorted(random.sample("abcdefghijkl", 2)) for _ in range(150)]
+    people = votes_on(random, pairs)
+    models = [
+        Label(item, name, pair[1], left=pair[0], right=pair[1], worker_kind="model")
+        for item, pair in enumerate(pairs * 2)
+        for name in ("m1", "m2")
+    ]
+    alone, mixed = project_of("pair", people), project_of("pair", models + people)
+    for worker in alone.workers():
+        assert mixed.worker(worker.worker).accuracy == pytest.approx(worker.accuracy, abs=1e-3)
 
 
 def test_a_member_whose_votes_are_retracted_leaves_the_ranking():

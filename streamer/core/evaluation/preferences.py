@@ -79,5 +79,5 @@ def _texts_of(ledger: Ledger, cell: int) -> dict[str, str]:
     """Return the answers' texts by member. Unless the item says, left is as it was first shown."""
     if (about := ledger.catalogue.get(ledger.items[cell])) is None:
         return {}
-    pair = (about.left, about.right) if about.left and about.right else ledger.pair_of(cell)
+    pair = ledger.first_pair_of(about.item, cell)
     return dict(zip(pair or (), (about.left_text, about.right_text), strict=False)) | about.texts

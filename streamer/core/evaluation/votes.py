@@ -10,7 +10,7 @@ from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import MODELS
 from streamer.core.kinds.registry import KINDS
 from streamer.core.ledger.entries import RawLabel
-from streamer.core.ledger.table import floats, ints, whole
+from streamer.core.ledger.table import floats, ints
 from streamer.core.parts import Parts
 
 _VERDICTS = (("yes", "no"), ("pass", "fail"), ("true", "false"), ("correct", "incorrect"))
@@ -38,7 +38,7 @@ class Sided(Comparing, Protocol):
 
 
 class CountedVotes(NamedTuple):
-    """One view's votes that are neither withdrawn nor rejected. `cell` indexes `cells`."""
+    """One view's votes that are neither withdrawn, rejected nor outdated. `cell` indexes `cells`."""
 
     cells: Ints
     known: Floats  # (cell,) the value of its ruling or gold, or NaN
@@ -55,9 +55,7 @@ def counted_votes(parts: Parts, view: View) -> CountedVotes:
     """Gather a view's votes."""
     ledger, beliefs, votes = parts.ledger, parts.beliefs, parts.ledger.votes
     rows = ledger.present(ledger.rows_of_view(view.index))
-    rows = rows[
-        ~whole(ledger.voters.banned)[ints(votes.worker, rows)] & ~whole(votes.rejected)[rows]
-    ]
+    rows = rows[ledger.is_counted(rows)]
     cells, cell = np.unique(ints(votes.cell, rows), return_inverse=True)
     worker, ruling = ints(votes.worker, rows), floats(beliefs.truths.ruling, cells)
     shares = beliefs.sources.shares(cell, worker, np.ones(len(rows), np.bool_), len(cells))

@@ -12,7 +12,7 @@ from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT
 from streamer.core.kinds.ballots import MODELS
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.ledger.table import floats, ints, whole
+from streamer.core.ledger.table import floats, ints
 
 SEATS = 8  # people on one item: the first to label it
 _MAX_CELLS = 20_000  # the latest that a model has labelled
@@ -34,14 +34,13 @@ class Panel:
     """The people on each item that a model has labelled. Tables are (cell, seat)."""
 
     def __init__(self, ledger: Ledger, beliefs: Beliefs, view: View) -> None:
-        rows = ledger.present(ledger.rows_of_view(view.index))[-4 * KEPT :]
+        rows = ledger.current(ledger.rows_of_view(view.index))[-4 * KEPT :]
         worker, cell = ints(ledger.votes.worker, rows), ints(ledger.votes.cell, rows)
         by_model = ints(beliefs.sources.by_worker.source, worker) == MODELS
         cells = np.unique(cell[by_model])[
             -(_SLOW_CELLS if view.model.has_objects else _MAX_CELLS) :
         ]
-        counted = ~whole(ledger.voters.banned)[worker] & ~whole(ledger.votes.rejected)[rows]
-        kept = np.isin(cell, cells) & (by_model | counted)
+        kept = np.isin(cell, cells) & (by_model | ledger.is_counted(rows))
         rows, worker, by_model = rows[kept], worker[kept], by_model[kept]
         cell, value = np.searchsorted(cells, cell[kept]), beliefs.values_of(view, rows)
         self.matches: Matcher = view.model.match_all

@@ -182,7 +182,7 @@ def win_in(orders: Records, entries: Records, code: int, first: int, second: int
     for row in range(order.start, order.start + order.length):
         upper = entries[row].level if entries[row].member == first else upper
         lower = entries[row].level if entries[row].member == second else lower
-    return np.nan if min(upper, lower) < 0 else 0.5 if upper == lower else float(upper < lower)
+    return np.nan if min(upper, lower) < 0 else 0.5 if upper == lower else 1.0 * (upper < lower)
 
 
 @compiled

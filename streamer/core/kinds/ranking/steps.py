@@ -28,6 +28,7 @@ TIE_PRIOR = 2.0  # steps, behind a rate of ties
 
 _CORRELATION_PRIOR = 6.0  # in the unit of those sums: about three labels of four names
 _LEAST_CORRELATION, _MOST_CORRELATION = 0.02, 0.97
+_COARSENESS = 1.2  # on the spread of a gap: a place hides how close two members were
 _GUMBEL_SD = 1.28
 _LAPSES = 0.03  # the share of a typical worker's labels that are any order at all
 _TIE_VOTES = 64  # the latest in a cell, that say which members are tied
@@ -220,7 +221,7 @@ def _chances(
     variance = one.variance + other.variance
     if tables.settings.subjective:  # the chance that one more person says so
         variance += 2 / tables.settings.correlation**2 - 2
-    spread = sqrt(2 * variance * count / (count - 1)) + 1e-12
+    spread = _COARSENESS * sqrt(2 * variance * count / (count - 1)) + 1e-12
     return (1 - level) * erfc((other.mean - one.mean) / spread) / 2, level
 
 
@@ -260,7 +261,7 @@ def _agreement(tables: Tables, ballots: Records, place: int, gold: float) -> tup
                 won = win_in(tables.orders, entries, int(gold), one, other)
                 if won != won:
                     continue
-                above, level = float(won == 1), float(won == 0.5)
+                above, level = 1.0 * (won == 1), 1.0 * (won == 0.5)
             else:
                 above, level = _chances(tables, ballots, place, one, other, order.length)
             is_tied = entries[upper].level == entries[lower].level
