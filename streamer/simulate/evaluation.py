@@ -40,8 +40,8 @@ def evaluate(
 ) -> Crowd:
     """Return the events of an evaluation, in which `system-1` is the best and the last the worst.
 
-    The judge is sharp, but favours that last system, grades high and leans to the left. It sees each
-    pair in both orders. On the nominal scale an answer passes or fails.
+    The judge is sharp, but favours that last system, grades high and leans to the left. It sees
+    each pair in both orders. On the nominal scale an answer passes or fails.
     """
     if scale not in _SHOWN:
         raise BadEvent(f"an evaluation's scale is one of {', '.join(_SHOWN)}, not {scale}")

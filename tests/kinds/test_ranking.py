@@ -1,7 +1,7 @@
 import json
 from collections import Counter
 from functools import cache
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
 from random import Random
 from statistics import fmean
 
@@ -19,7 +19,7 @@ SPAMMERS = {"shuffles", "sorts", "ties"}
 def by_worth(seen, band=0.0):
     order = sorted(seen, key=seen.get, reverse=True)
     levels = [[order[0]]]
-    for above, name in zip(order, order[1:], strict=False):
+    for above, name in pairwise(order):
         levels[-1:] = (
             [[*levels[-1], name]] if seen[above] - seen[name] < band else [levels[-1], [name]]
         )

@@ -38,7 +38,7 @@ class Sided(Comparing, Protocol):
 
 
 class CountedVotes(NamedTuple):
-    """One view's votes that are neither withdrawn, rejected nor outdated. `cell` indexes `cells`."""
+    """One view's votes that count. `cell` indexes `cells`."""
 
     cells: Ints
     known: Floats  # (cell,) the value of its ruling or gold, or NaN
