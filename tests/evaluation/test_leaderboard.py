@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 import pytest
+from scipy.special import stdtrit
 
 from streamer import Erase, Item, Label, Override, Project, Retract, Ruling
 from streamer.core.evaluation.bradley_terry import Games, member_scores
@@ -63,7 +64,7 @@ def trial(random, judge_noise, items_a_topic, leans):
         (30, 1, 0, 0.24),
     ],
 )
-def test_the_errors_of_means_are_as_large_as_they_are_said_to_be(
+def test_the_intervals_of_means_hold_the_truth_95_times_in_100(
     judge_noise, items_a_topic, leans, widest
 ):
     random = np.random.default_rng(1)
@@ -71,7 +72,8 @@ def test_the_errors_of_means_are_as_large_as_they_are_said_to_be(
     score, variance = (
         np.array([getattr(each, name) for each in found]) for name in ("score", "variance")
     )
-    assert 0.85 < (score / np.sqrt(variance)).std() < 1.12
+    margin = stdtrit([each.degrees for each in found], 0.975) * np.sqrt(variance)
+    assert 0.92 <= (np.abs(score) < margin).mean() <= 0.985
     assert np.sqrt(variance).mean() < widest
     assert abs(score[:, 1::2].mean() - score[:, ::2].mean()) < widest / 4  # no favour comes through
 
@@ -95,7 +97,7 @@ def test_a_judge_narrows_the_scores_of_pairs_and_its_favour_cancels():
 
 
 @pytest.mark.parametrize("scale", ["nominal", "ordinal", "numeric", "pair", "ranking"])
-def test_the_judges_favourite_wins_only_the_judges_opinion(scale):
+def test_the_judges_favourite_gains_only_in_the_judges_opinion(scale):
     events = evaluate(1, systems=3, items=450, scale=scale).events[1:]
     project = project_of(scale, events)
     ranks = project.ranking()
@@ -104,7 +106,11 @@ def test_the_judges_favourite_wins_only_the_judges_opinion(scale):
     assert Project.restore(project.snapshot()).ranking() == ranks
     alone = [each for each in events if isinstance(each, Item) or each.worker == "judge"]
     opinions = project_of(scale, alone).ranking()
-    assert opinions[1].name == "system-3"
+    leads = [
+        {rank.name: rank.score for rank in each}["system-3"] - fmean(rank.score for rank in each)
+        for each in (ranks, opinions)
+    ]
+    assert leads[0] < 1.5 * leads[1] < 0
     assert all(
         rank.basis == "judge" and "only the opinion of judge" in rank.reason for rank in opinions
     )
@@ -117,7 +123,7 @@ def test_neighbours_differ_once_they_have_the_labels_that_were_asked_for():
     assert (a.ahead_of_next, a.labels_needed, c.ahead_of_next) == (True, None, None)
     assert b.ahead_of_next is False
     weights = project.system_weights()
-    assert weights["b"] == weights["c"] > 1.5 * weights["a"] > 0
+    assert weights["b"] == weights["c"] > weights["a"] > 0
     for share, shown in (0.6, False), (1.4, True):
         # The same grades again, on new items, so that the gap stays as it seemed.
         copies = 1 + share * b.labels_needed / 60

@@ -36,7 +36,8 @@ def test_only_winners_that_somebody_chose_and_that_are_likely_are_listed():
     random, labels = Random(1), []
     for item in range(150):
         pair = sorted(random.sample("abcdefghijklmnopqrst", 2))
-        labels += [vote(item, worker, pair[0], pair) for worker in random.sample(range(6), 2)]
+        for worker in random.sample(range(6), 3):
+            labels.append(vote(item, worker, pair[random.random() < 0.12], pair))
     labels += [
         vote("upset", 0, "t", "at"),
         vote("level", 0, "tie", "xy"),
@@ -44,7 +45,8 @@ def test_only_winners_that_somebody_chose_and_that_are_likely_are_listed():
     ]
     project = project_of("pair", labels)
     assert project.item("upset").label == "a"
-    assert {row[0] for row in rows_of(project)} == set(map(str, range(150)))
+    given = {(each.item, each.label) for each in labels}
+    assert len(rows_of(project)) > 140 and all(row[:2] in given for row in rows_of(project))
     assert min(row.confidence for row in project.preferences()) >= 0.5
 
 

@@ -30,7 +30,7 @@ def by_worth(seen, band=0.0):
 def crowd():
     """Ten people of varied skill, one of whom is quick to call ties, and three who do not look."""
     random, labels, truths = Random(1), [], {}
-    worth = {f"m{n}": random.gauss(0, 1) for n in range(10)}
+    worth = {f"m{n}": abs(n - 4.5) * 0.7 for n in range(10)}
     for item in range(300):
         here = {name: random.gauss(worth[name], 1) for name in random.sample(list(worth), 4)}
         truths[item] = sorted(here, key=here.get, reverse=True)

@@ -36,6 +36,7 @@ _Z95, _Z_BIAS, _Z_TO_STAY = 1.96, 3.5, 2.0
 _LARGE_LEAN = 0.1  # of the votes, beyond those due to that side
 _ALWAYS = 0.97  # one side this often is no bias, but spam
 _MOSTLY = 0.85
+_MOST_TIES = 0.7  # the share of pairs that someone who attends may call ties, whatever peers do
 _DESIGN_EFFECT = 0.03  # a pair that stays doubtful is a close one, so each vote adds a little less
 _SIDES = ("the left one", "the right one", "'tie'")
 _HABITS = ("given", "successors", "context", "by_frequency", "by_pattern")
@@ -152,10 +153,16 @@ class PairModel(Model):
         # A worker's habits learn that the better one is mostly on one side, so the peers may too.
         lifted = due * (due[since:].sum(axis=0) + 1)
         lifted = lifted[np.arange(len(cases)), side] / lifted.sum(axis=1)
+        # Some call a tie far more often than others do, or never, and are right when they choose.
+        ties = min(max((side[since:] == TIE).mean(), 1e-3), _MOST_TIES)
+        chosen = (1 - ties) * (due[np.arange(len(cases)), side] + 1e-9) / (1 - due[:, TIE] + 2e-9)
         attention, flat = settings.typical_attention, settings.typical_habits[side]
         by_name = {
             OWN: Alternative(own["typical"].copy()),
             "one-sided": Alternative(attention * lifted + (1 - attention) * flat),
+            "own ties": Alternative(
+                attention * np.where(side == TIE, ties, chosen) + (1 - attention) * flat
+            ),
         }
         return Alternatives(by_name, flat, own["consensus"], own["consensus"] == own["number"])
 

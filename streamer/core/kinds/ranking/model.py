@@ -193,8 +193,8 @@ class RankingModel(Model):
             contrast = f"A typical worker calls {self._settings.tie_rate:.0%}."
             return SpamPattern("uniform", sentence, by_chance, contrast)
         sentence = (
-            f"the last {count:,} judged rankings put {self.similarity(given, truths).mean():.0%} of "
-            "their pairs in the order of gold or peers, where a shuffle gets 50%."
+            f"the last {count:,} judged rankings put {self.similarity(given, truths).mean():.0%} "
+            "of their pairs in the order of gold or peers, where a shuffle gets 50%."
         )
         contrast = f"A typical worker gets about {self.crowd.accuracy:.0%}."
         return SpamPattern("random", sentence, by_chance, contrast)
