@@ -12,6 +12,8 @@ from streamer.core.kinds.objects.codebook import ObjectBook
 from streamer.core.kinds.objects.model import ObjectModel
 from streamer.core.kinds.pairs.codebook import PairBook
 from streamer.core.kinds.pairs.model import PairModel
+from streamer.core.kinds.ranking.codebook import RankingBook
+from streamer.core.kinds.ranking.model import RankingModel
 from streamer.core.ledger.entries import Pair
 from streamer.methods import find_method
 
@@ -28,6 +30,7 @@ KINDS: dict[Scale, Kind] = {
     "spans": Kind(ObjectBook, lambda book: ObjectModel),
     "boxes": Kind(ObjectBook, lambda book: ObjectModel),
     "pair": Kind(PairBook, lambda book: PairModel, compares=True, reads_ahead=True),
+    "ranking": Kind(RankingBook, lambda book: RankingModel, reads_ahead=True),
 }
 
 
