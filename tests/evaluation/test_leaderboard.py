@@ -117,18 +117,18 @@ def test_the_judges_favourite_gains_only_in_the_judges_opinion(scale):
 
 
 def test_neighbours_differ_once_they_have_the_labels_that_were_asked_for():
-    means = {"a": 3.0, "b": 1.0, "c": 0.7}
+    means = {"a": 3.0, "b": 1.0, "c": 0.95}
     project = project_of("numeric", rated(means, 30))
     a, b, c = project.ranking()
     assert (a.ahead_of_next, a.labels_needed, c.ahead_of_next) == (True, None, None)
     assert b.ahead_of_next is False
     weights = project.system_weights()
     assert weights["b"] == weights["c"] > weights["a"] > 0
-    for share, shown in (0.6, False), (1.4, True):
+    for share, shown in (0.75, False), (1.25, True):
         # The same grades again, on new items, so that the gap stays as it seemed.
-        copies = 1 + share * b.labels_needed / 60
+        copies = round(1 + share * b.labels_needed / 60)
         grades = [each for each in rated(means, 30) if each.system != "a"]
-        more = (grades * int(copies + 1))[: int(60 * copies)]
+        more = grades * copies
         labels = [grade(n, each.worker, each.label, each.system) for n, each in enumerate(more)]
         assert project_of("numeric", labels).ranking()[0].ahead_of_next is shown
 

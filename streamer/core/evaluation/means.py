@@ -62,7 +62,8 @@ def system_means(system: Ints, cluster: Ints, people: Grades, judges: Grades | N
     influence[sampled] += (adjusted - score[own]) / sizes[own]
     of_system, of_cluster, summed = sum_by_cluster(system, cluster, influence)
     raw = sums(of_system, summed**2, count)
-    clusters = np.bincount(sum_by_cluster(own, cluster[sampled], adjusted)[0], minlength=count)
+    holder, _, held = sum_by_cluster(own, cluster[sampled], np.ones(len(own)))
+    clusters = sizes**2 / np.maximum(sums(holder, held**2, count), 1)  # Kish's effective number
     sampling, degrees = _pooled(raw, clusters, people.grade, judged.shape[1])
 
     loadings = (by_system @ averages @ design).toarray()
@@ -171,7 +172,7 @@ def _weighted_square(table: sparse.csr_array, weight: Floats) -> sparse.csr_arra
     return table.T @ (sparse.diags_array(weight) @ table)
 
 
-def _pooled(raw: Floats, clusters: Ints, grades: Floats, slopes: int) -> tuple[Floats, Floats]:
+def _pooled(raw: Floats, clusters: Floats, grades: Floats, slopes: int) -> tuple[Floats, Floats]:
     """Return each mean's variance and degrees of freedom, from its summed squared influences."""
     own, size = np.maximum(clusters - 1, 0), np.maximum(clusters, 1)
     free = max(own.sum() - slopes, 1)
