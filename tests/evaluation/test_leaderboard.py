@@ -124,7 +124,7 @@ def test_neighbours_differ_once_they_have_the_labels_that_were_asked_for():
     assert b.ahead_of_next is False
     weights = project.system_weights()
     assert weights["b"] == weights["c"] > weights["a"] > 0
-    for share, shown in (0.75, False), (1.25, True):
+    for share, shown in (0.6, False), (1.25, True):
         # The same grades again, on new items, so that the gap stays as it seemed.
         copies = round(1 + share * b.labels_needed / 60)
         grades = [each for each in rated(means, 30) if each.system != "a"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamer.arrays import Bools, Floats
+from streamer.arrays import Bools, Floats, Ints, Records
 from streamer.core.compiled import compiled
 from streamer.core.kinds.base import Window
 from streamer.core.kinds.classes.pattern import typical_workers
@@ -44,6 +44,8 @@ def fit_rankings(tables: Tables, cells: CellBallots, window: Window) -> Bools:
         settings["own_part"] = np.clip(own_part, _LEAST_OWN_PART, 1) if strength.any() else 1.0
     workers["frozen"][slots] += added[slots, 1]
 
+    _note_leans(workers, slots, *_residuals(tables, cells))
+
     sums = workers["sums"][slots[able]]
     kept = typical_workers(sums[:, PRODUCT], np.sqrt(sums[:, SQUARE] * sums[:, EXPECTED]))
     settings["typical_correlation"] = _correlation(sums[kept])
@@ -61,6 +63,42 @@ def _correlation(sums: Floats) -> float:
         np.sqrt(square * expected) + _PRIOR
     )
     return float(np.clip(found, _LEAST_CORRELATION, _MOST_CORRELATION))
+
+
+def _note_leans(workers: Records, slots: Ints, slot: Ints, member: Ints, residual: Floats) -> None:
+    """Find for each skill the member whose residuals are most surely not 0."""
+    members = member.max(initial=0) + 1
+    keys, key, times = np.unique(slot * members + member, return_inverse=True, return_counts=True)
+    owner, surplus = keys // members, np.bincount(key, residual) / times
+    variance = (np.bincount(slot, residual**2) + 1) / (np.bincount(slot) + 1)
+    errors = np.abs(surplus) * np.sqrt(times / variance[owner])
+    order = np.argsort(errors, kind="stable")  # so that each skill's largest is written last
+    workers["errors"][slots] = 0
+    found = {"surplus": surplus, "errors": errors, "member": keys % members, "times": times}
+    for name, column in found.items():
+        workers[name][owner[order]] = column[order]
+
+
+@compiled
+def _residuals(tables: Tables, cells: CellBallots) -> tuple[Ints, Ints, Floats]:
+    """Return, for each place in a judged vote, its skill, its member and its score's surplus."""
+    size, count = 0, 0
+    for ballot in cells.ballots:
+        size += tables.orders[ballot.code].length * ballot.learn
+    slot, member, residual = np.empty(size, np.intp), np.empty(size, np.intp), np.empty(size)
+    for cell in range(len(cells.gold)):
+        ballots = cells.ballots[cells.starts[cell] : cells.starts[cell + 1]]
+        steps.believe(tables, ballots, steps.members_in(tables, ballots))
+        for place, ballot in enumerate(ballots):
+            if ballot.learn:
+                steps.leave_out(tables, ballots, place, cells.gold[cell])
+                own = steps.correlation_of(tables.settings, tables.workers[ballot.slot])
+                order = tables.orders[ballot.code]
+                for entry in tables.entries[order.start : order.start + order.length]:
+                    slot[count], member[count] = ballot.slot, entry.member
+                    residual[count] = entry.score - own * tables.members[entry.member].mean
+                    count += 1
+    return slot, member, residual
 
 
 @compiled

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.arrays import Floats, Ints, Records, sums
+from streamer.core.api.fields import shown
 from streamer.core.compiled import unchecked
 from streamer.core.kinds.agreement import Agreement, number_agreement
 from streamer.core.kinds.base import (
@@ -16,6 +17,7 @@ from streamer.core.kinds.base import (
     Alternative,
     Alternatives,
     Answer,
+    Bias,
     Case,
     Crowd,
     Fit,
@@ -36,6 +38,8 @@ _HINT_SCALE = 0.3  # Fisher's z for a unit of log odds
 _FIRST_TIE_RATE = 0.1  # in a worker's habits
 _MOST_TIES = 0.7  # the share of steps that someone who attends may call ties, whatever peers do
 _AGREES = 0.8  # of a label's pairs, for it to match in an alert
+_Z_BIAS, _LARGE_LEAN = 4.0, 0.3  # the second in normal scores: about a third of a place of four
+_TO_STAY = 0.6  # of those bars, for a bias that is known
 _GAIN = 0.5  # on the log odds of a whole order, for each unit of precision that a vote adds
 _DESIGN_EFFECT = 0.2
 
@@ -227,6 +231,17 @@ class RankingModel(Model):
     def blind_guess(self, window: Window) -> float:
         by_chance = np.exp(self.book.tables[0]["by_chance"][window.code]).mean()
         return max(float(by_chance), super().blind_guess(window))
+
+    def bias_of(self, skill: Skill) -> Bias | None:
+        own, bar = self._workers.rows[skill.slot], _TO_STAY if skill.bias else 1.0
+        if own["errors"] < bar * _Z_BIAS or abs(own["surplus"]) < bar * _LARGE_LEAN:
+            return None
+        name, times = self.book.names[own["member"]], int(own["times"])
+        direction = "higher" if own["surplus"] > 0 else "lower"
+        sentence = f"ranks {shown(name)} {direction} than peers do, over {times:,} rankings"
+        return Bias(
+            sentence, {"pattern": "member", "member": name, "direction": direction, "judged": times}
+        )
 
     def relative(self, skill: Skill) -> tuple[float, float]:
         return (

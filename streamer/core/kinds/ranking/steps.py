@@ -18,7 +18,7 @@ from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled, compiled_in_place
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS, NEVER
 from streamer.core.kinds.ranking.codebook import win_in
-from streamer.core.ledger.table import Flag, Float64, Row, Table, Vector
+from streamer.core.ledger.table import Flag, Float64, Int32, Row, Table, Vector
 
 # A worker's sums over the members that they ranked: of their score times the others' mean worth, of
 # that mean squared, and of what the model expects that square to be.
@@ -56,6 +56,10 @@ class Workers(Table):
     hint: Float64  # what a prior or another view suggests, in Fisher's z
     steps: Float64  # their habit
     ties: Float64
+    surplus: Float64  # the mean score, above what others would give, of the member below
+    errors: Float64  # that, in standard errors
+    member: Int32  # whom they place furthest from where others do, at the last refit
+    times: Int32
 
 
 class Members(Table):
