@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
 from itertools import chain
-from typing import get_args
 
 from streamer.core.api.events import DEFAULT_PROJECT, DeclareView
-from streamer.core.api.policy import Scale
 from streamer.formats.columns import can_name, likeness
 from streamer.formats.json_in import is_json
 from streamer.formats.layouts.choose import choose_layout, header_table
@@ -132,9 +130,6 @@ def _opened(
             screen = Screen(reader, options.policy, is_chosen=bool(options.label))
             order = stack.enter_context(closing(TimeOrder(screen.watch(reader.rows()))))
             order.drop(screen.others(name))
-            for view in [v for v, scale in reader.scales.items() if scale not in get_args(Scale)]:
-                order.drop([view])
-                reader.notes.left_out[f"view of the scale {reader.scales.pop(view)}"] += 1
         file = EventFile(name, source, reader, order)
         project = options.project or DEFAULT_PROJECT
         file.declared = [DeclareView(*view, project=project) for view in reader.scales.items()]

@@ -16,6 +16,7 @@ _SAMPLE_ANSWERS = 5_000  # in each view
 _FEW_ANSWERS = 6  # fewer may all differ by chance
 _REPEATS_THAT_TELL = 50  # second answers; people who really judge do not agree in all of so many
 _FEW_CLASSES = 10
+_FREE_TEXT = "seems to be free text"
 
 
 class BadAnswer(BadEvent):
@@ -103,7 +104,8 @@ class Screen:
             return []
         for view, cause in causes.items():
             count = views[view].given + views[view].refused
-            left_out[f"answers in {view}, which {cause}; to read it, name it with --label"] += count
+            fix = "add --scale text" if cause == _FREE_TEXT else "name it with --label"
+            left_out[f"answers in {view}, which {cause}; to read it, {fix}"] += count
             if "same" in cause:
                 reader.doubts.append(f"{view} is left out, since it {cause}; see --label")
         self._keep_classes([view for view in answered if view not in causes])
@@ -127,7 +129,7 @@ class Screen:
         if is_unlike and (
             scale == "nominal" or (scale in ("ordinal", "numeric") and not are_numbers)
         ):
-            return "seems to be a log of numbers" if are_numbers else "seems to be free text"
+            return "seems to be a log of numbers" if are_numbers else _FREE_TEXT
         if not self._reader.has_hidden_fields:
             return ""
         is_item_s_own = (

@@ -295,7 +295,7 @@ class _Job:
         codes, chances = {name: [np.zeros(0, np.intp)] for name in values}, [np.zeros(0)]
         shares = [np.zeros(0)]
         for view in (name for name, each in views.items() if each.scale not in _NO_CLASSES):
-            items, labels, own, *more = self.project.soft_labels(view)
+            items, labels, own, *more = cast(Any, self.project.soft_labels(view))
             shares.append(more[0] if more else np.full(len(own), np.nan))
             chances.append(own)
             same = Coded([view], np.zeros(len(own), np.intp))

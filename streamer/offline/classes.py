@@ -80,7 +80,7 @@ class Classes:
             yield f"the views {listed(map(shown, names))} look alike, and count as different views"
         yield from self.free_text()
         for view in self._seen:
-            if self.policy.scale_of(view) != "numeric":
+            if self.policy.scale_of(view) != "numeric" and not self._is_text(view):
                 yield from self._doubts_of(view)
 
     def free_text(self) -> Iterator[str]:
@@ -106,7 +106,7 @@ class Classes:
         are_amounts = len(seen) > _MANY_NUMBERS and all(
             isinstance(essence(name), float) for name in seen
         )
-        for names in () if are_amounts or self._is_text(view) else alike:
+        for names in () if are_amounts else alike:
             if scale == "nominal" or not isinstance(essence(names[0]), float):  # "3.0" is grade 3
                 yield (
                     f"{differing(names)}{where}, and count as different classes; "

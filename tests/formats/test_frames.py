@@ -2,14 +2,13 @@
 
 import json
 from random import Random
-from typing import get_args
 
 import pandas as pd
 import polars as pl
 import pytest
 
 from streamer import aggregate
-from streamer.core.api.policy import Scale
+from streamer.core.kinds.registry import KINDS
 from streamer.offline import frames
 
 SIDES = ["left", "B much better", "tie"]
@@ -81,7 +80,7 @@ def _is_near(one, other):
 
 
 @pytest.mark.parametrize("views", [[""], ["size", "age"]], ids=["one view", "two views"])
-@pytest.mark.parametrize("scale", get_args(Scale))
+@pytest.mark.parametrize("scale", KINDS)
 def test_a_file_and_a_frame_of_it_agree(desk, scale, views):
     assert not disagreements(desk, job(scale, views), scale)
 

@@ -99,9 +99,12 @@ class LabelStudio(Export):
             # A task's data is the same in all its rows; answers are not.
             varies = len(set(zip(tasks, cells, strict=True))) > len(set(tasks))
             few = len(distinct) <= max(len(set(tasks)) / 2, min(10, len(rows) / 2))
-            if varies and not few and is_comment(self.columns.names[at]):
+            name = self.columns.names[at]
+            is_text = self.values.policy.scale_of(name) == "text"
+            is_seldom = not few or 2 * cells.count("") > len(cells)
+            if varies and is_seldom and is_comment(name) and name not in self.values.policy.views:
                 continue
-            if varies and (few or len(rows) < 10 or self.values.policy.scale == "text"):
+            if varies and (few or len(rows) < 10 or is_text):
                 sure.append(at)
             elif varies or ((few or len(rows) < 10) and repeats < _REPEATS_THAT_TELL):
                 maybe.append(at)  # free text, or data that looks like classes
@@ -115,7 +118,8 @@ class LabelStudio(Export):
         names = [self.columns.names[at] for at in sure + maybe or self.columns.free()]
         raise BadFile(
             f"{self.columns.file} is a Label Studio export that does not show which columns are "
-            f"answers ({listed(names)}); name each with --label, or export as JSON"
+            f"answers ({listed(names)}); name each with --label, or export as JSON. "
+            "For free text, add --scale text"
         )
 
     def find_inputs(self) -> list[int]:

@@ -105,13 +105,15 @@ class Platform(Reader):
         labels = [e for e in events if isinstance(e, Label) and e.label is not None]
         labels = [x for x in labels if x.label != NOTHING or x.view in self.scales]
         if labels:
+            more = self.shown_in(record)
+            more |= self._pairs.texts(sides) if self._pairs else {}
             about = item_event(
                 labels[0].item,
                 self.inputs_of(record),
                 self.project,
                 (label.view for label in labels),
                 size=self.size_of(record),
-                **self.shown_in(record) | (self._pairs.texts(sides) if self._pairs else {}),
+                **more,
             )
             events[:0] = filter(None, [about])
         return events
