@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from datetime import date
 from itertools import islice
 from typing import Any, Self
 
 from msgspec.structs import replace
 
+from streamer.core.api.evaluation import Rank
 from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Item, parse_event
 from streamer.core.api.outputs import Consensus, Summary, WorkerRecord
 from streamer.core.api.policy import WorkerKind
+from streamer.core.api.teams import Feedback, WorkReport
 from streamer.formats.wire import encode_event
 from streamer.routing.task import Task
 from streamer.web.client import ApiError, Connection
@@ -22,6 +25,7 @@ _BATCH_EVENTS = 5_000
 _BATCH_BYTES = 8 * 2**20
 
 Name = str | int
+Time = date | str | float | None  # in UTC, unless it says
 
 
 class Client:
@@ -106,6 +110,26 @@ class Client:
     def consensus(self) -> list[Consensus]:
         """Return the consensus of every item and view that has a label."""
         return self._connection.rows("items", Listing[Consensus], None, project=self.project)
+
+    def ranking(self, view: str | None = None) -> list[Rank]:
+        """Return the systems, or the things compared, best first in each view."""
+        return self._connection.rows(
+            "ranking", Listing[Rank], None, project=self.project, view=view
+        )
+
+    def feedback(self, worker: Name, since: Time = None, until: Time = None) -> Feedback:
+        """Return a worker's own mistakes, which they may be shown."""
+        found: Feedback = self._call(
+            "GET", "feedback", Feedback, worker=worker, since=since, until=until
+        )
+        return found
+
+    def work(self, since: Time = None, until: Time = None, team: str | None = None) -> WorkReport:
+        """Return each team's and worker's figures, from `since` up to but not including `until`."""
+        found: WorkReport = self._call(
+            "GET", "teams", WorkReport, since=since, until=until, team=team
+        )
+        return found
 
     def summary(self) -> Summary:
         """Return the project at a glance."""

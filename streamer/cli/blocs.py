@@ -25,7 +25,7 @@ from streamer.cli.terminal import out, plain
 from streamer.core.api.blocs import Bloc, ModelReport
 from streamer.core.api.fields import in_view
 from streamer.web.replies import BlocAction, BlocDecision, Listing, Receipt
-from streamer.web.wording import counted, number, percent
+from streamer.web.wording import alpha, counted, number, percent, with_interval
 
 
 def blocs(
@@ -80,16 +80,14 @@ def models(
         rows: list[ModelReport] = client.rows("models", Listing[ModelReport], None, project=project)
     if as_json:
         return print_json(rows)
-    columns = "Model,View,>Labels,>Accuracy (95%),>Agrees,>A person,Stands in"
+    columns = "Model,View,>Labels,>Against people,>Agrees,>A person,Stands in"
     print_table(columns, map(_model_cells, rows))
     for row in rows:
         _explain(row.worker + in_view(row.view), row.reason)
 
 
 def _model_cells(row: ModelReport) -> tuple[object, ...]:
-    accuracy = percent(row.accuracy)
-    if row.accuracy is not None:
-        accuracy += f" ({percent(row.accuracy_low)} to {percent(row.accuracy_high)})"
+    accuracy = with_interval(row) if row.correlation is None else f"r = {alpha(row.correlation)}"
     agreement = percent(row.model_agreement), percent(row.person_agreement)
     return row.worker, row.view, number(row.labels), accuracy, *agreement, row.stand_in
 

@@ -23,7 +23,7 @@ from streamer.cli.remote import (
 from streamer.core.api.events import Action
 from streamer.core.api.fields import shown
 from streamer.core.api.outputs import Summary, WorkerRecord
-from streamer.web.replies import Receipt, WorkerDecision
+from streamer.web.replies import Receipt, Removal, WorkerDecision
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Unseen = Annotated[
@@ -73,8 +73,10 @@ def erase(
         if not yes:
             question = f"Erase {shown(name)} and {labels} from {shown(project)}?"
             typer.confirm(question, abort=True, err=True)
-        receipt = client.call("DELETE", "worker", Receipt, **whom, unseen=unseen)
-    print_receipt(receipt, f"{name} is erased from project {project}.", as_json)
+        receipt = client.call("DELETE", "worker", Removal, **whom, unseen=unseen)
+    print_receipt(
+        receipt, f"{name} is erased from project {project}. {receipt.remains}".strip(), as_json
+    )
 
 
 def delete_project(
@@ -89,8 +91,8 @@ def delete_project(
         labels = client.call("GET", "project", Summary, project=name).labels
         if not yes:
             typer.confirm(f"Delete {shown(name)} and its {labels:,} labels?", abort=True, err=True)
-        receipt = client.call("DELETE", "project", Receipt, project=name)
-    print_receipt(receipt, f"Project {name} is deleted.", as_json)
+        receipt = client.call("DELETE", "project", Removal, project=name)
+    print_receipt(receipt, f"Project {name} is deleted. {receipt.remains}".strip(), as_json)
 
 
 COMMANDS = (

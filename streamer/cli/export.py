@@ -8,7 +8,17 @@ from typing import Annotated, Any
 import typer
 
 from streamer.cli.items import Status
-from streamer.cli.remote import LOCAL, ProjectOption, Token, Url, calling, choose
+from streamer.cli.remote import (
+    LOCAL,
+    ProjectOption,
+    Since,
+    TeamOption,
+    Token,
+    Until,
+    Url,
+    calling,
+    choose,
+)
 from streamer.cli.terminal import fail, out, plain
 from streamer.formats.by_ending import TABLE_FORMATS, format_of, save
 from streamer.formats.reading import BadFile
@@ -34,6 +44,9 @@ def export(
         ),
     ] = None,
     status: Status = None,
+    since: Since = None,
+    until: Until = None,
+    team: TeamOption = None,
     excel: Annotated[
         bool, typer.Option("--excel", help="Mark a CSV file so that Excel keeps its accents.")
     ] = False,
@@ -42,11 +55,14 @@ def export(
     votes: Annotated[bool, _instead("--votes", "Every vote, beside the consensus.")] = False,
     soft: Annotated[bool, _instead("--soft-labels", "Each class's chance on each item.")] = False,
     pay: Annotated[bool, _instead("--pay", "Labels given, counted and agreeing.")] = False,
+    teams: Annotated[bool, _instead("--teams", "Each team's labels and accuracy.")] = False,
+    work: Annotated[bool, _instead("--work", "The same for each worker.")] = False,
+    relabel: Annotated[bool, _instead("--relabel", "What a new guideline has outdated.")] = False,
     review: Annotated[bool, _instead("--review", "The review queue, to fill in.")] = False,
     audit: Annotated[bool, _instead("--audit", "The audit's sample, to fill in.")] = False,
     blocs: Annotated[bool, _instead("--blocs", "The groups that count as one source.")] = False,
     models: Annotated[bool, _instead("--models", "Each model, beside people.")] = False,
-    ranking: Annotated[bool, _instead("--ranking", "The members of pairs, best first.")] = False,
+    ranking: Annotated[bool, _instead("--ranking", "Systems, best first.")] = False,
     preferences: Annotated[bool, _instead("--preferences", "Chosen and rejected.")] = False,
     coco: Annotated[bool, _instead("--coco", "Boxes, as COCO.")] = False,
     label_studio: Annotated[
@@ -58,7 +74,9 @@ def export(
     """Write the consensus as CSV, or another of a project's results."""
     asked = {
         "consensus.csv": status,
-        "workers.csv": workers,
+        "work.csv" if since or until or team else "workers.csv": workers,
+        "teams.csv": teams,
+        "relabel.csv": relabel,
         "overall.csv": overall,
         "votes.csv": votes,
         "soft_labels.csv": soft,
@@ -72,7 +90,8 @@ def export(
         "coco.json": coco,
         "label-studio.json": label_studio,
     }
-    names = [name for name, given in asked.items() if given] or ["consensus.csv"]
+    names = [name for name, given in asked.items() if given] + ["work.csv"] * work
+    names = names or ["consensus.csv"]
     if len(names) > 1:
         fail(
             "give only one of --status, --workers, --votes and the other choices of what to export"
@@ -87,6 +106,7 @@ def export(
         fail("--excel is for CSV files")
     sheet = None if kind == usual else SHEETS.get(name)
     query: dict[str, Any] = {"name": name} if sheet else {"excel": excel or None}
+    query |= {"since": since, "until": until, "team": team}
     path = "table.jsonl" if sheet else f"{name}.{kind}"
     with (
         calling(url, token) as client,

@@ -21,7 +21,7 @@ from streamer.cli.tables import print_table
 from streamer.cli.terminal import plain
 from streamer.core.api.outputs import Consensus, ItemStatus
 from streamer.web.replies import ItemOrder, Listing
-from streamer.web.wording import between, confidence, number
+from streamer.web.wording import alpha, between, confidence, number
 
 Status = Annotated[ItemStatus | None, typer.Option(help="Only these; open ones need labels.")]
 
@@ -58,6 +58,8 @@ def _cells(row: Consensus) -> tuple[object, ...]:
         label += plain(" (ruled)", "dim")
     elif row.models_only:
         label += plain(" (models only)", "dim")
+    elif row.score is not None and row.low is not None and row.high is not None:
+        label += plain(f" (mean {alpha(row.score)}, {between(row.low, row.high)})", "dim")
     elif row.low is not None and row.high is not None:
         label += plain(f" ({between(row.low, row.high)})", "dim")
     answer = row.item, row.view, label, confidence(row.confidence)

@@ -1,4 +1,4 @@
-"""`streamer policy`."""
+"""`streamer policy` and `guideline`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +22,7 @@ from streamer.cli.terminal import fail
 from streamer.core.api.policy import Policy
 from streamer.formats.policy_file import read_policy
 from streamer.formats.reading import BadFile
-from streamer.web.replies import Receipt
+from streamer.web.replies import GuidelineChange, Receipt
 
 
 def policy(
@@ -50,6 +50,30 @@ def policy(
     print(*_toml(msgspec.to_builtins(current), ()), sep="\n")
 
 
+def guideline(
+    version: Annotated[str, typer.Argument(metavar="VERSION", help="The new version's name.")],
+    note: Annotated[str, typer.Option(metavar="TEXT", help="What has changed.")] = "",
+    classes: Annotated[
+        list[str] | None,
+        typer.Option("--class", metavar="NAME", help="A class that it concerns; by default all."),
+    ] = None,
+    views: Annotated[
+        list[str] | None,
+        typer.Option("--view", metavar="NAME", help="A view that it concerns; by default all."),
+    ] = None,
+    project: ProjectOption = None,
+    as_json: AsJson = False,
+    url: Url = LOCAL,
+    token: Token = None,
+) -> None:
+    """Say that the workers' instructions have changed. Repeat --class or --view for several."""
+    with calling(url, token) as client:
+        project = choose(client, project)
+        body = GuidelineChange(version, note, classes or [], views or [])
+        receipt = client.call("POST", "guidelines", Receipt, body, project=project)
+    print_receipt(receipt, f"Guideline {version} is in force in project {project}.", as_json)
+
+
 def _toml(table: dict[str, Any], path: tuple[str, ...]) -> Iterator[str]:
     """Yield the lines of a policy file. TOML has no null, so an unset value is left out."""
     values = {k: v for k, v in table.items() if v is not None and not isinstance(v, dict)}
@@ -67,4 +91,4 @@ def _value(value: object) -> str:
     return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
 
 
-COMMANDS = (policy,)
+COMMANDS = (policy, guideline)

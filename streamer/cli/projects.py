@@ -67,6 +67,15 @@ def status(
     if plan.labels_high > plan.labels_low:
         to_do += f" (likely {plan.labels_low:,} to {plan.labels_high:,})"
     hire = f", with {counted(plan.new_workers, 'new worker')}" if plan.new_workers else ""
+    if plan.new_workers and plan.present_labels:
+        hire = (
+            f"; the present workers can give {plan.present_labels:,}, and the rest come{hire[1:]}"
+        )
+    if summary.guideline:
+        outdated = counted(summary.relabel, "answer")
+        out.print(plain(f"Rules    guideline {summary.guideline}; {outdated} to do again"))
+    if qualifying := tally(summary.qualifications):
+        out.print(f"Qualify  {qualifying}")
     out.print(f"To do    {to_do + hire if plan.items else 'nothing'}\n")
     if not summary.views:
         return None

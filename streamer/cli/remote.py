@@ -52,6 +52,11 @@ By = Annotated[
 ]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why; it is kept on the team's record.")]
 Message = Annotated[str, typer.Option(metavar="TEXT", help="What a banned worker may be told.")]
+Since = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Only labels from this date or time, in UTC.")
+]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only labels before this one.")]
+TeamOption = Annotated[str | None, typer.Option("--team", metavar="NAME", help="Only this team.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Limit = Annotated[
     int | None,

@@ -24,8 +24,9 @@ from streamer.cli.tables import print_table
 from streamer.cli.terminal import out, plain
 from streamer.core.api.evaluation import Rank
 from streamer.core.api.outputs import ItemDetail, Vote
+from streamer.web.kinds import kind_of
 from streamer.web.replies import Listing
-from streamer.web.wording import between, confidence, number, percent
+from streamer.web.wording import between, confidence, number, percent, within
 
 OnlyView = Annotated[str | None, typer.Option("--view", metavar="NAME", help="Only this view.")]
 
@@ -52,6 +53,13 @@ def item(
         if row.runner_up is not None:
             answer += f", then {row.runner_up} ({percent(row.runner_up_confidence)})"
         out.print(plain(f"{answer}: ") + status_text(row.status))
+        if interval := kind_of(detail.scale).interval(row):
+            out.print(plain(f"With its 95% interval: {interval}."))
+    if shares := sorted(detail.shares.items(), key=lambda each: -each[1])[:12]:
+        said = ", ".join(f"{label} ({percent(share)})" for label, share in shares)
+        out.print(plain(f"People would say: {said}."))
+    for each in detail.rejections:
+        out.print(plain(f"{each.by or 'A reviewer'} rejected {each.worker}'s label. {each.reason}"))
     out.print(plain(detail.why), "\n")
     rows = ((vote.worker, vote.label, *_verdict(vote)) for vote in detail.votes)
     print_table("Worker,Label,>Weight,Agrees,Counted", rows)
@@ -88,17 +96,27 @@ def ranking(
     url: Url = LOCAL,
     token: Token = None,
 ) -> None:
-    """List the things compared in pairs, best first."""
+    """List the systems, or the things compared, best first."""
     with calling(url, token) as client:
         where = {"project": choose(client, project), "view": view}
         found = client.listing("ranking", Listing[Rank], row_limit(limit, as_json), **where)
     if as_json:
         return print_json(found.rows)
-    rows = (
-        (r.name, r.view, f"{r.score:z.2f}", between(r.low, r.high), number(r.comparisons))
-        for r in found.rows
+    print_table(
+        "Name,View,>Score,>95% interval,>Labelled,Ahead of the next",
+        map(_rank_cells, found.rows),
+        found.total,
     )
-    print_table("Name,View,>Score,>95% interval,>Comparisons", rows, found.total)
+    if judges := sorted({row.judge or "" for row in found.rows if row.basis == "judge"}):
+        out.print(plain(f"* No person has labelled it: it is the opinion of {', '.join(judges)}."))
+
+
+def _rank_cells(row: Rank) -> tuple[str, ...]:
+    ahead = {True: "yes", False: "too close to tell", None: ""}[row.ahead_of_next]
+    if row.labels_needed:
+        ahead = f"{row.labels_needed:,} more labels would tell"
+    score = within(row.score, row.low, row.high) + "*" * (row.basis == "judge")
+    return row.name, row.view, score, between(row.low, row.high), number(row.comparisons), ahead
 
 
 COMMANDS = (item, votes, ranking)

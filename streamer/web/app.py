@@ -22,6 +22,7 @@ from streamer.web.api import (
     rulings,
     send,
     tasks,
+    teams,
 )
 from streamer.web.api.schema import COMPONENTS, ERRORS
 from streamer.web.backend import Backend
@@ -65,7 +66,19 @@ def create_app(backend: Backend, settings: WebSettings) -> FastAPI:
     app.state.writers = CapacityLimiter(_WRITER_THREADS)
     app.add_middleware(Guard, has_tokens=tokens.required, image_hosts=settings.image_hosts)
     app.add_middleware(LookupPriority)
-    for part in (tasks, read, review, rulings, blocs, export, alerts, send, label_studio, control):
+    for part in (
+        tasks,
+        read,
+        review,
+        rulings,
+        teams,
+        blocs,
+        export,
+        alerts,
+        send,
+        label_studio,
+        control,
+    ):
         app.include_router(part.router, prefix="/v1", responses=ERRORS)
     app.include_router(read.across_projects, prefix="/v1", responses=ERRORS)
     app.include_router(health.router, responses=ERRORS)

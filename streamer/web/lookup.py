@@ -11,7 +11,7 @@ from fastapi import Depends, HTTPException, Query, Request
 
 from streamer.core.api.fields import shown
 from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
-from streamer.core.api.outputs import Consensus, Summary, WorkerRecord, WorkerStatus
+from streamer.core.api.outputs import Consensus, Qualification, Summary, WorkerRecord, WorkerStatus
 from streamer.store.base import ItemKey, Store
 from streamer.store.rows import rank_of
 from streamer.web.backend import Backend
@@ -74,13 +74,20 @@ def find_workers(
     q: str | None = None,
     status: WorkerStatus | None = None,
     held: bool = False,
+    team: str | None = None,
+    qualification: Qualification | None = None,
 ) -> list[WorkerRecord]:
-    """Return, riskiest first, the workers whose name contains `q`, or whose ban is held."""
+    """Return, riskiest first, the workers who meet every condition. `q` is a part of a name."""
     if part := (q or "").strip():
         found = sorted(store.find_workers(project, part, _ALL), key=rank_of)
     else:
         found = store.workers(project, WorkerStatus.WATCH if held else status, 0, _ALL)
-    return [r for r in found if status in (None, r.status) and (r.held or not held)]
+    return [
+        r
+        for r in found
+        if status in (None, r.status) and team in (None, r.team)
+        if qualification in (None, r.qualification) and (r.held or not held)
+    ]
 
 
 def item_cursor(row: Consensus) -> str:

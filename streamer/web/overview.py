@@ -26,12 +26,13 @@ class Weakest(NamedTuple):
 
 
 def weakest(summary: Summary, audits: Sequence[Audit]) -> Weakest | None:
-    """Compare every view: by its audit if that has an estimate, or else by its mean confidence."""
+    """Compare the views that have a truth: by its audit if that has an estimate, or else by its mean confidence."""
     measured = {each.view: each.overall for each in audits if each.overall.accuracy is not None}
     found = {
         view: accuracy
         for view, own in summary.views.items()
         if (accuracy := measured[view].accuracy if view in measured else own.confidence) is not None
+        if not summary.policy.is_subjective(view)
     }
     if not found:
         return None
@@ -67,6 +68,13 @@ def needs_of(summary: Summary, problems: int = 0, is_held: bool = False) -> Iter
         yield Need("bloc", f"Look at {counted(count, 'bloc')} of workers who err alike", "blocs")
     if count := alerts.get(AlertKind.COPIES_MODEL, 0):
         yield Need("bloc", f"Look at {counted(count, 'worker')} who may copy a model", "blocs")
+    if alerts.get(AlertKind.SUBJECTIVE):
+        yield Need("bloc", "This may be a matter of opinion: see the setting for that", "alerts")
+    if count := summary.qualifications.get("failed"):
+        text = f"Decide whether {counted(count, 'worker')} may try to qualify again"
+        yield Need("watch", text, "workers", {"status": "failed"})
+    if count := alerts.get(AlertKind.OLD_GUIDELINE):
+        yield Need("watch", f"Tell {counted(count, 'worker')} of the new guideline", "alerts")
     if count := summary.suspect_gold:
         yield Need(
             "gold",

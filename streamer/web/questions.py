@@ -7,7 +7,9 @@ from fastapi import HTTPException
 from streamer.core.api.fields import in_view, shown
 from streamer.core.api.outputs import Consensus, ItemDetail, ItemStatus, Vote
 from streamer.core.api.review import ReviewItem
+from streamer.core.api.teams import WorkReport
 from streamer.core.project import Project
+from streamer.formats.exports import Period
 from streamer.store.base import ItemKey, Store
 from streamer.web.inspector import Inspector
 from streamer.web.lookup import item_cursor, item_key, summary_of, worker_of
@@ -96,6 +98,18 @@ def _stored_items(
         item_cursor(rows[0]) if rows and window.after else None,
         counts.get(status, 0) if status else sum(counts.values()),
     )
+
+
+def work_of(copies: Inspector, project: str, period: Period) -> WorkReport:
+    """Return the work in a period, or raise 404 for a team that has never labelled."""
+    check_team(copies, project, period.team)
+    return copies.read(project, lambda engine: engine.work(*period))
+
+
+def check_team(copies: Inspector, project: str, team: str | None) -> None:
+    """Raise 404 for a mistyped team, which would otherwise look like one that did nothing."""
+    if team is not None and not copies.read(project, lambda engine: engine.work(team=team).teams):
+        raise HTTPException(404, f"project {shown(project)} has no team {shown(team)}")
 
 
 def review_of(copies: Inspector, project: str, window: Window) -> Listing[ReviewItem]:

@@ -1,5 +1,6 @@
 """The templates that the live page and the report share, and their helpers."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -15,7 +16,9 @@ from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
 from streamer.core.api.outputs import Alert, Decision, Summary, WorkerRecord, WorkerStatus
+from streamer.core.api.review import ReviewItem
 from streamer.core.compiled import cache_folder
+from streamer.core.project import Project
 from streamer.web import media, overview, spelling, wording
 from streamer.web.kinds import kind_of
 
@@ -38,7 +41,22 @@ class Grid(NamedTuple):
 
 def ranked_views(summary: Summary) -> list[str]:
     """Return the views that have a ranking."""
-    return [name for name, view in summary.views.items() if kind_of(view.scale).is_ranked]
+    return [
+        name
+        for name, view in summary.views.items()
+        if kind_of(view.scale).is_ranked or view.systems
+    ]
+
+
+def subjective_views(summary: Summary) -> list[str]:
+    """Return the views that ask for opinions."""
+    return [name for name in summary.views if summary.policy.is_subjective(name)]
+
+
+def divisive(engine: Project, view: str) -> list[ReviewItem]:
+    """Return a view's items that have several labels, those that divide people most first."""
+    several = {row.item for row in engine.consensus() if row.view == view and row.labels > 1}
+    return [row for row in engine.review() if row.view == view and row.item in several]
 
 
 def tabs_of(summary: Summary) -> list[tuple[str, str]]:
@@ -46,10 +64,12 @@ def tabs_of(summary: Summary) -> list[tuple[str, str]]:
     tabs = {
         "project": "Overview",
         "review": "Review",
-        "audit": "Audit",
+        "audit": "" if summary.views and subjective_views(summary) == [*summary.views] else "Audit",
         "items": "Items",
+        "opinions": "Opinions" if subjective_views(summary) else "",
         "ranking": "Ranking" if ranked_views(summary) else "",
         "workers": "Workers",
+        "teams": "Teams" if summary.teams else "",
         "blocs": "Blocs and models" if summary.models else "Blocs" if summary.blocs else "",
         "alerts": "Alerts",
     }
@@ -116,6 +136,15 @@ def axis_step(last: int) -> int:
     return int(next(step for step in steps if last < 7 * step))
 
 
+def ticks_of(least: float, most: float) -> list[float]:
+    """Return a few round numbers, evenly spaced, of which the first and last enclose a range."""
+    rough = ((most - least) or 1) / 5
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(digit * power for digit in (1, 2, 5, 10) if digit * power >= rough)
+    first = math.floor(least / step)
+    return [round(at * step, 12) for at in range(first, max(math.ceil(most / step), first + 1) + 1)]
+
+
 def _visible(value: Any) -> Any:
     if isinstance(value, str) and not (isinstance(value, Markup) or value.isprintable()):
         return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], value)
@@ -168,6 +197,7 @@ templates = Environment(
 templates.filters.update(
     alpha=wording.alpha,
     confidence=wording.confidence,
+    duration=wording.duration,
     exact=escape,  # for a form's value, whose invisible characters must not be spelled out
     lines=_lines,
     money=wording.money,
@@ -190,13 +220,15 @@ templates.globals.update(
     misspellings=spelling.misspellings,
     needs_of=overview.needs_of,
     link_of=media.link_of,
+    judge_facts=wording.judge_facts,
     kind_of=kind_of,
+    period=wording.period,
+    ticks_of=ticks_of,
+    subjective_views=subjective_views,
     weakest=overview.weakest,
     without_replaced=without_replaced,
     within=wording.within,
     ACTIONS=wording.ACTIONS,
     DOUBTS=wording.DOUBTS,
-    FILES=wording.FILES,
-    INTERVAL=wording.INTERVAL,
     KINDS=wording.KINDS,
 )

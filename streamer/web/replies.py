@@ -37,7 +37,7 @@ class Receipt(Struct, frozen=True):
     applied: bool
 
 
-class Removal(Receipt, frozen=True):
+class Removal(Receipt, frozen=True, omit_defaults=True):
     """The receipt for an erasure or a deletion."""
 
     remains: str = ""  # what outlives it, as a sentence; empty if nothing does
@@ -135,7 +135,16 @@ class Undo(_Signed, frozen=True):
     gold: str | None = None
 
 
-class Sitting(_Signed, frozen=True):
+class GuidelineChange(Struct, frozen=True, forbid_unknown_fields=True):
+    """A new version of the instructions. Without classes or views, it concerns all."""
+
+    version: str
+    note: str = ""
+    classes: list[str] = []
+    views: list[str] = []
+
+
+class ReviewRequest(_Signed, frozen=True):
     """An expert's request for items to rule on."""
 
     count: Annotated[int, Meta(ge=1, le=100)] = 1

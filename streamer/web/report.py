@@ -6,11 +6,20 @@ from importlib.resources import files
 from itertools import islice
 from pathlib import Path, PurePath
 
-from streamer.core.api.outputs import Alert, ItemDetail, Vote, WorkerRecord
+from streamer.core.api.outputs import Alert, ItemDetail, Summary, Vote, WorkerRecord
 from streamer.core.api.review import ReviewItem
+from streamer.core.api.teams import Feedback, TeamReport
 from streamer.core.project import Project
 from streamer.offline.digest import MAX_ROWS, Digest
-from streamer.web.render import ranked_views, shortlist, tabs_of, templates
+from streamer.web.blocs import members_of
+from streamer.web.render import (
+    divisive,
+    ranked_views,
+    shortlist,
+    subjective_views,
+    tabs_of,
+    templates,
+)
 
 MAX_WORKER_PAGES = 300
 MAX_ITEM_PAGES = 100
@@ -69,22 +78,23 @@ def write_report(
     anchors = {record.worker: f"#worker-{index}" for index, record in enumerate(detailed)}
 
     engine = digest.project
-    queue = engine.review(MAX_ITEM_PAGES)
+    queue, blocs = engine.review(MAX_ITEM_PAGES), engine.blocs()
     items = list(_details(engine, queue))
     item_anchors = {(each.item, each.view): f"#item-{index}" for index, each in enumerate(items)}
 
     def link(page: str, **query: str | None) -> str | None:
         if page == "item":
             return item_anchors.get((query["item"] or "", query["view"] or ""))
-        return anchors.get(query["worker"] or "") if page == "worker" else f"#{page}"
+        if page == "worker":
+            return anchors.get(query["worker"] or "")
+        return None if page.startswith("v1/") else f"#{page}"
 
     own_alerts: dict[str | None, list[Alert]] = {}
     for alert in open_alerts:
         own_alerts.setdefault(alert.worker, []).append(alert)
-    static = files("streamer.web") / "static"
     templates.get_template("report.html").stream(
         link=link,
-        style=(static / "page.css").read_text("utf-8"),
+        style=_style(),
         source=PurePath(source).name,
         tabs=tabs_of(summary),
         summary=summary,
@@ -98,8 +108,14 @@ def write_report(
         disputed=digest.disputed(),
         queue=queue,
         items=items,
-        audits=engine.audit() if summary.rulings else [],
-        blocs=engine.blocs(),
+        audits=engine.audit() if summary.rulings or summary.checks else [],
+        blocs=blocs,
+        members={bloc.bloc: members_of(engine, bloc) for bloc in blocs},
+        work=engine.work() if summary.teams else None,
+        opinions={
+            view: [engine.detail(row.item, view) for row in divisive(engine, view)[:MAX_ITEM_PAGES]]
+            for view in subjective_views(summary)
+        },
         models=engine.models(),
         rankings={view: engine.ranking(view) for view in ranked_views(summary)},
         figures=figures,
@@ -108,6 +124,18 @@ def write_report(
         max_rows=MAX_ROWS,
         max_votes=MAX_VOTES,
     ).dump(str(path), "utf-8")
+
+
+def handout(summary: Summary, found: TeamReport | Feedback) -> str:
+    """Return a team's report or a worker's feedback as the text of one HTML file."""
+    template = "team_file.html" if isinstance(found, TeamReport) else "feedback_file.html"
+    return templates.get_template(template).render(
+        link=lambda *_, **__: None, style=_style(), summary=summary, found=found
+    )
+
+
+def _style() -> str:
+    return (files("streamer.web") / "static" / "page.css").read_text("utf-8")
 
 
 def _details(engine: Project, queue: Sequence[ReviewItem]) -> Iterator[ItemDetail]:

@@ -6,7 +6,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from streamer.core.api.blocs import ModelReport
 from streamer.core.api.outputs import ViewRecord, WorkerRecord
+from streamer.core.api.teams import Work
 
 NOTHING = "\N{EN DASH}"
 # How the names of shares end, in evidence.
@@ -15,12 +17,6 @@ _MAX_DECIMALS = 12
 # Spaces that a browser would drop or merge, and those that only look like a space.
 _HIDDEN_SPACE = re.compile(r"^ +| +$| {2,}")
 _ODD_SPACE = re.compile("[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
-
-INTERVAL = (
-    "In brackets is a 95% interval for the value that many more such workers would settle on. If "
-    "they all err alike, the truth lies outside it more often: gold and rulings measure that "
-    "shared error, and widen the interval to match."
-)
 
 KINDS = {
     "spam": "Spam",
@@ -59,23 +55,6 @@ DOUBTS = {
     "unsure": "Unsure",
     "settled": "Settled",
     "audit": "Audit",
-}
-
-FILES = {
-    "consensus.csv": "each item's answer, confidence and status",
-    "overall.csv": "each item's grade over its views",
-    "votes.csv": "every vote, with its weight",
-    "pay.csv": "each worker's labels: given, counted and agreeing",
-    "review.csv": "the review queue, for an expert to fill in",
-    "audit.csv": "a random sample, for an expert to fill in",
-    "blocs.csv": "the groups of workers who count as one source",
-    "models.csv": "each model's accuracy, beside people's",
-    "soft_labels.csv": "each answer's chance, for training",
-    "ranking.csv": "the things compared, best first",
-    "preferences.jsonl": "the chosen and the rejected of each pair",
-    "coco.json": "the boxes, as COCO",
-    "label-studio.json": "the answers, to import into Label Studio",
-    "label-studio.xml": "the labelling interface for that import",
 }
 
 HOLDS = {
@@ -190,28 +169,75 @@ def moment(epoch_s: float | None) -> str:
     return "" if epoch_s is None else time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(epoch_s))
 
 
-def with_interval(record: ViewRecord | WorkerRecord) -> str:
+def duration(seconds: float | None) -> str:
+    """Spell a length of time in the unit that suits it."""
+    if seconds is None:
+        return NOTHING
+    size, unit = (3600, "h") if seconds >= 7200 else (60, "min") if seconds >= 120 else (1, "s")
+    return f"{number(float(seconds) / size)} {unit}"
+
+
+def period(since: float | None, until: float | None) -> str:
+    """Spell a period, whose end is not a part of it."""
+    start, end = (moment(each).replace(" 00:00:00 UTC", "") for each in (since, until))
+    if start and end:
+        return f"from {start}, before {end}"
+    return f"from {start}" if start else f"before {end}" if end else "all time"
+
+
+def with_interval(record: ViewRecord | WorkerRecord | Work | ModelReport) -> str:
     """Spell an accuracy and its interval."""
+    if record.accuracy is None:
+        return NOTHING
     low, high = percent(record.accuracy_low), percent(record.accuracy_high)
     return f"{percent(record.accuracy)} ({low} to {high})"
 
 
-def diagnostics(view: ViewRecord, accuracy_means: str = "") -> list[tuple[str, str, str]]:
+def judge_facts(report: ModelReport) -> list[tuple[str, str]]:
+    """Return the title and value of each figure that a model has as a judge."""
+    found = []
+    if report.correlation is not None:
+        found.append(("correlation with people", alpha(report.correlation)))
+    if report.offset is not None:
+        found.append(("offset", f"{report.offset:+z.2f}"))
+    if report.distance is not None:
+        gaps = f"{alpha(report.distance)}, against {alpha(report.constant_distance)} for a constant"
+        found.append(("mean gap after the offset", gaps))
+    elif report.constant_accuracy is not None:
+        found.append(("one constant answer is right", percent(report.constant_accuracy)))
+    if report.left_lean is not None:
+        found.append(("lean to the left", f"{report.left_lean * 100:+z.0f} points"))
+    if report.order_consistency is not None:
+        same = f"{percent(report.order_consistency)} of {report.both_orders:,}"
+        found.append(("same answer in both orders", same))
+    if report.labels_saved is not None:
+        found.append(("people's labels saved", percent(report.labels_saved)))
+    return found
+
+
+def diagnostics(
+    view: ViewRecord, accuracy_means: str = "", subjective: bool = False
+) -> list[tuple[str, str, str]]:
     """Return the title, value and meaning of each measure that the record has."""
-    rows = [("Accuracy", with_interval(view), f"{accuracy_means}with its 95% interval")]
+    title = "Agreement with the others" if subjective else "Accuracy"
+    rows = [(title, with_interval(view), f"{accuracy_means}with its 95% interval")]
     if view.precision is not None or view.recall is not None:
         rows.append(("Precision", percent(view.precision), "how much of what they mark is real"))
         rows.append(("Recall", percent(view.recall), "how much of what is real they mark"))
-    lean = "a steady lean, which the consensus corrects"
+    title, lean = "Bias", "a steady lean, which the consensus corrects"
+    if subjective:
+        title, lean = "Leaning", "how their opinions differ; nothing is corrected"
     if view.offset is None or view.offset_low is None or view.offset_high is None:
-        rows.append(("Bias", view.bias or "none found", lean))
+        rows.append((title, view.bias or "none found", lean))
     else:
         sure = view.offset_low > 0 or view.offset_high < 0
         unreported = "an offset, too slight to alert on" if sure else "the offset may be chance"
         sign = "+" if view.offset > 0 else ""
         offset = f"{sign}{number(view.offset)} ({between(view.offset_low, view.offset_high)})"
-        rows.append(("Bias", view.bias or unreported, lean))
-        rows.append(("Offset", offset, "answer minus truth, with its 95% interval"))
+        rows.append((title, view.bias or unreported, lean))
+        rows.append(("Offset", offset, "answer minus consensus, with its 95% interval"))
+    if subjective:  # the other measures are of errors
+        return rows
     if view.too_high and view.too_low:
         high = percent(view.too_high / (view.too_high + view.too_low))
         rows.append(("Errors too high", high, "50% is even"))

@@ -1,7 +1,6 @@
 """Workers who err together, and models that label beside people."""
 
 import time
-from collections.abc import Iterator
 
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, HTTPException, Request
@@ -16,6 +15,7 @@ from streamer.web.access import Caller, needs, signer
 from streamer.web.api.append import enact, overtaken
 from streamer.web.api.body import read_struct
 from streamer.web.api.schema import Json, returns, schema_of, takes
+from streamer.web.blocs import is_undoable, mark_of
 from streamer.web.lookup import BlocName, Copies, ProjectName
 from streamer.web.paging import Paged, ranked_page
 from streamer.web.replies import BlocDecision, Listing, Receipt
@@ -62,20 +62,18 @@ async def override_bloc(
 
 
 def _overrides(engine: Project, bloc: str, asked: BlocDecision) -> list[Override]:
-    # The start of the reason marks the decision in each member's history, where an undo finds it
-    # even if the bloc itself is gone.
-    mark = f"Bloc {bloc}: "
+    steps: list[tuple[WorkerRecord, Action]]
     if asked.action == "undo":
-        steps = list(_undoing(engine, mark))
+        steps = [(record, "undo") for record in engine.workers() if is_undoable(record, bloc)]
         reason, nothing = f"Undone for bloc {bloc}: {asked.reason}", "has no decision to undo"
     else:
         members = _members(engine, bloc, asked.members)
         steps = [(record, asked.action) for record in members if _standing(record) != asked.action]
-        reason = mark + asked.reason
+        reason = mark_of(bloc) + asked.reason
         nothing = f"is {'banned' if asked.action == 'ban' else 'trusted'} already"
-    for record in engine.workers() if asked.expect else ():
-        if (asked.expect or {}).get(record.worker, record.decisions) != record.decisions:
-            raise overtaken(record)
+    for worker, decisions in (asked.expect or {}).items():
+        if (now := engine.worker(worker)) and now.decisions != decisions:
+            raise overtaken(now)
     if not steps:
         raise HTTPException(409, f"bloc {shown(bloc)} {nothing}")
     said = asked.by, reason, time.time(), asked.message
@@ -98,14 +96,3 @@ def _members(engine: Project, name: str, expected: list[str] | None) -> list[Wor
 
 def _standing(record: WorkerRecord) -> Action | None:
     return "ban" if record.status is WorkerStatus.BANNED else "trust" if record.trusted else None
-
-
-def _undoing(engine: Project, mark: str) -> Iterator[tuple[WorkerRecord, Action]]:
-    for record in engine.workers():
-        history = [decision for decision in record.history if decision.action != "hold"]
-        if history and history[-1].reason.startswith(mark):
-            before = history[-2].action if len(history) > 1 else None
-            if history[-1].action == "ban":
-                yield record, "trust" if before == "trust" else "unban"
-            else:
-                yield record, "ban" if before == "ban" else "untrust"

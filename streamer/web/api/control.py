@@ -4,9 +4,18 @@ import time
 from typing import Annotated, Any
 
 from anyio.to_thread import run_sync
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 
-from streamer.core.api.events import DEFAULT_PROJECT, DeleteProject, Erase, Override, SetPolicy
+from streamer.core.api.events import (
+    DEFAULT_PROJECT,
+    DeleteProject,
+    Erase,
+    Guideline,
+    Override,
+    SetPolicy,
+    UpdatePolicy,
+)
+from streamer.core.api.fields import shown
 from streamer.core.api.limits import MAX_EVENT_BYTES
 from streamer.core.api.policy import Policy
 from streamer.formats.wire import decode_event, encode_event
@@ -15,7 +24,7 @@ from streamer.web.api.append import enact, overtaken
 from streamer.web.api.body import JSON, decode_json, read_body, read_struct
 from streamer.web.api.schema import Json, returns, schema_of, takes
 from streamer.web.lookup import ProjectName, Service, WorkerName, summary_of, worker_of
-from streamer.web.replies import Receipt, WorkerDecision
+from streamer.web.replies import GuidelineChange, Receipt, Removal, WorkerDecision
 
 router = APIRouter(tags=["Control"], dependencies=[needs("admin")], responses=returns(Receipt, 202))
 
@@ -61,7 +70,35 @@ async def set_policy(request: Request, project: ProjectName = DEFAULT_PROJECT) -
     return Json(await enact(request, decode_event(encode_event(event))), 202)
 
 
-@router.delete("/worker", status_code=202)
+@router.patch(
+    "/policy", status_code=202, openapi_extra=takes({"type": "object"}, {"bans": {"shadow": True}})
+)
+async def update_policy(request: Request, project: ProjectName = DEFAULT_PROJECT) -> Json:
+    """Change the settings that the body gives, and keep the rest. A null restores a default."""
+    changes = decode_json(await read_body(request, JSON, limit=MAX_EVENT_BYTES), Any)
+    event = UpdatePolicy(changes, project=project)
+    return Json(await enact(request, decode_event(encode_event(event))), 202)
+
+
+@router.post(
+    "/guidelines",
+    status_code=202,
+    openapi_extra=takes(schema_of(GuidelineChange), {"version": "2", "classes": ["fox"]}),
+)
+async def change_guideline(
+    request: Request, service: Service, project: ProjectName = DEFAULT_PROJECT
+) -> Json:
+    """Put a new version of the instructions in force. A view that it names must exist."""
+    asked = await read_struct(request, GuidelineChange)
+    summary = await run_sync(summary_of, service.store, project)
+    views = {*summary.views, *summary.policy.views}
+    for view in set(asked.views) - views:
+        raise HTTPException(422, f"project {shown(project)} has no view {shown(view)}")
+    said = asked.note, tuple(asked.classes), tuple(asked.views), time.time()
+    return Json(await enact(request, Guideline(asked.version, *said, project=project)), 202)
+
+
+@router.delete("/worker", status_code=202, responses=returns(Removal, 202))
 async def erase_worker(
     request: Request,
     service: Service,
@@ -77,11 +114,16 @@ async def erase_worker(
         await run_sync(summary_of, service.store, project)
     else:
         await run_sync(worker_of, service.store, project, worker)
-    return Json(await enact(request, Erase(worker, project=project)), 202)
+    return await _remove(request, service, Erase(worker, project=project))
 
 
-@router.delete("/project", status_code=202)
+@router.delete("/project", status_code=202, responses=returns(Removal, 202))
 async def delete_project(request: Request, service: Service, project: ProjectName) -> Json:
     """Delete a project and all its results, for good."""
     await run_sync(summary_of, service.store, project)
-    return Json(await enact(request, DeleteProject(project=project)), 202)
+    return await _remove(request, service, DeleteProject(project=project))
+
+
+async def _remove(request: Request, service: Service, event: Erase | DeleteProject) -> Json:
+    receipt = await enact(request, event)
+    return Json(Removal(receipt.accepted, receipt.applied, service.log.remains), 202)

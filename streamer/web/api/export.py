@@ -15,12 +15,14 @@ from streamer.core.api.outputs import ItemStatus, WorkerRecord
 from streamer.core.project import Project
 from streamer.core.reports.overall import graded_views, grades_of
 from streamer.formats.csv_out import for_excel, sheet_csv
-from streamer.formats.exports import FILES, CannotExport, export, records
+from streamer.formats.exports import ALWAYS, FILES, CannotExport, Period, export, records
 from streamer.formats.sheets import SHEETS
 from streamer.store.base import Store, all_consensus
 from streamer.web.access import needs
 from streamer.web.inspector import Inspector
 from streamer.web.lookup import MAX_PAGE, Copies, ProjectName, Service, summary_of
+from streamer.web.periods import TeamPeriod
+from streamer.web.questions import check_team
 
 router = APIRouter(tags=["Download"], dependencies=[needs("read")])
 
@@ -63,21 +65,25 @@ _RESPONSES = {"csv": Csv, "jsonl": JsonLines, "json": JsonFile, "xml": Xml}
 
 @router.get("/consensus.csv", response_class=Csv, status_code=200)
 def export_consensus(
-    service: Service,
+    copies: Copies,
+    period: TeamPeriod,
     project: ProjectName = DEFAULT_PROJECT,
     status: Progress = None,
     excel: Excel = False,
 ) -> Csv:
     """The whole consensus as CSV."""
-    return _stored_csv(service.store, project, "consensus", excel, status)
+    _check_period(copies, project, "consensus.csv", period)
+    return _stored_csv(copies.store, project, "consensus", excel, status)
 
 
 @router.get("/workers.csv", response_class=Csv, status_code=200)
 def export_workers(
-    service: Service, project: ProjectName = DEFAULT_PROJECT, excel: Excel = False
-) -> Csv:
-    """Every worker as CSV."""
-    return _stored_csv(service.store, project, "workers", excel)
+    copies: Copies, period: TeamPeriod, project: ProjectName = DEFAULT_PROJECT, excel: Excel = False
+) -> StreamingResponse:
+    """Every worker as CSV. For a period or a team, it is work.csv."""
+    if period != ALWAYS:
+        return _download(copies, project, "work.csv", period, excel)
+    return _stored_csv(copies.store, project, "workers", excel)
 
 
 @router.get("/overall.csv", response_class=Csv, status_code=200)
@@ -93,33 +99,50 @@ def export_table(
     service: Service,
     copies: Copies,
     name: TableName,  # type: ignore[valid-type]
+    period: TeamPeriod,
     project: ProjectName = DEFAULT_PROJECT,
     status: Progress = None,
 ) -> JsonLines:
     """Any of the tables as JSON Lines, with numbers as numbers and text exactly as it came."""
     lines = SHEETS[name].json_lines
+    _check_period(copies, project, f"{name}.csv", period)
     if name in _STORED:
         return JsonLines(_joined(lines(_stored(service.store, project, name, status))))
-    return JsonLines(_made(copies, project, lambda copy: lines(records(copy, name))))
+    return JsonLines(_made(copies, project, lambda copy: lines(records(copy, name, period))))
 
 
 def _add_route(name: str) -> None:
-    response = _RESPONSES[name.rpartition(".")[2]]
-
     def download(
-        copies: Copies, project: ProjectName = DEFAULT_PROJECT, excel: Excel = False
+        copies: Copies,
+        period: TeamPeriod,
+        project: ProjectName = DEFAULT_PROJECT,
+        excel: Excel = False,
     ) -> StreamingResponse:
-        marked = for_excel if excel and response is Csv else iter
-        return response(_made(copies, project, lambda copy: marked(export(copy, name))))
+        return _download(copies, project, name, period, excel)
 
-    word = "export_" + name.translate({ord("."): "_", ord("-"): "_"})
     router.get(
         f"/{name}",
-        name=word,
+        name="export_" + name.translate({ord("."): "_", ord("-"): "_"}),
         description=FILES[name].about,
-        response_class=response,
+        response_class=_RESPONSES[name.rpartition(".")[2]],
         status_code=200,
     )(download)
+
+
+def _download(
+    copies: Inspector, project: str, name: str, period: Period, excel: bool
+) -> StreamingResponse:
+    _check_period(copies, project, name, period)
+    response = _RESPONSES[name.rpartition(".")[2]]
+    marked = for_excel if excel and response is Csv else iter
+    return response(_made(copies, project, lambda copy: marked(export(copy, name, period))))
+
+
+def _check_period(copies: Inspector, project: str, name: str, period: Period) -> None:
+    if period != ALWAYS and not (name in FILES and FILES[name].by_period):
+        can = ", ".join(each for each, file in FILES.items() if file.by_period)
+        raise HTTPException(422, f"since, until and team apply only to {can}")
+    check_team(copies, project, period.team)
 
 
 def _stored_csv(

@@ -1,17 +1,25 @@
 """Read projects, workers and items."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query
 
 from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.fields import shown
 from streamer.core.api.limits import MAX_ITEM_CHARS
-from streamer.core.api.outputs import Consensus, ItemStatus, Summary, WorkerRecord, WorkerStatus
+from streamer.core.api.outputs import (
+    Consensus,
+    ItemStatus,
+    Qualification,
+    Summary,
+    WorkerRecord,
+    WorkerStatus,
+)
 from streamer.core.api.policy import Policy
+from streamer.core.api.teams import WorkerWork
 from streamer.store.base import Verdict
 from streamer.web.access import Caller, needs
-from streamer.web.api.schema import Json, returns
+from streamer.web.api.schema import Json, returns, returns_either
 from streamer.web.lookup import (
     Copies,
     Cursor,
@@ -25,9 +33,10 @@ from streamer.web.lookup import (
     summary_of,
     worker_of,
 )
-from streamer.web.paging import Paged
+from streamer.web.paging import Paged, Window, ranked_page
+from streamer.web.periods import TeamPeriod
 from streamer.web.problems import problems_of
-from streamer.web.questions import find_items
+from streamer.web.questions import check_team, find_items, work_of
 from streamer.web.replies import Check, ItemOrder, Listing, Problems, WorkerPage
 
 router = APIRouter(tags=["Read"], dependencies=[needs("read")])
@@ -73,9 +82,11 @@ def policy(service: Service, project: ProjectName = DEFAULT_PROJECT) -> Json:
     return Json(summary_of(service.store, project).policy)
 
 
-@router.get("/workers", responses=returns(WorkerPage))
+@router.get("/workers", responses=returns_either(WorkerPage, Listing[WorkerWork]))
 def workers(
     service: Service,
+    copies: Copies,
+    period: TeamPeriod,
     project: ProjectName = DEFAULT_PROJECT,
     status: Status = None,
     order: Annotated[Literal["risk", "name"], Query(description="Riskiest or A first.")] = "risk",
@@ -83,15 +94,27 @@ def workers(
     limit: Limit = 100,
     q: Part = None,
     held: Annotated[bool, Query(description="Only those whose ban waits for a person.")] = False,
+    qualification: Annotated[Qualification | None, Query(description="Only these.")] = None,
 ) -> Json:
     """A page of workers.
 
     New labels move workers up and down by risk. To visit each exactly once, page by name; with a
-    status, such a page may be short, so go on until `next` is null.
+    status, such a page may be short, so go on until `next` is null. With `since` or `until`, the
+    rows are each worker's figures for that period, by name.
     """
     store = service.store
     summary_of(store, project)
-    found = find_workers(store, project, q=q, status=status, held=held) if q or held else None
+    only: dict[str, Any] = {"q": q, "held": held, "qualification": qualification}
+    if period.since is not None or period.until is not None:
+        work = work_of(copies, project, period).workers
+        if status or any(only.values()):
+            names = {r.worker for r in find_workers(store, project, status=status, **only)}
+            work = [row for row in work if row.worker in names]
+        return Json(ranked_page(work, Window(after, None, limit)))
+    found = None
+    if period.team or any(only.values()):
+        check_team(copies, project, period.team)
+        found = find_workers(store, project, status=status, team=period.team, **only)
     if order == "name":
         if found is None:
             page = store.workers_by_name(project, after, limit + 1)

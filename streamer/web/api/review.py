@@ -17,7 +17,7 @@ from streamer.web.holds import audits_of, take_review
 from streamer.web.lookup import MAX_PAGE, Copies, ItemName, ProjectName, ViewName
 from streamer.web.paging import Paged, ranked_page
 from streamer.web.questions import detail_of, review_of, votes_of
-from streamer.web.replies import Listing, Sitting
+from streamer.web.replies import Listing, ReviewRequest
 
 router = APIRouter(tags=["Review"], dependencies=[needs("read")])
 
@@ -55,7 +55,7 @@ def votes(
 def ranking(
     copies: Copies, window: Paged, project: ProjectName = DEFAULT_PROJECT, view: AnyView = None
 ) -> Json:
-    """A page of the things compared in pairs, best first, with 95% intervals."""
+    """A page of the systems, or of the things compared, best first in each view."""
     return Json(ranked_page(copies.read(project, lambda engine: engine.ranking(view)), window))
 
 
@@ -86,13 +86,13 @@ def audit_sample(
     "/review/take",
     dependencies=[needs("review")],
     responses=returns(list[ReviewItem]),
-    openapi_extra=takes(schema_of(Sitting), {"by": "review team"}),
+    openapi_extra=takes(schema_of(ReviewRequest), {"by": "review team"}),
 )
 async def take(
     request: Request, copies: Copies, caller: Caller, project: ProjectName = DEFAULT_PROJECT
 ) -> Json:
     """Take the first items that no other expert holds, and hold them for five minutes."""
-    asked = await read_struct(request, Sitting)
+    asked = await read_struct(request, ReviewRequest)
     by = signer(caller, asked.by)
     taken = await run_sync(
         lambda: take_review(copies, project, by, asked.count, audit=asked.audit, skip=asked.skip)

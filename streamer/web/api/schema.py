@@ -31,6 +31,11 @@ def returns(kind: Any, status: int = 200) -> dict[int | str, dict[str, Any]]:
     return {status: {"content": {"application/json": {"schema": schema_of(kind)}}}}
 
 
+def returns_either(*kinds: Any) -> dict[int | str, dict[str, Any]]:
+    """Return the `responses` of a route whose body is of one of several types."""
+    return {200: {"content": {"application/json": {"schema": {"anyOf": [*map(schema_of, kinds)]}}}}}
+
+
 def takes(schema: dict[str, Any], example: object) -> dict[str, Any]:
     """Return a route's `openapi_extra`, given the schema of the JSON that it reads."""
     content = {"application/json": {"schema": schema, "example": example}}

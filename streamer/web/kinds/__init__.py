@@ -4,7 +4,7 @@ from streamer.web.kinds.base import Kind
 from streamer.web.kinds.classes import Classes, Grades
 from streamer.web.kinds.numbers import Numbers
 from streamer.web.kinds.objects import Boxes, Spans, Tags
-from streamer.web.kinds.preferences import Pairs
+from streamer.web.kinds.preferences import Pairs, Rankings
 
 _KINDS: dict[str, Kind] = {
     "nominal": Classes(),
@@ -14,6 +14,7 @@ _KINDS: dict[str, Kind] = {
     "spans": Spans(),
     "boxes": Boxes(),
     "pair": Pairs(),
+    "ranking": Rankings(),
 }
 
 

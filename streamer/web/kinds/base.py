@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from streamer.core.api.outputs import Consensus, ItemDetail
 from streamer.web import wording
 
+HUES = 6  # in static/page.css
+
 
 class Option(NamedTuple):
     """One button on the Review screen."""
@@ -33,6 +35,7 @@ class Kind:
     shows_picture = False  # its template draws the item's picture
     can_be_blind = True  # an expert can give the same answer without seeing the votes
     accuracy_means = ""
+    interval_means = ""
 
     def brief(self, label: str) -> str:
         """Spell a label in a few words."""
@@ -45,6 +48,10 @@ class Kind:
     def interval(self, row: Consensus) -> str:
         """Spell what stands in brackets after such a consensus, if anything."""
         return ""
+
+    def tone(self, place: int, count: int) -> str:
+        """Return the style that colours one of so many classes."""
+        return f"hue{place % HUES}"
 
     def options(self, detail: ItemDetail, classes: Sequence[str]) -> list[Option]:
         """Return the answers that get a button, given the view's classes."""

@@ -8,6 +8,8 @@ from streamer.web import wording
 from streamer.web.keys import KEYS
 from streamer.web.kinds.base import Kind, Option, in_force
 
+_STEPS = 12  # shades in static/page.css
+
 
 class Classes(Kind):
     """One class of several."""
@@ -25,9 +27,18 @@ class Grades(Classes):
     """Classes in an order."""
 
     field_title = "Another grade"
+    interval_means = (
+        "In brackets is the mean grade that many people would give, and its 95% interval."
+    )
 
     def interval(self, row: Consensus) -> str:
-        return "" if row.low is None or row.high is None else wording.between(row.low, row.high)
+        if row.score is None or row.low is None or row.high is None:
+            return ""
+        mean = wording.within(row.score, row.low, row.high)
+        return f"mean {mean}, {wording.between(row.low, row.high)}"
+
+    def tone(self, place: int, count: int) -> str:
+        return f"step{round(place / max(count - 1, 1) * (_STEPS - 1))}"
 
 
 def class_options(classes: Sequence[str], votes: Counter[str], chosen: list[str]) -> list[Option]:

@@ -29,6 +29,11 @@ class Numbers(Kind):
     field_title = "The right number"
     can_be_blind = False
     accuracy_means = "answers within the tolerance, "
+    interval_means = (
+        "In brackets is a 95% interval for the value that many more such workers would settle on. "
+        "If they all err alike, the truth lies outside it more often: gold and rulings measure "
+        "that shared error, and widen the interval to match."
+    )
 
     def estimate(self, row: Consensus) -> str:
         if row.low is None or row.high is None:

@@ -11,10 +11,9 @@ from streamer.core.api.fields import NOTHING, BadEvent
 from streamer.core.api.outputs import ItemDetail
 from streamer.core.api.shapes import Box, Span, load_objects, parse_objects
 from streamer.web import wording
-from streamer.web.kinds.base import Kind, Option, in_force
+from streamer.web.kinds.base import HUES, Kind, Option, in_force
 from streamer.web.kinds.classes import class_options
 
-HUES = 6
 CONTEXT_CHARS = 60  # kept on each side of a span, in a long text
 
 _LISTED = 6

@@ -1,6 +1,6 @@
-"""Workers, one worker's record and labels, and blocs and models."""
+"""Workers, one worker's record and labels, teams, and blocs and models."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
 from msgspec.structs import replace
@@ -9,6 +9,9 @@ from starlette.responses import HTMLResponse
 from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.limits import MAX_NAME_CHARS
 from streamer.core.api.outputs import WorkerStatus
+from streamer.core.api.review import Doubt
+from streamer.core.project import Project
+from streamer.web.blocs import members_of
 from streamer.web.lookup import (
     Copies,
     ProjectName,
@@ -20,8 +23,10 @@ from streamer.web.lookup import (
 )
 from streamer.web.pages.frame import ROWS, Rows, Viewer, page
 from streamer.web.paging import ranked_page
-from streamer.web.questions import votes_of
-from streamer.web.render import by_person
+from streamer.web.periods import TeamPeriod
+from streamer.web.questions import votes_of, work_of
+
+_DIVIDING = 500  # items of the queue, among whose voters a bloc is looked for
 
 router = APIRouter()
 
@@ -31,15 +36,18 @@ def workers(
     screen: Viewer,
     window: Rows,
     project: ProjectName = DEFAULT_PROJECT,
-    status: WorkerStatus | Literal["held"] | None = None,
+    status: WorkerStatus | Literal["held", "testing", "failed"] | None = None,
     q: Annotated[str, Query(max_length=MAX_NAME_CHARS)] = "",
 ) -> HTMLResponse:
     """Workers by risk: all, those of one status, or those whose name contains `q`."""
     store, q = screen.store, q.strip()
     summary = summary_of(store, project)
     only = status if isinstance(status, WorkerStatus) else None
-    if q or status == "held":
-        found = find_workers(store, project, q=q, status=only, held=status == "held")
+    if q or status != only:
+        stage = status if status == "testing" or status == "failed" else None
+        found = find_workers(
+            store, project, q=q, status=only, held=status == "held", qualification=stage
+        )
         listing = ranked_page(found, window)
     else:
         total = summary.workers.get(only, 0) if only else sum(summary.workers.values())
@@ -79,17 +87,43 @@ def worker_labels(
     return page(request, "worker_labels.html", project, summary, votes=votes, worker=worker)
 
 
+@router.get("/teams")
+def teams(
+    screen: Viewer,
+    copies: Copies,
+    window: Rows,
+    period: TeamPeriod,
+    project: ProjectName = DEFAULT_PROJECT,
+) -> HTMLResponse:
+    """Teams and workers in a period."""
+    work = work_of(copies, project, period)
+    return screen.show(
+        "teams.html",
+        summary_of(screen.store, project),
+        work=work,
+        workers=ranked_page(work.workers, window),
+        team=period.team,
+        since=screen.request.query_params.get("since", ""),
+        until=screen.request.query_params.get("until", ""),
+    )
+
+
 @router.get("/blocs")
 def blocs(
     screen: Viewer, copies: Copies, window: Rows, project: ProjectName = DEFAULT_PROJECT
 ) -> HTMLResponse:
     """Workers who err together, and models that label beside people."""
-    store = screen.store
-    found, models = copies.read(project, lambda engine: (engine.blocs(), engine.models()))
-    listing, decided = ranked_page(found, window), {}
-    for bloc in listing.rows:
-        records = [record for name in bloc.members if (record := store.worker(project, name))]
-        banned = sum(by_person(record) is not None for record in records)
-        decided[bloc.bloc] = banned, sum(record.trusted for record in records)
-    summary = summary_of(store, project)
-    return screen.show("blocs.html", summary, blocs=listing, models=models, decided=decided)
+
+    def look(engine: Project) -> dict[str, Any]:
+        listing = ranked_page(engine.blocs(), window)
+        waiting = engine.review(_DIVIDING, Doubt.BLOCS) if listing.rows else []
+        voters = {vote.worker for row in waiting for vote in engine.votes(row.item, row.view)}
+        return {
+            "blocs": listing,
+            "members": {bloc.bloc: members_of(engine, bloc) for bloc in listing.rows},
+            "in_queue": voters,
+            "models": engine.models(),
+        }
+
+    found = copies.read(project, look)
+    return screen.show("blocs.html", summary_of(screen.store, project), **found)

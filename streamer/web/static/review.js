@@ -11,7 +11,7 @@ const field = (selector) => stage.querySelector(selector);
 
 const done = []; // {card, request, undoing}, where a skip has no request
 const sending = new Map(); // each item's latest request, so that an undo follows its ruling
-let [shown, unsent, behind] = [undefined, 0, false];
+let [shown, unsent, behind, order, tied] = [undefined, 0, false, [], false];
 
 const cards = new Cards(desk.dataset, () => done.map(({ card }) => card), (fault) => {
   if (fault && (trouble.hidden || trouble.dataset.fetch)) {
@@ -36,6 +36,7 @@ function draw() {
   const [card] = cards.waiting;
   if (card && card !== shown) {
     stage.replaceChildren(document.importNode(card, true));
+    [order, tied] = [[], false];
     if (document.activeElement !== expert) focusNumber();
   } else if (!card) {
     const state = !cards.exhausted ? "fetching" : cards.heldByOthers ? "all-held" : "done";
@@ -141,10 +142,33 @@ function undo() {
   draw();
 }
 
+// A ranking is built a member at a time. `tied` joins the next one to the last place.
+function arrange(change) {
+  change();
+  for (const button of stage.querySelectorAll("[data-label]")) button.disabled = order.flat().includes(JSON.parse(button.dataset.label));
+  field("[data-order]").textContent = order.map((place) => place.join(" = ")).join(" > ") + (tied ? " =" : "");
+}
+
+const tie = () => arrange(() => (tied = order.length > 0 && !tied));
+const unplace = () => arrange(() => {
+  if (!tied) order.at(-1)?.pop();
+  [order, tied] = [order.filter((place) => place.length), false];
+});
+const place = (name) => arrange(() => {
+  if (tied) order.at(-1).push(name);
+  else order.push([name]);
+  tied = false;
+});
+
 function accept() {
   const { answer, pick } = about(shown);
-  const pressed = [...stage.querySelectorAll("[aria-pressed=true]")];
-  rule(pick === "many" ? JSON.stringify(pressed.map((tag) => JSON.parse(tag.dataset.label))) : answer);
+  const labels = (selector) => [...stage.querySelectorAll(selector)].map((button) => JSON.parse(button.dataset.label));
+  if (pick === "many") return rule(JSON.stringify(labels("[aria-pressed=true]")));
+  if (!order.length && answer !== null) return rule(answer);
+  const rest = labels("[data-label]:enabled");
+  if (rest.length > 1) return complain("Give each of them a place first.");
+  rest.forEach(place);
+  rule(JSON.stringify(order.map((names) => (names.length > 1 ? names : names[0]))));
 }
 
 function takeAnyway() {
@@ -156,9 +180,9 @@ desk.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-act], [data-label]");
   if (!button) return;
   button.blur(); // or Enter would press it again
-  if (button.dataset.act) ({ undo, skip, reject, next: accept, anyway: takeAnyway })[button.dataset.act]();
+  if (button.dataset.act) ({ undo, skip, reject, tie, unplace, next: accept, anyway: takeAnyway })[button.dataset.act]();
   else if (button.ariaPressed) button.ariaPressed = String(button.ariaPressed === "false");
-  else rule(JSON.parse(button.dataset.label));
+  else (about(shown).pick === "order" ? place : rule)(JSON.parse(button.dataset.label));
 });
 
 desk.addEventListener("submit", (event) => {
