@@ -26,7 +26,7 @@ class Weakest(NamedTuple):
 
 
 def weakest(summary: Summary, audits: Sequence[Audit]) -> Weakest | None:
-    """Compare the views that have a truth: by its audit if that has an estimate, or else by its mean confidence."""
+    """Compare the views that have a truth, by their audits or else their mean confidence."""
     measured = {each.view: each.overall for each in audits if each.overall.accuracy is not None}
     found = {
         view: accuracy

@@ -2,6 +2,8 @@
 
 import random
 
+from playwright.sync_api import expect
+
 from tests.web.support import CLASSES, MARKUP, crowd
 
 WHY = "The instructions were unclear."
@@ -108,3 +110,51 @@ def pairs():
         for left, right in ("ab", "ac", "ad", "bc", "bd", "cd")
         for n in range(3)
     ]
+
+
+def sit_down(page, api, name="expert", **query):
+    page.goto(api.link("/review", **query))
+    page.get_by_label("Your name").fill(name)
+    page.keyboard.press("Enter")
+
+
+def showing(page):
+    return page.locator("article h2 a").inner_text()
+
+
+def press(page, key):
+    """Press a key that leads to another item, and return the one that it was pressed on."""
+    item = showing(page)
+    page.keyboard.press(key)
+    return item
+
+
+def saved(page, tally):
+    expect(page.locator("#tally")).to_have_text(f"{tally} · saved")
+
+
+def rulings(api):
+    return {row["item"]: row["label"] for row in api.all_rows("items") if row["ruled"]}
+
+
+def suspect_gold():
+    """The gold of `odd` is "owl", where five workers who pass the other gold say "cat"."""
+    events = ties(0)
+    for item, label in ({f"sound-{n}": "cat" for n in range(8)} | {"odd": "owl"}).items():
+        events.append({"type": "gold", "item": item, "label": label})
+        events += [{"item": item, "worker": f"w{n}", "label": "cat"} for n in range(5)]
+    return events
+
+
+def two_views(items=150):
+    """Five workers, who are nearly always right in `easy` and often wrong together in `hard`."""
+    chance, events, truths = random.Random(2), [policy(classes=CLASSES)], {}
+    for number in range(items):
+        for view, misled in (("easy", 0.0), ("hard", 0.35)):
+            item, truth = f"img-{number}", chance.choice(CLASSES)
+            truths[item, view] = truth
+            said = CLASSES[CLASSES.index(truth) - 1] if chance.random() < misled else truth
+            for worker in chance.sample(range(5), 3):
+                label = said if chance.random() < 0.97 else chance.choice(CLASSES)
+                events.append({"item": item, "view": view, "worker": f"w{worker}", "label": label})
+    return [*events, {"type": "refresh"}], truths

@@ -129,9 +129,31 @@ def test_a_whole_bloc_is_banned_in_one_step_and_that_is_undone(api, page):
     submit(dialog)
     expect(bloc).to_contain_text("4 banned")
     assert not any(api.get("check", worker=f"v{n}")["allowed"] for n in range(4))
+    dialog = open_dialog(page, "Undo")
+    assert api.decide("v0", "trust").is_success
+    submit(dialog)
+    expect(dialog.get_by_role("alert")).to_contain_text("'review team' decided trust")
+    dialog.get_by_role("button", name="Close").click()
+    expect(bloc).to_contain_text("1 trusted: v0")
     decide(page, "Undo")
-    expect(bloc).not_to_contain_text("4 banned")
+    expect(bloc).not_to_contain_text("banned by")
     assert all(api.get("check", worker=f"v{n}")["allowed"] for n in range(4))
+
+
+def test_a_blocs_card_shows_automatic_bans_and_links_to_no_empty_queue(api, page):
+    events = [e | {"worker_group": "vendor"} if e["worker"] == "spammer" else e for e in crowd()]
+    api.send(events)
+    more = [{"item": "x", "worker": "v", "worker_group": "vendor", "label": "cat"}]
+    models = [e | {"worker": m, "worker_kind": "model"} for e in events[::4] for m in ("m1", "m2")]
+    api.send([*more, *models, {"type": "refresh"}])
+    page.goto(api.link("/blocs"))
+    record = api.get("worker", worker="spammer")
+    said = "1 banned by streamer" if record["status"] == "banned" else "1 with a ban that is held"
+    expect(page.locator(".card", has_text="vendor")).to_contain_text(f"{said}: spammer")
+    of_models = page.locator(".card", has_text="Models err alike")
+    expect(of_models).to_contain_text("m2")
+    expect(of_models.get_by_role("link", name="Rule on")).to_have_count(0)
+    expect(page.get_by_role("button", name="Undo")).to_have_count(0)
 
 
 def test_only_the_admin_token_can_decide(admin, page):

@@ -19,12 +19,13 @@ from tests.page.support import (
     hostile_crowd,
     policy,
     ties,
+    two_views,
     with_capitals,
     with_sources,
 )
 from tests.web.support import MARKUP, Api, crowd, service_in
 
-VIEWS = "/ /project /workers /worker /items /item /review /audit /blocs /alerts /problems /docs"
+VIEWS = "/ /project /workers /worker /items /item /review /audit /blocs /teams /opinions /alerts /problems /docs"
 # The lowest contrast of any badge, after its colours are laid on a canvas to be read as sRGB.
 CONTRAST = """() => {
     const canvas = new OffscreenCanvas(1, 1).getContext("2d");
@@ -199,6 +200,39 @@ def test_every_downloaded_csv_tells_excel_that_it_is_utf_8(api, page):
             page.locator(f"[download='{file}.csv']").click()
         text = Path(download.value.path()).read_text("utf-8")
         assert text.startswith("\ufeff") and ("caf\xe9" in text or "Zo\xeb" in text)
+
+
+def test_a_download_that_is_refused_says_why(api, page):
+    api.send(crowd(items=2))
+    page.goto(api.link("/ranking"))
+    page.get_by_role("link", name="Ranking as CSV").click()
+    expect(page.get_by_role("alert")).to_contain_text("ranking.csv was not downloaded")
+    reason = api.request("GET", "/v1/ranking.csv").json()["error"]
+    expect(page.get_by_role("alert")).to_contain_text(reason[1:])
+
+
+def test_a_search_ignores_outer_spaces_and_keeps_the_filter(api, page):
+    api.send(crowd("w9"))
+    page.goto(api.link("/workers", status="banned"))
+    page.get_by_label("Part of a name").fill("  w ")
+    page.get_by_role("button", name="Search").click()
+    expect(page.get_by_label("Part of a name")).to_have_value("w")
+    expect(page.locator("td.name")).to_have_text(["w9"])
+    page.get_by_role("link", name="All 6").click()
+    expect(page.get_by_label("Part of a name")).to_have_value("w")
+    assert len(api.get("items", q=" img-89 ")["rows"]) == 1
+
+
+def test_a_view_whose_audit_has_no_estimate_is_shown_as_such(api, page):
+    api.send(two_views(40)[0])
+    easy, hard = (api.get("audit/sample", view=view) for view in ("easy", "hard"))
+    ruled = [*easy[:5], hard[-1]]
+    api.send([row | {"type": "ruling", "drawn": True} for row in ruled])
+    assert [each["overall"]["accuracy"] is None for each in api.get("audit")] == [False, True]
+    visit(page, api, "/project")
+    expect(page.locator("#headline .big")).to_contain_text("right")
+    visit(page, api, "/audit")
+    expect(page.locator(".card", has_text="hard")).to_contain_text("too many for an estimate")
 
 
 def test_problems_are_counted_grouped_and_paged(api, page):

@@ -8,33 +8,22 @@ import pytest
 from playwright.sync_api import expect
 
 from streamer.web.settings import WebSettings
-from tests.page.support import SENTENCE, boxes, decide, one_item, pairs, spans, ties
+from tests.page.support import (
+    SENTENCE,
+    boxes,
+    decide,
+    one_item,
+    pairs,
+    press,
+    rulings,
+    saved,
+    showing,
+    sit_down,
+    spans,
+    suspect_gold,
+    ties,
+)
 from tests.web.support import CLASSES, Api, service_in
-
-
-def sit_down(page, api, name="expert", **query):
-    page.goto(api.link("/review", **query))
-    page.get_by_label("Your name").fill(name)
-    page.keyboard.press("Enter")
-
-
-def showing(page):
-    return page.locator("article h2 a").inner_text()
-
-
-def press(page, key):
-    """Press a key that leads to another item, and return the one that it was pressed on."""
-    item = showing(page)
-    page.keyboard.press(key)
-    return item
-
-
-def saved(page, tally):
-    expect(page.locator("#tally")).to_have_text(f"{tally} · saved")
-
-
-def rulings(api):
-    return {row["item"]: row["label"] for row in api.all_rows("items") if row["ruled"]}
 
 
 def test_a_hundred_items_take_a_hundred_keys(api, page):
@@ -147,12 +136,7 @@ def test_an_items_page_explains_it_and_turns_a_ruling_into_gold(api, page):
 
 
 def test_suspect_gold_is_confirmed_in_one_step(api, page):
-    gold = {f"sound-{n}": "cat" for n in range(8)} | {"odd": "owl"}
-    events = ties(0)
-    for item, label in gold.items():
-        events.append({"type": "gold", "item": item, "label": label})
-        events += [{"item": item, "worker": f"w{n}", "label": "cat"} for n in range(5)]
-    api.send(events)
+    api.send(suspect_gold())
     page.goto(api.link("/project"))
     expect(page.get_by_role("link", name="Check 1 suspect gold answer")).to_be_visible()
     page.goto(api.link("/item", item="odd"))

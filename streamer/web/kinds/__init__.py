@@ -5,6 +5,7 @@ from streamer.web.kinds.classes import Classes, Grades
 from streamer.web.kinds.numbers import Numbers
 from streamer.web.kinds.objects import Boxes, Spans, Tags
 from streamer.web.kinds.preferences import Pairs, Rankings
+from streamer.web.kinds.text import Text
 
 _KINDS: dict[str, Kind] = {
     "nominal": Classes(),
@@ -15,6 +16,7 @@ _KINDS: dict[str, Kind] = {
     "boxes": Boxes(),
     "pair": Pairs(),
     "ranking": Rankings(),
+    "text": Text(),
 }
 
 

@@ -33,6 +33,7 @@ class Kind:
     has_parts = False  # an answer can be partly right
     is_ranked = False  # its answers compare things, which then have a ranking
     shows_picture = False  # its template draws the item's picture
+    links_to_sound = False  # an item's url is a recording, unless its ending says otherwise
     can_be_blind = True  # an expert can give the same answer without seeing the votes
     accuracy_means = ""
     interval_means = ""

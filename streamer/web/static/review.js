@@ -47,7 +47,7 @@ function draw() {
   action("undo").disabled = !done.length;
   action("skip").disabled = !card;
   action("reject").disabled = !card || !about(card).backers.length;
-  action("next").disabled = !card || (about(card).answer === null && about(card).pick === "one");
+  action("next").disabled = !card || (about(card).answer === null && about(card).pick === "one" && !field("textarea"));
   const rejected = done.filter(({ request }) => request?.[0] === "rejections").length;
   const skipped = done.filter(({ request }) => !request).length;
   const counts = `${done.length - rejected - skipped} ruled, ${rejected ? `${rejected} rejected, ` : ""}${skipped} skipped`;
@@ -163,6 +163,7 @@ const place = (name) => arrange(() => {
 function accept() {
   const { answer, pick } = about(shown);
   const labels = (selector) => [...stage.querySelectorAll(selector)].map((button) => JSON.parse(button.dataset.label));
+  if (field("textarea")) return field("form").requestSubmit();
   if (pick === "many") return rule(JSON.stringify(labels("[aria-pressed=true]")));
   if (!order.length && answer !== null) return rule(answer);
   const rest = labels("[data-label]:enabled");
@@ -170,6 +171,9 @@ function accept() {
   rest.forEach(place);
   rule(JSON.stringify(order.map((names) => (names.length > 1 ? names : names[0]))));
 }
+
+const edit = () => field("textarea").focus();
+const play = () => (field("audio").paused ? field("audio").play().catch(() => complain("The recording cannot be played.")) : field("audio").pause());
 
 function takeAnyway() {
   cards.anyway = true;
@@ -180,7 +184,7 @@ desk.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-act], [data-label]");
   if (!button) return;
   button.blur(); // or Enter would press it again
-  if (button.dataset.act) ({ undo, skip, reject, tie, unplace, next: accept, anyway: takeAnyway })[button.dataset.act]();
+  if (button.dataset.act) ({ undo, skip, reject, tie, unplace, edit, play, next: accept, anyway: takeAnyway })[button.dataset.act]();
   else if (button.ariaPressed) button.ariaPressed = String(button.ariaPressed === "false");
   else (about(shown).pick === "order" ? place : rule)(JSON.parse(button.dataset.label));
 });
@@ -190,7 +194,8 @@ desk.addEventListener("submit", (event) => {
   const typed = event.target.elements.label;
   const label = typed.value.trim();
   if (!label) return;
-  if (about(shown).pick !== "many") return rule(label);
+  // A browser changes line ends, so a text that was not edited is sent as it came.
+  if (about(shown).pick !== "many") return rule(typed.value === typed.defaultValue ? about(shown).answer : label);
   const tag = Object.assign(document.createElement("button"), { textContent: label, ariaPressed: "true" });
   tag.dataset.label = JSON.stringify(label);
   field(".choices").append(tag);
@@ -204,6 +209,9 @@ addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   if (target.matches("[data-number]")) {
     if (!(key === "Enter" ? !target.value : "rsu".includes(key))) return;
+  } else if (target.matches("textarea")) {
+    if (key === "escape") target.blur();
+    if (key !== "Enter" || event.shiftKey || event.isComposing) return;
   } else if (target.matches("input")) {
     if (key !== "escape" && (key !== "Enter" || target.form)) return;
     target.blur();
