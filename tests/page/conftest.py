@@ -19,7 +19,7 @@ def browser(chromium):
 @pytest.fixture
 def page(browser):
     """A tab in which no script may throw."""
-    with browser.new_context() as context:
+    with browser.new_context(ignore_https_errors=True) as context:
         context.set_default_timeout(PATIENCE_MS)
         page, errors = context.new_page(), []
         context.on("weberror", lambda fault: errors.append(fault.error))

@@ -158,3 +158,36 @@ def two_views(items=150):
                 label = said if chance.random() < 0.97 else chance.choice(CLASSES)
                 events.append({"item": item, "view": view, "worker": f"w{worker}", "label": label})
     return [*events, {"type": "refresh"}], truths
+
+
+def opinions():
+    """Eight raters of grades 1 to 5, who part on five items and nearly agree on the rest."""
+    chance, events = random.Random(3), [policy(scale="ordinal", subjective=True)]
+    for number in range(45):
+        item, usual = f"split-{number}" if number < 5 else f"post-{number}", chance.choice([1, 5])
+        events.append({"type": "item", "item": item, "text": f"Remark number {number}."})
+        for worker in range(8):
+            label = usual if chance.random() < 0.9 else chance.randint(2, 4)
+            label = worker % 5 + 1 if number < 5 else label
+            events.append({"item": item, "worker": f"w{worker}", "label": label})
+    return [*events, {"type": "refresh"}]
+
+
+def rated_systems():
+    """People and a judge grade three systems' answers. Only the judge has seen the fourth's."""
+    chance, events = random.Random(4), [policy(scale="ordinal", classes=[1, 2, 3, 4, 5])]
+    for system, mean in {"large": 4.1, "medium": 3.1, "medium-2": 3.0, "unseen": 2.0}.items():
+        for number in range(40):
+            about = {"item": f"{system}/{number}", "system": system, "topic": f"prompt-{number}"}
+            quality = chance.gauss(mean, 0.7)
+            people = [] if system == "unseen" else chance.sample(["w0", "w1", "w2", "w3"], 3)
+            for worker in (*people, "judge"):
+                label = min(max(round(chance.gauss(quality, 0.5)), 1), 5)
+                kind = "model" if worker == "judge" else "person"
+                events.append(about | {"worker": worker, "worker_kind": kind, "label": label})
+    return [*events, {"type": "refresh"}]
+
+
+def transcripts(**about):
+    said = ["The cat sat on the mat.", "the hat sat on the mat", "The cat sat on mat."]
+    return one_item("text", [said[0], *said], **about)

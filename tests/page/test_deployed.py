@@ -1,6 +1,7 @@
 """The page on Kafka and Redis: two replicas behind a TLS proxy, and a consumer that is behind."""
 
 from contextlib import ExitStack, closing
+from functools import partial
 from uuid import uuid4
 
 import httpx
@@ -14,10 +15,13 @@ from streamer.runtime.wiring import open_log, open_store
 from streamer.web.api import append
 from streamer.web.backend import Backend
 from streamer.web.server import serving
-from tests.page.support import WHY, decide, open_dialog, sign_in, submit, ties
+from tests.page import test_experts, test_review
+from tests.page.support import WHY, decide, open_dialog, press, saved, sign_in, submit, ties
 from tests.servers import wait_until
 from tests.servers.balancer import TlsBalancer, self_signed
 from tests.web.support import OPEN, TOKENS, Api, bearer, crowd, streamer_run
+
+CHECKER = "checker-0123456789abcdef"
 
 
 def pile_up(api):
@@ -27,49 +31,84 @@ def pile_up(api):
         api.request("POST", "/v1/events", json=events).raise_for_status()
 
 
-def test_a_leads_day_on_two_replicas_behind_a_tls_proxy(kafka, redis_url, browser, tmp_path):
+@pytest.fixture(scope="module")
+def proxy(kafka, redis_url, tmp_path_factory):
+    """Two replicas with tokens, which get the requests in turn."""
+    folder = tmp_path_factory.mktemp("replicas")
+    (folder / "tokens.toml").write_text(f'[checker]\ntoken = "{CHECKER}"\nrole = "review"')
     flags = ["--kafka", kafka.bootstrap, "--prefix", uuid4().hex, "--redis", redis_url]
-    env = {f"STREAMER_{role.upper()}_TOKEN": token for role, token in TOKENS.items()}
+    flags += ["--tokens", str(folder / "tokens.toml"), "--partitions", "2"]
+    env = {"STREAMER_ADMIN_TOKEN": TOKENS["admin"]}
     with ExitStack() as stack:
         enter = stack.enter_context
-        replicas = [enter(streamer_run(tmp_path / name, *flags, env=env)) for name in "ab"]
-        proxy = enter(TlsBalancer(replicas, self_signed(tmp_path)))
-        http = enter(httpx.Client(headers=bearer("admin"), timeout=60, trust_env=False))
-        api, front = Api(replicas[0], "pets", http), Api(proxy.url, "pets", http)
-        api.request("POST", "/v1/events", json=[*ties(20), *crowd(first=100)]).raise_for_status()
-        wait_until(lambda: not api.get("check", worker="spammer")["allowed"], "the ban", 120)
-        context = enter(browser.new_context(ignore_https_errors=True))
-        page, other = context.new_page(), context.new_page()
+        replicas = [enter(streamer_run(folder / name, *flags, env=env)) for name in "ab"]
+        proxy = enter(TlsBalancer(replicas, self_signed(folder)))
+        proxy.replicas = replicas
+        with httpx.Client(headers=bearer("admin"), trust_env=False) as http:
+            for url in replicas:  # until both have their partitions
+                post = partial(Api(url, "warm", http).request, "POST", "/v1/events", wait=True)
+                wait_until(lambda post=post: post(json=crowd(items=1)).json()["applied"], url, 120)
+        yield proxy
 
-        page.goto(front.link("/project"))
-        sign_in(page, TOKENS["admin"])
-        expect(page.get_by_text("What needs me now?")).to_be_visible()
-        [cookie] = context.cookies()
-        assert cookie["secure"] and cookie["httpOnly"]
 
-        ruled = set()
-        for tab in (page, other):
-            tab.goto(front.link("/review"))
-            tab.get_by_label("Your name").fill("expert")
-        for tab in (page, other) * 5:
-            ruled.add(tab.locator("article h2 a").inner_text())
-            tab.get_by_role("button", name="owl").click()
-        for tab in (page, other):
-            expect(tab.locator("#tally")).to_contain_text("5 ruled, 0 skipped · saved")
-        wait_until(lambda: api.get("project")["rulings"] == len(ruled) == 10, "the rulings")
+@pytest.fixture
+def front(proxy, request):
+    # The proxy's certificate is the test's own.
+    with httpx.Client(headers=bearer("admin"), timeout=60, trust_env=False, verify=False) as http:
+        yield Api(proxy.url, request.node.name, http)
 
-        page.goto(front.link("/worker", worker="w1"))
-        pile_up(api)
-        decide(page, "Ban")
-        expect(page.locator("li.ban")).to_contain_text(WHY, timeout=120_000)
-        expect(page.get_by_role("dialog")).to_be_hidden()
 
-        page.get_by_role("button", name="Sign out").click()
-        expect(page.get_by_label("Token")).to_be_visible()
-        old = {"Cookie": f"{cookie['name']}={cookie['value']}"}
-        for url in replicas:
-            assert httpx.get(url, headers=old, trust_env=False).status_code == 401
-            assert proxy.served[url, "GET"] and proxy.served[url, "POST"]
+def enter_with(page, api, token):
+    page.goto(api.url)
+    sign_in(page, token)
+    expect(page.get_by_role("heading", name="Projects")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        test_review.test_skip_leaves_an_item_and_undo_takes_a_ruling_back,
+        test_review.test_two_experts_get_different_items,
+        test_review.test_the_audit_hides_the_crowds_answer_and_reaches_the_first_screen,
+        test_experts.test_an_undo_never_takes_away_a_colleagues_ruling,
+        test_experts.test_suspect_gold_is_suspect_again_after_an_undo_and_is_corrected_once,
+        test_experts.test_an_audit_samples_every_view_and_the_overview_gives_the_weakest,
+        test_experts.test_a_lone_label_is_accepted_fixed_or_rejected_with_a_reason,
+    ],
+)
+def test_on_two_replicas(front, page, scenario):
+    enter_with(page, front, TOKENS["admin"])
+    scenario(front, page)
+
+
+def test_a_reviewer_rules_under_their_tokens_name_and_cannot_ban(front, page):
+    front.send(ties(2))
+    enter_with(page, front, CHECKER)
+    page.goto(front.link("/review"))
+    item = press(page, "4")
+    saved(page, "1 ruled, 0 skipped")
+    expect(page.get_by_label("Your name")).to_have_count(0)
+    assert front.get("detail", item=item)["ruling"]["by"] == "checker"
+    page.goto(front.link("/worker", worker="w1"))
+    expect(page.locator("[data-decide]")).to_have_count(0)
+
+
+def test_a_ban_waits_out_a_backlog_and_a_sign_out_ends_the_cookie_everywhere(proxy, front, page):
+    front.send(crowd())
+    enter_with(page, front, TOKENS["admin"])
+    [cookie] = page.context.cookies()
+    assert cookie["secure"] and cookie["httpOnly"]
+    page.goto(front.link("/worker", worker="w1"))
+    pile_up(front)
+    decide(page, "Ban")
+    expect(page.locator("li.ban")).to_contain_text(WHY, timeout=120_000)
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Token")).to_be_visible()
+    old = {"Cookie": f"{cookie['name']}={cookie['value']}"}
+    for url in proxy.replicas:
+        assert httpx.get(url, headers=old, trust_env=False).status_code == 401
+        assert proxy.served[url, "GET"] and proxy.served[url, "POST"]
 
 
 @pytest.mark.parametrize("overtaken", [False, True])
@@ -88,7 +127,6 @@ def test_a_decision_behind_a_backlog_says_so_and_keeps_its_reason(
         api.request("POST", "/v1/events", json=crowd()).raise_for_status()
         pipeline.drain()
         page.goto(api.link("/worker", worker="w1"))
-        pile_up(api)
         if overtaken:
             assert not api.decide("w1", "trust").json()["applied"]
         dialog = open_dialog(page, "Ban")

@@ -25,7 +25,8 @@ from tests.page.support import (
 )
 from tests.web.support import MARKUP, Api, crowd, service_in
 
-VIEWS = "/ /project /workers /worker /items /item /review /audit /blocs /teams /opinions /alerts /problems /docs"
+VIEWS = "/ /project /workers /worker /items /item /review /audit /blocs /teams /opinions /alerts"
+VIEWS += " /problems /docs"
 # The lowest contrast of any badge, after its colours are laid on a canvas to be read as sRGB.
 CONTRAST = """() => {
     const canvas = new OffscreenCanvas(1, 1).getContext("2d");

@@ -54,6 +54,25 @@ def crowd(spammer="spammer", items=90, first=0):
     return events
 
 
+def in_teams():
+    """Two weeks' work by two teams. The careless w4 fails gold, and has a label rejected."""
+    chance, events = random.Random(5), []
+    for number in range(140):
+        item, truth = f"{'img' if number % 10 else 'known'}-{number}", chance.choice(CLASSES)
+        when = {
+            "time": f"2026-03-{2 + number // 10:02}T10:00:00Z",
+            "seconds": chance.randint(4, 30),
+        }
+        events += [{"type": "gold", "item": item, "label": truth}] * (number % 10 == 0)
+        for worker in chance.sample(range(5), 3):
+            is_right = chance.random() < (0.7 if worker == 4 else 0.97)
+            who = {"worker": f"w{worker}", "team": "north" if worker < 3 else "south"}
+            events.append({"item": item, "label": truth if is_right else "owl", **who, **when})
+    last = next(e for e in reversed(events) if e.get("worker") == "w4" and "img" in e["item"])
+    said = {"by": "the checker", "reason": f"Too dark. {MARKUP}", "random": True}
+    return [*events, {"type": "reject", "item": last["item"], "worker": "w4", **said}]
+
+
 def bearer(role):
     return {"Authorization": f"Bearer {TOKENS[role]}"}
 

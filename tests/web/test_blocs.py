@@ -44,6 +44,28 @@ def test_an_undo_puts_each_member_back_as_they_were(pets, action):
     assert decide(pets, "undo").status_code == 409
 
 
+@pytest.mark.parametrize("action", ["ban", "trust"])
+def test_an_undo_restores_a_held_ban_with_its_evidence(api, action):
+    api.send([{"type": "policy", "policy": {"bans": {"shadow": True}}}, *crowd()])
+    group = {"item": "x", "label": "cat", "worker_group": "one-tool"}
+    api.send([group | {"worker": name} for name in ("spammer", "t0")] + [{"type": "refresh"}])
+    before = api.get("worker", worker="spammer")
+    api.bloc = before["bloc"]
+    assert before["held"] and before["risk"] > 0.5
+    assert decide(api, action).is_success and decide(api, "undo").is_success
+    after = api.get("worker", worker="spammer")
+    same = ("status", "held", "risk", "reason", "message", "trusted", "banned_at")
+    assert [after[key] for key in same] == [before[key] for key in same]
+
+
+def test_a_decision_from_a_stale_view_of_the_members_names_who_came_first(pets):
+    seen = dict.fromkeys(MEMBERS, 0)
+    pets.decide("t1", "trust")
+    refusal = decide(pets, "ban", expect=seen)
+    assert refusal.status_code == 409 and "'review team' decided trust" in refusal.text
+    assert standings(pets) == ["", "trust", ""]
+
+
 def test_an_undo_leaves_a_later_decision_alone(pets):
     decide(pets, "ban")
     pets.decide("t1", "trust")

@@ -119,6 +119,8 @@ def test_gold_is_confirmed_corrected_promoted_and_withdrawn_in_one_step(pets):
     assert post(pets, "gold", "odd", action="correct").status_code == 422
     assert post(pets, "gold", "odd", action="correct", label="dog").is_success
     assert state() == ("dog", "dog", False)
+    clash = post(pets, "gold", "odd", action="correct", label="fox", by="expert 2")
+    assert clash.status_code == 409 and "'expert 1' has ruled 'dog'" in clash.text
     assert post(pets, "gold", "odd", action="withdraw").is_success
     assert state() == ("dog", None, False)
     assert post(pets, "gold", "odd", action="confirm").status_code == 409
@@ -147,6 +149,27 @@ def test_an_expert_reviews_and_audits_from_the_command_line(pets):
     [audit] = json.loads(streamer("audit", "--json"))
     assert (audit["overall"]["sampled"], audit["overall"]["right"]) == (5, 5)
     assert "Accuracy (95%)" in streamer("audit")
+
+
+def test_a_rejection_is_its_reviewers_to_withdraw(pets):
+    def streamer(*words, **options):
+        return command(pets.url, *words, project=pets.project, **options)
+
+    assert "Rejected 1 label" in streamer("reject", "split-0", "w1", "--by", "A", "--reason", "No.")
+    assert "A rejected w1's label. No." in streamer("item", "split-0")
+    assert "'A' has rejected" in streamer(
+        "reject", "split-0", "w1", "--withdraw", "--by", "B", status=1
+    )
+    assert "no label by 'w9'" in streamer("reject", "split-0", "w9", status=1)
+    assert "Restored 1 label" in streamer("reject", "split-0", "--withdraw", "--by", "A")
+    assert all(vote["counted"] for vote in pets.get("detail", item="split-0")["votes"])
+
+
+def test_retracting_an_item_does_not_lose_its_ruling(pets):
+    assert post(pets, "rulings", "split-0", label="owl").is_success
+    pets.send([{"type": "retract", "item": "split-0"}])
+    assert pets.get("detail", item="split-0")["ruling"]["by"] == "expert 1"
+    assert "ruling" in pets.get("problems")["rejected"][0]["reason"]
 
 
 def test_pairs_are_ranked(api):

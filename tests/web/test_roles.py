@@ -1,7 +1,9 @@
 """Named tokens: every route against every role, projects kept apart, and a file that changes."""
 
 import json
+import re
 import threading
+from pathlib import Path
 
 import httpx
 import pytest
@@ -13,6 +15,7 @@ from streamer.web.app import create_app
 from streamer.web.settings import WebSettings
 from tests.web.support import TOKENS, Api, bearer, command, crowd, service_in
 
+MANUAL = Path(__file__).parents[2] / "docs" / "api.md"
 ROLES = ("send", "read", "review", "admin")
 OPEN = None  # it asks for no token
 SEND, READ = {"send", "admin"}, {"read", "review", "admin"}
@@ -144,6 +147,19 @@ def test_every_route_has_a_rule():
     routes = iter_route_contexts(create_app(Unused(), WebSettings()).routes)
     found = {f"{method} {route.path}" for route in routes for method in route.methods or ()}
     assert {route for route in found if not route.startswith("HEAD")} == set(RULES)
+
+
+def test_the_manual_gives_each_route_with_its_role():
+    rows = re.findall(r"^\| (`[A-Z]+ /.*?) \| (.*?) \|", MANUAL.read_text("utf-8"), re.MULTILINE)
+    roles = {"none": OPEN, "send": SEND, "read": READ, "review": REVIEW, "admin": ADMIN}
+    roles["send, review"], documented, method = SEND | REVIEW, {}, ""
+    for routes, role in rows:
+        for own, path in re.findall(r"`(?:([A-Z]+) )?(/[^`]+)`", routes):
+            method = own or method
+            documented[f"{method} {path}"] = roles[role]
+    exports = {f"GET /v1/{name}" for name in (*FILES, "workers.csv", "overall.csv")}
+    routes = {route for route in RULES if re.search(" /(v1|health|metrics)", route)} - exports
+    assert documented == {route: RULES[route] for route in routes}
 
 
 @pytest.mark.parametrize("route", RULES)
