@@ -72,8 +72,7 @@ def status(
             f"; the present workers can give {plan.present_labels:,}, and the rest come{hire[1:]}"
         )
     if summary.guideline:
-        outdated = counted(summary.relabel, "answer")
-        out.print(plain(f"Rules    guideline {summary.guideline}; {outdated} to do again"))
+        out.print(plain(f"Rules    guideline {summary.guideline}"))
     if qualifying := tally(summary.qualifications):
         out.print(f"Qualify  {qualifying}")
     out.print(f"To do    {to_do + hire if plan.items else 'nothing'}\n")

@@ -59,7 +59,11 @@ def release(store: Store, project: str, by: str, items: Iterable[ItemKey]) -> No
 
 def audits_of(copies: Inspector, project: str) -> list[Audit]:
     """Return each view's audit. An item that an expert is working on is not passed over."""
-    return copies.read(project, Project.audit)
+
+    def is_held(item: str, view: str) -> bool:
+        return copies.store.claimed(_digest(("review", project, item, view))) is not None
+
+    return copies.read(project, lambda engine: engine.audit(is_held))
 
 
 def hold(store: Store, what: object, by: str, ttl_s: float) -> bool:

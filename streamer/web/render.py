@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUn
 from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
+from streamer.core.api.evaluation import Rank
 from streamer.core.api.outputs import Alert, Decision, Summary, WorkerRecord, WorkerStatus
 from streamer.core.api.review import ReviewItem
 from streamer.core.compiled import cache_folder
@@ -39,15 +40,6 @@ class Grid(NamedTuple):
     left_out: int
 
 
-def ranked_views(summary: Summary) -> list[str]:
-    """Return the views that have a ranking."""
-    return [
-        name
-        for name, view in summary.views.items()
-        if kind_of(view.scale).is_ranked or view.systems
-    ]
-
-
 def subjective_views(summary: Summary) -> list[str]:
     """Return the views that ask for opinions."""
     return [name for name in summary.views if summary.policy.is_subjective(name)]
@@ -59,15 +51,21 @@ def divisive(engine: Project, view: str) -> list[ReviewItem]:
     return [row for row in engine.review() if row.view == view and row.item in several]
 
 
+def rankings_of(engine: Project) -> dict[str, list[Rank]]:
+    """Return the ranking of each view that has one."""
+    return {view: [*ranks] for view, ranks in groupby(engine.ranking(), attrgetter("view"))}
+
+
 def tabs_of(summary: Summary) -> list[tuple[str, str]]:
     """Return the page and title of each of a project's tabs, leaving out those with nothing."""
+    compared = any(kind_of(view.scale).is_ranked for view in summary.views.values())
     tabs = {
         "project": "Overview",
         "review": "Review",
         "audit": "" if summary.views and subjective_views(summary) == [*summary.views] else "Audit",
         "items": "Items",
         "opinions": "Opinions" if subjective_views(summary) else "",
-        "ranking": "Ranking" if ranked_views(summary) else "",
+        "ranking": "Ranking" if summary.systems or compared else "",
         "workers": "Workers",
         "teams": "Teams" if summary.teams else "",
         "blocs": "Blocs and models" if summary.models else "Blocs" if summary.blocs else "",

@@ -14,7 +14,7 @@ from streamer.offline.digest import MAX_ROWS, Digest
 from streamer.web.blocs import members_of
 from streamer.web.render import (
     divisive,
-    ranked_views,
+    rankings_of,
     shortlist,
     subjective_views,
     tabs_of,
@@ -117,7 +117,7 @@ def write_report(
             for view in subjective_views(summary)
         },
         models=engine.models(),
-        rankings={view: engine.ranking(view) for view in ranked_views(summary)},
+        rankings=rankings_of(engine),
         figures=figures,
         sections=sections,
         warnings=warnings,

@@ -17,7 +17,7 @@ from streamer.web.backend import Backend
 from streamer.web.server import serving
 from tests.page import test_experts, test_review
 from tests.page.support import WHY, decide, open_dialog, press, saved, sign_in, submit, ties
-from tests.servers import wait_until
+from tests.servers import RedisServer, wait_until
 from tests.servers.balancer import TlsBalancer, self_signed
 from tests.web.support import OPEN, TOKENS, Api, bearer, crowd, streamer_run
 
@@ -32,15 +32,16 @@ def pile_up(api):
 
 
 @pytest.fixture(scope="module")
-def proxy(kafka, redis_url, tmp_path_factory):
+def proxy(kafka, tmp_path_factory):
     """Two replicas with tokens, which get the requests in turn."""
     folder = tmp_path_factory.mktemp("replicas")
     (folder / "tokens.toml").write_text(f'[checker]\ntoken = "{CHECKER}"\nrole = "review"')
-    flags = ["--kafka", kafka.bootstrap, "--prefix", uuid4().hex, "--redis", redis_url]
+    flags = ["--kafka", kafka.bootstrap, "--prefix", uuid4().hex]
     flags += ["--tokens", str(folder / "tokens.toml"), "--partitions", "2"]
     env = {"STREAMER_ADMIN_TOKEN": TOKENS["admin"]}
     with ExitStack() as stack:
         enter = stack.enter_context
+        flags += ["--redis", enter(RedisServer()).url]
         replicas = [enter(streamer_run(folder / name, *flags, env=env)) for name in "ab"]
         proxy = enter(TlsBalancer(replicas, self_signed(folder)))
         proxy.replicas = replicas

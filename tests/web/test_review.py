@@ -165,13 +165,6 @@ def test_a_rejection_is_its_reviewers_to_withdraw(pets):
     assert all(vote["counted"] for vote in pets.get("detail", item="split-0")["votes"])
 
 
-def test_retracting_an_item_does_not_lose_its_ruling(pets):
-    assert post(pets, "rulings", "split-0", label="owl").is_success
-    pets.send([{"type": "retract", "item": "split-0"}])
-    assert pets.get("detail", item="split-0")["ruling"]["by"] == "expert 1"
-    assert "ruling" in pets.get("problems")["rejected"][0]["reason"]
-
-
 def test_pairs_are_ranked(api):
     pairs = [(a, b) for a in "abcd" for b in "abcd" if a != b]
     votes = [

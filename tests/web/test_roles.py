@@ -270,6 +270,19 @@ def test_decisions_are_recorded_under_the_tokens_name(team):
     assert (back["label"], back["by"], back["time"]) == ("owl", "pets-review", theirs["time"])
 
 
+def test_a_sender_cannot_lose_a_ruling_by_retracting_its_item(team):
+    def retract(**more):
+        body = {"type": "retract", "item": "img-9", **more}
+        return team.request("POST", "/v1/events", json=body, headers=held_by("send"), wait=True)
+
+    team.send([{"type": "ruling", "item": "img-9", "label": "owl", "by": "an expert"}])
+    assert "has a ruling" in retract().json()["error"]
+    assert team.get("item", item="img-9")["label"] == "owl"
+    assert retract(deleted_at=2e9).is_success
+    assert team.get("detail", item="img-9")["ruling"]["by"] == "an expert"
+    assert "an expert" in team.request("GET", "/item", item="img-9").text
+
+
 def test_a_changed_file_ends_that_persons_session_and_stream_alone(tmp_path, http, caplog):
     stays, file = entry("stays", "read"), tmp_path / "tokens.toml"
     with (

@@ -9,7 +9,7 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, HTTPException, Request
 from msgspec.structs import replace
 
-from streamer.core.api.events import AUDIT_REASON, DEFAULT_PROJECT, Event, Gold, Reject, Ruling
+from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Reject, Ruling
 from streamer.core.api.fields import in_view, label_of, shown
 from streamer.core.api.outputs import ItemDetail
 from streamer.web.access import SESSION_S, Caller, allow, needs, signer
@@ -98,10 +98,7 @@ async def rule(request: Request, caller: Caller, target: Target) -> Json:
     def events_for(found: ItemDetail) -> list[Event]:
         _check_standing(found, by, asked.replace, asked.expect)
         picked = {"random": asked.random, "drawn": asked.drawn}
-        reason = asked.reason
-        if asked.drawn:
-            reason = f"{AUDIT_REASON}: {reason}" if reason else AUDIT_REASON
-        return [target.ruling(found, asked.label, by, reason, **picked)]
+        return [target.ruling(found, asked.label, by, asked.reason, **picked)]
 
     return await target.decide(by, events_for)
 

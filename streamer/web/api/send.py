@@ -1,8 +1,10 @@
 """Take labels in."""
 
+from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, HTTPException, Query, Request
 from msgspec.structs import replace
 
 from streamer.core.api.events import (
@@ -17,6 +19,8 @@ from streamer.core.api.events import (
     Retract,
     Ruling,
 )
+from streamer.core.api.fields import shown
+from streamer.store.base import Store, StoreError
 from streamer.web.access import Caller, allow, allow_project, needs
 from streamer.web.api.append import append, applied, in_writer
 from streamer.web.api.body import JSON, JSON_LINES, decode_batch, media_type, read_body
@@ -68,12 +72,31 @@ async def send_events(
         allow(caller, _ROLES.get(kind, "admin"))
     for name in projects:
         allow_project(caller, name, reading=False)
+    if not caller.may("admin"):
+        await run_sync(_protect_rulings, service.store, events)
     if caller.name:
         events = [_signed(event, caller) for event in events]
     await in_writer(request, lambda: expect_labels(service.store, events))
     positions = await append(request, events)
     only = projects.pop() if len(projects) == 1 else None
     return Json(Receipt(len(events), wait and await applied(service.store, positions, only)), 202)
+
+
+def _protect_rulings(store: Store, events: list[Event]) -> None:
+    """Raise 403 for the removal of a ruled item, unless its platform has deleted it.
+
+    The engine keeps such a ruling in any case, so labels are still taken while the store is away.
+    """
+    with suppress(StoreError):
+        for event in events:
+            if type(event) is not Retract or not (item := event.item):
+                continue
+            if event.id is event.worker is event.view is event.deleted_at is None:
+                summary = store.summary(event.project)
+                views = summary.views if summary and summary.rulings else ()
+                if any((row := store.item(event.project, item, v)) and row.ruled for v in views):
+                    cause = f"item {shown(item)} has a ruling, so only an admin may retract it"
+                    raise HTTPException(403, f"nothing was accepted; {cause}")
 
 
 def _signed(event: Event, caller: Grant) -> Event:

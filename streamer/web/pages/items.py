@@ -15,7 +15,7 @@ from streamer.web.lookup import Copies, ItemName, ProjectName, ViewName, summary
 from streamer.web.pages.frame import Rows, Viewer
 from streamer.web.paging import ranked_page
 from streamer.web.questions import detail_of, find_items
-from streamer.web.render import divisive, ranked_views, subjective_views
+from streamer.web.render import divisive, rankings_of, subjective_views
 from streamer.web.replies import ItemOrder
 
 router = APIRouter()
@@ -101,9 +101,10 @@ def ranking(
 ) -> HTMLResponse:
     """One view's ranking, on one scale across its pages."""
     summary = summary_of(screen.store, project)
-    views = ranked_views(summary)
+    rankings = copies.read(project, rankings_of)
+    views = [*rankings]
     shown = next(iter(views), "") if view is None else view
-    ranks = copies.read(project, lambda engine: engine.ranking(shown))
+    ranks = rankings.get(shown, [])
     return screen.show(
         "ranking.html",
         summary,
