@@ -12,6 +12,7 @@ _CROWD_WIDE = {
     AlertKind.BUDGET: "The budget is spent, so no task is handed out",
     AlertKind.NO_AGREEMENT: "The crowd does not agree: check the task and its instructions",
     AlertKind.CROWD_AGAINST_GOLD: "The crowd and the gold conflict: check both",
+    AlertKind.GOLD_WITHHELD: "Give the gold items their text or link, or they are not handed out",
     AlertKind.BAN_LIMIT: "The ban limit is reached, so further bans wait for you",
 }
 

@@ -34,6 +34,7 @@ KINDS = {
     "decision": "Ban by a person",
     "not_qualified": "Not qualified",
     "old_guideline": "Old guideline",
+    "gold_withheld": "Gold withheld",
     "subjective": "A matter of opinion",
 }
 
