@@ -98,4 +98,6 @@ def test_blocs_and_models_are_exported(pets):
         return list(csv.DictReader(io.StringIO(text)))
 
     assert [json.loads(row["members"]) for row in rows("--blocs")] == [MEMBERS]
-    assert [(row["worker"], row["accuracy"]) for row in rows("--models")] == [("prompt-1", "1.0")]
+    assert [(row["worker"], float(row["accuracy"])) for row in rows("--models")] == [
+        ("prompt-1", 1)
+    ]

@@ -58,6 +58,9 @@ def check(service: Service, worker: WorkerName, project: ProjectName = DEFAULT_P
     """
     verdict = service.store.verdict(project, worker)
     allowed = verdict.status is not WorkerStatus.BANNED
+    if allowed and verdict.reason:  # few have a message, so few cost a second read
+        record = service.store.worker(project, worker)
+        allowed = record is None or record.qualification != "failed"
     gold = (verdict.gold_due, verdict.gold_item) if allowed else (False, None)
     known = verdict != Verdict() or service.store.summary(project) is not None
     return Json(Check(allowed, verdict.status, verdict.reason, *gold, known))
