@@ -62,7 +62,7 @@ def next_task(
         for each in held:
             queues.release(worker, each.item, now)
         return refusal
-    if not more and (task := _held_task(queues, worker, held, now)):
+    if not more and (task := _held_task(queues, summary, worker, held, now)):
         return task
     if len(held) >= MAX_HELD:
         return Task(True, TOO_MANY, retry=True)
@@ -70,9 +70,10 @@ def next_task(
     if request.is_qualifying and request.has_all_tests():
         return Task(True, MARKING, retry=True)
     if item := request.reserve():
-        return _task(queues, item, request.until)
+        return _task(queues, summary, item, request.until)
     # Of two requests at once, as after a double click, the second gets the first one's task.
-    task = None if more else _held_task(queues, worker, queues.reservations(worker, now), now)
+    held = [] if more else queues.reservations(worker, now)
+    task = _held_task(queues, summary, worker, held, now)
     return task or _no_task(queues, now, request.is_qualifying)
 
 
@@ -88,18 +89,20 @@ def _refusal(record: WorkerRecord | None) -> Task | None:
     return None
 
 
-def _held_task(queues: TaskQueues, worker: str, held: list[Reservation], now: float) -> Task | None:
+def _held_task(
+    queues: TaskQueues, summary: Summary, worker: str, held: list[Reservation], now: float
+) -> Task | None:
     for each in sorted(held, key=lambda each: (each.expires, each.item)):
         if each.lane is None:  # finished or deleted since
             queues.release(worker, each.item, now)
         elif not each.sent:
-            return _task(queues, each.item, each.expires)
+            return _task(queues, summary, each.item, each.expires)
     return None
 
 
-def _task(queues: TaskQueues, item: str, expires: float) -> Task:
-    about = queues.about(item)
-    return Task(True, "", item, expires=expires, **shown_of(about) if about else {})
+def _task(queues: TaskQueues, summary: Summary, item: str, expires: float) -> Task:
+    shown = shown_of(about) if (about := queues.about(item)) else {}
+    return Task(True, "", item, expires=expires, guideline=summary.guideline, **shown)
 
 
 def _no_task(queues: TaskQueues, now: float, is_qualifying: bool) -> Task:

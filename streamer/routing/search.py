@@ -11,8 +11,8 @@ from streamer.routing.queues import Entry, Lane, Page, TaskQueues
 from streamer.routing.sampling import draw_systems, start_of
 
 _SIZES = (16, 64, 256, 1_024)  # of one search's scans of a lane, in turn
-_PATIENCE = 3  # scans at a better lane, before an item of the same priority will do
-_MOST_PASSED = 24  # free items of a lane that do not suit, before all other lanes come first
+_PATIENCE = 3  # scans of a better lane, before an item of the same priority will do
+_MAX_PASSED = 24  # free items of a lane that do not suit, before all other lanes come first
 _MAX_CURSORS = 100_000
 
 
@@ -54,7 +54,7 @@ class _Reader:
             return False, 0.0, False
         entry = self.free[0] if self.free else self.end
         is_slow = not self.free and self.scans >= _PATIENCE
-        return self.passed >= _MOST_PASSED, -entry.priority if entry else inf, is_slow
+        return self.passed >= _MAX_PASSED, -entry.priority if entry else inf, is_slow
 
 
 @dataclass
@@ -134,6 +134,3 @@ class Search:
 
     def _scan(self, after: dict[Lane, Entry | None], size: int) -> list[Page]:
         return self.queues.scan(self.worker, after, self.min_labels, size, self.now)
-
-
-Bookmarks = Cursors

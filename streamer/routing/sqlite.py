@@ -193,6 +193,3 @@ def write_tasks(db: sqlite3.Connection, project: str, write: TaskWrite) -> None:
             "INSERT INTO task_systems VALUES (?, ?, ?)",
             [(project, *each) for each in write.weights.items()],
         )
-
-
-SqliteDesk = SqliteQueues

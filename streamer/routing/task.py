@@ -25,6 +25,7 @@ class Task(Struct, frozen=True):
     left_text: str | None = None
     right_text: str | None = None
     texts: dict[str, str] = {}  # the answers to rank, by name
+    guideline: str | None = None  # the version in force, to be sent back with the label
 
 
 _SHOWN = (

@@ -41,18 +41,20 @@ class QueueUpdater:
         """`written` says that the queues already reflect the engine as it is now."""
         self._engine, self._policy = engine, engine.policy
         self._written = written and self._has_items()
+        self._read_project()
+
+    def _read_project(self) -> None:
+        """Take from the engine all that is kept between batches."""
+        engine = self._engine
         self._parts: dict[str, set[str]] = {}  # which are deleted with their item, unannounced
         for about in engine.items():
             self._note_part(about.item)
         self._systems = {engine.system_of(about.item) for about in engine.items()} - {""}
-        self._rejected = {each.item for each in engine.rejections()}
         self._weighed_at = (0, -1, 0)  # systems, refits and labels
-        self._answered: set[tuple[str, str]] = set()  # item and view, by gold or a ruling
-        self._gold: set[str] = set()  # items with gold in force
+        self._rejected = {each.item for each in engine.rejections()}
         self._withheld: set[str] = set()
-        if self._written:
-            self._read_answers()
-            self._read_withheld()
+        self._read_answers()
+        self._read_withheld()
 
     def write(
         self,
@@ -66,45 +68,19 @@ class QueueUpdater:
         A label among the `refused` events ends its reservation, as a skip does. The store removes
         erased workers and a deleted project before it takes this write.
         """
-        kinds, engine = set(map(type, events)), self._engine
-        before, self._policy = self._policy, summary.policy
-        if DeleteProject in kinds:
-            self._written, self._systems, events, refused = False, set(), (), ()
-            self._weighed_at = (0, -1, 0)
+        engine, before, self._policy = self._engine, self._policy, summary.policy
+        if any(type(event) is DeleteProject for event in events):
+            self._written, events, refused = False, (), ()
         if not (self._written or self._has_items()):
             return None
         write = TaskWrite(left=summary.tasks_left)
         self._add_responses(write, events, refused, outputs, before)
-        touched = {o.item for o in outputs if type(o) is Consensus or type(o) is ItemRemoved}
-        registered: set[str] = set()
-        for event in events:
-            if item := getattr(event, "item", None):
-                (registered if type(event) in (Item, Retract) else touched).add(item)
-                if type(event) is Item:
-                    self._note_part(item)
-                elif type(event) is Reject:
-                    self._rejected.add(item)
-                elif type(event) is Retract:
-                    registered.update(self._parts.get(item, ()))
-        is_new_policy = not self._written or before != summary.policy
-        if is_new_policy or kinds & {Gold, Ruling, Retract}:
-            self._read_answers()
-        if is_new_policy or kinds & {Gold, Ruling, Retract, Item}:
-            touched |= self._read_withheld()
-        if _views_of(before) != _views_of(summary.policy):
-            touched.update(about.item for about in engine.items() if not about.views)
-        relabels = summary.policy.routing.relabel
-        if relabels != before.routing.relabel or (
-            relabels and (Guideline in kinds or not self._written)
-        ):
+        registered, touched = self._follow(events, before) if self._written else self._start(write)
+        touched |= {o.item for o in outputs if type(o) is Consensus or type(o) is ItemRemoved}
+        relabels, is_news = self._policy.routing.relabel, Guideline in map(type, events)
+        if relabels != before.routing.relabel or (relabels and (is_news or not self._written)):
             touched |= self._reopen_outdated(write)
-        if not self._written:
-            self._written = True
-            self._rejected = {each.item for each in engine.rejections()}
-            registered = {about.item for about in engine.items()}
-            touched.update(gold.item for gold in engine.gold())
-            write.responses += (Response(vote.item, vote.worker, True) for vote in engine.votes())
-            write.responses += (Response(item, worker, False) for item, worker in engine.skips())
+        self._written = True
         for item in sorted(touched | registered):
             about = engine.about(item)
             if item in registered:
@@ -115,6 +91,36 @@ class QueueUpdater:
                 write.finished.append(item)
         write.weights = self._new_weights(summary)
         return write
+
+    def _start(self, write: TaskWrite) -> tuple[set[str], set[str]]:
+        """Write who has had what. Return all items: those announced, and those that are gold."""
+        engine = self._engine
+        self._read_project()
+        write.responses += (Response(vote.item, vote.worker, True) for vote in engine.votes())
+        write.responses += (Response(item, worker, False) for item, worker in engine.skips())
+        return {about.item for about in engine.items()}, {gold.item for gold in engine.gold()}
+
+    def _follow(self, events: Sequence[Event], before: Policy) -> tuple[set[str], set[str]]:
+        """Return the items whose announcements the events change, and those that may move."""
+        registered: set[str] = set()
+        touched: set[str] = set()
+        for event in events:
+            if item := getattr(event, "item", None):
+                (registered if type(event) in (Item, Retract) else touched).add(item)
+                if type(event) is Item:
+                    self._note_part(item)
+                elif type(event) is Reject:
+                    self._rejected.add(item)
+                elif type(event) is Retract:
+                    registered.update(self._parts.get(item, ()))
+        kinds = set(map(type, events))
+        if has_answers := before != self._policy or bool(kinds & {Gold, Ruling, Retract}):
+            self._read_answers()
+        if has_answers or Item in kinds:
+            touched |= self._read_withheld()
+        if _views_of(before) != _views_of(self._policy):
+            touched.update(about.item for about in self._engine.items() if not about.views)
+        return registered, touched
 
     def _add_responses(
         self,
@@ -137,12 +143,8 @@ class QueueUpdater:
                 gone &= {event.worker, *before.merge.workers, *before.merge.workers.values()}
                 responses[:] = [each for each in responses if each.worker not in gone]
         if merged != before.merge.workers:
-            for worker in sorted(
-                {name for _, name in merged.items() - before.merge.workers.items()}
-            ):
-                responses += (
-                    Response(v.item, worker, True) for v in self._engine.votes(worker=worker)
-                )
+            for name in sorted({new for _, new in merged.items() - before.merge.workers.items()}):
+                responses += (Response(v.item, name, True) for v in self._engine.votes(worker=name))
 
     def _reopen_outdated(self, write: TaskWrite) -> set[str]:
         """Return the items to relabel, and free them for their workers if the policy says so."""
@@ -176,6 +178,7 @@ class QueueUpdater:
         return next(iter(self._engine.items()), None) is not None
 
     def _read_answers(self) -> None:
+        """Find the items and views that have gold or a ruling, and the gold in force."""
         ruled = {(ruling.item, ruling.view): ruling.label for ruling in self._engine.rulings()}
         gold = [g for g in self._engine.gold() if not self._policy.teaches_overall(g.view)]
         self._answered = {*ruled, *((g.item, g.view) for g in gold)}

@@ -81,6 +81,18 @@ def test_relabelling_hands_out_what_a_guideline_concerns_to_its_earlier_workers_
     assert "dog" not in [row.item for row in project.relabel()]
 
 
+def test_a_worker_who_relabels_with_the_same_answer_finishes_the_item():
+    policy = {"routing": {"relabel": True}}
+    votes = [Label("a", worker, "dog") for worker in ("w0", "w1")]
+    project = project_of("a", *votes, policy=policy, warm=True)
+    project.next_task("w2")
+    project.apply(Guideline("v2"))
+    version = project.next_task("w0").guideline
+    done = [drain(project, w, "dog", guideline=version) for w in ("w0", "w1", "w2")]
+    assert done == [["a"], ["a"], []]
+    assert project.relabel("a") == []
+
+
 def test_people_rate_a_random_sample_and_more_of_the_systems_that_are_close():
     chance, means = random.Random(0), {"best": 9.0, "close": 5.1, "closer": 5.0, "worst": 1.0}
     grades = {f"{s}-{n:03}": chance.gauss(means[s], 1) for s in means for n in range(200)}

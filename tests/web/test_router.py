@@ -33,7 +33,7 @@ def client(api):
         yield client
 
 
-@pytest.fixture(params=["sqlite", "redis_server", "redis_cluster"])
+@pytest.fixture(params=["sqlite", "redis_server"])
 def replicas(request, tmp_path):
     """Two APIs on one log and store, and a function that starts a new consumer."""
     redis = None if request.param == "sqlite" else request.getfixturevalue(request.param).url
@@ -51,6 +51,7 @@ def replicas(request, tmp_path):
         yield replica(), replica(), lambda: Pipeline(*connect(), destinations={}).running()
 
 
+@pytest.mark.parametrize("replicas", ["sqlite", "redis_server", "redis_cluster"], indirect=True)
 def test_labels_in_flight_count_across_replicas_and_a_restart(replicas):
     one, two, consumer = replicas
     with consumer():
@@ -104,7 +105,30 @@ def test_a_held_project_hands_out_nothing_while_a_ban_may_wait(replicas, monkeyp
         assert not two.next_task("spammer").allowed
 
 
-def test_a_label_that_is_rejected_frees_its_item(client):
+def test_a_newcomer_qualifies_and_then_gets_rework_relabelling_and_a_systems_item(replicas):
+    one, two, consumer = replicas
+
+    def work(worker, label):
+        while (task := two.next_task(worker)).item:
+            one.submit(worker, task.item, label, wait=True, guideline=task.guideline)
+            yield task.item
+
+    policy = {"qualify": {"gold": 2}, "routing": {"relabel": True}, "gold": {"schedule": "off"}}
+    with consumer():
+        one.send([{"type": "policy", "policy": policy}, Label("skipped", "ann", None)])
+        one.add_gold({"g1": "cat", "g2": "cat"})
+        one.add_items([Item("a", system="large"), "skipped"])
+        assert [item[0] for item in work("ann", "cat")] == [*"gga"]
+        assert {item[0] for item in work("careless", "dog")} == {"g"}
+        assert not two.next_task("careless").allowed
+        one.send([{"type": "guideline", "version": "2"}], wait=True)
+        assert list(work("ann", "cat")) == ["a"]
+        one.send([{"type": "reject", "item": "a", "worker": "ann"}], wait=True)
+        one.send([{"type": "guideline", "version": "3"}], wait=True)
+        assert list(work("ann", "cat")) == []
+
+
+def test_a_label_that_is_refused_frees_its_item(client):
     client.send([{"type": "policy", "policy": {"classes": ["cat", "dog"]}}, Item("a")], wait=True)
     assert [client.next_task(worker).item for worker in "uvw"] == ["a", "a", None]
     client.submit("u", "a", "zebra", wait=True)

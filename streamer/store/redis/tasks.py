@@ -178,6 +178,3 @@ def _own_keys(keys: ProjectKeys) -> list[str]:
 def _mark(letter: str, first: str, second: str) -> bytes:
     """The first name's length keeps any two pairs of names apart."""
     return f"{letter}{len(first.encode())}:{first}{second}".encode()
-
-
-RedisDesk = RedisQueues

@@ -42,9 +42,9 @@ def next_item(
     """
     store, cursors = service.store, request.app.state.bookmarks
     summary, records = summary_of(store, project), partial(store.worker, project)
-    queues, is_held = store.desk(project), any(each.project == project for each in store.held())
-    if is_held:
+    if store.is_held(project):
         return Json(paused(summary, records, worker))
+    queues = store.desk(project)
     return Json(next_task(queues, cursors, summary, records, worker, time.time(), kind, more))
 
 
