@@ -120,3 +120,13 @@ def test_brat_has_a_folder_for_each_worker_and_an_empty_file_marks_nothing():
 def test_brat_s_workers_must_each_have_the_same_text(text, cause):
     with pytest.raises(BadFile, match=cause):
         read(brat(**{"bo/d1.txt": text}))
+
+
+def test_boxes_in_fractions_are_exported_in_percent_and_with_a_size_in_pixels(desk):
+    rows = "".join(f"i,{worker},0.05,0.2,0.15,0.4\n" for worker in "abc")
+    desk.write("labels.csv", "item,worker,left,top,width,height\n" + rows)
+    assert "coco.json is not written" in desk.run("replay labels.csv --scale boxes --out out")
+    assert desk.json("label-studio.json")[0]["predictions"][0]["result"][0]["value"]["y"] == 20
+    desk.write("items.csv", "item,width,height\ni,200,100\n")
+    desk.run("replay labels.csv --scale boxes --items items.csv --out out")
+    assert desk.json("coco.json")["annotations"][0]["bbox"] == [10, 20, 30, 40]

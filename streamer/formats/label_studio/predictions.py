@@ -43,7 +43,7 @@ class _Control(NamedTuple):
 
 def tasks(project: "Project") -> Iterator[str]:
     """Yield a JSON list with a task for each item."""
-    controls, in_pixels = _controls(project), _is_in_pixels(project)
+    controls, whole = _controls(project), _whole_side(project)
     answers: dict[str, list[Consensus]] = {}
     for row in answers_on(project, *_SCALES):
         answers.setdefault(row.item, []).append(row)
@@ -61,7 +61,7 @@ def tasks(project: "Project") -> Iterator[str]:
         for row in rows:
             control = controls[row.view]
             if control.scale != "pair":
-                results += _objects(row, control, about, in_pixels)
+                results += _objects(row, control, about, whole)
             elif (detail := project.detail(item, row.view)) and detail.pair:
                 data.update(zip(control.fields, detail.pair, strict=True))
                 sides = dict(zip(detail.pair, ("left", "right"), strict=True))
@@ -122,17 +122,17 @@ def _controls(project: "Project") -> dict[str, _Control]:
     return controls
 
 
-def _is_in_pixels(project: "Project") -> bool:
-    """Say whether boxes cannot be in percent: some leave the image, or all are tiny."""
+def _whole_side(project: "Project") -> int:
+    """Return 1 if all boxes are fractions, 100 if they may be percent, and 0 for pixels."""
     reach = [
         max(box.x + box.width, box.y + box.height)
         for row in answers_on(project, "boxes")
         for box, _ in objects_of(row, "boxes")
     ]
-    return not 1.01 < max(reach, default=100) <= 101
+    return next((whole for whole in (1, 100) if max(reach, default=100) <= 1.01 * whole), 0)
 
 
-def _objects(row: Consensus, control: _Control, about: Item, in_pixels: bool) -> list[Any]:
+def _objects(row: Consensus, control: _Control, about: Item, whole: int) -> list[Any]:
     found = objects_of(row, control.scale)
     if control.scale == "tags":
         return [_result(control, {"choices": [_class_of(tag) for tag, _ in found]})] * bool(found)
@@ -143,7 +143,7 @@ def _objects(row: Consensus, control: _Control, about: Item, in_pixels: bool) ->
             value = {"start": shape.start, "end": shape.end, "labels": [_class_of(shape)]}
             value |= {"text": about.text[shape.start : shape.end]} if about.text else {}
         else:
-            value = _in_percent(shape, about, in_pixels) | {"rectanglelabels": [_class_of(shape)]}
+            value = _in_percent(shape, about, whole) | {"rectanglelabels": [_class_of(shape)]}
             if about.width and about.height:
                 extra["original_width"] = round(about.width)
                 extra["original_height"] = round(about.height)
@@ -151,11 +151,13 @@ def _objects(row: Consensus, control: _Control, about: Item, in_pixels: bool) ->
     return results
 
 
-def _in_percent(box: Box, about: Item, in_pixels: bool) -> dict[str, Any]:
+def _in_percent(box: Box, about: Item, whole: int) -> dict[str, Any]:
     across = down = 1.0
-    if not about.percent and about.width and about.height:
+    if not about.percent and whole == 1:
+        across = down = 100.0
+    elif not about.percent and about.width and about.height:
         across, down = 100 / about.width, 100 / about.height
-    elif not about.percent and in_pixels:
+    elif not about.percent and not whole:
         raise CannotExport(
             f"Label Studio's boxes are in percent, and the size of item {shown(about.item)} is not "
             "known; give the image's width and height in an item event, or with --items"
