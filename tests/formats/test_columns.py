@@ -1,6 +1,8 @@
 """Reading and applying a table by column gives what its rows give one at a time."""
 
 import random
+import subprocess
+import sys
 
 import pytest
 from hypothesis import Phase, given, settings
@@ -62,3 +64,14 @@ def test_text_that_json_would_spell_otherwise_is_written_as_it_is(text):
     written = "".join(csv_chunks(["a", "b", "c"], [(text, None, 1.5), (None, text, 2)]))
     cell = '"' + text.replace('"', '""') + '"' if set(text) & set(',"\n') else text
     assert written == f"a,b,c\r\n{cell},,1.5\r\n,{cell},2\r\n"
+
+
+def test_a_small_table_is_read_without_the_libraries_for_large_or_other_files(tmp_path):
+    (path := tmp_path / "labels.csv").write_text("item,worker,label\ni,w,a\n")
+    code = f"""
+import sys
+from streamer.formats.files import open_labels
+with open_labels({str(path)!r}) as file:
+    print(len(list(file.rows())), *{{"pyarrow", "pandas", "openpyxl", "ijson"}} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["1"]

@@ -104,16 +104,18 @@ def test_a_class_past_the_limit_is_refused_with_the_limit(desk):
 def test_one_item_with_30_000_votes_stays_finite_at_a_flat_cost():
     project, calls = Project(), []
     for first in range(0, 30_000, 1_000):
+        labels = [Label("i", str(w), "AAB"[w % 3]) for w in range(first, first + 1_000)]
+        if first not in (2_000, 29_000):
+            project.apply_many(labels, alerts_only=True)
+            continue
         with cProfile.Profile() as profile:
-            if first not in (2_000, 29_000):
-                profile.disable()
-            for worker in range(first, first + 1_000):
-                project.apply(Label("i", str(worker), "AAB"[worker % 3]))
+            for label in labels:
+                project.apply(label)
         calls.append(sum(entry.callcount for entry in profile.getstats()))
     row = project.item("i")
     assert (row.label, row.labels) == ("A", 30_000)
     assert 0.5 < row.confidence <= 1
-    assert calls[29] < 3 * calls[2]
+    assert calls[1] < 3 * calls[0]
 
 
 @pytest.mark.parametrize("seconds", [20, 0, ""], ids=["doubled", "zero", "missing"])
