@@ -8,6 +8,7 @@ import pytest
 from msgspec import msgpack
 
 from streamer import Erase, Item, Label, Project, Refresh
+from streamer.core.api.events import Reject
 
 CLASSES = ["cat", "dog", "fox"]
 PAGE = "derived/text-learner"
@@ -113,3 +114,10 @@ def test_a_models_dissent_is_heeded_only_if_it_does_better_than_guess(accuracy):
     else:
         assert pointed == []
     assert not any(project.is_banned(f"w{n}") for n in range(6))
+
+
+def test_a_rejected_item_waits_at_the_end_of_the_queue_until_it_is_labelled_again():
+    project = run([*(Label(n, n % 3, CLASSES[n % 2]) for n in range(30)), Reject(7, 1), Refresh()])
+    assert pointed_at(project, "rejected") == [project.review()[-1].item] == ["7"]
+    project.apply(Label(7, 2, "cat"))
+    assert pointed_at(project, "rejected") == []

@@ -20,6 +20,7 @@ from streamer.core.ledger.table import ints, whole
 
 _DOUBTS = list(Doubt)
 _PLACE = {doubt: place for place, doubt in enumerate(_DOUBTS)}
+_REJECTED = "A label was rejected, and the item waits for another."
 
 
 def queue_of(
@@ -40,24 +41,30 @@ def queue_of(
     doubt = np.full(count, _PLACE[Doubt.SETTLED])
     doubt[status == OPEN], doubt[status == DISPUTED] = _PLACE[Doubt.UNSURE], _PLACE[Doubt.DISPUTED]
     hints = Hints(ledger, beliefs, results, learner)
-    turn, rival = hints.confidence.copy(), np.full(count, -1)
+    order, rival = hints.confidence.copy(), np.full(count, -1)
     for view in beliefs.views:
         cells, rivals, worth = _divided(ledger, beliefs, view, results)
-        doubt[cells], turn[cells], rival[cells] = _PLACE[Doubt.MODELS], -worth, rivals
+        doubt[cells], order[cells], rival[cells] = _PLACE[Doubt.MODELS], -worth, rivals
         cells = dividing_cells(ledger, beliefs, view)
-        doubt[cells], turn[cells] = _PLACE[Doubt.BLOCS], cells
+        doubt[cells], order[cells] = _PLACE[Doubt.BLOCS], cells
     doubt[whole(beliefs.truths.has_gold)[:count]] = _PLACE[Doubt.SUSPECT_GOLD]
     cells = np.flatnonzero((status != EMPTY) & ~results["gold"] & ~results["ruled"])
     if only:
         is_it = status == DISPUTED if only is Doubt.DISPUTED else doubt == _PLACE[only]
         cells = cells[is_it[cells]]
-    rank = np.where(hints.is_doubted, np.minimum(doubt, _PLACE[Doubt.UNSURE]), doubt)
-    cells = cells[np.lexsort((turn[cells], rank[cells]))][:limit]
+    # A settled answer that is still unsure ranks with the open ones, and a rejected one comes last.
+    stopping = ledger.policy.stopping
+    is_unsure = hints.confidence < stopping.confidence
+    is_unsure &= hints.is_doubted | (stopping.overlap_share is not None)
+    rank = np.where(is_unsure, np.minimum(doubt, _PLACE[Doubt.UNSURE]), doubt)
+    is_rejected = whole(ledger.cells.newest)[:count] < whole(beliefs.truths.open_before)[:count]
+    cells = cells[np.lexsort((order[cells], rank[cells], is_rejected[cells]))][:limit]
     found = []
     columns = cells.tolist(), doubt[cells].tolist(), rival[cells].tolist()
     for row, cell, place, other in zip(consensus.records(cells), *columns, strict=True):
         why = _DOUBTS[place]
-        found.append(listed(row, why, _reason(ledger, cell, row, why, other) + hints.reason(cell)))
+        reason = _reason(ledger, cell, row, why, other) + hints.reason(cell)
+        found.append(listed(row, why, _REJECTED if is_rejected[cell] else reason))
     return found
 
 
