@@ -40,7 +40,7 @@ def _model_ratios(ledger: Ledger, beliefs: Beliefs, results: Records) -> Floats:
     """
     logs, models = np.zeros(len(results)), np.zeros(len(results))
     for model in beliefs.sources.models():
-        rows = ledger.present(ledger.rows_by(model))
+        rows = ledger.current(ledger.rows_by(model))
         cells = ints(ledger.votes.cell, rows)
         by_people = ~results["models_only"][cells] & ~np.isnan(results["value"][cells])
         for view in beliefs.views:
