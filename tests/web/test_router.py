@@ -128,6 +128,16 @@ def test_a_newcomer_qualifies_and_then_gets_rework_relabelling_and_a_systems_ite
         assert list(work("ann", "cat")) == []
 
 
+def test_a_task_is_given_again_until_its_label_is_sent_under_any_spelling(replicas):
+    one, two, consumer = replicas
+    with consumer():
+        one.send([{"type": "policy", "policy": {"merge": {"workers": {"W1": "w1"}}}}])
+        one.add_items("abc")
+    assert [client.next_task("W1").item for client in (one, two)] == ["a", "a"]
+    one.submit("W1", "a", "cat")  # and nothing applies it
+    assert [two.next_task("W1", more=more).item for more in (False, False, True)] == [*"bbc"]
+
+
 def test_a_label_that_is_refused_frees_its_item(client):
     client.send([{"type": "policy", "policy": {"classes": ["cat", "dog"]}}, Item("a")], wait=True)
     assert [client.next_task(worker).item for worker in "uvw"] == ["a", "a", None]
