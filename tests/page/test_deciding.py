@@ -62,7 +62,7 @@ def test_a_decision_on_a_record_that_has_changed_is_refused(api, page, spammer):
     decide(other, "Trust")
     expect(other.locator("h1")).to_contain_text("trusted")
     submit(dialog)
-    expect(dialog.get_by_role("alert")).to_contain_text("This has changed since you opened it")
+    expect(dialog.get_by_role("alert")).to_contain_text("'review team' decided trust")
     assert actions(api, "spammer") == ["ban", "trust"]
     dialog.get_by_role("button", name="Close").click()
     page.get_by_role("button", name="Remove trust").click()
