@@ -25,7 +25,7 @@ from streamer.cli.terminal import out, plain
 from streamer.core.api.blocs import Bloc, ModelReport
 from streamer.core.api.fields import in_view
 from streamer.web.replies import BlocAction, BlocDecision, Listing, Receipt
-from streamer.web.wording import alpha, counted, number, percent, with_interval
+from streamer.web.wording import alpha, beside_a_person, counted, number, percent, with_interval
 
 
 def blocs(
@@ -88,8 +88,7 @@ def models(
 
 def _model_cells(row: ModelReport) -> tuple[object, ...]:
     accuracy = with_interval(row) if row.correlation is None else f"r = {alpha(row.correlation)}"
-    agreement = percent(row.model_agreement), percent(row.person_agreement)
-    return row.worker, row.view, number(row.labels), accuracy, *agreement, row.stand_in
+    return row.worker, row.view, number(row.labels), accuracy, *beside_a_person(row), row.stand_in
 
 
 def _explain(title: str, *paragraphs: str) -> None:

@@ -208,6 +208,7 @@ templates.globals.update(
     at=_at,
     named=_named,
     axis_step=axis_step,
+    beside_a_person=wording.beside_a_person,
     between=wording.between,
     by_person=by_person,
     counted=wording.counted,

@@ -194,16 +194,20 @@ def with_interval(record: ViewRecord | WorkerRecord | Work | ModelReport) -> str
     return f"{percent(record.accuracy)} ({low} to {high})"
 
 
+def beside_a_person(report: ModelReport) -> tuple[str, str]:
+    """Spell a model's and a person's agreement with the rest; on grades, their correlations."""
+    spell = percent if report.distance is None else alpha
+    return spell(report.model_agreement), spell(report.person_agreement)
+
+
 def judge_facts(report: ModelReport) -> list[tuple[str, str]]:
     """Return the title and value of each figure that a model has as a judge."""
     found = []
-    if report.correlation is not None:
-        found.append(("correlation with people", alpha(report.correlation)))
     if report.offset is not None:
         found.append(("offset", f"{report.offset:+z.2f}"))
     if report.distance is not None:
         gaps = f"{alpha(report.distance)}, against {alpha(report.constant_distance)} for a constant"
-        found.append(("mean gap after the offset", gaps))
+        found.append(("typical gap after the offset", gaps))
     elif report.constant_accuracy is not None:
         found.append(("one constant answer is right", percent(report.constant_accuracy)))
     if report.left_lean is not None:

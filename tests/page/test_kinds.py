@@ -50,7 +50,7 @@ def test_systems_are_drawn_in_order_on_one_axis(api, page):
     expect(rows.filter(has_text="judge's opinion")).to_contain_text(["unseen"])
     assert "it is the opinion of judge" in command(api.url, "ranking", project=api.project)
     page.get_by_role("link", name="Blocs and models").click()
-    expect(page.get_by_text("correlation with people")).to_be_visible()
+    expect(page.get_by_text("typical gap after the offset")).to_be_visible()
 
 
 def test_a_pairs_two_texts_stand_side_by_side_under_their_names(api, page):
