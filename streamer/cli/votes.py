@@ -58,6 +58,8 @@ def item(
     if shares := sorted(getattr(detail, "shares", {}).items(), key=lambda each: -each[1])[:12]:
         said = ", ".join(f"{label} ({percent(share)})" for label, share in shares)
         out.print(plain(f"People would say: {said}."))
+    if ruling := detail.ruling:
+        out.print(plain(f"{ruling.by or 'An expert'} ruled {ruling.label}. {ruling.reason}"))
     for each in detail.rejections:
         out.print(plain(f"{each.by or 'A reviewer'} rejected {each.worker}'s label. {each.reason}"))
     out.print(plain(detail.why), "\n")

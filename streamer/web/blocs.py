@@ -6,8 +6,7 @@ from typing import NamedTuple
 from streamer.core.api.blocs import Bloc
 from streamer.core.api.outputs import WorkerRecord, WorkerStatus
 from streamer.core.project import Project
-
-_ENGINE = "streamer"
+from streamer.web.wording import ENGINE
 
 
 class Members(NamedTuple):
@@ -49,7 +48,7 @@ def is_undoable(record: WorkerRecord, bloc: str) -> bool:
     for decision in record.history:
         if decision.action == "undo":
             del standing[-1:]
-        elif decision.by != _ENGINE:
+        elif decision.by != ENGINE:
             standing.append(decision.reason)
     return bool(standing) and standing[-1].startswith(mark_of(bloc))
 
@@ -57,11 +56,11 @@ def is_undoable(record: WorkerRecord, bloc: str) -> bool:
 def _standing(record: WorkerRecord) -> str:
     made = [each for each in record.history if each.action in ("ban", "unban", "trust")]
     if record.status is WorkerStatus.BANNED:
-        return "banned by streamer" if made and made[-1].by == _ENGINE else "banned by a person"
+        return "banned by streamer" if made and made[-1].by == ENGINE else "banned by a person"
     if record.trusted:
         return "trusted"
     if record.held:
         return "with a ban that is held"
     if made and made[-1].action == "unban":
-        return "released, as the evidence no longer stands" if made[-1].by == _ENGINE else "cleared"
+        return "released, as the evidence no longer stands" if made[-1].by == ENGINE else "cleared"
     return ""

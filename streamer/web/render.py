@@ -108,7 +108,7 @@ def by_person(record: WorkerRecord) -> Decision | None:
     """Return the ban in force, if a person made it. The worker's risk then says nothing of it."""
     bans = [each for each in record.history if each.action == "ban"]
     in_force = bans and record.status is WorkerStatus.BANNED
-    return bans[-1] if in_force and bans[-1].by != "streamer" else None
+    return bans[-1] if in_force and bans[-1].by != wording.ENGINE else None
 
 
 def without_replaced(alerts: Sequence[Alert]) -> list[Alert]:

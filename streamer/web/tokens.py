@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from streamer.core.api.fields import shown
 from streamer.core.api.limits import MAX_NAME_CHARS
+from streamer.web.wording import ENGINE
 
 Role = Literal["send", "read", "review", "admin"]
 
@@ -23,7 +24,6 @@ _INCLUDES: dict[Role, tuple[Role, ...]] = {
     "review": ("review", "read"),
     "admin": get_args(Role),
 }
-_ENGINE = "streamer"  # the name under which automatic decisions are recorded
 
 _logger = logging.getLogger(__name__)
 
@@ -88,8 +88,8 @@ def read_tokens(path: Path, beside: Sequence[Grant] = ()) -> list[Grant]:
 def _grant(name: str, table: object) -> Grant:
     if not isinstance(table, dict):
         raise ValueError("each token goes in a table of its own, under a line such as [checker]")
-    if not name.strip() or len(name) > MAX_NAME_CHARS or name == _ENGINE:
-        raise ValueError(f"a name has 1 to {MAX_NAME_CHARS} characters, and is not {_ENGINE!r}")
+    if not name.strip() or len(name) > MAX_NAME_CHARS or name == ENGINE:
+        raise ValueError(f"a name has 1 to {MAX_NAME_CHARS} characters, and is not {ENGINE!r}")
     if set(table) - {"token", "role", "projects"}:
         raise ValueError(
             f"{shown(name)} may have only token, role and projects; quote a name that has a dot"

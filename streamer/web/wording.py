@@ -10,6 +10,7 @@ from streamer.core.api.blocs import ModelReport
 from streamer.core.api.outputs import ViewRecord, WorkerRecord
 from streamer.core.api.teams import Work
 
+ENGINE = "streamer"  # the name under which automatic decisions are recorded
 NOTHING = "\N{EN DASH}"
 # How the names of shares end, in evidence.
 _SHARES = ("accuracy", "floor", "before", "after", "alike", "differs", "usual")

@@ -48,6 +48,7 @@ RULES = {
     "GET /v1/review": READ,
     "GET /v1/audit": READ,
     "GET /v1/audit/sample": READ,
+    "GET /v1/guidelines": READ,
     "GET /v1/teams": READ,
     "GET /v1/team": READ,
     "GET /v1/team.html": READ,

@@ -106,6 +106,7 @@ def test_a_new_guideline_lists_what_to_do_again(api):
     rows = list(csv.DictReader(io.StringIO(streamer(api, "export", "--relabel"))))
     assert rows and {row["changed_in"] for row in rows} == {"2"}
     assert "relabel.csv" in api.request("GET", "/project").text
+    assert api.get("guidelines")[0]["note"] in api.request("GET", "/review").text
     assert "guideline 2" in streamer(api, "status")
 
 

@@ -6,10 +6,11 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Query, Request
 
 from streamer.core.api.evaluation import Rank
-from streamer.core.api.events import DEFAULT_PROJECT
+from streamer.core.api.events import DEFAULT_PROJECT, Guideline
 from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
 from streamer.core.api.outputs import ItemDetail, Vote
 from streamer.core.api.review import Audit, ReviewItem
+from streamer.core.project import Project
 from streamer.web.access import Caller, needs, signer
 from streamer.web.api.body import read_struct
 from streamer.web.api.schema import Json, returns, schema_of, takes
@@ -63,6 +64,12 @@ def ranking(
 def review(copies: Copies, window: Paged, project: ProjectName = DEFAULT_PROJECT) -> Json:
     """A page of the items without a ruling, in the order that an expert should take them."""
     return Json(review_of(copies, project, window))
+
+
+@router.get("/guidelines", responses=returns(list[Guideline]))
+def guidelines(copies: Copies, project: ProjectName = DEFAULT_PROJECT) -> Json:
+    """Each change of the workers' instructions, oldest first."""
+    return Json(copies.read(project, Project.guidelines))
 
 
 @router.get("/audit", responses=returns(list[Audit]))

@@ -88,22 +88,23 @@ def review(
     """The Review screen. A caller who may not rule sees the head of the queue."""
     summary = summary_of(screen.store, project)
 
-    def look(engine: Project) -> tuple[list[ReviewItem], list[Doubt]]:
-        queue = [] if screen.caller.may("review") else engine.review(ROWS, only)
+    def look(engine: Project) -> dict[str, Any]:
         blocs = summary.blocs and engine.review(1, Doubt.BLOCS)
         counts = summary.items.get(ItemStatus.DISPUTED), summary.suspect_gold, blocs
-        return queue, [f for f, has in zip(_FILTERS, counts, strict=True) if has or f is only]
+        return {
+            "queue": [] if screen.caller.may("review") else engine.review(ROWS, only),
+            "filters": [f for f, has in zip(_FILTERS, counts, strict=True) if has or f is only],
+            "guidelines": engine.guidelines(),
+        }
 
-    queue, filters = copies.read(project, look)
     return screen.show(
         "review.html",
         summary,
         path="audit" if audit else "review",
         audit="true" if audit else None,
         only=only,
-        filters=filters,
         first=(item, view) if item else None,
-        queue=queue,
+        **copies.read(project, look),
     )
 
 
