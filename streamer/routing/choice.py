@@ -55,8 +55,11 @@ def next_task(
     `kind` is for a worker who has no record yet.
     """
     spelling, worker = worker, summary.policy.merge.workers.get(worker, worker)
+    if spelling != worker:  # a label counts as sent under the name that it was posted with
+        for each in queues.reservations(spelling, now):
+            queues.expect([(each.item, worker)], each.expires)
     # In this order, or gold that was applied between the two reads would seem to be due again.
-    held = _reservations(queues, worker, spelling, now)
+    held = queues.reservations(worker, now)
     record = records(worker)
     if refusal := _refusal(record):
         for each in held:
@@ -72,7 +75,7 @@ def next_task(
     if item := request.reserve():
         return _task(queues, summary, item, request.until)
     # Of two requests at once, as after a double click, the second gets the first one's task.
-    held = [] if more else _reservations(queues, worker, spelling, now)
+    held = [] if more else queues.reservations(worker, now)
     task = _held_task(queues, summary, worker, held, now)
     return task or _no_task(queues, now, request.is_qualifying)
 
@@ -87,12 +90,6 @@ def _refusal(record: WorkerRecord | None) -> Task | None:
     if record and (record.status is WorkerStatus.BANNED or record.qualification == "failed"):
         return Task(False, record.message)
     return None
-
-
-def _reservations(queues: TaskQueues, worker: str, spelling: str, now: float) -> list[Reservation]:
-    """A label counts as sent under the name that it was posted with, which may be a merged one."""
-    sent = queues.reservations(spelling, now) if spelling != worker else []
-    return list({each.item: each for each in queues.reservations(worker, now) + sent}.values())
 
 
 def _held_task(
