@@ -30,7 +30,7 @@ KINDS: dict[Scale, Kind] = {
     "spans": Kind(ObjectBook, lambda book: ObjectModel),
     "boxes": Kind(ObjectBook, lambda book: ObjectModel),
     "pair": Kind(PairBook, lambda book: PairModel, compares=True, reads_ahead=True),
-    "ranking": Kind(RankingBook, lambda book: RankingModel, reads_ahead=True),
+    "ranking": Kind(RankingBook, lambda book: RankingModel),
 }
 
 
