@@ -59,6 +59,8 @@ def test_between_systems_a_pairs_own_votes_come_first():
             project.apply(Label(item, worker, label, left="strong", right="weak"))
         assert project.item(item).label == labels[0]
     assert project.item("two").confidence > 0.8
+    project.apply(Label("lone", 1, "tie", left="strong", right="weak"))
+    assert project.item("lone").label == "tie" and project.item("lone").confidence > 0.15
 
 
 def test_the_winner_may_be_a_side_unless_a_member_has_that_name():

@@ -11,6 +11,8 @@ from streamer.core.kinds.ballots import INDEPENDENT, NEVER, Ballots
 from streamer.core.kinds.base import Case, Window
 from streamer.core.kinds.skill import Ballot
 
+_GIVEN = ["code", "number", "slot", "share", "source", "counted", "sure"]
+
 
 class CellBallots(NamedTuple):
     """Cell c has `ballots[starts[c] : starts[c + 1]]`, newest first. `group` is not set."""
@@ -35,25 +37,24 @@ def of_window(window: Window) -> CellBallots:
     return CellBallots(ballots, _starts(np.bincount(window.cell)), window.gold)
 
 
-def of_ballots(cells: Sequence[Sequence[Ballot]]) -> CellBallots:
-    """Return cells without gold, none of whose ballots is to be judged."""
-    listed = [each for cell in cells for each in cell]
-    ballots = np.zeros(len(listed), Ballots.blank.dtype)
-    for name in ("code", "number", "share", "source", "counted"):
-        ballots[name] = [getattr(each, name) for each in listed]
-    ballots["slot"], ballots["sure"] = [each.skill.slot for each in listed], NEVER
-    starts = _starts(np.array([len(cell) for cell in cells]))
-    return CellBallots(ballots, starts, np.full(len(cells), nan))
+def table_of(ballots: Sequence[Ballot]) -> Records:
+    """Return ballots as rows, none of which is to be judged."""
+    table = np.zeros(len(ballots), Ballots.blank.dtype)
+    table[_GIVEN] = [
+        (each.code, each.number, each.skill.slot, each.share, each.source, each.counted, NEVER)
+        for each in ballots
+    ]
+    return table
 
 
 def of_cases(cases: Sequence[Case]) -> CellBallots:
     """Return a cell for each case. Its first ballot is the one to judge, and does not count."""
-    cells = of_ballots([[case.ballot, *case.peers] for case in cases])
-    own = cells.starts[:-1]
+    ballots = table_of([each for case in cases for each in (case.ballot, *case.peers)])
+    starts = _starts(np.array([len(case.peers) + 1 for case in cases]))
     for name, value in (("counted", False), ("source", INDEPENDENT), ("sure", 0.0)):
-        cells.ballots[name][own] = value
-    cells.gold[:] = [nan if case.gold is None else case.gold for case in cases]
-    return cells
+        ballots[name][starts[:-1]] = value
+    gold = np.array([nan if case.gold is None else case.gold for case in cases], np.float64)
+    return CellBallots(ballots, starts, gold)
 
 
 def judged_column(cells: CellBallots, name: str, window: Window) -> Floats:

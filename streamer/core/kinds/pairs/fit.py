@@ -277,17 +277,25 @@ def _send(total: Any, message: Any, slope: float, curvature: float) -> None:
 
 
 @compiled
-def weigh_all(tables: Tables, cells: CellBallots) -> tuple[Floats, Floats]:
-    """Run the live step on each cell. Return (cell, field) verdicts, and (cell, outcome) `due`.
-
-    The second is for the last ballot that was judged in the cell.
-    """
-    verdicts, due = np.empty((len(cells.gold), 6)), np.empty((len(cells.gold), 3))
+def weigh_all(tables: Tables, cells: CellBallots) -> Floats:
+    """Run the live step on each cell, and return (cell, field) verdicts."""
+    verdicts = np.empty((len(cells.gold), 6))
     for cell in range(len(cells.gold)):
         ballots = cells.ballots[cells.starts[cell] : cells.starts[cell + 1]]
         verdict = steps.weigh(tables, ballots, len(ballots), 0, 0, cells.gold[cell], True)
         for field in range(6):
             verdicts[cell, field] = verdict[field]
+    return verdicts
+
+
+@compiled
+def due_of_first(tables: Tables, cells: CellBallots) -> Floats:
+    """Return (cell, outcome): the chances for a worker who attends, without the first ballot."""
+    due = np.empty((len(cells.gold), 3))
+    for cell in range(len(cells.gold)):
+        ballots = cells.ballots[cells.starts[cell] : cells.starts[cell + 1]]
+        steps.prepare(tables, ballots, len(ballots))
+        steps.leave_out(tables, ballots, len(ballots), ballots[0], cells.gold[cell])
         for outcome in range(3):
             due[cell, outcome] = steps.due_at(tables, tables.settings.tie_rate, outcome)
-    return verdicts, due
+    return due

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.arrays import Floats, Ints, Records
+from streamer.core.compiled import unchecked
 from streamer.core.kinds.agreement import class_agreement
 from streamer.core.kinds.base import (
     OWN,
@@ -25,9 +26,15 @@ from streamer.core.kinds.base import (
     Window,
 )
 from streamer.core.kinds.pairs import steps
-from streamer.core.kinds.pairs.cells import judged_column, of_ballots, of_cases, of_window
+from streamer.core.kinds.pairs.cells import judged_column, of_cases, of_window, table_of
 from streamer.core.kinds.pairs.codebook import FIRST, SECOND, TIE, TIE_CODE, PairBook
-from streamer.core.kinds.pairs.fit import fit_pairs, follow_settings, gain_of, weigh_all
+from streamer.core.kinds.pairs.fit import (
+    due_of_first,
+    fit_pairs,
+    follow_settings,
+    gain_of,
+    weigh_all,
+)
 from streamer.core.kinds.pairs.steps import DECIDED, STATES, Gaussians, Settings, Tables, Workers
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.ledger.table import Table
@@ -40,6 +47,7 @@ _MOST_TIES = 0.7  # the share of pairs that someone who attends may call ties, w
 _DESIGN_EFFECT = 0.03  # a pair that stays doubtful is a close one, so each vote adds a little less
 _SIDES = ("the left one", "the right one", "'tie'")
 _HABITS = ("given", "successors", "context", "by_frequency", "by_pattern")
+_weigh, _attention_of = unchecked(steps.weigh), unchecked(steps.attention_of)
 
 
 class State(Struct):
@@ -121,7 +129,7 @@ class PairModel(Model):
         is_typical = fit_pairs(tables, self._frozen.rows[: len(self.book.names)], cells, window)
         judgeable = judged_column(cells, "learn", window)
         cells.ballots["learn"] = False
-        verdicts = weigh_all(tables, cells)[0]
+        verdicts = weigh_all(tables, cells)
         right, certainty, typical = (
             judged_column(cells, name, window) for name in ("right", "certainty", "typical")
         )
@@ -145,7 +153,8 @@ class PairModel(Model):
 
     def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
         cells, settings = of_cases(cases), self._settings
-        due = weigh_all(self.live, cells)[1]
+        weigh_all(self.live, cells)
+        due = due_of_first(self.live, cells)
         own = cells.ballots[cells.starts[:-1]]
         choices = self.book.table[own["code"]]
         side, turned = choices["side"], choices["left"] != choices["first"]
@@ -233,14 +242,14 @@ class PairModel(Model):
         if not ballots:
             return {}
         tables = self.live
-        weigh_all(tables, of_ballots([ballots]))
+        _weigh(tables, table_of(ballots), len(ballots), 0, 0, nan, True)
         choice = tables.choices[ballots[0].code]
         names = map(self.spell, (choice["first"], choice["second"], TIE_CODE))
         found = zip(names, tables.outcomes.tolist(), strict=True)
         return dict(sorted(found, key=lambda each: -each[1]))
 
     def _attention(self, skill: Skill) -> float:
-        return steps.attention_of(self._settings.record, self._workers.rows[skill.slot])
+        return _attention_of(self._settings.record, self._workers.rows[skill.slot])
 
 
 def _as_first_shown(cell: Ints, choices: Records) -> Ints:

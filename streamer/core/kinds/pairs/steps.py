@@ -147,10 +147,7 @@ def weigh(
 ) -> live.Found:
     """See `live.weigh`. Afterwards `tables.outcomes` holds the chances behind the verdict."""
     choice = tables.choices[ballots[0].code]
-    own = 2 * choice.pair
-    gap, doubt = gap_without(tables, choice, tables.messages[own], tables.messages[own + 1])
-    set_prior(tables.settings, gap, doubt, tables.prior)
-    believe(tables, ballots, count)
+    prepare(tables, ballots, count)
     for place in range(count):
         ballot = ballots[place]
         if ballot.sure < NEVER:
@@ -161,6 +158,8 @@ def weigh(
     else:
         _sum_posterior(tables, ballots, count)
     best = _best(tables, ballots, count)
+    if best == TIE and tables.outcomes[TIE] < 1 / 3 and not tables.settings.subjective:
+        _predict_next(tables)  # a close pair is no true tie, but its voters may well call it one
     second = (best + 1) % 3
     if tables.outcomes[(best + 2) % 3] > tables.outcomes[second]:
         second = (best + 2) % 3
@@ -169,6 +168,16 @@ def weigh(
 
 
 live.register(Tables, habit, weigh)
+
+
+@compiled_in_place
+def prepare(tables: Tables, ballots: Records, count: int) -> None:
+    """Set a cell's prior from the last refit, and `believe` its votes."""
+    choice = tables.choices[ballots[0].code]
+    own = 2 * choice.pair
+    gap, doubt = gap_without(tables, choice, tables.messages[own], tables.messages[own + 1])
+    set_prior(tables.settings, gap, doubt, tables.prior)
+    believe(tables, ballots, count)
 
 
 @compiled_in_place
@@ -275,7 +284,7 @@ def apply_gold(tables: Tables, choice: Any, gold: float, odds: Floats) -> None:
 @compiled_in_place
 def leave_out(tables: Tables, ballots: Records, count: int, ballot: Any, gold: float) -> None:
     """After `believe`, set `states` and `due` from gold and the votes that may judge a ballot."""
-    states, total = tables.states, 0.0
+    states = tables.states
     for state in range(STATES):
         states[state] = tables.people[state]
     if ballot.source == INDEPENDENT and ballot.counted:
@@ -287,6 +296,13 @@ def leave_out(tables: Tables, ballots: Records, count: int, ballot: Any, gold: f
     apply_gold(tables, tables.choices[ballot.code], gold, states)
     for state in range(STATES):
         states[state] *= tables.prior[state]
+    _set_due(tables)
+
+
+@compiled_in_place
+def _set_due(tables: Tables) -> None:
+    states, total = tables.states, 0.0
+    for state in range(STATES):
         total += states[state]
     for rate in range(2):
         for outcome in range(3):
@@ -369,6 +385,14 @@ def _sum_posterior(tables: Tables, ballots: Records, count: int) -> None:
         if ballots[place].counted and ballots[place].source == MODELS:
             _multiply(tables, ballots[place], ballots[place].share, tables.states)
     _by_outcome(tables, tables.choices[ballots[0].code], nan)
+
+
+@compiled_in_place
+def _predict_next(tables: Tables) -> None:
+    """After `_sum_posterior`, set `outcomes` to the chances for one more worker who attends."""
+    _set_due(tables)
+    for outcome in range(3):
+        tables.outcomes[outcome] = due_at(tables, tables.settings.tie_rate, outcome)
 
 
 @compiled_in_place

@@ -73,8 +73,13 @@ class RankingBook(Struct, dict=True):
         return False
 
     def spell(self, answer: Answer) -> str:
-        levels = (sorted(self.names[code] for code in level) for level in self.orders[answer.code])
-        return msgspec.json.encode([each if each[1:] else each[0] for each in levels]).decode()
+        if (text := self._spelled.get(answer.code)) is None:
+            levels = (
+                sorted(self.names[code] for code in each) for each in self.orders[answer.code]
+            )
+            listed = [each if each[1:] else each[0] for each in levels]
+            text = self._spelled[answer.code] = msgspec.json.encode(listed).decode()
+        return text
 
     def classes(self) -> list[str]:
         return []
@@ -115,6 +120,10 @@ class RankingBook(Struct, dict=True):
 
     def _order_of(self, levels: Sequence[Sequence[str]]) -> Order:
         return tuple(tuple(sorted(map(self._codes.__getitem__, level))) for level in levels)
+
+    @cached_property
+    def _spelled(self) -> dict[int, str]:
+        return {}
 
     @cached_property
     def _codes(self) -> dict[str, int]:

@@ -27,7 +27,7 @@ from streamer.core.kinds.base import (
     Verdict,
     Window,
 )
-from streamer.core.kinds.pairs.cells import judged_column, of_ballots, of_cases, of_window
+from streamer.core.kinds.pairs.cells import judged_column, of_cases, of_window, table_of
 from streamer.core.kinds.ranking import steps
 from streamer.core.kinds.ranking.codebook import RankingBook
 from streamer.core.kinds.ranking.fit import fit_rankings
@@ -43,7 +43,8 @@ _TO_STAY = 0.6  # of those bars, for a bias that is known
 _GAIN = 0.5  # on the log odds of a whole order, for each unit of precision that a vote adds
 _DESIGN_EFFECT = 0.2
 
-_weigh_all = unchecked(steps.weigh_all)
+_weigh_all, _chances_above = unchecked(steps.weigh_all), unchecked(steps.chances_above)
+_correlation_of = unchecked(steps.correlation_of)
 
 
 class State(Struct):
@@ -256,11 +257,11 @@ class RankingModel(Model):
 
     def chances_above(self, ballots: Sequence[Ballot], winners: Ints, losers: Ints) -> Floats:
         """Return the chance that each winner belongs above its loser, in one cell."""
-        table = of_ballots([ballots]).ballots
-        return steps.chances_above(self._tables(), table, winners.copy(), losers.copy())
+        table = table_of(ballots)
+        return _chances_above(self._tables(), table, winners.copy(), losers.copy())
 
     def _correlation(self, skill: Skill) -> float:
-        return steps.correlation_of(self._settings.record, self._workers.rows[skill.slot])
+        return _correlation_of(self._settings.record, self._workers.rows[skill.slot])
 
 
 def _precision(correlation: float) -> float:
