@@ -68,7 +68,7 @@ class Inputs:
         self.seen: set[str] = set()
 
     def __bool__(self) -> bool:
-        return bool(self._at or self._pairs)
+        return bool(self._at or (self._pairs and self._pairs.text_columns))
 
     def text(self, cells: Sequence[object]) -> str:
         """Return the text that a row's spans are on."""

@@ -186,8 +186,10 @@ class Records(Reader):
     def _with_item(self, fields: Fields) -> Fields:
         """A record without its item is bad, unless no record has one."""
         if "item" in self._keys:
-            return fields | {"item": fields.get("item", fields.get("task"))}
-        return {key: value for key, value in fields.items() if key != "item"}
+            fields.setdefault("item", fields.get("task"))
+        else:
+            fields.pop("item", None)
+        return fields
 
     def _answer(self, fields: Fields, record: Fields) -> str | None:
         view = fields.get("view")

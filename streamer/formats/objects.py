@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from streamer.core.api.fields import BadEvent, shown
 from streamer.core.api.policy import Scale
@@ -39,6 +41,20 @@ _UPRIGHT_DEGREES = 0.5
 Fields = dict[str, Any]
 
 
+class _Span(msgspec.Struct, forbid_unknown_fields=True):
+    start: int
+    end: int
+    label: str = ""
+
+
+class _Box(msgspec.Struct, forbid_unknown_fields=True):
+    x: float
+    y: float
+    width: Annotated[float, msgspec.Meta(gt=0)]
+    height: Annotated[float, msgspec.Meta(gt=0)]
+    label: str = ""
+
+
 def scale_shown(value: Sequence[Any]) -> Scale | None:
     """Say whether a list holds spans or boxes."""
     found = (scale for one in value if isinstance(one, dict) for scale in KEYS if _keys(one, scale))
@@ -52,6 +68,10 @@ def objects_in(
 
     `text` is what the spans are on. `is_utf16` says how the tool counts its characters.
     """
+    with suppress(msgspec.ValidationError, UnicodeError):
+        if not text:  # most files have our own spelling, and nothing to check it against
+            msgspec.convert(value, list[_Span] if scale == "spans" else list[_Box])
+            return list(value)
     found = []
     for one in value:
         if scale == "spans" and isinstance(one, list) and 2 <= len(one) <= 4:

@@ -66,7 +66,7 @@ class Pairs:
         self.sides: tuple[int, ...] = ()
         self._turn: int | None = None
         self._has_several = False
-        self._texts: dict[str, int] = {}
+        self.text_columns: dict[str, int] = {}
         is_flagged = bool(options.left or options.right or options.graded)
         if "pair" not in scales and not self._is_unknown and is_flagged:
             raise BadFile("--left, --right and --graded are about pairs; add --scale pair")
@@ -77,7 +77,7 @@ class Pairs:
             for role, side in zip(("left_text", "right_text"), self.sides, strict=True):
                 is_text = can_name(role, columns.names[side])
                 if (at := side if is_text else columns.find(role, first=True)) is not None:
-                    self._texts[role] = at
+                    self.text_columns[role] = at
         self._headings = tuple(key_of(columns.names[at]) for at in self.sides)
 
     def __bool__(self) -> bool:
@@ -97,37 +97,36 @@ class Pairs:
         self._has_several = item_of is not None and _has_several(rows(), item_of, self.sides)
 
     def applied(self, fields: dict[str, Any], row: Record) -> dict[str, Any]:
-        """Return a label's fields with its members, its winner, and its pair's own item."""
-        left, right = (member_name(cell_text(row[at])) for at in self.sides)
-        name = " vs ".join(sorted((left, right))) if left and right else ""
-        item = cell_text(fields.get("item", name))
-        fields = fields | {"item": item}
+        """Return a label's fields, changed to have its members, winner and own item."""
+        at_left, at_right = self.sides
+        left, right = member_name(cell_text(row[at_left])), member_name(cell_text(row[at_right]))
+        if self._has_several or self._turn is not None or "item" not in fields:
+            self._name_item(fields, " vs ".join(sorted((left, right))) * bool(left and right), row)
+        given, fields["strength"] = fields.get("strength"), None
+        if self._is_unknown or self._policy.scale_of(cell_text(fields.get("view", ""))) == "pair":
+            fields["left"], fields["right"], answer = left or None, right or None, fields["label"]
+            is_plain = answer in (left, right, TIE, None) and not self._options.graded
+            if left and right and not is_plain and answer is not None:
+                found = winner_of(answer, left, right, self._headings, self._options.graded)
+                fields["label"], fields["strength"] = found
+            if given is not None and fields["label"] not in (TIE, None):
+                fields["strength"] = _strength_of(given) or fields["strength"]
+        return fields
+
+    def _name_item(self, fields: dict[str, Any], pair: str, row: Record) -> None:
+        item = cell_text(fields.get("item", pair))
         if item and self._has_several:
-            fields |= {
-                "item": f"{item}: {name}",
-                "topic": fields.get("topic") or member_name(item, 200),
-            }
+            fields["topic"] = fields.get("topic") or member_name(item, 200)
+            item += f": {pair}"
         if item and self._turn is not None:
-            fields["item"] += f", turn {cell_text(row[self._turn]).strip()}"
-        if self._policy.scale_of(cell_text(fields.get("view"))) != "pair" and not self._is_unknown:
-            return fields | {"strength": None}
-        strength = None
-        if name and fields["label"] is not None:
-            fields["label"], strength = winner_of(
-                fields["label"], left, right, self._headings, self._options.graded
-            )
-        given = cell_text(fields.get("strength")).strip().removesuffix(".0")
-        if given not in UNKNOWN and fields["label"] not in (TIE, None):
-            strength = int(given) if given in ("1", "2", "3") else _STRENGTHS.get(given.casefold())
-            if strength is None:
-                raise BadEvent(f"strength must be 1, 2 or 3, not {shown(given)}")
-        return fields | {"left": left or None, "right": right or None, "strength": strength}
+            item += f", turn {cell_text(row[self._turn]).strip()}"
+        fields["item"] = item
 
     def texts(self, row: Record) -> dict[str, str]:
         """Return the two answers that a row compares, and a conversation's prompt as `text`."""
         found: dict[str, str] = {}
         turn = "" if self._turn is None else cell_text(row[self._turn]).strip()
-        for role, at in self._texts.items():
+        for role, at in self.text_columns.items():
             prompt, found[role] = _exchange(row[at], int(turn) if turn.isdecimal() else 0)
             found |= {"text": prompt} if prompt else {}
         if found and all(cell_text(row[at]).strip() for at in self.sides):
@@ -227,11 +226,20 @@ def _preference(answer: str, headings: tuple[str, ...]) -> tuple[int, int | None
     return sides[0] ^ ("worse" in rest), strength
 
 
+def _strength_of(value: object) -> int | None:
+    given = cell_text(value).strip().removesuffix(".0")
+    strength = int(given) if given in ("1", "2", "3") else _STRENGTHS.get(given.casefold())
+    if strength is None and given not in UNKNOWN:
+        raise BadEvent(f"strength must be 1, 2 or 3, not {shown(given)}")
+    return strength
+
+
 def _has_several(rows: Iterable[Record], item_of: Callable[[Any], str], at: Sequence[int]) -> bool:
     counts: Counter[tuple[int, int]] = Counter()  # of rows, by item and pair
     for row in rows:
-        members = frozenset(cell_text(row[side]).strip() for side in at)
-        counts[hash(item_of(row)), hash(members)] += "" not in members
+        left, right = cell_text(row[at[0]]).strip(), cell_text(row[at[1]]).strip()
+        if left and right:
+            counts[hash(item_of(row)), hash(left) + hash(right)] += 1
     usual: dict[int, int] = {}
     for (item, _), count in counts.items():
         usual[item] = max(count, usual.get(item, 0))

@@ -12,7 +12,7 @@ from streamer.formats.pairs import Pairs, Rows, unflagged_pairs
 from streamer.formats.reading import BadFile, Options, Reader, listed
 from streamer.formats.source import Origin
 
-_SAMPLE_ROWS = 2_000
+_SAMPLE_ROWS = 1_000
 
 
 class LabelRoles:
