@@ -70,7 +70,10 @@ def evaluate(
                     )
                     for name in order
                 }
-                fields = _answer(scale, seen, rater.offset) | {"time": now, "project": project}
+                fields: Fields = _answer(scale, seen, rater.offset) | {
+                    "time": now,
+                    "project": project,
+                }
                 kind: Fields = {"worker_kind": "model"} if rater is judge else {}
                 crowd.events.append(Label(item, rater.name, **fields, **kind))
                 now += 1 / rate

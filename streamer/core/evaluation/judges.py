@@ -11,7 +11,7 @@ from streamer.arrays import Floats, Ints, sums
 from streamer.core.api.blocs import Copier, ModelReport
 from streamer.core.api.fields import rounded, shown
 from streamer.core.evaluation import stand_in
-from streamer.core.evaluation.leaderboard import systems_of
+from streamer.core.evaluation.scores import systems_of
 from streamer.core.evaluation.stand_in import LEAST_ITEMS, Seats, correlation
 from streamer.core.evaluation.votes import Sided, grades_of, is_ordered
 from streamer.core.fit.view import View
@@ -44,8 +44,8 @@ def _report(
     parts: Parts, view: View, panel: Panel, model: ModelLabels, system: Ints
 ) -> ModelReport:
     ledger, beliefs, worker = parts.ledger, parts.beliefs, parts.ledger.workers[model.worker]
-    tables = (each[model.cell] for each in (panel.worker, panel.value, panel.weight))
-    seats, figures = Seats(*tables, model.value), _accuracy(view, panel, model)
+    at, figures = model.cell, _accuracy(view, panel, model)
+    seats = Seats(panel.worker[at], panel.value[at], panel.weight[at], model.value)
     if is_ordered(view):
         value, said, known = (
             grades_of(view, each) for each in (seats.value, seats.model, panel.known)

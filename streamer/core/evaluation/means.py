@@ -69,11 +69,11 @@ def system_means(system: Ints, cluster: Ints, people: Grades, judges: Grades | N
     loadings = (by_system @ averages @ design).toarray()
     loadings[:, judged.shape[1] :] -= 1 / max(raters.shape[1], 1)  # the score is an average rater's
     spread, scale = loadings @ fit.covariance, np.sqrt(sampling / (raw + 1e-300))
-    influences = sparse.csr_array((summed * scale[of_system], (of_system, of_cluster)))
-    influences.resize((count, influences.shape[1]))
+    shape = count, int(cluster.max()) + 1
+    influences = sparse.csr_array((summed * scale[of_system], (of_system, of_cluster)), shape=shape)
 
     def covariance(one: Ints, other: Ints) -> Floats:
-        shared = influences[one].multiply(influences[other]).sum(axis=1)
+        shared: Floats = influences[one].multiply(influences[other]).sum(axis=1)
         trusted = 1 - _POOLED_CLUSTERS / (
             _POOLED_CLUSTERS + np.minimum(clusters[one], clusters[other])
         )
@@ -169,7 +169,7 @@ def _regress(
 
 
 def _weighted_square(table: sparse.csr_array, weight: Floats) -> sparse.csr_array:
-    return table.T @ (sparse.diags_array(weight) @ table)
+    return sparse.csr_array(table.T @ (sparse.diags_array(weight) @ table))
 
 
 def _pooled(raw: Floats, clusters: Floats, grades: Floats, slopes: int) -> tuple[Floats, Floats]:

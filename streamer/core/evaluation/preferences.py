@@ -12,7 +12,7 @@ from streamer.core.evaluation.votes import Comparing, CountedVotes, Sided, count
 from streamer.core.fit.view import View
 from streamer.core.kinds.skill import Ballot
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.ledger.table import floats
+from streamer.core.ledger.table import floats, ints
 from streamer.core.parts import Parts
 
 _LEAST_CONFIDENCE = 0.5
@@ -65,7 +65,7 @@ def _preferences_in(parts: Parts, view: View, book: Comparing) -> Iterator[Prefe
 
 def _confidences(parts: Parts, view: View, votes: CountedVotes, rows: Ints) -> Floats:
     """Return the confidence in each row of (cell, winner, loser). They are in order of cells."""
-    confidence = floats(parts.consensus.results.confidence, votes.cells[rows[:, 0]]) / STEPS
+    confidence = ints(parts.consensus.results.confidence, votes.cells[rows[:, 0]]) / STEPS
     if isinstance(view.model, Ordering):
         cells, starts = np.unique(rows[:, 0], return_index=True)
         for cell, start, stop in zip(cells, starts, [*starts[1:], len(rows)], strict=False):

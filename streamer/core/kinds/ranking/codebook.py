@@ -115,8 +115,8 @@ class RankingBook(Struct, dict=True):
 
     def wins(self, values: Floats, first: Ints, second: Ints) -> Floats:
         """Return what each value gives the first member: 1, 0, a half for a tie, or else NaN."""
-        columns = np.asarray(values, np.float64), first, second
-        return _wins(*self.tables, *map(np.ascontiguousarray, columns))
+        values, first, second = values.astype(np.float64), first.copy(), second.copy()
+        return _wins(*self.tables, values, first, second)
 
     def _order_of(self, levels: Sequence[Sequence[str]]) -> Order:
         return tuple(tuple(sorted(map(self._codes.__getitem__, level))) for level in levels)

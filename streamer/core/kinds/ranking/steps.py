@@ -294,7 +294,7 @@ def _tie_rate(tables: Tables, ballots: Records, place: int, gold: float) -> floa
             ties + tables.orders[int(gold)].ties,
             steps + tables.orders[int(gold)].length - 1,
         )
-    return ties / steps
+    return float(ties / steps)
 
 
 @compiled_in_place
