@@ -48,7 +48,9 @@ class AlertKind(StrEnum):
     OLD_GUIDELINE = "old_guideline"  # a worker still follows an earlier version
 
 
-Hold = Literal["shadow", "ban_limit", "no_agreement", "crowd_drift", "bloc", "model"]
+Hold = Literal[
+    "shadow", "ban_limit", "small_panel", "differs", "no_agreement", "crowd_drift", "bloc", "model"
+]
 
 
 Qualification = Literal["testing", "passed", "failed"]

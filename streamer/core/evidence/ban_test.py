@@ -1,52 +1,72 @@
-"""Decide whether the evidence proves a worker bad, and put the proof into words.
+"""Decide whether a worker's labels ignore the items. This is the one rule, for every kind.
 
-The running betting score only says when to hold a trial. The trial judges the worker's labels again
-by what gold and peers say now, and convicts only if every innocent account of them is rejected too.
+The running e-value (`betting`) only says when to test. The test judges the worker's latest labels
+again, by what gold and peers say now, against each of these hypotheses:
+
+1. They are a typical worker. If that is not rejected, nothing follows.
+2. They attend in some other way: the kind's alternatives, and their `own_mix`. If one of these
+   predicts the labels better than the worker's habits do, they are cleared. If all are rejected,
+   the labels are spam.
+
+In between they only differ, and so does a worker whose labels are proven to follow the items, however
+loosely. A small panel is a poor measure of what is typical, and a model does harm only by its own
+weight: there the alternatives need less attention.
 """
 
-from collections import defaultdict
-from math import log
+from math import inf, log
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
-from streamer.arrays import Floats, Ints
-from streamer.core.evidence import betting
+from streamer.arrays import Bools, Floats, Ints
+from streamer.core.api.outputs import Hold
+from streamer.core.evidence import betting, own_mix
+from streamer.core.evidence.cases import cases_of, weights_of
 from streamer.core.evidence.evidence import Evidence
 from streamer.core.evidence.reasons import BanReason, BanReasons, JudgedVote
-from streamer.core.fit.beliefs import MAX_PEERS, Beliefs, peers_of
-from streamer.core.kinds.ballots import INDEPENDENT, MODELS
-from streamer.core.kinds.base import OWN, Alternative, Alternatives, Case
-from streamer.core.kinds.skill import Ballot, Skill
+from streamer.core.fit.beliefs import Beliefs
+from streamer.core.kinds.ballots import MODELS
+from streamer.core.kinds.base import OWN, Alternative, Alternatives, Cases
+from streamer.core.kinds.skill import Skill
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.ledger.table import floats, ints, whole
+from streamer.core.ledger.table import floats, whole
 
+SMALL_PANEL = 7  # people at work, or fewer
+
+_LENIENCE = 0.7
 _CARELESS, _ATTENTIONS = "careless", 13
-_LONGEST_RESPITE = 100  # judged labels between trials of a worker who had an explanation
+_SOME_ATTENTION = np.array([0.1, 0.2, 0.4])[:, None]
+_LONGEST_WAIT = 100  # judged labels between tests of a worker whom an alternative has cleared
 _MAX_SHIELD_CASES, _MAX_SHIELD_PEERS, _LEAST_SHIELD_PAIRS = 100, 16, 10
 _FOLLOWING = 0.1  # how much more often a member agrees with their group than with other people
 
 
 class Finding(Struct):
-    """What a trial found."""
+    """What a test found."""
 
     reasons: list[BanReason] = []
-    unheard: bool = False  # labels were left out because their crowd is at chance
+    hold: Hold | None = None  # without reasons: why the evidence is neither enough nor gone
+    e_value: float = inf  # against the best alternative
 
 
 class _Part(Struct):
     """The cases of one skill, as places in the list of all cases."""
 
     skill: Skill
-    places: Ints
     rows: Ints
+    places: Ints
+    late: Bools  # from the point at which the labels turned, or all
     alternatives: Alternatives
-    factors: dict[str, Floats]  # by explanation
+    against_typical: Floats  # log factors of the e-value
+    best: str  # the alternative that predicts the late labels best
+    against_best: Floats
+    rarity: float  # log odds against it, before the labels are seen
+    follows: Floats  # (attention,) log odds that the late labels follow the items at all
 
 
 class BanTest:
-    """Holds trials. It corrects running scores, and adopts a misreading that explains a worker."""
+    """Runs the test. It corrects running e-values, and adopts a misreading that explains a worker."""
 
     max_cases = 1_000  # a worker's latest judged labels
 
@@ -55,13 +75,21 @@ class BanTest:
         self._reasons = BanReasons(ledger, beliefs, evidence)
 
     def test(self, worker: int, spam: bool = True) -> Finding:
-        """Return the proven charges. With `spam`, correct the worker's running score as well."""
+        """Return the grounds for a ban. With `spam`, correct the running e-value as well."""
         finding, floor = Finding(), self._evidence.gold[worker].floor
         if floor and floor.wealth >= self._evidence.thresholds.proof:
             finding.reasons.append(self._reasons.floor(worker, floor))
-        if spam and (charge := self._test_for_spam(worker, finding)):
-            finding.reasons.append(charge)
+        if spam and (reason := self._test_for_spam(worker, finding)):
+            finding.reasons.append(reason)
         return finding
+
+    def people_at_work(self) -> int:
+        """Return how many people, banned or not, have a label among the policy's latest."""
+        ledger, count = self._ledger, len(self._ledger.workers)
+        since = max(ledger.tally.votes - ledger.policy.bans.limit_window, 0)
+        voters, sources = ledger.voters.rows[:count], self._beliefs.sources.by_worker.rows[:count]
+        working = (voters["newest"] >= since) & (voters["labels"] > 0)
+        return int(np.count_nonzero(working & (sources["source"] != MODELS)))
 
     def is_shielded(self, worker: int) -> bool:
         """Say whether a worker follows a bloc that may yet be the one that is right."""
@@ -82,113 +110,105 @@ class BanTest:
             return True
         return bool(np.mean(matches[1]) > np.mean(matches[0]) + _FOLLOWING)
 
-    def _admissible_peers(self, peers: list[Ballot]) -> list[Ballot]:
-        """Leave out the undecided blocs that were found, and a declared one that stands alone."""
-        named = self._beliefs.sources.named
-        peers = [p for p in peers if p.source not in named.found or p.source in named.findings]
-        sources = {peer.source for peer in peers}
-        alone = len(sources) == 1 and not sources & {INDEPENDENT, *named.findings}
-        return [] if alone else peers
-
     def _test_for_spam(self, worker: int, finding: Finding) -> BanReason | None:
         evidence, scored = self._evidence, self._beliefs.totals.scored[worker]
         e_values, proof = evidence.e_values, evidence.thresholds.proof
-        admitted, staked = self._admit(worker, finding)
-        e_values.retest_at[worker] = scored + 1 + len(admitted) // 32
-        if not admitted:
+        rows, cases, staked = self._admit(worker, finding)
+        e_values.retest_at[worker] = scored + 1 + len(rows) // 32
+        if not len(rows):
             e_values.retest_at[worker] += scored // 8
-            if not finding.unheard:
+            if not finding.hold:
                 e_values.wealth[worker] = staked[0]
             return None
-        stakes, rows = np.diff(staked), np.array(list(admitted))
+        stakes = np.diff(staked)
         since = int(betting.log_returns(stakes, floats(evidence.bets.factor, rows)).argmax())
-        parts = self._predict(rows, list(admitted.values()), since)
+        parts = self._predict(worker, rows, cases, since)
         factors = np.zeros(len(rows))
         for part in parts:
-            factors[part.places] = part.factors[OWN]
-        wealth = betting.wealth_of(betting.log_returns(stakes, factors))
+            factors[part.places] = part.against_typical
+        finding.e_value = wealth = betting.wealth_of(betting.log_returns(stakes, factors))
         evidence.set_factors(rows, factors)
-        if wealth >= proof or not finding.unheard:
+        if wealth >= proof or not finding.hold:
             e_values.wealth[worker] = wealth
         if wealth < proof:
             return None
 
-        rarity = 0.0
         for part in parts:
-            late, best = part.places >= since, _best_alternative(part, since)[1]
-            factors[part.places[late]] = part.factors[best][late]
-            rarity += part.alternatives.by_name[best].rarity
-        best_alternative = betting.wealth_of(betting.log_returns(stakes, factors) + rarity)
-        if best_alternative >= proof:
-            return self._reasons.spam(_judged_votes(parts, since), min(wealth, best_alternative))
-        if factors[since:].sum() + rarity < 0:  # not just unrefuted: it beats the habits
-            e_values.wealth[worker] = best_alternative
-            if not any([self._adopt(part, since) for part in parts]):  # noqa: C419  # each adopts
-                e_values.retest_at[worker] += min(scored // 8, _LONGEST_RESPITE)
+            factors[part.places[part.late]] = part.against_best[part.late]
+        rarity = sum(part.rarity for part in parts)
+        finding.e_value = betting.wealth_of(betting.log_returns(stakes, factors) + rarity)
+        follows = betting.wealth_of(sum(part.follows for part in parts)) / len(_SOME_ATTENTION)
+        if finding.e_value >= proof > follows:
+            return self._reasons.spam(_judged_votes(parts), min(wealth, finding.e_value))
+        if factors[since:].sum() + rarity < 0:
+            e_values.wealth[worker], finding.hold = finding.e_value, None
+            if any([self._adopt(part) for part in parts]):  # noqa: C419  # each adopts
+                return None
+        else:
+            finding.hold = "differs"
+        if follows >= proof or not finding.hold:
+            e_values.retest_at[worker] += min(scored // 8, _LONGEST_WAIT)
         return None
 
-    def _admit(self, worker: int, finding: Finding) -> tuple[dict[int, Case], list[float]]:
-        """Return the latest admissible votes by row, and the stakes before them and up to each."""
-        votes, beliefs, rows = self._ledger.votes, self._beliefs, self._ledger.rows_by(worker)
-        usable = (whole(beliefs.judgements.weight)[rows] > 0) & ~whole(votes.excused)[rows]
-        usable &= ~whole(votes.outdated)[rows]
+    def _admit(self, worker: int, finding: Finding) -> tuple[Ints, Cases, Floats]:
+        """Return the latest admissible votes, their cases, and the stakes before and up to each."""
+        ledger, beliefs, rows = self._ledger, self._beliefs, self._ledger.rows_by(worker)
+        usable = (whole(beliefs.judgements.weight)[rows] > 0) & ~whole(ledger.votes.excused)[rows]
+        usable &= ~whole(ledger.votes.outdated)[rows]
         judged = np.flatnonzero(usable)
         dropped = int(judged[-self.max_cases - 1]) + 1 if len(judged) > self.max_cases else 0
-        cases, staked, judged = {}, [betting.staked_before(dropped)], judged[-self.max_cases :]
-        for position, row in zip(judged.tolist(), rows[judged].tolist(), strict=True):
-            cell = votes.cell[row]
-            view = beliefs.view_of(cell)
-            gold, findings = view.gold.get(cell), view.findings
-            finding.unheard |= findings.at_chance
-            if findings.at_chance or (gold is None and not findings.agreed):
-                continue
-            if gold is not None and cell in findings.set_aside:
-                continue
-            ballots = beliefs.ballots_in(cell, MAX_PEERS) if gold is None else {}
-            if row not in ballots:
-                skill, source = (
-                    beliefs.skills[beliefs.judgements.skill[row]],
-                    beliefs.sources.by_worker.source[worker],
-                )
-                ballots[row] = Ballot(*beliefs.answer_of(row), skill, source=source)
-            if (peers := self._admissible_peers(peers_of(row, ballots))) or gold is not None:
-                cases[row] = Case(ballots[row], peers, gold)
-                staked.append(betting.staked_before(position + 1))
-        return cases, staked
+        judged = judged[-self.max_cases :]
+        views = np.unique(whole(ledger.cells.view)[whole(ledger.votes.cell)[rows[judged]]])
+        if any(beliefs.views[view].findings.at_chance for view in views.tolist()):
+            finding.hold = "no_agreement"
+        kept, cases = cases_of(ledger, beliefs, rows[judged])
+        return rows[judged[kept]], cases, betting.staked_by(np.append(dropped, judged[kept] + 1))
 
-    def _predict(self, rows: Ints, cases: list[Case], since: int) -> list[_Part]:
-        by_skill: dict[int, list[int]] = defaultdict(list)
-        for place, case in enumerate(cases):
-            by_skill[case.ballot.skill.index].append(place)
-        parts, ledger, attention = [], self._ledger, self._evidence.thresholds.attention
-        for index, listed in by_skill.items():
-            skill, places = self._beliefs.skills[index], np.array(listed)
-            start = int(np.searchsorted(places, since)) % len(places)
-            alternatives = self._beliefs.views[skill.view].model.alternatives_for(
-                skill, [cases[at] for at in listed], start
-            )
+    def _predict(self, worker: int, rows: Ints, cases: Cases, since: int) -> list[_Part]:
+        parts, weights, beliefs = [], weights_of(self._ledger, rows), self._beliefs
+        attention = least = self._evidence.thresholds.attention
+        leaning = (1 + attention) / 2  # as for a misreading: a leaning excuses an attentive worker
+        is_model = beliefs.sources.by_worker.source[worker] == MODELS
+        if is_model or self.people_at_work() <= SMALL_PANEL:
+            least = leaning = attention * _LENIENCE
+        for index in np.unique(cases.own["skill"]).tolist():
+            skill, own = beliefs.skills[index], cases.own["skill"] == index
+            places = np.flatnonzero(own)
+            start, weight = int(places.searchsorted(since)) % len(places), weights[places]
+            found = beliefs.views[skill.view].model.alternatives_for(skill, cases.only(own), start)
             habit = floats(self._evidence.bets.habit, rows[places])
-            habit = np.where(np.isnan(habit), np.log(alternatives.flat), habit)
-            views = ints(ledger.cells.views, ints(ledger.votes.cell, rows[places]))
+            habit = np.where(np.isnan(habit), np.log(found.flat), habit)
             factors = {
-                name: _bets_against(account, habit, attention) / views
-                for name, account in alternatives.by_name.items()
+                name: _bets_against(each, habit, attention) for name, each in found.by_name.items()
             }
-            factors[_CARELESS] = (
-                habit - _log_chances_if_careless(alternatives, start, attention)
-            ) / views
-            alternatives.by_name[_CARELESS] = Alternative(alternatives.flat)
-            parts.append(_Part(skill, places, rows[places], alternatives, factors))
+            rarities = {name: each.rarity for name, each in found.by_name.items()}
+            follows = np.zeros(len(_SOME_ATTENTION))
+            if found.mix is None:
+                factors[_CARELESS] = habit - _log_chances_if_careless(found, start, least)
+            own_ways = own_mix.alternatives_of(found.mix, start) if found.mix else {}
+            for name, (lifts, rarity) in own_ways.items():
+                factors[name], rarities[name] = -np.log1p(leaning * (lifts - 1)), rarity
+                odds = np.log1p(_SOME_ATTENTION * (lifts - 1)) @ (weight * (places >= since))
+                follows = np.maximum(follows, odds)
+            factors = {name: each * weight for name, each in factors.items()}
+            late = places >= since
+            against = {k: each[late].sum() + rarities.get(k, 0.0) for k, each in factors.items()}
+            best = min(against, key=against.__getitem__)
+            fields = factors[OWN], best, factors[best], rarities.get(best, 0.0), follows
+            parts.append(_Part(skill, rows[places], places, late, found, *fields))
         return parts
 
-    def _adopt(self, part: _Part, since: int) -> bool:
+    def _adopt(self, part: _Part) -> bool:
         """Judge a skill's labels from now on by the misreading that explains them, if one does."""
-        late, (against, best) = part.places >= since, _best_alternative(part, since)
-        reading = part.alternatives.by_name[best].reading
+        late, found = part.late, part.alternatives.by_name.get(part.best)
+        reading, against = (
+            found.reading if found else None,
+            part.against_best[late].sum() + part.rarity,
+        )
         if reading is None or against > -log(self._evidence.thresholds.suspicion):
             return False
         self._beliefs.adopt(part.skill, reading)
-        self._evidence.set_factors(part.rows, part.factors[best] * late)
+        self._evidence.set_factors(part.rows, part.against_best * late)
         # What came before was judged by the old reading, and would refute the new one.
         self._ledger.excuse(part.rows[~late])
         return True
@@ -215,16 +235,10 @@ def _bets_against(account: Alternative, habit: Floats, attention: float) -> Floa
     return betting.factors_of(np.ascontiguousarray(account.chances, np.float64), habit, attention)
 
 
-def _best_alternative(part: _Part, since: int) -> tuple[float, str]:
-    """Return the log odds against the likeliest account of the late labels, and its name."""
-    late, accounts = part.places >= since, part.alternatives.by_name
-    return min((part.factors[name][late].sum() + accounts[name].rarity, name) for name in accounts)
-
-
-def _judged_votes(parts: list[_Part], since: int) -> list[JudgedVote]:
+def _judged_votes(parts: list[_Part]) -> list[JudgedVote]:
     found: list[tuple[Any, ...]] = []
     for part in parts:
-        late, alternatives = part.places >= since, part.alternatives
+        late, alternatives = part.late, part.alternatives
         columns = (part.rows, alternatives.consensus, alternatives.agreed)
         found += zip(*(column[late].tolist() for column in columns), strict=True)
     return [JudgedVote(*each) for each in sorted(found)]

@@ -5,7 +5,8 @@ from typing import Any
 
 from streamer.core.api.events import Override
 from streamer.core.api.outputs import AlertKind, Decision, Hold
-from streamer.core.evidence.ban_test import BanTest
+from streamer.core.evidence import betting
+from streamer.core.evidence.ban_test import SMALL_PANEL, BanTest
 from streamer.core.evidence.evidence import Evidence
 from streamer.core.evidence.reasons import BanReason, example_items
 from streamer.core.fit.agenda import Agenda
@@ -15,7 +16,7 @@ from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import whole
 
 ENGINE = "streamer"  # who made a decision, when no person did
-WAITING: tuple[Hold, ...] = ("shadow", "ban_limit", "model", "bloc")  # proven, but not in force
+WAITING: tuple[Hold, ...] = ("shadow", "ban_limit", "small_panel", "model", "bloc")  # proven
 
 _LIMIT = Subject(AlertKind.BAN_LIMIT)
 _BAN_ALERTS = (AlertKind.SPAM, AlertKind.GOLD_FAILED)
@@ -24,6 +25,8 @@ REMOVED = "The project's team has taken you off this project. Contact them to ap
 _HOLDS: dict[Hold, str] = {
     "shadow": "Not banned, since the policy only reports.",
     "ban_limit": "The ban waits for a person, since the ban limit was passed.",
+    "small_panel": "The ban waits for a person, since one of these few raters is banned already.",
+    "differs": "Out of step with the others, but not shown to ignore the items.",
     "no_agreement": "Out of step with a crowd that itself agrees no more than chance.",
     "crowd_drift": "The ban is held while accuracy is down across the crowd.",
     "bloc": "The ban is held until gold shows which bloc is right.",
@@ -60,6 +63,8 @@ class Bans:
         ):
             if under_floor and Subject(AlertKind.GOLD_FAILED, worker.name) not in self._alerts.open:
                 self._alert(worker, self._ban_test.test(index, spam=False).reasons, worker.held)
+            elif not under_floor and betting.is_refuted(e_values.rows[index], scored):
+                self._lift_if_refuted(worker)
             return
         spam = e_values.wealth[index] >= proof and scored >= e_values.retest_at[index]
         if under_floor or spam:
@@ -67,7 +72,7 @@ class Bans:
             if finding.reasons:
                 self._act_on(worker, finding.reasons)
             else:
-                self._hold(worker, "no_agreement" if finding.unheard else None)
+                self._hold(worker, finding.hold)
         elif worker.held and e_values.wealth[index] < proof:
             self._hold(worker, None)
 
@@ -77,6 +82,12 @@ class Bans:
             return
         if not self._ban_test.test(worker.index).reasons:
             self._lift(worker, ENGINE, f"The evidence no longer stands: {why}.")
+
+    def _lift_if_refuted(self, worker: Worker) -> None:
+        """Lift a ban once the worker's labels, with those that it rested on, speak for them."""
+        finding = self._ban_test.test(worker.index)
+        if not finding.reasons and finding.e_value < 1 / self._evidence.thresholds.suspicion:
+            self._lift(worker, ENGINE, "Their later labels follow the items.")
 
     def release(self, why: str = "The evidence does not meet the new policy.") -> None:
         """Act on the proven cases that were waiting, after the rules for bans have changed."""
@@ -190,7 +201,18 @@ class Bans:
             return "bloc"
         if self._ledger.policy.bans.shadow:
             return "shadow"
-        return "ban_limit" if _LIMIT in self._alerts.open else None
+        if _LIMIT in self._alerts.open:
+            return "ban_limit"
+        return "small_panel" if not under_floor and self._is_second_of_few() else None
+
+    def _is_second_of_few(self) -> bool:
+        ledger = self._ledger
+        if ledger.policy.bans.limit_share == 1 or self._ban_test.people_at_work() > SMALL_PANEL:
+            return False
+        since, newest = ledger.tally.votes - ledger.policy.bans.limit_window, ledger.voters.newest
+        return any(
+            w.banned and not w.by_person and newest[w.index] >= since for w in ledger.workers
+        )
 
     def _past_limit(self) -> tuple[int, int] | None:
         """Return the window's bans and active workers, if the bans are past the limit."""

@@ -28,6 +28,7 @@ MAX_ODDS = 1e6  # for the worker, from one label
 MAX_LOG_WEALTH = 200.0
 
 _LOST = -30.0  # a log growth after which earlier stakes are not worth adding up
+_REFUTED = 0.1
 _AUDITED = 1_024  # of each worker's latest labels
 
 
@@ -69,6 +70,12 @@ def staked_before(position: int) -> float:
     if not position:
         return 0.0
     return 1 - (1 - FIRST_STAKE) * HALF_STAKED_AT / (position + HALF_STAKED_AT - 1)
+
+
+@compiled
+def staked_by(positions: Ints) -> Floats:
+    """Return `staked_before` each of many positions."""
+    return np.array([staked_before(position) for position in positions])
 
 
 @compiled_in_place
@@ -136,6 +143,12 @@ def log_returns(stakes: Floats, factors: Floats) -> Floats:
 def wealth_of(returns: Floats) -> float:
     """Return the score that these log returns add up to."""
     return float(np.exp(np.minimum(returns, MAX_LOG_WEALTH)).sum())
+
+
+@compiled_in_place
+def is_refuted(e_value: Any, scored: int) -> bool:
+    """Say whether a proven case is worth testing again, since the labels now favour the worker."""
+    return bool(e_value.proven and e_value.wealth < _REFUTED and scored >= e_value.retest_at)
 
 
 @compiled_in_place

@@ -6,6 +6,7 @@ A *value* is an answer as the model holds it: a code or a number.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from math import nan
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -13,7 +14,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from streamer.arrays import Bools, Floats, Ints
+from streamer.arrays import Bools, Floats, Ints, Records
 from streamer.core.api.policy import Policy, Scale
 from streamer.core.kinds.agreement import Agreement
 from streamer.core.kinds.ballots import MODELS
@@ -153,6 +154,38 @@ class Case(NamedTuple):
     gold: float | None
 
 
+class Cases(Sequence[Case]):
+    """Many cases in one table of Ballots: each vote, followed by its peers."""
+
+    def __init__(self, ballots: Records, ends: Ints, gold: Floats, skills: list[Skill]) -> None:
+        self.ballots, self.ends, self.gold, self._skills = ballots, ends, gold, skills
+        self.own = ballots[ends[:-1]]
+        self.case = np.repeat(np.arange(len(gold)), np.diff(ends))  # (ballot,)
+
+    def __len__(self) -> int:
+        return len(self.gold)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._listed[place]
+
+    def only(self, kept: Bools) -> "Cases":
+        """Return some of the cases."""
+        if kept.all():
+            return self
+        ends = np.append(0, np.diff(self.ends)[kept].cumsum())
+        return Cases(self.ballots[kept[self.case]], ends, self.gold[kept], self._skills)
+
+    @cached_property
+    def _listed(self) -> list[Case]:
+        columns = {name: self.ballots[name].tolist() for name in Ballot._fields}
+        columns["skill"] = [self._skills[index] for index in columns["skill"]]
+        ballots, ends = list(map(Ballot, *columns.values())), self.ends.tolist()
+        return [
+            Case(ballots[start], ballots[start + 1 : stop], gold if gold == gold else None)
+            for start, stop, gold in zip(ends, ends[1:], self.gold.tolist(), strict=False)
+        ]
+
+
 class Ask(NamedTuple):
     """A case to judge now. `sure` and `learn` are as for `Model.judge`."""
 
@@ -173,6 +206,14 @@ class Alternative(Struct, frozen=True):
     blind: Floats | None = None  # (case,) a misreading's chances with the item ignored
 
 
+class Mix(NamedTuple):
+    """Cases whose answers fall into a few categories that all items share: see `own_mix`."""
+
+    typical: Floats  # (case, category) a typical worker's chances, given gold or the peers
+    given: Ints  # (case,) the worker's category
+    grades: Floats | None = None  # (case,) their label as a number, if the categories rise in order
+
+
 class Alternatives(Struct, frozen=True):
     """How well each innocent account predicts an accused worker's labels."""
 
@@ -180,6 +221,7 @@ class Alternatives(Struct, frozen=True):
     flat: Floats  # (case,) the chance of each label from someone who answers at random
     consensus: Floats  # (case,) the others' best value
     agreed: Bools
+    mix: Mix | None = None
 
 
 class SpamPattern(NamedTuple):
@@ -230,7 +272,7 @@ class Model(ABC):
         """Fit afresh: set the crowd, and the counts of the window's skills."""
 
     @abstractmethod
-    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
+    def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
         """Predict an accused worker's labels, with biases fitted to the cases from `since` on."""
 
     @abstractmethod

@@ -3,9 +3,11 @@
 Errors on a hard item go together, so n votes are worth fewer than n independent ones. Two factors
 follow from the measured correlation of errors:
 
-- `temperature` t cools what peers say of one another's labels: log-odds / (1 + t (n - 1)).
-- `design_effect` d cools the published confidence: log-odds / (1 + d (n + 2)). It cools even one
+- `temperature` t cools what peers say of one another's labels: evidence / (1 + t (n - 1)).
+- `design_effect` d cools the published confidence: evidence / (1 + d (n + 2)). It cools even one
   vote, since a crowd that errs together is sometimes wrong without any dissent. Gold corrects it.
+
+The evidence is the votes' log likelihood ratio. Cooling the prior too would inflate a rare class.
 """
 
 from math import log
@@ -24,18 +26,23 @@ _USUAL_CORRELATION, _MAX_CORRELATION = 0.05, 0.1
 _NEGLIGIBLE = 0.01
 _PRIOR_VARIANCE = 50.0  # what about 300 pairs of votes bring
 _DESIGN_EFFECTS = np.linspace(0, 1, 41)
-_DESIGN_EFFECT_SD = 0.1  # standard deviation of the caution, before gold
+_DESIGN_EFFECT_SD = 0.1  # standard deviation of the design effect, before gold
 
 
-def cooling(temperature: float, votes: Ints) -> Floats:
+def cooling(temperature: float, votes: Ints | Floats) -> Floats:
     """Return the factor on the log-odds that these numbers of peers give."""
     return 1 / (1 + temperature * np.maximum(votes - 1, 0))
 
 
-def tempered(against: Floats, design_effect: Floats | float, votes: Ints) -> Floats:
-    """Return the confidence in classes with these odds against, were the votes independent."""
-    cooled = against ** (1 / (1 + design_effect * (votes + HIDDEN_VOTES)))
-    confidence: Floats = 1 / (1 + np.maximum(cooled, against))
+def tempered(
+    against: Floats, design_effect: Floats | float, votes: Ints, prior: Floats | float = 1.0
+) -> Floats:
+    """Return the confidence in classes with these odds against, were the votes independent.
+
+    `prior` is the part of the odds that is not from the votes, and is not cooled.
+    """
+    cooled = prior * (against / prior) ** (1 / (1 + design_effect * (votes + HIDDEN_VOTES)))
+    confidence: Floats = 1 / (1 + np.maximum(np.minimum(cooled, 1), against))
     return confidence
 
 
@@ -48,15 +55,22 @@ def coincidence(total: Floats, squares: Floats, votes: Ints, weight: Floats) -> 
     return np.array([weight @ (total * total - squares), weight @ (squares * (votes - 1))])
 
 
-def calibrate(crowd: Crowd, moments: Floats, against: Floats, votes: Ints, right: Bools) -> None:
-    """Set the heat and the caution from `coincidence`, and from the gold cells' best classes."""
+def calibrate(
+    crowd: Crowd,
+    moments: Floats,
+    against: Floats,
+    votes: Ints,
+    right: Bools,
+    prior: Floats | float = 1.0,
+) -> None:
+    """Set the temperature and the design effect from `coincidence`, and from the gold cells' best classes."""
     covariance, variance = moments + _PRIOR_VARIANCE * np.array([_USUAL_CORRELATION, 1])
     correlation = float(np.clip(covariance / variance, 0, _MAX_CORRELATION))
     crowd.temperature = _TEMPERATURE_PER_CORRELATION * correlation * (correlation > _NEGLIGIBLE)
     crowd.design_effect = _LEAST_DESIGN_EFFECT + _DESIGN_EFFECT_PER_CORRELATION * correlation
     if len(right):
         design_effects = np.append(_DESIGN_EFFECTS, crowd.design_effect)
-        said = tempered(against, design_effects[:, None], votes).clip(1e-4, 1 - 1e-4)
+        said = tempered(against, design_effects[:, None], votes, prior).clip(1e-4, 1 - 1e-4)
         fit = np.log(np.where(right, said, 1 - said)).sum(axis=1)
         fit -= ((design_effects - crowd.design_effect) / _DESIGN_EFFECT_SD) ** 2 / 2
         crowd.design_effect = float(design_effects[fit.argmax()])

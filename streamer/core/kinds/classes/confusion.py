@@ -19,7 +19,7 @@ from streamer.core.kinds.base import (
     Alternatives,
     Answer,
     Bias,
-    Case,
+    Cases,
     Crowd,
     Fit,
     Model,
@@ -156,16 +156,21 @@ class ConfusionModel(Model):
         against = rest / (posterior[best, cells] + 1e-300)
         tested = ~np.isnan(window.gold) & (standing > 0)
         results = best[tested] == window.gold[tested]
-        calibrate(self.crowd, fitted.moments, against[tested], standing[tested], results)
+        prior = fitted.prior[second] / fitted.prior[best]
+        calibrate(
+            self.crowd, fitted.moments, against[tested], standing[tested], results, prior[tested]
+        )
         self.crowd.learns_gold = fitted.set_aside is None or not fitted.set_aside.any()
         self._set_crowd(fitted.prior, fitted.base, typical)
-        confidence = tempered(against, self.crowd.design_effect, standing)
+        confidence = tempered(against, self.crowd.design_effect, standing, prior)
 
         cell, code = window.cell[:own], window.code[:own]
         others = fitted.evidence.take(cell, axis=1)
         for row, messages in zip(others, fitted.messages, strict=True):
             row -= window.barred(messages)
+        others -= self.tables.log_prior[:, None]
         others *= cooling(self.crowd.temperature, window.peers[:own])
+        others += self.tables.log_prior[:, None]
         others = softmax(others)
         right = (posterior if fitted.by_models is None else softmax(fitted.evidence))[code, cell]
         golden = np.flatnonzero(~np.isnan(window.gold[cell]))
@@ -190,28 +195,21 @@ class ConfusionModel(Model):
             set_aside=fitted.set_aside,
         )
 
-    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
-        likelihood = np.zeros((len(cases), self._size))  # log, until the end
-        peers = [
-            (at, p.skill.slot, p.code, p.share) for at, case in enumerate(cases) for p in case.peers
-        ]
-        if peers:
-            *places, share = np.array(peers).T
-            at, slot, code = np.array(places, dtype=np.intp)
-            np.add.at(likelihood, at, share[:, None] * self.tables.logs[slot, code])
-        likelihood *= cooling(
-            self.crowd.temperature, np.array([_voices(case.peers) for case in cases])
-        )[:, None]
-        likelihood = softmax(likelihood.T).T
-        for place, case in enumerate(cases):
-            if case.gold is not None:
-                likelihood[place] = np.arange(self._size) == case.gold
+    def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
+        ballots, starts = cases.ballots, cases.ends[:-1]
+        share = ballots["share"].copy()
+        share[starts] = 0
+        logs = share[:, None] * self.tables.logs[ballots["slot"], ballots["code"]]
+        logs = np.add.reduceat(logs, starts).T
+        likelihood = softmax(logs * cooling(self.crowd.temperature, np.add.reduceat(share, starts)))
+        golden = ~np.isnan(cases.gold)
+        likelihood[:, golden] = np.arange(self._size)[:, None] == cases.gold[golden]
         codes, reading = (
-            [case.ballot.code for case in cases],
+            cases.own["code"].astype(np.intp),
             skill.permutation or [*range(self._size)],
         )
         return alternatives_for(
-            likelihood, codes, reading, since, self._prior, self._typical, self._pattern
+            likelihood.T, codes, reading, since, self._prior, self._typical, self._pattern
         )
 
     def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
@@ -308,6 +306,7 @@ class ConfusionModel(Model):
             habits=self._habits.rows,
             settings=self._settings.record,
             log_prior=np.log(self._prior),
+            commonness=self._prior @ self._typical,
             typical=np.ascontiguousarray(self._typical.T),
             order=np.array(self._order),
             evidence=np.zeros((MAX_GROUPS, self._size)),

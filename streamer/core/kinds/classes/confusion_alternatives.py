@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamer.arrays import Floats
-from streamer.core.kinds.base import OWN, Alternative, Alternatives
+from streamer.arrays import Floats, Ints
+from streamer.core.kinds.base import OWN, Alternative, Alternatives, Mix
 from streamer.core.kinds.classes import class_bias
 from streamer.core.kinds.classes.confusion_fit import ITERATIONS, MIX_PRIOR
 from streamer.core.kinds.classes.pattern import Pattern
@@ -11,7 +11,7 @@ from streamer.core.kinds.classes.pattern import Pattern
 
 def alternatives_for(
     likelihood: Floats,  # (case, class), from gold or peers
-    codes: list[int],
+    codes: Ints,
     reading: list[int],
     since: int,
     prior: Floats,
@@ -36,7 +36,10 @@ def alternatives_for(
             by_name[name] = Alternative(under(typical[other]), other, rarity, blind)
     best = truth.argmax(axis=1)
     flat = np.full(len(codes), 1 / pattern.size)
-    return Alternatives(by_name, flat, best.astype(np.float64), best == codes)
+    ranks = pattern.rank[codes]
+    chances = truth @ typical[reading][:, np.argsort(pattern.rank)]
+    mix = Mix(chances, ranks, ranks * 1.0 if pattern.ordinal and pattern.size > 2 else None)
+    return Alternatives(by_name, flat, best.astype(np.float64), best == codes, mix)
 
 
 def _with_own_mix(likelihood: Floats, prior: Floats, since: int) -> Floats:

@@ -49,6 +49,7 @@ class Tables(NamedTuple):
 
     settings: Any
     log_prior: Floats  # (truth,)
+    commonness: Floats  # (label,) its share of a typical worker's labels
     typical: Floats  # (label, truth)
     order: Ints  # the codes, in the order that breaks ties
 
@@ -66,7 +67,7 @@ def habit(tables: Tables, slot: int, code: int, number: float) -> float:
     successor = tables.successors[slot, own.last_but_one, own.last]
     chance, own.by_frequency, own.by_pattern = predict(
         code,
-        len(tables.whole),
+        1 / tables.commonness[code],
         given[slot, code],
         own.seen,
         successor,
@@ -113,11 +114,11 @@ def believe(tables: Tables, ballots: Records, count: int, groups: int) -> None:
                 tables.whole[truth] += said
     for truth in range(size):
         tables.posterior[truth] = tables.whole[truth]
-    _to_chances(tables.posterior, 1.0)
+    _to_chances(tables.posterior)
 
 
 @compiled_in_place
-def _to_chances(logs: Floats, power: float) -> int:
+def _to_chances(logs: Floats) -> int:
     """Turn log odds into chances, in place, and return the likeliest class."""
     best, total = 0, 0.0
     for truth in range(len(logs)):
@@ -125,7 +126,7 @@ def _to_chances(logs: Floats, power: float) -> int:
             best = truth
     top = logs[best]
     for truth in range(len(logs)):
-        logs[truth] = exp((logs[truth] - top) * power)
+        logs[truth] = exp(logs[truth] - top)
         total += logs[truth]
     for truth in range(len(logs)):
         logs[truth] /= total
@@ -147,8 +148,9 @@ def decide(
             ):
                 second = truth
     against = rest / (tables.posterior[best] + 1e-300)
-    cooled = against ** (1 / (1 + tables.settings.design_effect * (voices + HIDDEN_VOTES)))
-    confidence = 1 / (1 + max(cooled, against))
+    prior = exp(tables.log_prior[second] - tables.log_prior[best]) if second >= 0 else 1.0
+    power = 1 / (1 + tables.settings.design_effect * (voices + HIDDEN_VOTES))
+    confidence = 1 / (1 + max(min(prior * (against / prior) ** power, 1.0), against))
     if second < 0:
         return best, confidence, nan, 0.0
     return best, confidence, second, (1 - confidence) * tables.posterior[second] / (rest + 1e-300)
@@ -185,13 +187,14 @@ def judge(tables: Tables, ballot: Any, gold: float) -> None:
         tables.others,
         tables.settings.accuracy,
     )
-    on_gold = gold == gold
+    on_gold, power = gold == gold, 1 / (1 + tables.settings.temperature * max(ballot.peers - 1, 0))
     for truth in range(size):
         if on_gold:
             others[truth] = 0.0 if truth == gold else -inf
         else:
-            others[truth] = tables.whole[truth] - _left_out(tables, ballot, truth)
-    best = _to_chances(others, 1 / (1 + tables.settings.temperature * max(ballot.peers - 1, 0)))
+            said = tables.whole[truth] - tables.log_prior[truth] - _left_out(tables, ballot, truth)
+            others[truth] = tables.log_prior[truth] + power * said
+    best = _to_chances(others)
     if others[best] < ballot.sure:
         return
     posterior = others if on_gold else tables.posterior
@@ -199,7 +202,7 @@ def judge(tables: Tables, ballot: Any, gold: float) -> None:
         posterior = tables.by_people
         for truth in range(size):
             posterior[truth] = tables.whole[truth] - tables.evidence[MODELS, truth]
-        _to_chances(posterior, 1.0)
+        _to_chances(posterior)
     alike = typical = 0.0
     for truth in range(size):
         alike += others[truth] * others[truth]

@@ -2,7 +2,7 @@
 
 Someone who does not look at the items is predictable in this way, and no better in any other. The
 prediction mixes three: the worker's usual classes, the class that last followed the previous two,
-and any class at all.
+and the crowd's mix. `classes` is one over the class's share of that mix.
 """
 
 from math import log
@@ -22,7 +22,7 @@ _MAX_CONTEXTS = 64
 @compiled_in_place
 def predict(
     code: int,
-    classes: int,
+    classes: float,
     count: float,
     seen: float,
     successor: int,
