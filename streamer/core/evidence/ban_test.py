@@ -41,6 +41,8 @@ _LONGEST_WAIT = 100  # judged labels between tests of a worker whom an alternati
 _MAX_SHIELD_CASES, _MAX_SHIELD_PEERS, _LEAST_SHIELD_PAIRS = 100, 16, 10
 _FOLLOWING = 0.1  # how much more often a member agrees with their group than with other people
 
+_Where = tuple[Ints, Ints, Bools]  # the first arrays of a _Part
+
 
 class Finding(Struct):
     """What a test found."""
@@ -113,7 +115,7 @@ class BanTest:
     def _test_for_spam(self, worker: int, finding: Finding) -> BanReason | None:
         evidence, scored = self._evidence, self._beliefs.totals.scored[worker]
         e_values, proof = evidence.e_values, evidence.thresholds.proof
-        rows, cases, staked = self._admit(worker, finding)
+        rows, failed, cases, staked = self._admit(worker, finding)
         e_values.retest_at[worker] = scored + 1 + len(rows) // 32
         if not len(rows):
             e_values.retest_at[worker] += scored // 8
@@ -122,7 +124,7 @@ class BanTest:
             return None
         stakes = np.diff(staked)
         since = int(betting.log_returns(stakes, floats(evidence.bets.factor, rows)).argmax())
-        parts = self._predict(worker, rows, cases, since)
+        parts = self._predict(worker, rows, failed, cases, since)
         factors = np.zeros(len(rows))
         for part in parts:
             factors[part.places] = part.against_typical
@@ -150,8 +152,11 @@ class BanTest:
             e_values.retest_at[worker] += min(scored // 8, _LONGEST_WAIT)
         return None
 
-    def _admit(self, worker: int, finding: Finding) -> tuple[Ints, Cases, Floats]:
-        """Return the latest admissible votes, their cases, and the stakes before and up to each."""
+    def _admit(self, worker: int, finding: Finding) -> tuple[Ints, Bools, Cases, Floats]:
+        """Return the latest admissible votes, and the stakes before them and up to each.
+
+        Between those: which of them failed a random check, and the cases of the rest.
+        """
         ledger, beliefs, rows = self._ledger, self._beliefs, self._ledger.rows_by(worker)
         usable = (whole(beliefs.judgements.weight)[rows] > 0) & ~whole(ledger.votes.excused)[rows]
         usable &= ~whole(ledger.votes.outdated)[rows]
@@ -161,50 +166,69 @@ class BanTest:
         views = np.unique(whole(ledger.cells.view)[whole(ledger.votes.cell)[rows[judged]]])
         if any(beliefs.views[view].findings.at_chance for view in views.tolist()):
             finding.hold = "no_agreement"
-        kept, cases = cases_of(ledger, beliefs, rows[judged])
-        return rows[judged[kept]], cases, betting.staked_by(np.append(dropped, judged[kept] + 1))
+        rows, failed = rows[judged], np.zeros(len(judged), np.bool_)
+        if ledger.register.rejections:
+            failed[:] = [ledger.has_failed_check(row) for row in rows.tolist()]
+        kept = failed.copy()
+        kept[~failed], cases = cases_of(ledger, beliefs, rows[~failed])
+        staked = betting.staked_by(np.append(dropped, judged[kept] + 1))
+        return rows[kept], failed[kept], cases, staked
 
-    def _predict(self, worker: int, rows: Ints, cases: Cases, since: int) -> list[_Part]:
-        parts, weights, beliefs = [], weights_of(self._ledger, rows), self._beliefs
-        attention = least = self._evidence.thresholds.attention
-        leaning = (1 + attention) / 2  # as for a misreading: a leaning excuses an attentive worker
+    def _predict(
+        self, worker: int, rows: Ints, failed: Bools, cases: Cases, since: int
+    ) -> list[_Part]:
+        """Return a part for each of the worker's skills, and one for any failed checks."""
+        parts, beliefs, weights = [], self._beliefs, weights_of(self._ledger, rows)
         is_model = beliefs.sources.by_worker.source[worker] == MODELS
-        if is_model or self.people_at_work() <= SMALL_PANEL:
-            least = leaning = attention * _LENIENCE
+        lenient = is_model or self.people_at_work() <= SMALL_PANEL
         for index in np.unique(cases.own["skill"]).tolist():
             skill, own = beliefs.skills[index], cases.own["skill"] == index
-            places = np.flatnonzero(own)
-            start, weight = int(places.searchsorted(since)) % len(places), weights[places]
+            places = np.flatnonzero(~failed)[own]
+            start = int(places.searchsorted(since)) % len(places)
             found = beliefs.views[skill.view].model.alternatives_for(skill, cases.only(own), start)
-            habit = floats(self._evidence.bets.habit, rows[places])
-            habit = np.where(np.isnan(habit), np.log(found.flat), habit)
-            factors = {
-                name: _bets_against(each, habit, attention) for name, each in found.by_name.items()
-            }
-            rarities = {name: each.rarity for name, each in found.by_name.items()}
-            follows = np.zeros(len(_SOME_ATTENTION))
-            if found.mix is None:
-                factors[_CARELESS] = habit - _log_chances_if_careless(found, start, least)
-            own_ways = own_mix.alternatives_of(found.mix, start) if found.mix else {}
-            for name, (lifts, rarity) in own_ways.items():
-                factors[name], rarities[name] = -np.log1p(leaning * (lifts - 1)), rarity
-                odds = np.log1p(_SOME_ATTENTION * (lifts - 1)) @ (weight * (places >= since))
-                follows = np.maximum(follows, odds)
-            factors = {name: each * weight for name, each in factors.items()}
-            late = places >= since
-            against = {k: each[late].sum() + rarities.get(k, 0.0) for k, each in factors.items()}
-            best = min(against, key=against.__getitem__)
-            fields = factors[OWN], best, factors[best], rarities.get(best, 0.0), follows
-            parts.append(_Part(skill, rows[places], places, late, found, *fields))
+            where = rows[places], places, places >= since
+            parts.append(self._compare(skill, where, found, weights[places], lenient))
+        if len(places := np.flatnonzero(failed)):
+            where = rows[places], places, places >= since
+            parts.append(self._failed_checks(where, weights[places]))
         return parts
+
+    def _compare(
+        self, skill: Skill, where: _Where, found: Alternatives, weights: Floats, lenient: bool
+    ) -> _Part:
+        """Bet against each alternative, and find the best."""
+        (rows, _, late), attention = where, self._evidence.thresholds.attention
+        start, habit = int(late.argmax()), floats(self._evidence.bets.habit, rows)
+        habit = np.where(np.isnan(habit), np.log(found.flat), habit)
+        bets = {name: _bets_against(each, habit, attention) for name, each in found.by_name.items()}
+        rarity = {name: each.rarity for name, each in found.by_name.items()}
+        least, follows = attention * (_LENIENCE if lenient else 1), np.zeros(len(_SOME_ATTENTION))
+        if found.mix is None:
+            bets[_CARELESS] = habit - _log_chances_if_careless(found, start, least)
+        else:
+            least = least if lenient else (1 + attention) / 2  # as for a misreading
+            for name, (lifts, rarity[name]) in own_mix.alternatives_of(found.mix, start).items():
+                bets[name] = -np.log1p(least * (lifts - 1))
+                follows = np.maximum(follows, _log_odds_of_following(lifts, weights * late))
+        best = min(bets, key=lambda name: bets[name] @ (weights * late) + rarity.get(name, 0.0))
+        factors = bets[OWN] * weights, best, bets[best] * weights
+        return _Part(skill, *where, found, *factors, rarity.get(best, 0.0), follows)
+
+    def _failed_checks(self, where: _Where, weights: Floats) -> _Part:
+        """Bet on labels that are only known to be wrong. No alternative explains them better."""
+        (rows, _, late), evidence = where, self._evidence
+        chances, habit = evidence.chances_of_failed_checks(rows.tolist()), evidence.bets.habit
+        lifts = np.nan_to_num(chances * np.exp(-floats(habit, rows)), nan=1.0)
+        bets = -np.log1p(evidence.thresholds.attention * (lifts - 1)) * weights
+        found = Alternatives({}, chances, np.full(len(rows), np.nan), np.zeros(len(rows), np.bool_))
+        skill = self._beliefs.skills[self._beliefs.judgements.skill[rows[-1]]]
+        follows = _log_odds_of_following(lifts, weights * late)
+        return _Part(skill, *where, found, bets, OWN, bets, 0.0, follows)
 
     def _adopt(self, part: _Part) -> bool:
         """Judge a skill's labels from now on by the misreading that explains them, if one does."""
         late, found = part.late, part.alternatives.by_name.get(part.best)
-        reading, against = (
-            found.reading if found else None,
-            part.against_best[late].sum() + part.rarity,
-        )
+        reading, against = found.reading if found else None, part.against_best @ late + part.rarity
         if reading is None or against > -log(self._evidence.thresholds.suspicion):
             return False
         self._beliefs.adopt(part.skill, reading)
@@ -212,6 +236,11 @@ class BanTest:
         # What came before was judged by the old reading, and would refute the new one.
         self._ledger.excuse(part.rows[~late])
         return True
+
+
+def _log_odds_of_following(lifts: Floats, weights: Floats) -> Floats:
+    odds: Floats = np.log1p(_SOME_ATTENTION * (lifts - 1)) @ weights
+    return odds
 
 
 def _log_chances_if_careless(alternatives: Alternatives, since: int, least: float) -> Floats:

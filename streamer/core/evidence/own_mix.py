@@ -20,7 +20,8 @@ from streamer.core.kinds.base import Mix
 
 _LEAST_VARIETY = 0.5
 _SCALINGS = 6  # rounds of iterative proportional fitting
-_LEANING_SD = 1.0  # to say yes to 80% where others say it to 4% is itself a sign of not looking
+# In log odds. To say yes to 80% of items, where others say it to 4%, is itself a sign of not looking.
+_LEANING_SD = 1.0
 _TINY = 1e-9
 
 
@@ -31,22 +32,18 @@ def alternatives_of(mix: Mix, since: int) -> dict[str, tuple[Floats, float]]:
     """
     typical = mix.typical + _TINY
     usual = typical[since:].mean(axis=0)
-    lifts = _reweighted(typical, usual, mix.given, since)
-    found = {"own mix": (lifts, _rarity(usual, mix.given[since:]))}
+    # A few labels among many categories show no mix, so it is drawn towards the usual one.
+    counts = np.bincount(mix.given[since:], minlength=len(usual))
+    own = (counts + (len(usual) - 1) * usual) / (counts.sum() + len(usual) - 1)
+    leaning = float(np.log(own * (1 - usual + _TINY) / (usual * (1 - own + _TINY))).max())
+    lifts = _reweighted(typical, usual, own, mix.given, since)
+    found = {"own mix": (lifts, (leaning / _LEANING_SD) ** 2 / 2)}
     if mix.grades is not None:
         found["own lines"] = _regraded(typical, usual, mix.grades, since), 0.0
     return found
 
 
-def _rarity(usual: Floats, given: Ints) -> float:
-    """Return the log odds against the strongest leaning, which is normal in log odds."""
-    own = (np.bincount(given, minlength=len(usual)) + usual) / (len(given) + 1)
-    leaning = np.log(own * (1 - usual) / (usual * (1 - own)))
-    return float(leaning.max() ** 2 / (2 * _LEANING_SD**2))
-
-
-def _reweighted(typical: Floats, usual: Floats, given: Ints, since: int) -> Floats:
-    own = _shares(given[since:], len(usual))
+def _reweighted(typical: Floats, usual: Floats, own: Floats, given: Ints, since: int) -> Floats:
     top = int(own.argmax())
     others = np.where(np.arange(len(usual)) == top, 0, usual)
     wanted = own + _lacking(own, usual) * (others / others.sum() - (others == 0))
@@ -60,7 +57,7 @@ def _reweighted(typical: Floats, usual: Floats, given: Ints, since: int) -> Floa
 
 def _regraded(typical: Floats, usual: Floats, grades: Floats, since: int) -> Floats:
     given = np.unique(grades, return_inverse=True)[1]
-    own = _shares(given[since:], int(given.max()) + 1)
+    own = np.bincount(given[since:], minlength=given.max() + 1) / (len(given) - since) + _TINY
     top, lacking = int(own.argmax()), _lacking(own, usual)
     high = own.cumsum()
     low = high - own
@@ -70,10 +67,6 @@ def _regraded(typical: Floats, usual: Floats, grades: Floats, since: int) -> Flo
     below_high, below_low = (((end[:, None] - start) / usual).clip(0, 1) for end in (high, low))
     lifts: Floats = (typical * (below_high - below_low)[given]).sum(axis=1) / own[given]
     return lifts
-
-
-def _shares(given: Ints, size: int) -> Floats:
-    return np.bincount(given, minlength=size) / len(given) + _TINY
 
 
 def _lacking(own: Floats, usual: Floats) -> float:

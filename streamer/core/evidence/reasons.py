@@ -1,6 +1,7 @@
-"""Put a proven charge into a sentence, with counts and examples that a person can check."""
+"""Put the grounds for a ban into a sentence, with counts and examples that a person can check."""
 
 from collections import defaultdict
+from math import isnan
 from typing import Any, NamedTuple
 
 from streamer.core.api.fields import in_view, shown
@@ -9,6 +10,7 @@ from streamer.core.evidence.evidence import Evidence
 from streamer.core.evidence.floor import FloorTest
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.view import View
+from streamer.core.kinds.base import SpamPattern
 from streamer.core.ledger.ledger import Ledger
 
 _EXAMPLES, _EXAMPLES_IN_SENTENCE = 5, 2
@@ -24,7 +26,7 @@ class JudgedVote(NamedTuple):
     """One judged vote."""
 
     row: int
-    expected: float  # the model's value of gold or of the peers' answer
+    expected: float  # the model's value of gold or of the peers' answer; NaN if it was rejected
     agreed: bool
 
 
@@ -37,7 +39,7 @@ class BanReason(NamedTuple):
 
 
 class BanReasons:
-    """Words for what a trial has proven. It changes nothing."""
+    """Words for what the ban test has proven. It changes nothing."""
 
     def __init__(self, ledger: Ledger, beliefs: Beliefs, evidence: Evidence) -> None:
         self._ledger, self._beliefs, self._evidence = ledger, beliefs, evidence
@@ -51,13 +53,20 @@ class BanReasons:
             against[view] += self._evidence.bets.factor[each.row]
         main = max(against, key=against.__getitem__)
         examples = [each for each, view in zip(examples, views, strict=True) if view is main]
-        outcomes = [(float(beliefs.value_of(each.row)), each.expected) for each in examples]
-        found = main.model.spam_pattern(
-            outcomes, [beliefs.answer_of(each.row) for each in examples]
-        )
+        known = [each for each in examples if not isnan(each.expected)]
+        found = SpamPattern("sloppy", None, 0, "")
+        if known:
+            outcomes = [(float(beliefs.value_of(each.row)), each.expected) for each in known]
+            found = main.model.spam_pattern(outcomes, [beliefs.answer_of(x.row) for x in known])
         judged, agreed = len(examples), sum(each.agreed for each in examples)
         on_gold = sum(beliefs.judgements.on_gold[each.row] for each in examples)
         judges = "gold" if on_gold == judged else "gold or peers" if on_gold else "peers"
+        if rejected := judged - len(known):
+            sentence = (
+                f"A reviewer rejected {rejected:,} of the last {judged:,} judged labels in random "
+                f"checks, and {agreed:,} are right."
+            )
+            found = SpamPattern("sloppy", sentence, round(judged * main.model.crowd.chance), "")
         sentence = found.sentence or (
             f"{agreed:,} of the last {judged:,} judged labels match {judges}. "
             f"Given to items at random, the same labels would match about {found.by_chance:,}."
@@ -109,11 +118,11 @@ class BanReasons:
             "item": item,
             "view": view,
             "label": label,
-            "expected": model.brief(example.expected),
+            "expected": "rejected" if isnan(example.expected) else model.brief(example.expected),
         }
 
 
 def example_items(evidence: dict[str, Any]) -> str:
-    """Name a charge's latest examples. A worker may be shown a reason, so only alerts add this."""
+    """Name a ban's latest examples. A worker may be shown a reason, so only alerts add this."""
     items = [shown(each["item"]) for each in evidence["examples"][-_EXAMPLES_IN_SENTENCE:]]
     return f" See {' and '.join(items)}." if items else ""
