@@ -42,6 +42,7 @@ class AlertKind(StrEnum):
     COPIES_MODEL = "copies_model"
     CROWD_AGAINST_GOLD = "crowd_against_gold"
     BUDGET = "budget"
+    SUBJECTIVE = "subjective"  # a view looks like a matter of opinion
     GOLD_WITHHELD = "gold_withheld"  # it has no text or link, where other tasks have
     DECISION = "decision"  # a person has banned a worker
     NOT_QUALIFIED = "not_qualified"
@@ -84,7 +85,7 @@ class Consensus(Struct, frozen=True, gc=False):
     labels: int  # withdrawn votes count too
     status: ItemStatus
     needs: int = 0  # further labels that an open item is expected to take
-    low: float | None = None  # 95% interval, for numbers
+    low: float | None = None  # 95% interval of a number, or of the score
     high: float | None = None
     gold: bool = False
     runner_up: str | None = None
@@ -120,6 +121,7 @@ class ItemDetail(Struct, frozen=True, kw_only=True):
     why: str  # a sentence on its status
     votes: list[Vote]
     chances: dict[str, float]  # of each class, tag or object
+    shares: dict[str, float] = {}  # the chance that one more person gives each class or tag
     about: Item | None = None
     pair: tuple[str, str] | None = None
     ruling: Ruling | None = None
@@ -210,6 +212,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     labels_low: int = 0  # the range that `labels` is likely to fall in
     labels_high: int = 0
     unlabelled: int = 0  # of the items: announced, and not yet begun
+    present_labels: int = 0  # of the labels, those that the present workers can still give
 
 
 class ViewSummary(Struct, frozen=True, kw_only=True):
@@ -225,6 +228,7 @@ class ViewSummary(Struct, frozen=True, kw_only=True):
     confusion: dict[str, dict[str, float]] = {}  # a typical worker's chances: truth, then label
     confidence: float | None = None  # the mean over its items: the share expected to be right
     tolerance: float | None = None  # on numbers, how near an answer must be to count as right
+    subjective: bool = False
 
 
 class Summary(Struct, frozen=True, kw_only=True):

@@ -19,6 +19,7 @@ from streamer.core.ledger.table import Flag, Float32, Float64, Int32, Row, Table
 STEPS = 10_000  # of a confidence, as it is published
 
 _STEADY = 50  # steps: a finished item that a refit moves by less is not stored again
+_STEADY_MARGIN = 0.02  # of its interval's half width
 
 
 class Results(Table):
@@ -90,10 +91,11 @@ def post(
     if ruled or gold:
         value, stage = truth.ruling if ruled else truth.gold, SETTLED
         confidence, margin, runner_up, runner_up_confidence = 1.0, 0.0, nan, 0.0
+        result.score = 0.0 if view.has_score else result.score  # it is published as the value
     else:
         confidence = min(confidence, view.ceiling)
         was = EMPTY if result.afresh else before
-        stage = next_stage(was, voices, confidence, value != result.value, view)
+        stage = next_stage(was, voices, confidence, value != result.value, truth.unanimous, view)
         if posts.cells[cell].newest < truth.open_before:
             stage = stage if stage & STATUS_MASK == OPEN else OPEN | PARTS << STATUS_BITS
         elif truth.suffices:
@@ -149,7 +151,9 @@ def post_fit(
         steady = result.stage == SETTLED and confidence >= view.stop_confidence
         steady &= found[0] == result.value and abs(confidence * STEPS - result.confidence) < _STEADY
         steady &= voices[place] >= view.min_labels or posts.truths[cell].suffices
-        steady &= voices[place] == result.voices and found[2] == result.margin
+        steady &= voices[place] == result.voices
+        steady &= abs(found[2] - result.margin) <= _STEADY_MARGIN * result.margin
+        steady &= not abs(found[5] - result.score) > _STEADY_MARGIN * result.margin
         if result.gold or result.ruled:
             result.crowd = found[0]
         elif not steady:

@@ -3,13 +3,14 @@
 An item is settled once it is sure enough. It is disputed once it is still unsure and the labels
 that it may yet get are unlikely to change its answer: errors on a hard item go together, so each
 further label adds less. A finished item reopens only on real doubt, since every refit moves every
-confidence a little.
+confidence a little. An expert could add nothing where everyone agrees, so such an item is settled
+where another would be disputed. In a subjective view, no item is disputed.
 
 A stage is one number: the status in its two low bits, and above them the labels that an open item
 is expected to take, in tenths, so that a plan does not add up the rounding of many items.
 """
 
-from math import erfc, log, sqrt, tanh
+from math import ceil, erfc, log, sqrt, tanh
 from typing import Any
 
 from streamer.core.api.outputs import ItemStatus
@@ -27,15 +28,20 @@ WORTH_BUYING = 0.03  # the least chance that the remaining labels change the ans
 WORTH_REOPENING = 0.06
 _KEPT_ODDS = 0.5  # a settled item stays so down to this share of the target's log-odds
 _HEAD_START = 2.0  # in jobs run to their end, an item that leans is often finished by a refit
+_SHARE_PRIOR, _KEPT_VOTES = 3, 2  # a settled subjective item reopens only if it lacks more votes
 _MOST_NEEDED = 1_000
 
-# A view's row: stop_confidence, min_labels, max_labels, gain, caution, pace and vote.
+# See `fit.tables.ViewRow`.
 ViewRow = Any
 
 
 @compiled
-def next_stage(before: int, counted: int, confidence: float, changed: bool, view: ViewRow) -> int:
+def next_stage(
+    before: int, counted: int, confidence: float, changed: bool, unanimous: bool, view: ViewRow
+) -> int:
     """Return an item's stage, given its last one and whether its answer has just changed."""
+    if view.subjective:
+        return _stage_of_shares(before, counted, confidence, view)
     if counted >= view.min_labels:
         if confidence >= view.stop_confidence:
             return SETTLED
@@ -44,8 +50,22 @@ def next_stage(before: int, counted: int, confidence: float, changed: bool, view
             return SETTLED
         worth = WORTH_REOPENING if was >= SETTLED else WORTH_BUYING
         if chance_of_change(counted, confidence, view) < worth:
-            return DISPUTED
+            if not unanimous:
+                return DISPUTED
+            if view.ceiling == 1 or counted >= view.max_labels:  # at chance, agreement is luck
+                return SETTLED
     return OPEN | int(PARTS * _labels_to_finish(counted, confidence, view) + 0.5) << STATUS_BITS
+
+
+@compiled
+def _stage_of_shares(before: int, counted: int, share: float, view: ViewRow) -> int:
+    """Finish an item once its leading share p has a small variance: p (1 - p) / (votes + 3)."""
+    share = max(share, 0.5)
+    wanted = share * (1 - share) / view.share_variance - _SHARE_PRIOR
+    wanted = max(min(wanted - _KEPT_VOTES * (before == SETTLED), view.max_labels), view.min_labels)
+    if counted >= wanted:
+        return SETTLED
+    return OPEN | int(PARTS * min(ceil(wanted - counted), _MOST_NEEDED)) << STATUS_BITS
 
 
 @compiled
@@ -99,13 +119,27 @@ def needs_of(stage: int) -> int:
     return ((stage >> STATUS_BITS) + PARTS // 2) // PARTS if stage & STATUS_MASK == OPEN else 0
 
 
-def explain(stage: int, counted: int, confidence: float, rule: StoppingPolicy) -> str:
+def explain(
+    stage: int,
+    counted: int,
+    confidence: float,
+    rule: StoppingPolicy,
+    subjective: bool = False,
+    unanimous: bool = False,
+) -> str:
     """Say in a sentence why an item without gold or a ruling has its status."""
+    if subjective and counted >= rule.min_labels:
+        said = f"from {counted:,} votes, about {confidence:.0%} of people would give this answer"
+        if stage & STATUS_MASK == SETTLED:
+            return f"Settled: {said}."
+        return f"Open: {said}. It should take about {needs_of(stage):,} more to know the shares."
     votes = "1 vote makes" if counted == 1 else f"{counted:,} votes make"
     sure = f"{votes} it {int(confidence * 100 + 1e-9)}% sure"
     target, status = f"the {rule.confidence * 100:g}% asked for", stage & STATUS_MASK
     if status == SETTLED and confidence >= rule.confidence:
         return f"Settled: {sure}, which meets {target}."
+    if status == SETTLED and unanimous:
+        return f"Settled: everyone agrees, and more labels are unlikely to change that. {sure}."
     if status == SETTLED:
         return f"Settled: it once met {target}. Now {sure}, too small a fall to reopen it."
     if status == DISPUTED:

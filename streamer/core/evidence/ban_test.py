@@ -8,9 +8,9 @@ again, by what gold and peers say now, against each of these hypotheses:
    predicts the labels better than the worker's habits do, they are cleared. If all are rejected,
    the labels are spam.
 
-In between they only differ, and so does a worker whose labels are proven to follow the items, however
-loosely. A small panel is a poor measure of what is typical, and a model does harm only by its own
-weight: there the alternatives need less attention.
+In between they only differ, and so does a worker whose labels are proven to follow the items,
+however loosely. A small panel is a poor measure of what is typical, and a model harms nobody by
+staying: there the alternatives need less attention.
 """
 
 from math import inf, log
@@ -68,7 +68,7 @@ class _Part(Struct):
 
 
 class BanTest:
-    """Runs the test. It corrects running e-values, and adopts a misreading that explains a worker."""
+    """Runs the test. It corrects running e-values, and adopts a misreading that fits a worker."""
 
     max_cases = 1_000  # a worker's latest judged labels
 
@@ -140,6 +140,9 @@ class BanTest:
         rarity = sum(part.rarity for part in parts)
         finding.e_value = betting.wealth_of(betting.log_returns(stakes, factors) + rarity)
         follows = betting.wealth_of(sum(part.follows for part in parts)) / len(_SOME_ATTENTION)
+        sources = self._beliefs.sources
+        if sources.strengths.is_viewpoint[sources.by_worker.source[worker]]:
+            follows = inf  # they agree with each other, so they look at the items
         if finding.e_value >= proof > follows:
             return self._reasons.spam(_judged_votes(parts), min(wealth, finding.e_value))
         if factors[since:].sum() + rarity < 0:
@@ -203,9 +206,8 @@ class BanTest:
         bets = {name: _bets_against(each, habit, attention) for name, each in found.by_name.items()}
         rarity = {name: each.rarity for name, each in found.by_name.items()}
         least, follows = attention * (_LENIENCE if lenient else 1), np.zeros(len(_SOME_ATTENTION))
-        if found.mix is None:
-            bets[_CARELESS] = habit - _log_chances_if_careless(found, start, least)
-        else:
+        bets[_CARELESS] = habit - _log_chances_if_careless(found, start, least)
+        if found.mix is not None:
             least = least if lenient else (1 + attention) / 2  # as for a misreading
             for name, (lifts, rarity[name]) in own_mix.alternatives_of(found.mix, start).items():
                 bets[name] = -np.log1p(least * (lifts - 1))

@@ -58,7 +58,8 @@ def _gather(
         vote, judgement, own = facts.votes[row], beliefs.judgements[row], ballots[start]
         own.row, own.skill, own.code = row, judgement.skill, judgement.code
         own.slot, own.number = beliefs.scores[judgement.skill].slot, judgement.number
-        own.source, own.share, own.counted = beliefs.by_worker[vote.worker].source, 1.0, True
+        source, own.share, own.counted = beliefs.by_worker[vote.worker].source, 1.0, True
+        own.source = INDEPENDENT if beliefs.strengths[source].is_viewpoint else source
         stop, suffices = start + 1, beliefs.truths[vote.cell].gold == beliefs.truths[vote.cell].gold
         count = 0 if suffices else gather_ballots(facts, beliefs, vote.cell, MAX_PEERS, 0)[0]
         for place in range(count):

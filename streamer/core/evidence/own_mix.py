@@ -20,7 +20,7 @@ from streamer.core.kinds.base import Mix
 
 _LEAST_VARIETY = 0.5
 _SCALINGS = 6  # rounds of iterative proportional fitting
-# In log odds. To say yes to 80% of items, where others say it to 4%, is itself a sign of not looking.
+# In log odds. A yes to 80% of items, where others say it to 4%, is itself a sign of not looking.
 _LEANING_SD = 1.0
 _TINY = 1e-9
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamer.arrays import Floats
+from streamer.arrays import Bools, Floats
 from streamer.core.api.policy import DEFAULT_METHOD
 from streamer.core.fit import blocs
 from streamer.core.fit.beliefs import Beliefs
@@ -70,9 +70,20 @@ def fit_view(
     beliefs.review(view, window.skills)
     if policy.method != DEFAULT_METHOD and not policy.teaches_overall(view.name):
         overrule(fit, window.without_gold(aside), view.model, policy.method)
-    apply_rulings(ledger, beliefs, view, gathered, fit)
+    if not row.subjective:
+        apply_rulings(ledger, beliefs, view, gathered, fit)
+    whole(beliefs.truths.unanimous)[gathered.cells] = _unanimous(window, row.by_number)
     findings.best_workers = _best_workers(ledger, beliefs, view, window.skills)
     return gathered, fit, weight
+
+
+def _unanimous(window: Window, by_number: bool) -> Bools:
+    """Do `tables.is_unanimous` for each cell."""
+    cell, one = window.cell[window.is_counted], np.zeros(window.cells)
+    one[cell] = value = (window.number if by_number else window.code)[window.is_counted]
+    found: Bools = np.bincount(cell, minlength=window.cells) > 1
+    found[cell[value != one[cell]]] = False
+    return found
 
 
 def _weigh_agreement(view: View, found: Agreement | None, window: Window) -> None:

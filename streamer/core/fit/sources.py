@@ -18,7 +18,7 @@ from streamer.core.api.blocs import Finding
 from streamer.core.api.policy import WorkerKind
 from streamer.core.compiled import compiled_in_place
 from streamer.core.kinds.ballots import INDEPENDENT, MAX_GROUPS, MODELS
-from streamer.core.ledger.table import Float64, Int32, Table, floats, ints, whole
+from streamer.core.ledger.table import Flag, Float64, Int32, Table, floats, ints, whole
 
 _MODEL_WEIGHT = 0.9  # of a person who is as accurate
 _MODELS_COHESION = 0.6  # models of different makers err alike too
@@ -39,6 +39,7 @@ class Strengths(Table):
 
     weight: Float64
     cohesion: Float64  # 1 if its members always copy it, and 0 if they are independent
+    is_viewpoint: Flag  # only subjective views show it, so its members count as independent
 
 
 class Group(NamedTuple):
@@ -161,6 +162,11 @@ class Sources:
             else:
                 del found[source]
 
+    def mark_viewpoints(self, subjective: set[int]) -> None:
+        """Take the subjective views. A bloc that no other view shows is a viewpoint."""
+        for source, bloc in self.named.found.items():
+            self.strengths.is_viewpoint[source] = subjective.issuperset(bloc.members)
+
     def found_in(self, view: int) -> list[Ints]:
         """Return the members of each bloc that a view has shown."""
         shown = (bloc.members.get(view) for bloc in self.named.found.values())
@@ -192,7 +198,8 @@ class Sources:
         """Return the blocs of people that known answers have shown neither right nor wrong."""
         if self.named.count == MODELS + 1:
             return []
-        return [s for s in self.in_use() if s != MODELS and s not in self.named.findings]
+        blocs = (s for s in self.in_use() if s != MODELS and not self.strengths.is_viewpoint[s])
+        return [s for s in blocs if s not in self.named.findings]
 
     def models(self) -> list[int]:
         """Return the workers who are models."""
@@ -225,6 +232,8 @@ class Sources:
     def shares(self, cell: Ints, worker: Ints, counted: Bools, cells: int) -> Shares:
         """Do for a whole window what `share_out` does for one cell."""
         source = ints(self.by_worker.source, worker)
+        if (viewpoints := whole(self.strengths.is_viewpoint)).any():
+            source[viewpoints[source]] = INDEPENDENT
         share, spoke = np.ones(len(cell)), counted.astype(np.intp)
         voices = np.bincount(cell[counted & (source == INDEPENDENT)], minlength=cells)
         models = np.zeros(cells, np.intp)

@@ -8,7 +8,7 @@ import numpy as np
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled, compiled_in_place
 from streamer.core.fit.sources import share_out
-from streamer.core.kinds.ballots import NEVER
+from streamer.core.kinds.ballots import INDEPENDENT, NEVER
 from streamer.core.ledger.table import Flag, Float32, Float64, Int32, Row, Table, Vector
 from streamer.core.ledger.votes import LedgerArrays
 
@@ -68,6 +68,7 @@ class Truths(Table):
     has_gold: Flag  # in force or not
     open_before: Int32  # after a rejection, it is open until it has a vote from this row on
     suffices: Flag  # a proven worker's label finishes it: see `single_labels`
+    unanimous: Flag  # two or more votes count, and all are the same
     unweighed: Int32  # changes since a crowded cell was last weighed
 
 
@@ -91,6 +92,10 @@ class ViewRow(Row):
     peers_wanted: int  # a label is judged once it has this many, however unsure they are
     ceiling: float  # on confidence: a crowd at chance knows no more than a blind guess
     stop_confidence: float  # from the policy
+    subjective: bool
+    share_variance: float  # at which such an item is finished
+    has_score: bool
+    by_number: bool  # a vote's value is its number, and not its code
     min_labels: int
     max_labels: int
     gain: float  # from the model's Crowd
@@ -137,10 +142,9 @@ def gather_ballots(
                 beliefs.scores[judgement.skill].slot,
             )
             ballot.code, ballot.number = judgement.code, judgement.number
-            ballot.source, ballot.counted = (
-                beliefs.by_worker[vote.worker].source,
-                not (facts.voters[vote.worker].banned or vote.rejected),
-            )
+            source = beliefs.by_worker[vote.worker].source
+            ballot.source = INDEPENDENT if beliefs.strengths[source].is_viewpoint else source
+            ballot.counted = not (facts.voters[vote.worker].banned or vote.rejected)
             ballot.learn, ballot.judged = not judgement.learned, judgement.scored
             count += 1
         row = vote.previous
@@ -157,6 +161,19 @@ def gather_ballots(
             ballot.sure = _SURE
         ballot.judged = False
     return count, groups, voices, models_only
+
+
+@compiled_in_place
+def is_unanimous(ballots: Records, count: int, by_number: bool) -> bool:
+    """Say whether two or more of the ballots count, and all of those are the same."""
+    counted, first = 0, 0.0
+    for place in range(count):
+        if ballots[place].counted:
+            value = ballots[place].number if by_number else float(ballots[place].code)
+            if counted and value != first:
+                return False
+            counted, first = counted + 1, value
+    return counted > 1
 
 
 @compiled_in_place

@@ -1,6 +1,7 @@
 """One question about the items: its codebook, its model and its workers' skills."""
 
 from math import log
+from statistics import NormalDist
 from typing import Any
 
 from msgspec import Struct, field
@@ -8,9 +9,11 @@ from msgspec import Struct, field
 from streamer.core.api.policy import Policy
 from streamer.core.fit.tables import Members, ViewRow
 from streamer.core.kinds.agreement import Agreement
-from streamer.core.kinds.base import Codebook, Crowd, Model
+from streamer.core.kinds.base import Answer, Codebook, Crowd, Model
 from streamer.core.kinds.registry import KINDS
 from streamer.core.kinds.skill import Skill
+
+SHARE_MARGIN = 0.25  # a subjective item is finished once its leading share is known this well
 
 
 class Findings(Struct):
@@ -28,6 +31,8 @@ class Findings(Struct):
     agreement: Agreement | None = None
     agreed: bool = False  # the crowd is shown to agree, so peers may be evidence for a ban
     at_chance: bool = False  # it is shown not to
+    subjective_at_fit: bool = False
+    called_subjective: bool = False  # an alert has said that it looks so
     gold_right: int = 0  # from workers who were not banned then
     gold_wrong: int = 0
     best_workers: list[int] = []
@@ -50,6 +55,7 @@ class View:
     def build_model(self, policy: Policy, state: Any = None) -> None:
         """Build the model that suits the codebook, from what `Model.state` gave, or afresh."""
         build = KINDS[self.book.scale].model(self.book)
+        self.findings.crowd.subjective = policy.is_subjective(self.name)
         self.model = build(self.book, self.findings.crowd, policy.tolerance_of(self.name), state)
         self.follow(policy)
 
@@ -60,7 +66,10 @@ class View:
     def follow(self, policy: Policy) -> None:
         """Show compiled code the stopping rule and the crowd as they are now."""
         row, rule, crowd = self.row, policy.stopping, self.findings.crowd
-        crowd.subjective = policy.is_subjective(self.name)
+        row.subjective = crowd.subjective = policy.is_subjective(self.name)
+        self.model.follow_policy()
+        row.has_score, row.by_number = self.model.has_score, self.model.value_of(Answer(0, 1)) == 1
+        row.share_variance = (SHARE_MARGIN / NormalDist().inv_cdf((1 + rule.confidence) / 2)) ** 2
         row.stop_confidence = rule.confidence
         row.overlap_share = -1.0 if rule.overlap_share is None else rule.overlap_share
         row.min_labels, row.max_labels = rule.min_labels, rule.max_labels

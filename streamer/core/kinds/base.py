@@ -146,6 +146,16 @@ class Fit(Struct, kw_only=True):
     set_aside: Bools | None = None  # (cell,) gold that says more of its item than of the workers
 
 
+class CellVotes(NamedTuple):
+    """All the votes of some cells, which are numbered from zero. Each has at least one."""
+
+    cell: Ints  # (vote,)
+    slot: Ints
+    code: Ints
+    weight: Floats  # its share, or 0 if it is not counted
+    by_model: Bools
+
+
 class Case(NamedTuple):
     """A vote, with what can judge it."""
 
@@ -261,6 +271,7 @@ class Model(ABC):
     has_objects = False  # a label is a list, and each object has its own confidence
     object_chances: Sequence[Sequence[float]] = ()  # those, by cell of the last weigh or refit
     has_class_tables = False  # it must be built again when a class is found
+    has_score = False  # its Verdicts have one
     live: Any = None  # what weighs each label: see `live`
 
     @abstractmethod
@@ -328,6 +339,9 @@ class Model(ABC):
         """Return how often the best answer that ignores the item would match a label."""
         return float(np.bincount(window.code).max() / len(window.code))
 
+    def follow_policy(self) -> None:  # noqa: B027
+        """Take up a change to the crowd's `subjective`."""
+
     def review(self, skills: Sequence[Skill]) -> None:  # noqa: B027
         """Rebuild the skills' weights from their counts."""
 
@@ -363,6 +377,10 @@ class Model(ABC):
     def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
         """Return the chance of each class, tag or object in a cell."""
         return {}
+
+    def soft_labels(self, votes: CellVotes) -> tuple[Floats, Floats]:
+        """With class tables, in place of `chances`: (cell, class) log odds, and shares."""
+        raise NotImplementedError
 
     def confusion(self) -> dict[str, dict[str, float]]:
         """Return a typical worker's chances, by truth and then label."""

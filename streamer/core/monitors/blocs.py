@@ -1,4 +1,4 @@
-"""Describe the blocs, and raise `bloc` for those that nobody declared."""
+"""Describe the blocs, and raise `bloc` for those that nobody declared, viewpoints apart."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -40,10 +40,10 @@ def blocs_of(ledger: Ledger, beliefs: Beliefs) -> list[Bloc]:
 
 def report_blocs(alerts: AlertBook, ledger: Ledger, beliefs: Beliefs) -> None:
     """Raise, renew or resolve `bloc`."""
-    blocs = blocs_of(ledger, beliefs) if beliefs.sources.named.found else []
-    found = {
-        Subject(AlertKind.BLOC, bloc=bloc.bloc): bloc for bloc in blocs if bloc.origin == "found"
-    }
+    named, is_viewpoint = beliefs.sources.named.found, beliefs.sources.strengths.is_viewpoint
+    names = {bloc.name for source, bloc in named.items() if not is_viewpoint[source]}
+    blocs = blocs_of(ledger, beliefs) if names else []
+    found = {Subject(AlertKind.BLOC, bloc=bloc.bloc): bloc for bloc in blocs if bloc.bloc in names}
     for subject in [s for s in alerts.open if s.kind == AlertKind.BLOC and s not in found]:
         alerts.resolve(subject, "They count as independent workers again.")
     for subject, bloc in found.items():
@@ -88,10 +88,11 @@ def _bloc(ledger: Ledger, beliefs: Beliefs, source: int, members: list[Worker]) 
         examples=tuple(examples[:_EXAMPLES]),
         reason="",
     )
-    return msgspec.structs.replace(bloc, reason=" ".join(_sentences(bloc, source == MODELS)))
+    said = _sentences(bloc, source == MODELS, sources.strengths.is_viewpoint[source])
+    return msgspec.structs.replace(bloc, reason=" ".join(said))
 
 
-def _sentences(bloc: Bloc, of_models: bool) -> Iterator[str]:
+def _sentences(bloc: Bloc, of_models: bool, is_viewpoint: bool) -> Iterator[str]:
     *first, last = bloc.members
     if len(bloc.members) > _NAMED:
         first, last = first[: _NAMED - 1], f"{len(bloc.members) - _NAMED + 1:,} more"
@@ -100,6 +101,8 @@ def _sentences(bloc: Bloc, of_models: bool) -> Iterator[str]:
         yield f"Models err alike, so all of them count as one source: {who}."
     elif bloc.origin == "declared":
         yield f"The declared group {shown(bloc.bloc)} counts as one source: {who}."
+    elif is_viewpoint:
+        yield f"{who} share a viewpoint, {bloc.bloc}. Each of their votes counts in full."
     else:
         yield f"{who} often agree against the others, so they count as one source, {bloc.bloc}."
     if bloc.alike is not None:
@@ -108,6 +111,8 @@ def _sentences(bloc: Bloc, of_models: bool) -> Iterator[str]:
         items = ", ".join(shown(each.item) for each in bloc.examples[:_QUOTED])
         others, such = "people" if of_models else "other workers", items and f", such as {items}"
         yield f"They differ from the {others} on {bloc.differs:.0%} of items{such}."
+    if is_viewpoint:
+        return
     if bloc.origin == "found":
         yield "They may share a tool, or one reading of the guidelines."
     if known := bloc.known_for + bloc.known_against:

@@ -128,7 +128,8 @@ class Statuses:
             return WorkerStatus.BANNED
         if worker.held:
             return WorkerStatus.WATCH
-        if any(skill.bias for skill in self._beliefs.eras[worker.index]):
+        views, eras = self._beliefs.views, self._beliefs.eras[worker.index]
+        if any(skill.bias and not views[skill.view].row.subjective for skill in eras):
             return WorkerStatus.BIASED
         if worker.trusted:
             return WorkerStatus.OK

@@ -23,7 +23,11 @@ def report_bias(alerts: AlertBook, beliefs: Beliefs, worker: Worker, skill: Skil
     view, lean = beliefs.views[skill.view], beliefs.look_for_bias(skill)
     subject = Subject(AlertKind.BIAS, worker.name, view.name)
     opened = alerts.open.get(subject)
-    if lean is None:
+    if view.row.subjective:
+        for side in ("high", "low") if skill.bias else ():
+            skill.bias = str(skill.bias).replace(f"too {side}", f"{side}er than others")
+        alerts.resolve(subject, "The view is subjective, so a leaning is no fault.")
+    elif lean is None:
         why = "The worker is banned." if worker.banned else "The labels no longer show this bias."
         alerts.resolve(subject, why)
     elif not opened or any(

@@ -1,5 +1,6 @@
-"""The chance of each answer for an item, in line with its published consensus."""
+"""Each item's soft label: the chance that an answer is true, and that one more person gives it."""
 
+from math import nan
 from typing import cast
 
 import msgspec
@@ -10,60 +11,116 @@ from streamer.core.api.columns import Coded
 from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import EMPTY
 from streamer.core.fit.view import View
+from streamer.core.kinds.ballots import MODELS
+from streamer.core.kinds.base import Answer, CellVotes
 from streamer.core.kinds.classes.codebook import ClassBook
+from streamer.core.kinds.skill import Ballot
 from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.parts import Parts
 
+SoftLabel = tuple[dict[str, float], dict[str, float]]  # by answer: chances, and shares
+
 _AT_ONCE = 8_192  # cells
+_PSEUDO_VOTES = 4.0  # from the model, in the shares of a kind that has none of its own
 
 
-def soft_labels(parts: Parts, view: View) -> tuple[Coded, Coded, Floats]:
-    """Return what `chances_of` gives for all of a view's cells: items, classes and chances."""
-    ledger, results, tables = parts.ledger, parts.consensus.results, view.model.live
-    cells = np.fromiter(ledger.cell_named[view.index].values(), np.intp)
-    if not view.model.has_class_tables:
-        found = [(at, *each) for at in cells.tolist() for each in chances_of(parts, at).items()]
-        at, names, chances = zip(*found, strict=True) if found else ((), (), ())
-        return Coded(ledger.items, np.array(at, np.intp)), Coded.of(names), np.array(chances)
-    cells = cells[whole(ledger.cells.labels)[cells] > 0]
-    rows, classes = (
-        ledger.present(ledger.rows_of_view(view.index)),
-        cast(ClassBook, view.book).names,
-    )
-    judgements, cell = parts.beliefs.judgements, cells.searchsorted(ints(ledger.votes.cell, rows))
-    said = (
-        ints(parts.beliefs.scores.slot, ints(judgements.skill, rows)),
-        ints(judgements.code, rows),
-    )
-    shares = shares_of(parts, rows) * ledger.is_counted(rows)
-    logs = tables.log_prior[: len(classes)] + np.column_stack(
-        [
-            np.bincount(cell, shares * tables.logs[*said, truth], len(cells))
-            for truth in range(len(classes))
-        ]
-    )
-    best = np.arange(len(cells)), floats(results.value, cells).astype(np.intp)
-    logs[best], confidence = -1e300, ints(results.confidence, cells) / STEPS
-    odds = np.exp(logs - logs.max(axis=1, keepdims=True))
-    odds *= ((1 - confidence) / odds.sum(axis=1))[:, None]
-    odds[best] = confidence
-    codes = np.tile(np.arange(len(classes)), len(cells))
-    return Coded(ledger.items, cells.repeat(len(classes))), Coded(classes, codes), odds.ravel()
+def soft_labels(parts: Parts, view: View) -> tuple[Coded, Coded, Floats, Floats]:
+    """Return all of a view's soft labels as columns: item, answer, chance, and share or NaN."""
+    ledger = parts.ledger
+    if view.model.has_class_tables:
+        rows = ledger.current(ledger.rows_of_view(view.index))
+        cells, chances, shares = _by_class(parts, view, rows)
+        classes = cast(ClassBook, view.book).names
+        items = Coded(ledger.items, cells.repeat(len(classes)))
+        codes = np.tile(np.arange(len(classes)), len(cells))
+        return items, Coded(classes, codes), chances.ravel(), shares.ravel()
+    found = []
+    for cell in ledger.cell_named[view.index].values():
+        each, share = soft_label_of(parts, cell)
+        found += [(cell, name, chance, share.get(name, nan)) for name, chance in each.items()]
+    at, names, one, other = zip(*found, strict=True) if found else ((), (), (), ())
+    items = Coded(ledger.items, np.array(at, np.intp))
+    return items, Coded.of(names), np.array(one), np.array(other)
 
 
 def chances_of(parts: Parts, cell: int | None) -> dict[str, float]:
     """Return the chance of each class, tag or object, in line with the published confidence."""
+    return soft_label_of(parts, cell)[0]
+
+
+def soft_label_of(parts: Parts, cell: int | None) -> SoftLabel:
+    """Return one cell's chances and shares. Spans and boxes have no shares, and numbers neither."""
     results = parts.consensus.results
     if cell is None or results.stage[cell] == EMPTY:
-        return {}
-    model, ballots = parts.beliefs.view_of(cell).model, [*parts.beliefs.ballots_in(cell).values()]
+        return {}, {}
+    view = parts.beliefs.view_of(cell)
+    if view.model.has_class_tables:
+        rows, names = parts.ledger.current(parts.ledger.rows_in(cell)), view.model.book.names
+        _, *columns = _by_class(parts, view, rows)
+        chances, shares = (dict(zip(names, x.ravel().tolist(), strict=False)) for x in columns)
+    else:
+        chances, shares = _by_answer(parts, view, cell)
+    return _rounded(chances), _rounded(shares)
+
+
+def _by_class(parts: Parts, view: View, rows: Ints) -> tuple[Ints, Floats, Floats]:
+    """Take all the votes of some cells. Return those, and (cell, class) chances and shares."""
+    ledger, beliefs, results = parts.ledger, parts.beliefs, parts.consensus.results
+    if not len(rows):
+        return rows, np.zeros(0), np.zeros(0)
+    cells, cell = np.unique(ints(ledger.votes.cell, rows), return_inverse=True)
+    votes = CellVotes(
+        cell,
+        ints(beliefs.scores.slot, ints(beliefs.judgements.skill, rows)),
+        ints(beliefs.judgements.code, rows),
+        shares_of(parts, rows) * ledger.is_counted(rows),
+        ints(beliefs.sources.by_worker.source, ints(ledger.votes.worker, rows)) == MODELS,
+    )
+    logs, shares = view.model.soft_labels(votes)
+    if view.row.subjective:
+        logs = np.log(shares)
+    best = np.arange(len(cells)), floats(results.value, cells).astype(np.intp)
+    logs[best], confidence = -1e300, ints(results.confidence, cells) / STEPS
+    chances = np.exp(logs - logs.max(axis=1, keepdims=True))
+    chances *= ((1 - confidence) / chances.sum(axis=1))[:, None]
+    chances[best] = confidence
+    return cells, chances, shares
+
+
+def _by_answer(parts: Parts, view: View, cell: int) -> SoftLabel:
+    results, model = parts.consensus.results, view.model
+    ballots = [*parts.beliefs.ballots_in(cell).values()]
     chances, label = model.chances(ballots) if ballots else {}, model.spell(results.value[cell])
+    shares = _smoothed_votes(view, ballots, chances) if chances else {}
     if model.has_objects and (results.gold[cell] or results.ruled[cell]):
-        return dict.fromkeys(chances, 0.0) | dict.fromkeys(_objects_in(label), 1.0)
+        return dict.fromkeys(chances, 0.0) | dict.fromkeys(_objects_in(label), 1.0), shares
     if chances and not model.has_objects:
         confidence, chances[label] = results.confidence[cell] / STEPS, 0.0
         rest = (1 - confidence) / (float(np.sum(list(chances.values()))) + 1e-300)
         chances = {name: chance * rest for name, chance in chances.items()} | {label: confidence}
+    return chances, shares
+
+
+def _smoothed_votes(
+    view: View, ballots: list[Ballot], chances: dict[str, float]
+) -> dict[str, float]:
+    """Return the people's votes for each answer, drawn towards what a typical worker would say."""
+    model, counted = view.model, [ballot for ballot in ballots if ballot.counted]
+    people = [ballot for ballot in counted if ballot.source != MODELS] or counted
+    if model.has_objects:  # no two people draw the same outline
+        chances = {name: chance for name, chance in chances.items() if name[:1] not in "[{"}
+    right = model.crowd.accuracy
+    other = (1 - right) * model.crowd.chance
+    votes = {name: _PSEUDO_VOTES * (right * chance + other) for name, chance in chances.items()}
+    for ballot in people if votes else ():
+        label = model.spell(model.value_of(Answer(ballot.code, ballot.number)))
+        for name in votes.keys() & (_objects_in(label) if model.has_objects else [label]):
+            votes[name] += ballot.share
+    total = sum(ballot.share for ballot in people) + _PSEUDO_VOTES
+    return {name: each / total for name, each in votes.items()}
+
+
+def _rounded(chances: dict[str, float]) -> dict[str, float]:
     return {name: round(chance, 4) for name, chance in chances.items()}
 
 

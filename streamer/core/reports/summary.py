@@ -102,4 +102,5 @@ def _view_summary(parts: Parts, view: View) -> ViewSummary:
         confusion=view.model.confusion(),
         confidence=round(confidence_totals / cells / STEPS, 4) if cells else None,
         tolerance=float(f"{view.model.tolerance:.3g}") or None,
+        subjective=view.row.subjective,
     )

@@ -22,6 +22,7 @@ from streamer.core.fit.tables import (
     BeliefArrays,
     enter_vote,
     gather_ballots,
+    is_unanimous,
     set_judgement,
 )
 from streamer.core.kinds import live
@@ -165,7 +166,9 @@ def enter_verdict(
     """Post a cell's consensus if all its votes were weighed, and enter the judged ones."""
     count, _, voices, gold, is_whole, models_only = cell
     if is_whole:
-        arrays.beliefs.truths[index].unweighed = 0
+        truth = arrays.beliefs.truths[index]
+        truth.unweighed = 0
+        truth.unanimous = is_unanimous(arrays.beliefs.ballots, count, view.by_number)
         value, confidence, margin, second, also, score = verdict
         sure = weigh_single(
             arrays.facts, arrays.beliefs, arrays.evidence, view, index, value, confidence

@@ -8,7 +8,7 @@ from streamer.core.fit.refit import fit_view
 from streamer.core.fit.view import View
 from streamer.core.ledger.table import ints, whole
 from streamer.core.monitors.against_gold import report_conflict
-from streamer.core.monitors.agreement import report_agreement
+from streamer.core.monitors.agreement import report_agreement, report_opinions
 from streamer.core.monitors.blocs import report_blocs
 from streamer.core.monitors.copying import report_copying
 from streamer.core.monitors.guidelines import report_old_answers
@@ -36,6 +36,12 @@ def refit(parts: Parts, view: View) -> None:
         return
     gathered, fit, weight = found
     report_agreement(parts.alerts, view)
+    report_opinions(parts.alerts, ledger, beliefs, view)
+    if view.findings.subjective_at_fit != view.row.subjective:
+        view.findings.subjective_at_fit = view.row.subjective
+        for skill in view.skills:  # a bias is now a leaning, or the reverse
+            beliefs.scores.bias_at[skill.index] = 0
+            parts.agenda.look_at(skill.worker, publish=bool(skill.bias))
     report_conflict(parts.alerts, ledger, beliefs, view, gathered, fit)
     if searching:
         report_copying(parts.alerts, ledger, beliefs, view)

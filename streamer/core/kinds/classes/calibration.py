@@ -63,7 +63,7 @@ def calibrate(
     right: Bools,
     prior: Floats | float = 1.0,
 ) -> None:
-    """Set the temperature and the design effect from `coincidence`, and from the gold cells' best classes."""
+    """Set the temperature and design effect, from `coincidence` and the results on gold."""
     covariance, variance = moments + _PRIOR_VARIANCE * np.array([_USUAL_CORRELATION, 1])
     correlation = float(np.clip(covariance / variance, 0, _MAX_CORRELATION))
     crowd.temperature = _TEMPERATURE_PER_CORRELATION * correlation * (correlation > _NEGLIGIBLE)

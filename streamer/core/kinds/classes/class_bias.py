@@ -15,6 +15,7 @@ from streamer.methods.diagnostics import bias_score, spammer_score
 # A bias is reported once it is this large and this many standard errors from none. It is looked
 # for again and again, so the bar is high. It stays until it falls under the second size.
 _SIZE, _SIZE_TO_STAY, _Z = 0.25, 0.15, 3.5
+_STEPS, _OF_SCALE = 1.4, 0.3  # times the size: a shift under 0.35 steps is too small to matter
 _MIN_LABELS = 12
 _UNSWAPPED = 0.7  # a worker who is right this often has swapped nothing
 _MISREADING = log(20)
@@ -137,7 +138,7 @@ def _shift(counts: Floats, pattern: Pattern, size: float, z: float) -> Bias | No
     if abs(gap) < max(size, z * error) or not _attends(counts, z):
         return None
     evidence = _direction(counts, pattern)
-    if evidence["offset"] * gap <= 0:
+    if evidence["offset"] * np.sign(gap) < size * max(_STEPS, _OF_SCALE * (pattern.size - 1)):
         return None
     side = "high" if gap > 0 else "low"
     sentence = f"grades {abs(evidence['offset']):.1f} steps too {side}"

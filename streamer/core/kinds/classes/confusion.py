@@ -11,36 +11,39 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from streamer.arrays import Floats, Ints
+from streamer.arrays import Floats, Ints, sums
 from streamer.core.kinds.accusation import accusation
 from streamer.core.kinds.agreement import class_agreement, ordered_agreement
-from streamer.core.kinds.ballots import INDEPENDENT, MAX_GROUPS, MODELS, Ballots
+from streamer.core.kinds.ballots import MAX_GROUPS, MODELS
 from streamer.core.kinds.base import (
     Alternatives,
     Answer,
     Bias,
     Cases,
+    CellVotes,
     Crowd,
     Fit,
     Model,
     Outcome,
     SpamPattern,
-    Verdict,
     Window,
 )
-from streamer.core.kinds.classes import class_bias, confusion_live
+from streamer.core.kinds.classes import class_bias
 from streamer.core.kinds.classes.calibration import calibrate, cooling, gain_of, tempered
 from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.confusion_alternatives import alternatives_for
 from streamer.core.kinds.classes.confusion_fit import (
+    Fitted,
     fit_confusion,
     proven_slips,
     softmax,
     with_models,
 )
 from streamer.core.kinds.classes.confusion_live import Habits, Settings, Tables
+from streamer.core.kinds.classes.confusion_steps import judge_by_peers
 from streamer.core.kinds.classes.habits import NO_CLASS
 from streamer.core.kinds.classes.pattern import Pattern
+from streamer.core.kinds.classes.shares import Opinions, opinions_of, votes_by_class
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.methods.diagnostics import random_sep, uniform_sep
 
@@ -65,6 +68,7 @@ class Stored(Struct):
     prior: list[float]
     base: list[list[float]]
     typical: list[list[float]]
+    pooled: list[list[float]]
     habits: dict[str, bytes]
     arrays: dict[str, bytes]
 
@@ -78,6 +82,7 @@ class ConfusionModel(Model):
 
     def __init__(self, book: ClassBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
         self.book, self.crowd, self.ordered = book, crowd, book.scale == "ordinal"
+        self.has_score = self.ordered
         self._order = [*book.order(), *range(len(book.names), 2)]
         self._size = size = len(self._order)
         self._pattern = Pattern(self._order, self.ordered)
@@ -89,15 +94,19 @@ class ConfusionModel(Model):
         if stored:
             self._load(stored)
         if stored and len(stored.prior) == size:
-            self._set_crowd(*map(np.array, (stored.prior, stored.base, stored.typical)))
+            crowd_ = stored.prior, stored.base, stored.typical, stored.pooled
+            self._set_crowd(*map(np.array, crowd_))
         else:
-            self._set_crowd(np.full(size, 1 / size), self._pattern.start, self._pattern.start)
+            self._set_crowd(np.full(size, 1 / size), *[self._pattern.start] * 3)
 
     def state(self) -> Stored:
-        slots, crowd = self._slots, (self._prior, self._base, self._typical)
+        slots, crowd = self._slots, (self._prior, self._base, self._typical, self._opinions.pooled)
         arrays = {name: array[:slots].tobytes() for name, array in self._arrays.items()}
-        prior, base, typical = (each.tolist() for each in crowd)
-        return Stored(slots, prior, base, typical, self._habits.dump(0, slots), arrays)
+        prior, base, typical, pooled = (each.tolist() for each in crowd)
+        return Stored(slots, prior, base, typical, pooled, self._habits.dump(0, slots), arrays)
+
+    def follow_policy(self) -> None:
+        self._settings.subjective = self.crowd.subjective
 
     def forget(self, skill: Skill) -> None:
         skill.learned, self._slots = None, max(self._slots, skill.slot + 1)
@@ -120,10 +129,11 @@ class ConfusionModel(Model):
     def spell(self, value: float) -> str:
         return self.book.names[int(value)]
 
-    def decide(self, ballots: Sequence[Ballot]) -> Verdict:
-        rows, voices = self._believe(ballots).rows, _voices(ballots)
-        best, confidence, *second = confusion_live.decide(self.tables, rows, len(ballots), voices)
-        return Verdict(best, confidence, 0.0, *second)
+    def interval(self, value: float, margin: float) -> tuple[float, float] | tuple[None, None]:
+        if not self.ordered:
+            return None, None
+        low, high = self.book.numbers[self._order[0]], max(self.book.numbers)
+        return round(max(value - margin, low), 3), round(min(value + margin, high), 3)
 
     def review(self, skills: Sequence[Skill]) -> None:
         slots, tables = _slots_of(skills), self.tables
@@ -136,64 +146,91 @@ class ConfusionModel(Model):
                 tables.reading[skill.slot] = skill.permutation
 
     def refit(self, window: Window) -> Fit:
-        own, size, slots = window.own, self._size, _slots_of(window.skills)
-        frozen = self._arrays["frozen"]
+        slots, frozen = _slots_of(window.skills), self._arrays["frozen"]
         fitted = fit_confusion(window, self._pattern, frozen[slots], self._matrices(window.skills))
         self.tables.counts[slots] = fitted.counts
         frozen[slots] += fitted.leaving
-        typical = self._pattern.typical(fitted.counts[~window.left_out])
+        fit, counts = self._decide_all(window, fitted), fitted.counts[~window.left_out]
+        self.crowd.learns_gold = fitted.set_aside is None or not fitted.set_aside.any()
+        pooled = self._pattern.pooled(counts, fitted.base)
+        self._set_crowd(fitted.prior, fitted.base, self._pattern.typical(counts), pooled)
+        self._judge_all(window, fitted, fit)
+        if self.ordered or self.crowd.subjective:
+            self._add_opinions(window, fit)
+        heard = window.is_counted & ~window.is_model
+        cell, code, rank = window.cell[heard], window.code[heard], self._pattern.rank
+        fit.agreement = (
+            ordered_agreement(cell, rank[code]) if self.ordered else class_agreement(cell, code)
+        )
+        return fit
 
-        standing = window.voices
-        evidence = with_models(window, fitted)
+    def _decide_all(self, window: Window, fitted: Fitted) -> Fit:
+        """Calibrate, and return each cell's likeliest classes. The votes are not yet judged."""
+        voices, evidence = window.voices, with_models(window, fitted)
         posterior, cells = softmax(evidence), np.arange(window.cells)
-        ranking = evidence * (standing > 0) - 1e-9 * self._pattern.rank[:, None]
+        ranking = evidence * (voices > 0) - 1e-9 * self._pattern.rank[:, None]
         np.add.at(ranking, (window.code[~window.is_counted], window.cell[~window.is_counted]), 1e-6)
         ranking = ranking[: max(len(self.book.names), 1)]
         best = ranking.argmax(axis=0)
         ranking[best, cells] = -np.inf
         second = ranking.argmax(axis=0)
-        rest = (posterior * (np.arange(size)[:, None] != best)).sum(axis=0)
+        rest = (posterior * (np.arange(self._size)[:, None] != best)).sum(axis=0)
         against = rest / (posterior[best, cells] + 1e-300)
-        tested = ~np.isnan(window.gold) & (standing > 0)
-        results = best[tested] == window.gold[tested]
         prior = fitted.prior[second] / fitted.prior[best]
-        calibrate(
-            self.crowd, fitted.moments, against[tested], standing[tested], results, prior[tested]
-        )
-        self.crowd.learns_gold = fitted.set_aside is None or not fitted.set_aside.any()
-        self._set_crowd(fitted.prior, fitted.base, typical)
-        confidence = tempered(against, self.crowd.design_effect, standing, prior)
-
-        cell, code = window.cell[:own], window.code[:own]
-        others = fitted.evidence.take(cell, axis=1)
-        for row, messages in zip(others, fitted.messages, strict=True):
-            row -= window.barred(messages)
-        others -= self.tables.log_prior[:, None]
-        others *= cooling(self.crowd.temperature, window.peers[:own])
-        others += self.tables.log_prior[:, None]
-        others = softmax(others)
-        right = (posterior if fitted.by_models is None else softmax(fitted.evidence))[code, cell]
-        golden = np.flatnonzero(~np.isnan(window.gold[cell]))
-        others[:, golden] = np.eye(size)[:, window.gold[cell[golden]].astype(np.intp)]
-        right[golden] = others[code[golden], golden]
-        by_label = typical[self.tables.reading[slots]].transpose(1, 0, 2).reshape(size, -1)
-        chances = by_label.take(window.skill[:own] * size + code, axis=1)
-        heard = window.is_counted & ~window.is_model
-        votes = window.cell[heard], window.code[heard]
+        at = np.flatnonzero(~np.isnan(window.gold) & (voices > 0))
+        right = best[at] == window.gold[at]
+        calibrate(self.crowd, fitted.moments, against[at], voices[at], right, prior[at])
+        confidence, none = tempered(against, self.crowd.design_effect, voices, prior), np.zeros(0)
         return Fit(
             value=best.astype(np.float64),
             confidence=confidence,
             margin=np.zeros(window.cells),
-            right=right,
-            certainty=(others.max(axis=0) * size - 1) / (size - 1),
-            typical=np.multiply(others, chances, out=chances).sum(axis=0),
-            agreement=ordered_agreement(votes[0], self._pattern.rank[votes[1]])
-            if self.ordered
-            else class_agreement(*votes),
+            right=none,
+            certainty=none,
+            typical=none,
             runner_up=np.where(second == best, np.nan, second),
             runner_up_confidence=(1 - confidence) * posterior[second, cells] / (rest + 1e-300),
             set_aside=fitted.set_aside,
         )
+
+    def _judge_all(self, window: Window, fitted: Fitted, fit: Fit) -> None:
+        own, tables = window.own, self.tables
+        cell, code = window.cell[:own], window.code[:own]
+        for messages in fitted.messages:
+            messages[:] = window.barred(messages)
+        fit.certainty, fit.typical = judge_by_peers(
+            (cell, _slots_of(window.skills)[window.skill[:own]], code),
+            fitted.evidence - tables.log_prior[:, None],
+            fitted.messages,
+            cooling(self.crowd.temperature, window.peers[:own]),
+            window.gold,
+            (tables.log_prior, self._typical, tables.reading),
+        )
+        gold = window.gold[cell]
+        fit.right = np.where(np.isnan(gold), softmax(fitted.evidence)[code, cell], code == gold)
+
+    def _add_opinions(self, window: Window, fit: Fit) -> None:
+        """Give grades their scores, and a subjective view what people most often say."""
+        weight, by_model = window.share * window.is_counted, window.source == MODELS
+        votes = votes_by_class(window.cell, window.code, weight, by_model, self._size)
+        shares, leaders, grades = opinions_of(self._opinions, len(self.book.names), votes)
+        if self.ordered:
+            fit.score, fit.margin = grades
+        if self.crowd.subjective:
+            assert fit.runner_up is not None and fit.runner_up_confidence is not None
+            at = np.flatnonzero(window.voices)
+            best, second = leaders[:, at]
+            fit.value[at], fit.runner_up[at] = best, np.where(second < 0, np.nan, second)
+            fit.confidence[at] = shares[at, best]
+            fit.runner_up_confidence[at] = shares[at, second] * (second >= 0)
+
+    def soft_labels(self, votes: CellVotes) -> tuple[Floats, Floats]:
+        known, logs, cell = len(self.book.names), self.tables.logs, votes.cell
+        evidence = self.tables.log_prior[:known, None] + np.array(
+            [sums(cell, votes.weight * logs[votes.slot, votes.code, t]) for t in range(known)]
+        )
+        counts = votes_by_class(cell, votes.code, votes.weight, votes.by_model, self._size)
+        return evidence.T, opinions_of(self._opinions, known, counts)[0][:, :known]
 
     def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
         ballots, starts = cases.ballots, cases.ends[:-1]
@@ -243,13 +280,6 @@ class ConfusionModel(Model):
         own = _lift(self.tables.logs[ballot.skill.slot, ballot.code])
         return ballot.share * own / max(_lift(np.log(self._typical[:, ballot.code])), 1e-3)
 
-    def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
-        verdict, found = self.decide(ballots), self.tables.posterior[: len(self.book.names)].copy()
-        found[int(verdict.value)] = 0
-        found *= (1 - verdict.confidence) / (found.sum() + 1e-300)
-        found[int(verdict.value)] = verdict.confidence
-        return dict(zip(self.book.names, found.tolist(), strict=True))
-
     def confusion(self) -> dict[str, dict[str, float]]:
         names, order, chances = self.book.names, self.book.order(), self._typical.round(3).tolist()
         return {names[t]: {names[label]: chances[t][label] for label in order} for t in order}
@@ -260,16 +290,6 @@ class ConfusionModel(Model):
             return outcomes
         rank = self._pattern.rank.tolist()
         return [(rank[int(label)], rank[int(other)]) for label, other in outcomes]
-
-    def _believe(self, ballots: Sequence[Ballot]) -> Ballots:
-        table = Ballots()
-        table.reserve(len(ballots))
-        for place, ballot in enumerate(ballots):
-            table.slot[place], table.code[place] = ballot.skill.slot, ballot.code
-            table.share[place], table.counted[place] = ballot.share, ballot.counted
-            table.group[place] = MODELS if ballot.source == MODELS else INDEPENDENT
-        confusion_live.believe(self.tables, table.rows, len(ballots), MAX_GROUPS)
-        return table
 
     def _matrices(self, skills: Sequence[Skill]) -> Floats:
         hints = np.array([(skill.skill_hint, skill.bias_hint) for skill in skills])
@@ -290,14 +310,16 @@ class ConfusionModel(Model):
             old: Any = np.frombuffer(stored.arrays[name], kind).reshape(-1, *[size] * axes)
             self._arrays[name][tuple(map(slice, old.shape))] = old
 
-    def _set_crowd(self, prior: Floats, base: Floats, typical: Floats) -> None:
+    def _set_crowd(self, prior: Floats, base: Floats, typical: Floats, pooled: Floats) -> None:
+        self._opinions = Opinions.of(prior, pooled, self.book.numbers)
         self._prior, self._base, self._typical = prior, base, typical
         crowd, settings = self.crowd, self._settings
         crowd.accuracy, crowd.chance = float(prior @ typical.diagonal()), 1 / self._size
         crowd.gain = gain_of(crowd.accuracy, self._size)
         settings.known, settings.accuracy = len(self.book.names), crowd.accuracy
         settings.temperature, settings.design_effect = crowd.temperature, crowd.design_effect
-        settings.learns_gold = crowd.learns_gold
+        settings.learns_gold, settings.ordered = crowd.learns_gold, self.ordered
+        self.follow_policy()
         self._link()
 
     def _link(self) -> None:
@@ -308,6 +330,9 @@ class ConfusionModel(Model):
             log_prior=np.log(self._prior),
             commonness=self._prior @ self._typical,
             typical=np.ascontiguousarray(self._typical.T),
+            opinions=self._opinions,
+            votes=np.zeros(self._size),
+            shares=np.zeros(self._size),
             order=np.array(self._order),
             evidence=np.zeros((MAX_GROUPS, self._size)),
             whole=np.zeros(self._size),
@@ -319,12 +344,6 @@ class ConfusionModel(Model):
 
 def _slots_of(skills: Sequence[Skill]) -> Ints:
     return np.array([skill.slot for skill in skills], dtype=np.intp)
-
-
-def _voices(ballots: Sequence[Ballot]) -> int:
-    """Count the independent votes and the sources."""
-    sources = [ballot.source for ballot in ballots if ballot.counted]
-    return sources.count(0) + len(set(sources) - {0})
 
 
 def _lift(logs: Floats) -> float:

@@ -9,6 +9,7 @@ from streamer.core.kinds import live
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS, NEVER
 from streamer.core.kinds.classes.calibration import HIDDEN_VOTES
 from streamer.core.kinds.classes.habits import predict
+from streamer.core.kinds.classes.shares import Opinions, find_shares, mean_grade, most_said
 from streamer.core.ledger.table import Float64, Int32, Row, Table
 
 _TIED = 1e-9  # log odds
@@ -34,6 +35,8 @@ class Settings(Row):
     design_effect: float
     accuracy: float
     learns_gold: bool
+    ordered: bool
+    subjective: bool
 
 
 class Tables(NamedTuple):
@@ -51,6 +54,7 @@ class Tables(NamedTuple):
     log_prior: Floats  # (truth,)
     commonness: Floats  # (label,) its share of a typical worker's labels
     typical: Floats  # (label, truth)
+    opinions: Opinions
     order: Ints  # the codes, in the order that breaks ties
 
     evidence: Floats  # scratch: (group, truth), log odds from each source
@@ -58,6 +62,8 @@ class Tables(NamedTuple):
     posterior: Floats
     by_people: Floats  # the posterior without the models
     others: Floats
+    votes: Floats  # (label,)
+    shares: Floats
 
 
 @compiled_in_place
@@ -91,10 +97,38 @@ def weigh(
     for place in range(count):
         if ballots[place].sure < NEVER:
             judge(tables, ballots[place], gold)
-    return float(best), confidence, 0.0, float(second), also, nan
+    settings, shares, score, margin = tables.settings, tables.shares, nan, 0.0
+    if settings.ordered or settings.subjective:
+        _count_votes(tables.votes, ballots, count)
+        find_shares(tables.opinions, settings.known, tables.votes, shares)
+    if settings.ordered:
+        score, margin = mean_grade(tables.opinions, tables.votes, shares)
+    if settings.subjective and voices:
+        top, next_ = most_said(settings.known, tables.votes, shares)
+        if next_ < 0:
+            return float(top), shares[top], margin, nan, 0.0, score
+        return float(top), shares[top], margin, float(next_), shares[next_], score
+    return float(best), confidence, margin, float(second), also, score
 
 
 live.register(Tables, habit, weigh)
+
+
+@compiled_in_place
+def _count_votes(votes: Floats, ballots: Records, count: int) -> None:
+    """Do `shares.votes_by_class` for one cell."""
+    votes[:], people = 0.0, _has_people(ballots, count)
+    for place in range(count):
+        if ballots[place].counted and not (people and ballots[place].group == MODELS):
+            votes[ballots[place].code] += ballots[place].share
+
+
+@compiled_in_place
+def _has_people(ballots: Records, count: int) -> bool:
+    people = False
+    for place in range(count):
+        people |= ballots[place].counted and ballots[place].group != MODELS
+    return people
 
 
 @compiled_in_place
@@ -159,9 +193,7 @@ def decide(
 @compiled_in_place
 def _best(tables: Tables, ballots: Records, count: int, voices: int) -> int:
     """Return the likeliest class that a vote or a proven bias backs. Banned votes break ties."""
-    best, top, most_muted, people = 0, -inf, -1, False
-    for place in range(count):
-        people |= ballots[place].counted and ballots[place].group != MODELS
+    best, top, most_muted, people = 0, -inf, -1, _has_people(ballots, count)
     for truth in tables.order:
         odds = tables.whole[truth] if voices else 0.0
         if truth >= tables.settings.known or odds < top - _TIED:

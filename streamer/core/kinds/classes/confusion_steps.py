@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamer.arrays import Floats
+from streamer.arrays import Floats, Ints
 from streamer.core.compiled import compiled
 
 Index = NDArray[np.uint32]
@@ -77,6 +77,35 @@ def add_up(sums: Floats, into: Index, values: Floats, taken: Index, weight: Floa
         for n in range(len(into)):
             total[into[n]] += weight[n] * value[taken[n]]
     return sums
+
+
+@compiled
+def judge_by_peers(
+    votes: tuple[Ints, Ints, Ints],  # each one's cell, slot and code
+    evidence: Floats,  # (truth, cell) from the votes, without the prior
+    barred: Floats,  # (truth, vote) the part of it that may not judge the vote
+    power: Floats,
+    gold: Floats,
+    crowd: tuple[Floats, Floats, Ints],  # the log prior, the typical matrix and slots' readings
+) -> tuple[Floats, Floats]:
+    """Return how sure gold or peers are of each vote's item, and its chance if it is typical."""
+    (cell, slot, code), (log_prior, typical, reading), size = votes, crowd, len(evidence)
+    certainty, chance, others = np.ones(len(cell)), np.zeros(len(cell)), np.empty(size)
+    for vote, at in enumerate(cell):
+        if gold[at] == gold[at]:
+            chance[vote] = typical[reading[slot[vote], int(gold[at])], code[vote]]
+            continue
+        top, total = -np.inf, 0.0
+        for truth in range(size):
+            said = evidence[truth, at] - barred[truth, vote]
+            others[truth] = log_prior[truth] + power[vote] * said
+            top = max(top, others[truth])
+        for truth in range(size):
+            odds = exp(others[truth] - top)
+            total += odds
+            chance[vote] += odds * typical[reading[slot[vote], truth], code[vote]]
+        certainty[vote], chance[vote] = (size / total - 1) / (size - 1), chance[vote] / total
+    return certainty, chance
 
 
 @compiled

@@ -52,6 +52,10 @@ class Pattern:
         pooled = counts[typical_workers(np.trace(counts, axis1=1, axis2=2), labels)].sum(axis=0)
         return _rows(pooled + CROWD_PRIOR / self.size * self.start)
 
+    def pooled(self, counts: Floats, base: Floats) -> Floats:
+        """Return the matrix of a label drawn at random, from (worker, truth, label) counts."""
+        return _rows(counts.sum(axis=0) + ROW_PRIOR * base)
+
     def base(self, counts: Floats) -> Floats:
         """Return the matrix that workers are shrunk toward, from (worker, truth, label) counts."""
         pooled = counts.sum(axis=0) + CROWD_PRIOR / self.size * self.start
