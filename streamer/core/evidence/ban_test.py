@@ -10,7 +10,7 @@ again, by what gold and peers say now, against each of these hypotheses:
 
 In between they only differ, and so does a worker whose labels are proven to follow the items,
 however loosely. A small panel is a poor measure of what is typical, and a model harms nobody by
-staying: there the alternatives need less attention.
+staying: there an own mix needs less attention and variety.
 """
 
 from math import inf, log
@@ -34,8 +34,9 @@ from streamer.core.ledger.table import floats, whole
 
 SMALL_PANEL = 7  # people at work, or fewer
 
-_LENIENCE = 0.7
+_VARIETY = 0.5  # see `own_mix`
 _CARELESS, _ATTENTIONS = "careless", 13
+_HARDLY_VARIES = 0.95  # of a worker's items have one answer
 _SOME_ATTENTION = np.array([0.1, 0.2, 0.4])[:, None]
 _LONGEST_WAIT = 100  # judged labels between tests of a worker whom an alternative has cleared
 _MAX_SHIELD_CASES, _MAX_SHIELD_PEERS, _LEAST_SHIELD_PAIRS = 100, 16, 10
@@ -149,7 +150,7 @@ class BanTest:
             e_values.wealth[worker], finding.hold = finding.e_value, None
             if any([self._adopt(part) for part in parts]):  # noqa: C419  # each adopts
                 return None
-        else:
+        elif sources.by_worker.source[worker] != MODELS:
             finding.hold = "differs"
         if follows >= proof or not finding.hold:
             e_values.retest_at[worker] += min(scored // 8, _LONGEST_WAIT)
@@ -183,34 +184,45 @@ class BanTest:
         """Return a part for each of the worker's skills, and one for any failed checks."""
         parts, beliefs, weights = [], self._beliefs, weights_of(self._ledger, rows)
         is_model = beliefs.sources.by_worker.source[worker] == MODELS
-        lenient = is_model or self.people_at_work() <= SMALL_PANEL
+        attention, variety = (1 + self._evidence.thresholds.attention) / 2, _VARIETY
+        if is_model:
+            attention, variety = attention / 2, variety / 2
+        elif self.people_at_work() <= SMALL_PANEL:
+            attention, variety = self._evidence.thresholds.attention, variety / 2
         for index in np.unique(cases.own["skill"]).tolist():
             skill, own = beliefs.skills[index], cases.own["skill"] == index
             places = np.flatnonzero(~failed)[own]
             start = int(places.searchsorted(since)) % len(places)
             found = beliefs.views[skill.view].model.alternatives_for(skill, cases.only(own), start)
             where = rows[places], places, places >= since
-            parts.append(self._compare(skill, where, found, weights[places], lenient))
+            parts.append(self._compare(skill, where, found, weights[places], (attention, variety)))
         if len(places := np.flatnonzero(failed)):
             where = rows[places], places, places >= since
             parts.append(self._failed_checks(where, weights[places]))
         return parts
 
     def _compare(
-        self, skill: Skill, where: _Where, found: Alternatives, weights: Floats, lenient: bool
+        self,
+        skill: Skill,
+        where: _Where,
+        found: Alternatives,
+        weights: Floats,
+        least: tuple[float, float],
     ) -> _Part:
-        """Bet against each alternative, and find the best."""
+        """Bet against each alternative. `least` is the attention and variety of an own mix."""
         (rows, _, late), attention = where, self._evidence.thresholds.attention
         start, habit = int(late.argmax()), floats(self._evidence.bets.habit, rows)
         habit = np.where(np.isnan(habit), np.log(found.flat), habit)
         bets = {name: _bets_against(each, habit, attention) for name, each in found.by_name.items()}
         rarity = {name: each.rarity for name, each in found.by_name.items()}
-        least, follows = attention * (_LENIENCE if lenient else 1), np.zeros(len(_SOME_ATTENTION))
-        bets[_CARELESS] = habit - _log_chances_if_careless(found, start, least)
+        follows = np.zeros(len(_SOME_ATTENTION))
+        commonest = np.unique(found.consensus[start:], return_counts=True)[1].max()
+        if found.mix is None or commonest >= _HARDLY_VARIES * late.sum():
+            bets[_CARELESS] = habit - _log_chances_if_careless(found, start, attention)
         if found.mix is not None:
-            least = least if lenient else (1 + attention) / 2  # as for a misreading
-            for name, (lifts, rarity[name]) in own_mix.alternatives_of(found.mix, start).items():
-                bets[name] = -np.log1p(least * (lifts - 1))
+            ways = own_mix.alternatives_of(found.mix, start, least[1])
+            for name, (lifts, rarity[name]) in ways.items():
+                bets[name] = -np.log1p(least[0] * (lifts - 1))
                 follows = np.maximum(follows, _log_odds_of_following(lifts, weights * late))
         best = min(bets, key=lambda name: bets[name] @ (weights * late) + rarity.get(name, 0.0))
         factors = bets[OWN] * weights, best, bets[best] * weights

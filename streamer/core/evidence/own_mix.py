@@ -10,7 +10,7 @@ may also draw the lines between grades elsewhere: their q-th quantile is then th
 
 A label's *lift* is P(l | i) over the share of l in the mix: the likelihood ratio of attending to
 ignoring the item. One answer for everything would have a lift of 1, so an attentive rater is taken
-to leave their commonest answer at least half as often as a typical one leaves theirs.
+to leave their commonest answer at least `variety` times as often as a typical one leaves theirs.
 """
 
 import numpy as np
@@ -18,47 +18,52 @@ import numpy as np
 from streamer.arrays import Floats, Ints
 from streamer.core.kinds.base import Mix
 
-_LEAST_VARIETY = 0.5
 _SCALINGS = 6  # rounds of iterative proportional fitting
 # In log odds. A yes to 80% of items, where others say it to 4%, is itself a sign of not looking.
 _LEANING_SD = 1.0
 _TINY = 1e-9
 
 
-def alternatives_of(mix: Mix, since: int) -> dict[str, tuple[Floats, float]]:
+def alternatives_of(mix: Mix, since: int, variety: float) -> dict[str, tuple[Floats, float]]:
     """Return each way to differ: the cases' lifts, and the log odds against it beforehand.
 
-    The mixes are those of the cases from `since` on.
+    The labels in question are those from `since` on. The worker's mix is that of those, or of all.
     """
-    typical = mix.typical + _TINY
-    usual = typical[since:].mean(axis=0)
-    # A few labels among many categories show no mix, so it is drawn towards the usual one.
-    counts = np.bincount(mix.given[since:], minlength=len(usual))
-    own = (counts + (len(usual) - 1) * usual) / (counts.sum() + len(usual) - 1)
-    leaning = float(np.log(own * (1 - usual + _TINY) / (usual * (1 - own + _TINY))).max())
-    lifts = _reweighted(typical, usual, own, mix.given, since)
-    found = {"own mix": (lifts, (leaning / _LEANING_SD) ** 2 / 2)}
+    typical, given, found = mix.typical + _TINY, mix.given, {}
+    late = _own_mix(typical[since:].mean(axis=0), given[since:])
+    for first in {since, 0}:
+        usual = typical[first:].mean(axis=0)
+        own = _own_mix(usual, given[first:])
+        others = np.where(np.arange(len(own)) == own.argmax(), 0, usual)
+        own += _lacking(own, usual, variety) * (others / others.sum() - (others == 0))
+        leaning = float(np.log(own * (1 - usual + _TINY) / (usual * (1 - own + _TINY))).max())
+        lifts = _reweighted(typical, first, own, given) / late[given]
+        found[f"own mix from {first}"] = lifts, (leaning / _LEANING_SD) ** 2 / 2
     if mix.grades is not None:
-        found["own lines"] = _regraded(typical, usual, mix.grades, since), 0.0
+        found["own lines"] = _regraded(typical, since, mix.grades, variety), 0.0
     return found
 
 
-def _reweighted(typical: Floats, usual: Floats, own: Floats, given: Ints, since: int) -> Floats:
-    top = int(own.argmax())
-    others = np.where(np.arange(len(usual)) == top, 0, usual)
-    wanted = own + _lacking(own, usual) * (others / others.sum() - (others == 0))
-    weights, late = wanted / usual, typical[since:]
+def _own_mix(usual: Floats, given: Ints) -> Floats:
+    """Draw the mix towards the usual one, since a few labels among many categories show none."""
+    pseudo = len(usual) - 1
+    return (np.bincount(given, minlength=len(usual)) + pseudo * usual) / (len(given) + pseudo)
+
+
+def _reweighted(typical: Floats, first: int, own: Floats, given: Ints) -> Floats:
+    """Return P(l | i) of the given labels."""
+    weights = own / typical[first:].sum(axis=0)
     for _ in range(_SCALINGS):
-        weights = wanted / (1 / (late @ weights) @ late)
-    chances = typical[np.arange(len(given)), given] * weights[given] / (typical @ weights)
-    lifts: Floats = chances / own[given]
-    return lifts
+        weights = own / (1 / (typical[first:] @ weights) @ typical[first:])
+    chances: Floats = typical[np.arange(len(given)), given] * weights[given] / (typical @ weights)
+    return chances
 
 
-def _regraded(typical: Floats, usual: Floats, grades: Floats, since: int) -> Floats:
-    given = np.unique(grades, return_inverse=True)[1]
+def _regraded(typical: Floats, since: int, grades: Floats, variety: float) -> Floats:
+    """Return the lifts of a worker whose quantiles are the crowd's."""
+    given, usual = np.unique(grades, return_inverse=True)[1], typical[since:].mean(axis=0)
     own = np.bincount(given[since:], minlength=given.max() + 1) / (len(given) - since) + _TINY
-    top, lacking = int(own.argmax()), _lacking(own, usual)
+    top, lacking = int(own.argmax()), _lacking(own, usual, variety)
     high = own.cumsum()
     low = high - own
     low[top], high[top] = low[top] + lacking / 2, high[top] - lacking / 2
@@ -69,6 +74,6 @@ def _regraded(typical: Floats, usual: Floats, grades: Floats, since: int) -> Flo
     return lifts
 
 
-def _lacking(own: Floats, usual: Floats) -> float:
+def _lacking(own: Floats, usual: Floats, variety: float) -> float:
     """Return how much of the commonest answer's share an attentive rater would give to others."""
-    return max(_LEAST_VARIETY * (1 - float(usual.max())) - (1 - float(own.max())), 0.0)
+    return max(variety * (1 - float(usual.max())) - (1 - float(own.max())), 0.0)

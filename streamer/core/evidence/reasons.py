@@ -103,11 +103,11 @@ class BanReasons:
         )
 
     def _proof(self, odds: float, examples: list[JudgedVote]) -> dict[str, Any]:
-        missed = [each for each in examples if not each.agreed][-_EXAMPLES:]
+        missed = [each for each in examples if not (each.agreed or isnan(each.expected))]
         return {
             "odds": round(min(odds, _LONGEST_ODDS)),
             "odds_needed": round(self._evidence.thresholds.proof),
-            "examples": [self._example(each) for each in missed],
+            "examples": [self._example(each) for each in missed[-_EXAMPLES:]],
         }
 
     def _example(self, example: JudgedVote) -> dict[str, str]:
@@ -118,7 +118,7 @@ class BanReasons:
             "item": item,
             "view": view,
             "label": label,
-            "expected": "rejected" if isnan(example.expected) else model.brief(example.expected),
+            "expected": model.brief(example.expected),
         }
 
 
