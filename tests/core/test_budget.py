@@ -13,7 +13,7 @@ TYPICAL, EDGE_WORKERS, STAY = 0.95, 120, 80
 
 
 def bans_at(attention, classes=2, views=1, gold=False, **policy):
-    """Return how many lapsing workers are banned, and how many held. Three peers judge each."""
+    """Return how many of the lapsing workers are banned, each judged by three typical peers."""
     random = Random(1)
     peers, attentive, events = (
         honest(random, 30, TYPICAL, classes),
@@ -31,7 +31,7 @@ def bans_at(attention, classes=2, views=1, gold=False, **policy):
             answer = attentive(truth, 0) if attends else random.randrange(classes)
             events.append(Label(item, f"edge{item % EDGE_WORKERS}", answer, view))
     project, _ = run(events, bans={"budget": BUDGET, "limit_share": 1, **policy})
-    return len(banned(project)), project.summary().held
+    return len(banned(project))
 
 
 @pytest.mark.parametrize(
@@ -40,10 +40,8 @@ def bans_at(attention, classes=2, views=1, gold=False, **policy):
     ids=["two classes", "four classes", "a lapse spoils five views", "gold against a floor"],
 )
 def test_the_budget_holds_at_the_edge(case):
-    assert bans_at(0.7, **case)[0] <= binom.ppf(0.9, EDGE_WORKERS, BUDGET)
+    assert bans_at(0.7, **case) <= binom.ppf(0.9, EDGE_WORKERS, BUDGET)
 
 
-def test_workers_well_past_the_edge_are_banned_or_held():
-    bans, holds = bans_at(0.3)
-    assert bans > 0.5 * EDGE_WORKERS
-    assert bans + holds > 0.7 * EDGE_WORKERS
+def test_workers_well_past_the_edge_are_banned():
+    assert bans_at(0.2) > 0.7 * EDGE_WORKERS

@@ -24,6 +24,9 @@ USUAL = {
     "design_effect": 0.3,
     "pace": 1.2,
     "vote": 1.7,
+    "ceiling": 1.0,
+    "subjective": False,
+    "share_variance": 0.02,
 }
 
 
@@ -53,10 +56,30 @@ def view(**changes):
     ],
 )
 def test_the_next_status(before, counted, confidence, changed, status):
-    stage = next_stage(before, counted, confidence, changed, view())
+    stage = next_stage(before, counted, confidence, changed, False, view())
     assert stage & STATUS_MASK == status
     assert (needs_of(stage) > 0) == (status == OPEN)
     assert needs_of(stage) <= 12 - counted
+
+
+@pytest.mark.parametrize(
+    ("counted", "confidence", "changes", "status"),
+    [
+        (9, 0.88, {}, SETTLED),
+        (12, 0.6, {}, SETTLED),
+        (2, 0.85, {}, OPEN),
+        (9, 0.88, {"ceiling": 0.88}, OPEN),  # the crowd is at chance
+    ],
+)
+def test_a_unanimous_item_is_never_disputed(counted, confidence, changes, status):
+    assert next_stage(OPEN, counted, confidence, False, True, view(**changes)) & 3 == status
+
+
+@pytest.mark.parametrize(("share", "votes"), [(0.95, 2), (0.8, 5), (0.5, 10), (0.3, 10)])
+def test_a_subjective_item_takes_more_votes_the_more_it_divides(share, votes):
+    stages = [next_stage(OPEN, n, share, False, False, view(subjective=True)) for n in range(13)]
+    assert [needs_of(stage) for stage in stages] == [max(votes - n, 0) for n in range(13)]
+    assert set(stages[votes:]) == {SETTLED}
 
 
 @pytest.mark.parametrize("lead", [1, 3])
@@ -73,7 +96,7 @@ def test_the_chance_of_change_is_what_further_votes_then_do(lead):
 
 def test_a_huge_label_limit_fits_in_a_stage():
     limits = view(min_labels=10**9, max_labels=10**9, gain=0.05, pace=0.05)
-    assert 0 < next_stage(EMPTY, 1, 0.5, True, limits) < 2**16
+    assert 0 < next_stage(EMPTY, 1, 0.5, True, False, limits) < 2**16
 
 
 @pytest.mark.parametrize(

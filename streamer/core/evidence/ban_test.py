@@ -140,7 +140,9 @@ class BanTest:
             factors[part.places[part.late]] = part.against_best[part.late]
         rarity = sum(part.rarity for part in parts)
         finding.e_value = betting.wealth_of(betting.log_returns(stakes, factors) + rarity)
-        follows = betting.wealth_of(sum(part.follows for part in parts)) / len(_SOME_ATTENTION)
+        follows = betting.wealth_of(np.sum([part.follows for part in parts], axis=0)) / len(
+            _SOME_ATTENTION
+        )
         sources = self._beliefs.sources
         if sources.strengths.is_viewpoint[sources.by_worker.source[worker]]:
             follows = inf  # they agree with each other, so they look at the items

@@ -20,7 +20,7 @@ from streamer.core.kinds.base import Mix
 
 _SCALINGS = 6  # rounds of iterative proportional fitting
 # In log odds. A yes to 80% of items, where others say it to 4%, is itself a sign of not looking.
-_LEANING_SD = 1.0
+_LEANING_SD = 0.85
 _TINY = 1e-9
 
 

@@ -19,7 +19,6 @@ from streamer.core.kinds.skill import Skill
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, whole
 
-_GROWTH = 0.2
 _LONGEST_WAIT = 131_072  # labels
 _NEGLIGIBLE = 0.001  # of a window: so few new votes cannot move a fit
 _BEST_WORKERS = 5
@@ -39,7 +38,8 @@ def fit_view(
     """Refit a view that has votes. Return the window, the fit and the weight of each judgement."""
     row, findings, policy = view.row, view.findings, ledger.policy
     findings.stale, findings.fitted_at, findings.missed_since_fit = False, row.arrived, 0
-    row.refit_at = row.arrived + min(max(int(row.arrived * _GROWTH), FIRST_REFIT), _LONGEST_WAIT)
+    wait = max(int(row.arrived * view.model.refit_growth), FIRST_REFIT)
+    row.refit_at = row.arrived + min(wait, _LONGEST_WAIT)
     gathered = gather(ledger, beliefs, view)
     if gathered is None:
         return None

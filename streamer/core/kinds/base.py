@@ -271,6 +271,7 @@ class Model(ABC):
     has_objects = False  # a label is a list, and each object has its own confidence
     object_chances: Sequence[Sequence[float]] = ()  # those, by cell of the last weigh or refit
     has_class_tables = False  # it must be built again when a class is found
+    refit_growth = 0.2  # a view is fitted afresh when its votes have grown by this share
     has_score = False  # its Verdicts have one
     live: Any = None  # what weighs each label: see `live`
 

@@ -38,7 +38,9 @@ def alternatives_for(
     flat = np.full(len(codes), 1 / pattern.size)
     ranks = pattern.rank[codes]
     chances = truth @ typical[reading][:, np.argsort(pattern.rank)]
-    mix = Mix(chances, ranks, ranks * 1.0 if pattern.ordinal and pattern.size > 2 else None)
+    mix = Mix(
+        chances, ranks, ranks.astype(np.float64) if pattern.ordinal and pattern.size > 2 else None
+    )
     return Alternatives(by_name, flat, best.astype(np.float64), best == codes, mix)
 
 
