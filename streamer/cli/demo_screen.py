@@ -10,8 +10,7 @@ from streamer.cli.verdict import verdict
 from streamer.core.api.events import Gold
 from streamer.core.api.outputs import Alert, AlertKind, WorkerStatus
 from streamer.core.api.policy import Policy
-from streamer.offline.baseline import majority, votes_among
-from streamer.offline.score import fair_truth, score
+from streamer.offline.score import fair_truth, majority, score, votes_among
 from streamer.simulate.crowd import Crowd
 from streamer.simulate.workers import SPAMMERS, Kind
 from streamer.store.base import Store, all_consensus

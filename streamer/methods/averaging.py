@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import erf
 
-from streamer.methods.base import Estimate, Floats, Ints, Votes
+from streamer.arrays import Floats, Ints
+from streamer.methods.base import Estimate, Votes
 
 _TOLERANCE_IN_SPREADS = 0.5
 _ROUNDING = 1e-9

@@ -5,13 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
+from streamer.arrays import Bools, Floats, Ints
 from streamer.core.api.policy import Scale
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 
 class Votes(Struct, frozen=True):
@@ -27,15 +23,15 @@ class Votes(Struct, frozen=True):
     gold: Floats  # (item,) NaN where there is none
     tolerance: float | None = None  # numbers only: how near to the truth counts as right
 
-    def per_item(self, amount: Floats | Flags | None = None) -> Floats:
+    def per_item(self, amount: Floats | Bools | None = None) -> Floats:
         """Sum an amount over each item's votes, or count them."""
         return np.bincount(self.item, amount, self.items).astype(np.float64, copy=False)
 
-    def per_worker(self, amount: Floats | Flags | None = None) -> Floats:
+    def per_worker(self, amount: Floats | Bools | None = None) -> Floats:
         """Sum an amount over each worker's votes, or count them."""
         return np.bincount(self.worker, amount, self.workers).astype(np.float64, copy=False)
 
-    def worker_mean(self, amount: Floats | Flags) -> Floats:
+    def worker_mean(self, amount: Floats | Bools) -> Floats:
         """Average an amount over each worker's votes; 0 for a worker who has none."""
         return self.per_worker(amount) / np.maximum(self.per_worker(), 1)
 
@@ -50,7 +46,7 @@ class Estimate(Struct, frozen=True):
     value: Floats  # (item,) the class's index, or the number
     confidence: Floats  # (item,) from 0 to 1
     weight: Floats  # (worker,) not negative, higher is better, in the method's own unit
-    excluded: Flags  # (worker,) filtered out as a spammer
+    excluded: Bools  # (worker,) filtered out as a spammer
     error: Floats | None = None  # (item,) the standard error, on numbers
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from streamer.methods.base import Estimate, Floats, Ints, Votes, unfiltered
-from streamer.methods.voting import Ballot
+from streamer.arrays import Floats, Ints
+from streamer.methods.base import Estimate, Votes, unfiltered
+from streamer.methods.voting import VoteCounter
 
 MAX_ROUNDS = 100
 EXACT_CLASSES = 10  # up to here, and up to MAX_LINKS, every class is tried on every item
@@ -26,11 +27,11 @@ def dawid_skene(votes: Votes, rounds: int = MAX_ROUNDS) -> Estimate:
     """
     used = np.unique(np.append(votes.value, votes.gold[~np.isnan(votes.gold)])).astype(np.int64)
     exact = len(used) <= max(EXACT_CLASSES, MAX_LINKS // len(votes.value))
-    ballot = Ballot(votes)
+    counter = VoteCounter(votes)
     if exact:
         item, label = np.repeat(np.arange(votes.items), len(used)), np.tile(used, votes.items)
     else:
-        item, label = _shortlist(votes, ballot)
+        item, label = _shortlist(votes, counter)
     model = _Model(votes, item, label)
     posterior = model.with_gold(model.majority())
     smoothing = None if exact else model.pseudo_labels(posterior, len(used))
@@ -44,7 +45,7 @@ def dawid_skene(votes: Votes, rounds: int = MAX_ROUNDS) -> Estimate:
         minlength=votes.workers,
     )
     informed = votes.per_item(classes_given[votes.worker] > 1) > 0
-    commonest, share = ballot.count(np.ones_like(votes.value))
+    commonest, share = counter.count(np.ones_like(votes.value))
     return unfiltered(
         votes,
         np.where(informed, value, commonest),
@@ -53,10 +54,10 @@ def dawid_skene(votes: Votes, rounds: int = MAX_ROUNDS) -> Estimate:
     )
 
 
-def _shortlist(votes: Votes, ballot: Ballot) -> tuple[Ints, Ints]:
+def _shortlist(votes: Votes, counter: VoteCounter) -> tuple[Ints, Ints]:
     """Return each item's most given classes, or its gold alone, as (item, class) by item."""
-    order = np.lexsort((ballot.first, -np.bincount(ballot.candidate), ballot.item))
-    item, label = ballot.item[order], ballot.label[order]
+    order = np.lexsort((counter.first, -np.bincount(counter.candidate), counter.item))
+    item, label = counter.item[order], counter.label[order]
     rank = np.arange(len(item)) - np.searchsorted(item, item)
     unknown = np.isnan(votes.gold[item])
     kept = rank < np.where(unknown, EXACT_CLASSES, 1)

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from streamer.methods.base import Estimate, Floats, Votes, unfiltered
-from streamer.methods.voting import Ballot
+from streamer.arrays import Floats
+from streamer.methods.base import Estimate, Votes, unfiltered
+from streamer.methods.voting import VoteCounter
 
 MAX_ROUNDS = 100
 PRIOR_MEAN = 1.0
@@ -22,14 +23,14 @@ def glad(votes: Votes) -> Estimate:
     classes; on more, a wrong label falls evenly on the others. A worker's weight is their chance
     of being right on an item of the usual ease.
     """
-    ballot = Ballot(votes)
+    counter = VoteCounter(votes)
     ability, log_ease = np.full(votes.workers, PRIOR_MEAN), np.full(votes.items, PRIOR_MEAN)
-    gold = votes.gold[ballot.item]
-    unknown, is_gold = np.isnan(gold), gold == ballot.label
+    gold = votes.gold[counter.item]
+    unknown, is_gold = np.isnan(gold), gold == counter.label
     for _ in range(MAX_ROUNDS):
         ease = np.exp(log_ease)[votes.item]
-        posterior, _ = _posterior(votes, ballot, ability[votes.worker] * ease)
-        right = np.where(unknown, posterior, is_gold)[ballot.candidate]
+        posterior, _ = _posterior(votes, counter, ability[votes.worker] * ease)
+        right = np.where(unknown, posterior, is_gold)[counter.candidate]
         # One Fisher scoring step for each side stands for the maximisation.
         chance = expit(ability[votes.worker] * ease)
         rise = _step(votes.per_worker, ability, ease, right, chance)
@@ -40,18 +41,18 @@ def glad(votes: Votes) -> Estimate:
         if max(np.abs(rise).max(), np.abs(easing).max()) < _SETTLED:
             break
     logit = ability[votes.worker] * np.exp(log_ease)[votes.item]
-    value, confidence = _best(votes, ballot, *_posterior(votes, ballot, logit))
+    value, confidence = _best(votes, counter, *_posterior(votes, counter, logit))
     return unfiltered(votes, value, confidence, expit(ability * np.exp(np.median(log_ease))))
 
 
-def _posterior(votes: Votes, ballot: Ballot, logit: Floats) -> tuple[Floats, Floats]:
+def _posterior(votes: Votes, counter: VoteCounter, logit: Floats) -> tuple[Floats, Floats]:
     """Return the chance of each candidate, and for each item of any one class that nobody gave."""
-    score = ballot.total(logit + np.log(max(votes.classes - 1, 1)))
-    top = np.maximum(ballot.highest(score), 0.0)
-    odds, rest = np.exp(score - top[ballot.item]), np.exp(-top)
-    unvoted = votes.classes - np.bincount(ballot.item)
-    total = np.maximum(np.bincount(ballot.item, odds) + unvoted * rest, 1e-300)
-    return odds / total[ballot.item], rest / total
+    score = counter.total(logit + np.log(max(votes.classes - 1, 1)))
+    top = np.maximum(counter.highest(score), 0.0)
+    odds, rest = np.exp(score - top[counter.item]), np.exp(-top)
+    unvoted = votes.classes - np.bincount(counter.item)
+    total = np.maximum(np.bincount(counter.item, odds) + unvoted * rest, 1e-300)
+    return odds / total[counter.item], rest / total
 
 
 def _step(
@@ -63,9 +64,11 @@ def _step(
     return np.clip(gradient / information, -_LONGEST_STEP, _LONGEST_STEP)
 
 
-def _best(votes: Votes, ballot: Ballot, posterior: Floats, rest: Floats) -> tuple[Floats, Floats]:
+def _best(
+    votes: Votes, counter: VoteCounter, posterior: Floats, rest: Floats
+) -> tuple[Floats, Floats]:
     """Pick each item's class. One that nobody gave can win if it is the only such class."""
-    best = ballot.winners(posterior)
-    missing = votes.classes * (votes.classes - 1) / 2 - np.bincount(ballot.item, ballot.label)
-    wins = (np.bincount(ballot.item) == votes.classes - 1) & (rest > posterior[best])
-    return np.where(wins, missing, ballot.label[best]), np.where(wins, rest, posterior[best])
+    best = counter.winners(posterior)
+    missing = votes.classes * (votes.classes - 1) / 2 - np.bincount(counter.item, counter.label)
+    wins = (np.bincount(counter.item) == votes.classes - 1) & (rest > posterior[best])
+    return np.where(wins, missing, counter.label[best]), np.where(wins, rest, posterior[best])

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from streamer.methods.base import Estimate, Floats, Votes
+from streamer.arrays import Floats
+from streamer.methods.base import Estimate, Votes
 from streamer.methods.diagnostics import bias_score
 from streamer.methods.screening import Screening, random_spammers
 from streamer.methods.truth_discovery import discover

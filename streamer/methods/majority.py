@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamer.methods.base import Estimate, Votes, unfiltered
-from streamer.methods.voting import Ballot
+from streamer.methods.voting import VoteCounter
 
 
 def majority(votes: Votes) -> Estimate:
@@ -11,5 +11,5 @@ def majority(votes: Votes) -> Estimate:
 
     The paper breaks a tie at random. Here the class given first wins, so that a run repeats.
     """
-    value, share = Ballot(votes).count(np.ones_like(votes.value))
+    value, share = VoteCounter(votes).count(np.ones_like(votes.value))
     return unfiltered(votes, value, share, np.ones(votes.workers))

@@ -4,7 +4,8 @@ Fitting each view apart gives every worker a weight in each (Equation 5.3). The 
 combined by `overall_grades`.
 """
 
-from streamer.methods.base import Estimate, Floats, Votes
+from streamer.arrays import Floats
+from streamer.methods.base import Estimate, Votes
 from streamer.methods.itsc_td import itsc_td
 from streamer.methods.screening import (
     Screening,

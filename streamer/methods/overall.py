@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from streamer.arrays import Floats
 from streamer.methods.averaging import spread
-from streamer.methods.base import Floats
 
 MIN_GOLD = 3
 _PENALTIES = (1e6, 100.0, 10.0, 1.0, 0.1, 1e-3, 0.0)

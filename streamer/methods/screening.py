@@ -4,8 +4,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from streamer.arrays import Bools, Floats
 from streamer.methods.averaging import spread
-from streamer.methods.base import Estimate, Flags, Floats, Votes
+from streamer.methods.base import Estimate, Votes
 
 GRADES = 5  # the paper cuts numbers into the grades A to F
 RANDOM_SEP_LIMIT = 1.0
@@ -16,7 +17,7 @@ PATTERN_MIN_LABELS = 4
 class Screening(Struct, frozen=True):
     """Who is a spammer, and what to take off the labels of each of the others."""
 
-    excluded: Flags  # (worker,)
+    excluded: Bools  # (worker,)
     offset: Floats  # (worker,)
 
     def corrected(self, votes: Votes) -> Votes:
@@ -28,7 +29,7 @@ class Screening(Struct, frozen=True):
             value = np.clip(np.rint(value), 0, votes.classes - 1)
         return replace(votes, value=value)
 
-    def counted(self, votes: Votes) -> Flags:
+    def counted(self, votes: Votes) -> Bools:
         """Say which votes count: a spammer's only on an item that nobody else labelled."""
         kept = ~self.excluded[votes.worker]
         return np.where(votes.per_item(kept)[votes.item] > 0, kept, True)
@@ -75,12 +76,12 @@ def steps_off(votes: Votes, truth: Floats, width: float) -> Floats:
     return steps
 
 
-def random_spammers(votes: Votes, steps: Floats) -> Flags:
+def random_spammers(votes: Votes, steps: Floats) -> Bools:
     """Return the workers whose RandomSep is over 1 (Equations 3.4 and 4.29)."""
     return votes.worker_mean(steps**2) > RANDOM_SEP_LIMIT
 
 
-def bias_patterns(votes: Votes, difference: Floats) -> Flags:
+def bias_patterns(votes: Votes, difference: Floats) -> Bools:
     """Return the workers whose differences from the truth keep to one side (Equations 3.1 to 3.3).
 
     Equation 3.2 prints the variance of the labels; the text means that of the differences. Of the

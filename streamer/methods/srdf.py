@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from streamer.arrays import Bools, Floats
 from streamer.methods.averaging import medians
-from streamer.methods.base import Estimate, Flags, Floats, Votes
+from streamer.methods.base import Estimate, Votes
 from streamer.methods.diagnostics import PATTERN_LABELS, uniform_sep
 from streamer.methods.median import median
 from streamer.methods.screening import (
@@ -54,7 +55,7 @@ def screen(votes: Votes, truth: Floats) -> Screening:
     return Screening(spam | sloppy, offset * ~sloppy)
 
 
-def _uniform_spammers(votes: Votes, steps: Floats, width: float) -> Flags:
+def _uniform_spammers(votes: Votes, steps: Floats, width: float) -> Bools:
     """Return the workers whose UniformSep is over 1 in most of their last ten windows of ten."""
     order = np.argsort(votes.worker, kind="stable")
     grade = np.floor((votes.value - votes.value.min()) / width + 1e-9)

@@ -3,7 +3,8 @@
 import numpy as np
 from msgspec.structs import replace
 
-from streamer.methods.base import Estimate, Flags, Floats, Votes
+from streamer.arrays import Bools, Floats
+from streamer.methods.base import Estimate, Votes
 from streamer.methods.screening import Screening
 from streamer.methods.truth_discovery import discover
 
@@ -44,7 +45,7 @@ def swf_td(votes: Votes) -> Estimate:
     return max(fits, key=lambda found: np.count_nonzero(found.value == votes.gold))
 
 
-def judge(votes: Votes, truth: Floats) -> tuple[Floats, Flags]:
+def judge(votes: Votes, truth: Floats) -> tuple[Floats, Bools]:
     """Return each worker's spammer score (Equations 6.5 and 6.6) and diagonal attribute.
 
     Equation 6.6 is 0/0 for a true class that the worker has not met, so the score compares only the

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from streamer.arrays import Bools, Floats
 from streamer.methods.averaging import averaged, spread, weighted_mean
-from streamer.methods.base import Estimate, Flags, Floats, Votes, unfiltered
+from streamer.methods.base import Estimate, Votes, unfiltered
 from streamer.methods.screening import Screening
-from streamer.methods.voting import Ballot
+from streamer.methods.voting import VoteCounter
 
 MAX_ROUNDS = 20
 _LEAST_WEIGHT = 1e-9
@@ -30,23 +31,23 @@ def discover(
     afresh, so one who was excluded against an early, poor consensus can come back. Gold stands in
     for the truth when workers are judged, but the values returned are the crowd's own.
     """
-    ballot = None if votes.scale == "numeric" else Ballot(votes)
+    counter = None if votes.scale == "numeric" else VoteCounter(votes)
     settled = _SETTLED * spread(votes.value)
     corrected = votes
-    found = _consensus(votes, ballot, np.ones(votes.workers))
+    found = _consensus(votes, counter, np.ones(votes.workers))
     for _ in range(rounds):
         truth = votes.with_gold(found.value)
         screening = screen(truth)
         before, corrected = corrected, screening.corrected(votes)
-        if ballot and not np.array_equal(corrected.value, before.value):
-            ballot = Ballot(corrected)
-        found = _consensus(corrected, ballot, worker_weights(corrected, truth, screening.excluded))
+        if counter and not np.array_equal(corrected.value, before.value):
+            counter = VoteCounter(corrected)
+        found = _consensus(corrected, counter, worker_weights(corrected, truth, screening.excluded))
         if np.abs(votes.with_gold(found.value) - truth).max() <= settled:
             break
     return screening.mark(votes, found)
 
 
-def worker_weights(votes: Votes, truth: Floats, excluded: Flags) -> Floats:
+def worker_weights(votes: Votes, truth: Floats, excluded: Bools) -> Floats:
     """Return minus the log of each worker's share of the loss (Equation 4.28).
 
     As printed, the loss is a sum, so a worker loses weight just by labelling more. Here it is the
@@ -77,8 +78,8 @@ def _losses(votes: Votes, truth: Floats) -> Floats:
     return heard * difference**2 / np.where(varied, deviation, typical)[votes.item]
 
 
-def _consensus(votes: Votes, ballot: Ballot | None, weight: Floats) -> Estimate:
+def _consensus(votes: Votes, counter: VoteCounter | None, weight: Floats) -> Estimate:
     """Take the weighted vote (Equation 4.25), or the weighted mean (Equation 5.5)."""
-    if ballot is None:
+    if counter is None:
         return averaged(votes, weighted_mean(votes, weight[votes.worker]), weight)
-    return unfiltered(votes, *ballot.count(weight[votes.worker]), weight)
+    return unfiltered(votes, *counter.count(weight[votes.worker]), weight)

@@ -3,8 +3,9 @@
 import numpy as np
 from msgspec.structs import replace
 
+from streamer.arrays import Floats
 from streamer.methods.averaging import averaged, spread, weighted_mean
-from streamer.methods.base import Estimate, Floats, Votes
+from streamer.methods.base import Estimate, Votes
 
 ROUNDS = 20
 LEAST_VARIANCE = 0.01  # of the crowd's

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from streamer.methods.base import Floats, Ints, Votes
+from streamer.arrays import Floats, Ints
+from streamer.methods.base import Votes
 
 _TIE = 1e-12  # sums that differ only by rounding are equal
 
 
-class Ballot:
+class VoteCounter:
     """The candidates: each pair of an item and a class that someone gave it, ordered by item."""
 
     def __init__(self, votes: Votes) -> None:

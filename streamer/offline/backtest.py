@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from statistics import pstdev
 
 from msgspec import Struct
 
@@ -10,15 +9,13 @@ from streamer.core.api.events import Event, Label, SetPolicy
 from streamer.core.api.policy import Policy
 from streamer.formats.files import FilePath
 from streamer.formats.reading import BadFile
-from streamer.offline.baseline import Answers, majority
 from streamer.offline.feed import Feed
 from streamer.offline.gold_rule import Ban, GoldRule, Rule
-from streamer.offline.names import Key
 from streamer.offline.replay import Replay
-from streamer.offline.score import Score, fair_truth, kappas, score
+from streamer.offline.score import Answers, Score, by_view, fair_truth, kappas, majority, score
+from streamer.offline.scorers import scorers_for
 
 GOOD_KAPPA = 0.4  # from here up, a ban was wrong
-_CHANGE_IN_SPREADS = 0.25  # how far a number must move to count as changed, with no tolerance set
 
 
 class Change(Struct, frozen=True):
@@ -31,7 +28,7 @@ class Change(Struct, frozen=True):
     truth: str | None
 
 
-class Outcome(Struct, frozen=True, kw_only=True):
+class BacktestOutcome(Struct, frozen=True, kw_only=True):
     """One way of running the job. What needs the truth is None without it."""
 
     name: str
@@ -119,12 +116,12 @@ class Backtest:
         tasks: int,
         by_bans: int,
         by_stopping: int,
-    ) -> Outcome:
+    ) -> BacktestOutcome:
         kappa = kappas(self.run.votes, self.run.truth, self._policy, {ban.worker for ban in bans})
         for ban in bans:
             ban.labels, ban.kappa = self._labels[ban.worker], kappa.get(ban.worker)
         has_truth = bool(self._truth)
-        return Outcome(
+        return BacktestOutcome(
             name=name,
             bought=self._labels.total() - by_bans - by_stopping,
             tasks=tasks,
@@ -138,28 +135,16 @@ class Backtest:
         )
 
     def _changes(self, answers: Answers) -> list[Change]:
-        steps = self._numeric_steps()
-
-        def differs(key: Key, answer: tuple[str, ...], usual: tuple[str, ...]) -> bool:
-            if key[1] in steps:
-                return abs(float(answer[0]) - float(usual[0])) > steps[key[1]]
-            return not set(answer) & set(usual)
-
+        scorer = scorers_for(self._policy)
+        differs = {
+            view: scorer(view).change_test(map(self._majority.__getitem__, keys))
+            for view, keys in by_view(self._majority).items()
+        }
         return [
             Change(*key, usual, answers[key], self._truth.get(key))
             for key, usual in self._majority.items()
             if key in answers
             and key not in self.run.feed.gold
             and key not in self.run.feed.rulings
-            and differs(key, answers[key], usual)
+            and differs[key[1]](answers[key], usual)
         ]
-
-    def _numeric_steps(self) -> dict[str, float]:
-        means: dict[str, list[float]] = {}
-        for (_, view), (mean, *_) in self._majority.items():
-            if self._policy.scale_of(view) == "numeric":
-                means.setdefault(view, []).append(float(mean))
-        return {
-            view: self._policy.tolerance_of(view) or _CHANGE_IN_SPREADS * pstdev(own)
-            for view, own in means.items()
-        }

@@ -13,7 +13,7 @@ from streamer.core.project import Project
 Task = dict[str, Label]  # one worker's labels on one item, by view
 
 
-class Counts(Struct):
+class LabelCounts(Struct):
     """What became of the labels. The last five add up to the first; bad rows are in none."""
 
     labels_read: int = 0
@@ -41,7 +41,7 @@ class Buyer:
     """
 
     def __init__(
-        self, project: Project, counts: Counts, publish: Callable[[Iterable[Output]], object]
+        self, project: Project, counts: LabelCounts, publish: Callable[[Iterable[Output]], object]
     ) -> None:
         self._project, self._counts, self._publish = project, counts, publish
         self.bought: set[tuple[str, str]] = set()  # item, worker

@@ -8,11 +8,12 @@ from msgspec.structs import asdict
 
 from streamer.formats.csv_out import csv_chunks
 from streamer.formats.exports import write_text
-from streamer.offline.backtest import GOOD_KAPPA, Backtest, Outcome
+from streamer.offline.backtest import GOOD_KAPPA, Backtest, BacktestOutcome
 from streamer.offline.cost import saving_figures, span
 from streamer.offline.gold_rule import Ban
 from streamer.offline.results import FORMAT, write_json
 from streamer.offline.score import KAPPA_LABELS
+from streamer.offline.scorers import scorers_for
 
 Grid = tuple[list[str], list[list[str]]]  # column names, rows
 
@@ -22,11 +23,11 @@ def overview(test: Backtest, price: float | None) -> Grid:
     plain, own, *_ = test.outcomes
     total, coming = plain.bought, test.run.to_come
 
-    def still(figures: tuple[float, float, float], form: str) -> Callable[[Outcome], str]:
+    def still(figures: tuple[float, float, float], form: str) -> Callable[[BacktestOutcome], str]:
         text = f"{figures[0]:{form}}" + (f" ({span(figures, form)})" if coming.items else "")
         return lambda outcome: text if outcome is own else ""
 
-    lines: dict[str, Callable[[Outcome], str]] = {
+    lines: dict[str, Callable[[BacktestOutcome], str]] = {
         "Labels bought": lambda o: f"{o.bought:,}",
         "Labels saved": lambda o: f"{o.saved:,} ({o.saved / total:.0%})",
         "  by bans": lambda o: f"{o.saved_by_bans:,}",
@@ -87,15 +88,15 @@ def notes(test: Backtest) -> list[str]:
             f"Accuracy is on {score.items:,} items. A ban is judged on {KAPPA_LABELS} or more "
             f"labels with a truth, and is wrong from a kappa of {GOOD_KAPPA}."
         )
-    if any(view.scale == "numeric" for view in test.run.summary.views.values()):
-        found.append("On numbers, majority vote is the mean, and kappa is the correlation.")
+    scorer = scorers_for(test.run.project.policy)
+    found += filter(None, dict.fromkeys(scorer(view).note for view in test.run.summary.views))
     project = test.run.project
     if held := sum(record.held is not None for record in project.workers()):
         found.append(f"streamer holds {held:,} more bans for a person to decide.")
     return found + [a.reason for a in project.alerts() if a.worker is None and a.item is None]
 
 
-def bans(outcome: Outcome) -> Grid:
+def bans(outcome: BacktestOutcome) -> Grid:
     """List who is banned and when, those with the most labels still to come first."""
     order = sorted(outcome.bans, key=lambda ban: ban.at_label - ban.labels)
     return _without_empty(
@@ -107,7 +108,7 @@ def bans(outcome: Outcome) -> Grid:
     )
 
 
-def changes(outcome: Outcome) -> Grid:
+def changes(outcome: BacktestOutcome) -> Grid:
     """List the items whose answer is not majority vote's."""
     return _without_empty(
         ["Item", "View", "Majority vote", outcome.name, "Truth"],
@@ -146,7 +147,7 @@ def write_comparison(test: Backtest, price: float | None, folder: Path) -> None:
     write_text(folder / "changes.csv", csv_chunks(columns, changed))
 
 
-def _money_saved(test: Backtest, outcome: Outcome, price: float) -> float:
+def _money_saved(test: Backtest, outcome: BacktestOutcome, price: float) -> float:
     return round((test.outcomes[0].tasks - outcome.tasks) * price, 6)
 
 

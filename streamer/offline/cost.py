@@ -6,10 +6,10 @@ from math import ceil
 from msgspec import Struct
 
 from streamer.core.api.outputs import Consensus, Plan
-from streamer.offline.buyer import Counts
+from streamer.offline.buyer import LabelCounts
 
 
-class ToCome(Struct, frozen=True):
+class RemainingCost(Struct, frozen=True):
     """What the open items need beyond the file. A triple is an estimate, its low and its high."""
 
     items: int
@@ -22,7 +22,7 @@ class ToCome(Struct, frozen=True):
         return usual, low, high
 
 
-def to_come(plan: Plan, consensus: Iterable[Consensus]) -> ToCome:
+def to_come(plan: Plan, consensus: Iterable[Consensus]) -> RemainingCost:
     """Return the plan by items. A task answers all of an item's views: the neediest decides."""
     neediest: dict[str, int] = {}
     labels = 0
@@ -33,10 +33,10 @@ def to_come(plan: Plan, consensus: Iterable[Consensus]) -> ToCome:
     figures = plan.labels, plan.labels_low, plan.labels_high
     tasks, labels = (sum(neediest.values()), labels) if labels else (plan.unlabelled, plan.items)
     usual, low, high = (ceil(each * tasks / max(labels, 1)) for each in figures)
-    return ToCome(len(neediest) + plan.unlabelled, figures, (usual, low, high))
+    return RemainingCost(len(neediest) + plan.unlabelled, figures, (usual, low, high))
 
 
-def saving_figures(counts: Counts, coming: ToCome) -> list[tuple[str, str, str]]:
+def saving_figures(counts: LabelCounts, coming: RemainingCost) -> list[tuple[str, str, str]]:
     """Return the saving and the cost to come, each with a title and a note. They go together."""
     share = f"{counts.saved / counts.offered:.0%} of the file's {counts.offered:,}"
     note = f"{span(coming.labels)}; open items: {coming.items:,}"

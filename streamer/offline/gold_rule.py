@@ -7,12 +7,10 @@ from msgspec import Struct
 
 from streamer.core.api.events import Event, Label, SetPolicy
 from streamer.core.api.policy import Policy
-from streamer.core.api.shapes import OBJECT_SCALES
-from streamer.core.kinds.base import RIGHT
 from streamer.formats.reading import BadFile
-from streamer.offline.baseline import Votes, canonical
 from streamer.offline.names import Key
-from streamer.offline.score import compared
+from streamer.offline.score import VotesByItem
+from streamer.offline.scorers import scorers_for
 
 GOLD_AFTER = 5
 
@@ -54,6 +52,7 @@ class GoldRule:
         self.bought: set[tuple[str, str]] = set()  # item, worker
         self.dropped: set[tuple[str, str, str]] = set()  # item, worker, view
         self._rule, self._gold, self._policy = rule, gold, policy
+        self._scorer = scorers_for(policy)
         self._answered: set[tuple[str, str, str]] = set()  # item, worker, view
         self._labels: Counter[str] = Counter()
         self._right: Counter[str] = Counter()
@@ -72,12 +71,12 @@ class GoldRule:
                 self._answered.add((*task, event.view))
                 self._labels[worker] += 1
                 if key in self._gold and worker not in self.bans:
-                    is_right = self._is_right(event.label, self._gold[key], event.view)
+                    is_right = self._scorer(event.view).is_right(event.label, self._gold[key])
                     self._mark(worker, is_right, event.time)
         elif isinstance(event, SetPolicy):
-            self._policy = event.policy
+            self._policy, self._scorer = event.policy, scorers_for(event.policy)
 
-    def bought_of(self, votes: Votes) -> Votes:
+    def bought_of(self, votes: VotesByItem) -> VotesByItem:
         """Return those of the file's votes that the rule has bought."""
         return {
             key: [(worker, label) for worker, label in own if (key[0], worker) in self.bought]
@@ -95,14 +94,3 @@ class GoldRule:
         if len(marks) >= rule.after and right / len(marks) < rule.threshold:
             reason = f"{right:,} of {len(marks):,} gold answers were right"
             self.bans[worker] = Ban(worker, self._labels[worker], time, reason)
-
-    def _is_right(self, label: str, true: str, view: str) -> bool:
-        label, true = (canonical(each, view, self._policy) for each in (label, true))
-        if (scale := self._policy.scale_of(view)) in OBJECT_SCALES:
-            return bool(compared(scale, [(label, true)]).f1[0] >= RIGHT)
-        if scale != "numeric":
-            return label == true
-        tolerance = self._policy.tolerance_of(view)
-        if tolerance is None:
-            raise BadFile("on numbers the gold rule needs a policy that sets stopping.tolerance")
-        return abs(float(label) - float(true)) <= tolerance

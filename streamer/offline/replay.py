@@ -14,17 +14,27 @@ from streamer.formats.coded import column_of, distinct
 from streamer.formats.files import FilePath
 from streamer.formats.reading import BadFile
 from streamer.offline.bad_rows import printable
-from streamer.offline.baseline import Votes, majority, votes_among, votes_in
-from streamer.offline.buyer import Buyer, Counts
-from streamer.offline.cost import ToCome, to_come
+from streamer.offline.buyer import Buyer, LabelCounts
+from streamer.offline.cost import RemainingCost, to_come
 from streamer.offline.digest import Digest
 from streamer.offline.feed import Feed
 from streamer.offline.names import Key
-from streamer.offline.score import Score, fair_truth, score
+from streamer.offline.score import (
+    Score,
+    VotesByItem,
+    fair_truth,
+    majority,
+    score,
+    votes_among,
+    votes_in,
+)
 
 Refusals = dict[int, BadEvent]  # by place in a batch
 
-_TELLING, _SPARE = 0.1, 1.02  # the share of a file that shows its size, and the margin on that
+_SAMPLE_SHARE, _MARGIN = (
+    0.1,
+    1.02,
+)  # the share of a file that shows its size, and the margin on that
 
 
 class Replay:
@@ -48,7 +58,7 @@ class Replay:
         self.feed, self.obey, self.batch = feed, obey, batch
         self.project = Batch(feed.project) if batch else Project(feed.project)
         self.alerts: list[Alert] = []
-        self.counts = Counts()
+        self.counts = LabelCounts()
         self.truth: dict[Key, str] = {} if truth is None else feed.read_truth(truth)
         self.scores: dict[str, Score] = {}
         self._offered: list[Event] = []  # bought or not; kept for a baseline, when obeying
@@ -73,12 +83,12 @@ class Replay:
             self._score()
 
     @cached_property
-    def to_come(self) -> ToCome:
+    def to_come(self) -> RemainingCost:
         """What the open items still need."""
         return to_come(self.summary.plan, self.digest.open_items())
 
     @cached_property
-    def votes(self) -> Votes:
+    def votes(self) -> VotesByItem:
         """The file's votes, bought or not. Unless obeying, just those on items with a truth."""
         return votes_among(self._offered) if self.obey else votes_in(self.project, self.truth)
 
@@ -104,10 +114,10 @@ class Replay:
             if (
                 isinstance(project, Batch)
                 and not has_room
-                and share > _TELLING
+                and share > _SAMPLE_SHARE
                 and counts.labels_used
             ):
-                project.expect(int(counts.labels_used / share * _SPARE))
+                project.expect(int(counts.labels_used / share * _MARGIN))
                 has_room = True
         if not counts.labels_used:
             how = "; ".join(feed.how_read())

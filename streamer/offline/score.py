@@ -1,113 +1,113 @@
-"""Score answers against a truth that the engine never saw."""
+"""Score answers against a truth that the engine never saw, beside majority vote."""
 
 import math
-from collections import Counter
-from collections.abc import Container, Mapping
-from statistics import StatisticsError, correlation, fmean
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping
+from statistics import fmean
 
 from msgspec import Struct
 
-from streamer.core.api.fields import NOTHING, BadEvent, shown
-from streamer.core.api.policy import Policy, Scale
-from streamer.core.api.shapes import OBJECT_SCALES
-from streamer.core.kinds.base import RIGHT
-from streamer.core.kinds.objects import plain
-from streamer.core.kinds.objects.layout import Comparison
-from streamer.formats.reading import BadFile
-from streamer.offline.baseline import Answers, Votes, canonical
+from streamer.core.api.events import Event, Refresh
+from streamer.core.api.policy import Policy
+from streamer.core.batch import Batch
+from streamer.core.project import Project
 from streamer.offline.names import Key
+from streamer.offline.scorers import Tied, scorers_for
+
+VotesByItem = dict[Key, list[tuple[str, str]]]  # each worker, with their label
+Answers = Mapping[Key, Tied]
 
 KAPPA_LABELS = 20  # fewer say too little about a worker
+
+_SHOWN = {"accuracy": "{:.1%}", "f1": "F1 {:.3f}", "rmse": "RMSE {:.3g}"}
 
 
 class Score(Struct, frozen=True):
     """Accuracy on classes, with ties split, root mean square error on numbers, F1 on objects."""
 
     items: int
-    accuracy: float | None
-    rmse: float | None
+    accuracy: float | None = None
+    rmse: float | None = None
     f1: float | None = None
 
     def __str__(self) -> str:
-        parts = [] if self.accuracy is None else [f"{self.accuracy:.1%}"]
-        parts += [] if self.f1 is None else [f"F1 {self.f1:.3f}"]
-        return ", ".join(parts if self.rmse is None else [*parts, f"RMSE {self.rmse:.3g}"]) or "-"
+        figures = ((form, getattr(self, name)) for name, form in _SHOWN.items())
+        return ", ".join(form.format(value) for form, value in figures if value is not None) or "-"
 
 
-def fair_truth(truth: Mapping[Key, str], votes: Votes, given: Container[Key]) -> dict[Key, str]:
+def votes_in(project: Project, only: Container[Key] | None = None) -> VotesByItem:
+    """Return a project's votes, those of banned workers too: on all items, or on some."""
+    votes: VotesByItem = {}
+    for items, views, workers, labels, *_ in project.vote_columns():
+        for item, view, worker, label in zip(items, views, workers, labels, strict=True):
+            if only is None or (item, view) in only:
+                votes.setdefault((item, view), []).append((worker, label))
+    return votes
+
+
+def votes_among(events: Iterable[Event]) -> VotesByItem:
+    """Return the votes that stand after these events."""
+    batch = Batch()
+    batch.apply_many([*events, Refresh()], alerts_only=True)
+    return votes_in(batch)
+
+
+def majority(votes: VotesByItem, policy: Policy, without: Container[str] = ()) -> Answers:
+    """Return each item's plain vote. Workers in `without` count only where they are alone."""
+    scorer = scorers_for(policy)
+    return {
+        key: scorer(key[1]).vote(
+            [label for worker, label in own if worker not in without] or [label for _, label in own]
+        )
+        for key, own in votes.items()
+        if own
+    }
+
+
+def fair_truth(
+    truth: Mapping[Key, str], votes: VotesByItem, given: Container[Key]
+) -> dict[Key, str]:
     """Keep the truth of items that have labels and no gold or ruling to give it away."""
     return {key: true for key, true in truth.items() if key in votes and key not in given}
 
 
 def score(answers: Answers, truth: Mapping[Key, str], policy: Policy) -> Score:
     """Score the items in `truth`. One that has no answer is wrong, or on numbers left out."""
-    right, errors, sets = [], [], dict[Scale, list[tuple[str, str]]]()
-    for key, true in truth.items():
-        given, scale = answers.get(key, ()), policy.scale_of(key[1])
-        true = canonical(true, key[1], policy)
-        if scale in OBJECT_SCALES:
-            sets.setdefault(scale, []).append((given[0] if given else NOTHING, true))
-        elif scale != "numeric":
-            is_among = any(canonical(each, key[1], policy) == true for each in given)
-            right.append(is_among / max(len(given), 1))
-        elif given:
-            errors.append(float(given[0]) - _number_of(true))
-    rmse = math.hypot(*errors) / math.sqrt(len(errors)) if errors else None
-    found = [compared(scale, couples) for scale, couples in sets.items()]
-    right += [bool(f1 >= RIGHT) for each in found for f1 in each.f1]
-    marks = sum(each.marks for each in found)
-    f1 = sum(each.right for each in found) / marks if marks else None
-    return Score(len(truth), fmean(right) if right else None, rmse, f1)
-
-
-def compared(scale: Scale, couples: list[tuple[str, str]]) -> Comparison:
-    """Compare labels that are sets of objects, each with its truth."""
-    try:
-        return plain.compared(scale, *zip(*couples, strict=True))
-    except BadEvent as error:
-        raise BadFile(f"the truth cannot be read: {error}") from None
+    scorer, totals = scorers_for(policy), defaultdict[str, list[tuple[float, float]]](list)
+    for view, keys in by_view(truth).items():
+        truths = [scorer(view).canonical(truth[key]) for key in keys]
+        for name, own in scorer(view).totals([answers.get(k, ()) for k in keys], truths).items():
+            totals[name].append(own)
+    sums = {name: [*map(sum, zip(*own, strict=True))] for name, own in totals.items()}
+    figures = {name: float(total / count) for name, (total, count) in sums.items() if count}
+    if "rmse" in figures:
+        figures["rmse"] = math.sqrt(figures["rmse"])
+    return Score(len(truth), **figures)
 
 
 def kappas(
-    votes: Votes, truth: Mapping[Key, str], policy: Policy, workers: Container[str]
+    votes: VotesByItem, truth: Mapping[Key, str], policy: Policy, workers: Container[str]
 ) -> dict[str, float]:
-    """Return these workers' Cohen's kappa against the truth, or on numbers their correlation.
-
-    Views are averaged by their labels.
-    """
+    """Return these workers' kappa against the truth. Views are averaged by their labels."""
+    scorer = scorers_for(policy)
     pairs: dict[str, dict[str, list[tuple[str, str]]]] = {}
     for key, true in truth.items():
         for worker, label in votes.get(key, ()):
             if worker in workers:
-                both = canonical(label, key[1], policy), canonical(true, key[1], policy)
-                pairs.setdefault(worker, {}).setdefault(key[1], []).append(both)
+                own = pairs.setdefault(worker, {}).setdefault(key[1], [])
+                own.append((label, scorer(key[1]).canonical(true)))
     found = {}
     for worker, views in pairs.items():
         sizes = [len(own) for own in views.values()]
         if sum(sizes) >= KAPPA_LABELS:
-            each = [_agreement(own, policy.scale_of(view)) for view, own in views.items()]
+            each = [scorer(view).kappa(*zip(*own, strict=True)) for view, own in views.items()]
             found[worker] = fmean(each, sizes)
     return found
 
 
-def _agreement(pairs: list[tuple[str, str]], scale: Scale) -> float:
-    given, true = zip(*pairs, strict=True)
-    if scale == "numeric":
-        try:
-            return correlation([*map(float, given)], [*map(_number_of, true)])
-        except StatisticsError:  # a constant answer
-            return 0.0
-    if scale in OBJECT_SCALES:  # by F1, and for chance, against the next item's truth
-        strangers = list(zip(given, true[1:] + true[:1], strict=True))
-        agreed, chance = (fmean(compared(scale, each).f1) for each in (pairs, strangers))
-    else:
-        truths, agreed = Counter(true), fmean(a == b for a, b in pairs)
-        chance = sum(truths[label] for label in given) / len(pairs) ** 2
-    return (agreed - chance) / (1 - chance) if chance < 1 else 0.0
-
-
-def _number_of(true: str) -> float:
-    try:
-        return float(true)
-    except ValueError:
-        raise BadFile(f"the scale is numeric, but the truth has {shown(true)}") from None
+def by_view(keys: Iterable[Key]) -> dict[str, list[Key]]:
+    """Group items by their view."""
+    views: dict[str, list[Key]] = {}
+    for key in keys:
+        views.setdefault(key[1], []).append(key)
+    return views

@@ -9,7 +9,7 @@ from streamer.methods.temporal.boosting import BoostedRegression, NoisyLog
 from streamer.methods.temporal.jung_lease import (
     ORACLE,
     VARIANTS,
-    GoldRecord,
+    GoldFeatures,
     PaperForecast,
     SoftLabels,
 )
@@ -44,7 +44,7 @@ def test_every_variant_tells_a_good_worker_from_a_bad_one(name):
 def test_the_lower_bound_is_clopper_and_pearsons():
     for right, checked in (0, 5), (8, 10), (10, 10):
         exact = binomtest(right, checked).proportion_ci(0.95, "exact").low
-        assert GoldRecord(right, checked).lower_bound() == pytest.approx(exact)
+        assert GoldFeatures(right, checked).lower_bound() == pytest.approx(exact)
 
 
 def test_soft_labels_pull_towards_the_lower_bound_and_less_when_discounted():

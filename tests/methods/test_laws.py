@@ -130,7 +130,7 @@ def test_any_votes_give_a_finite_answer_on_the_scale(name, scale, data):
         st.lists(st.dictionaries(st.integers(0, 5), labels, min_size=1), min_size=1)
     )
     gold = data.draw(st.dictionaries(st.integers(0, len(ballots) - 1), labels, max_size=2))
-    rows = [(i, w, label) for i, ballot in enumerate(ballots) for w, label in ballot.items()]
+    rows = [(i, w, label) for i, counter in enumerate(ballots) for w, label in counter.items()]
     votes = votes_of(rows, scale, classes, gold)
     found = fit(name, votes)
     assert found.value.shape == found.confidence.shape == (votes.items,)

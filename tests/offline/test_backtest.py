@@ -5,9 +5,8 @@ from pathlib import Path
 import pytest
 
 from streamer import Label, Policy, SetPolicy
-from streamer.offline.baseline import votes_among
 from streamer.offline.gold_rule import GoldRule, Rule
-from streamer.offline.score import kappas, score
+from streamer.offline.score import kappas, score, votes_among
 
 BACKTEST = "backtest labels.csv --out out"
 KNOWN = {(str(n), ""): "ab"[n % 2] for n in range(40)}

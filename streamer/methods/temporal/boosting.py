@@ -50,7 +50,7 @@ class Member:
         self.hits = self.misses = 1.0
 
     @property
-    def say(self) -> float:
+    def vote_weight(self) -> float:
         """Its weight in the vote. One that is no better than chance has almost none."""
         return max(log(self.hits / self.misses), 0.01)
 
@@ -84,5 +84,5 @@ class BoostedRegression:
 
     def predict(self, features: Features) -> float:
         """Return the chance of a right label."""
-        votes = fsum(member.say * member.chance(features) for member in self.members)
-        return votes / fsum(member.say for member in self.members)
+        votes = fsum(member.vote_weight * member.chance(features) for member in self.members)
+        return votes / fsum(member.vote_weight for member in self.members)

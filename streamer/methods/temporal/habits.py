@@ -10,7 +10,7 @@ Features = dict[Any, float]
 LEVELS = 15  # each habit is kept in four bits
 
 
-class Habits(Struct):
+class BehaviourFeatures(Struct):
     """Repeated answers, time on task, topic changes and experience.
 
     `token` packs them into one small number, so that a label that is judged later can be learnt

@@ -20,7 +20,7 @@ from river.preprocessing import MinMaxScaler
 from scipy.special import betaincinv
 
 from streamer.methods.temporal.boosting import BoostedRegression
-from streamer.methods.temporal.habits import Features, Habits, habit_features
+from streamer.methods.temporal.habits import BehaviourFeatures, Features, habit_features
 
 FIRST_GOLD = 10  # every variant starts with this many
 ALPHA = 0.05  # of the Clopper-Pearson interval
@@ -62,7 +62,7 @@ VARIANTS = {
 ORACLE = Variant("ALL")
 
 
-class GoldRecord(Struct):
+class GoldFeatures(Struct):
     """The accuracy features, which only gold can move."""
 
     right: int = 0
@@ -98,8 +98,8 @@ class PaperForecast:
         self.soft_labels = soft_labels
         self.model = BoostedRegression()
         self.scaler = cast(Any, MinMaxScaler())  # river gives its methods no types
-        self.habits = Habits()
-        self.gold = GoldRecord()
+        self.habits = BehaviourFeatures()
+        self.gold = GoldFeatures()
         self.scaler.learn_one(self._raw_features())
 
     def predict(self) -> float:
