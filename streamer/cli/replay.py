@@ -28,6 +28,7 @@ from streamer.cli.file_output import (
 )
 from streamer.cli.tables import facts_table, print_table
 from streamer.cli.verdict import verdict
+from streamer.core.api.fields import time_of
 from streamer.core.api.outputs import WorkerStatus
 from streamer.core.api.review import Audit
 from streamer.formats.reading import Options, listed
@@ -59,10 +60,22 @@ def replay(
         bool,
         typer.Option("--batch", help="Fit once, for just the consensus and the workers. No bans."),
     ] = False,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Start votes, pay, teams and work.csv here: 2026-03-02."),
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="End them before this. UTC by default.")
+    ] = None,
 ) -> None:
     """Run a file of labels, and write the consensus, the workers, the alerts and a report."""
     if batch and obey:
         terminal.fail("--obey follows a job label by label, so it cannot go with --batch")
+    start, end = time_of(since), time_of(until)
+    if batch and (start, end) != (None, None):
+        terminal.fail("--batch writes no votes, pay or teams, so it takes no --since or --until")
+    if start is not None and end is not None and start >= end:
+        terminal.fail("--since must be before --until")
     atexit.register(gc.freeze)  # no search for cycles is needed as the process ends
     with rare_collections():
         from streamer.formats import exports
@@ -76,7 +89,7 @@ def replay(
             open_feed(files, options, gold, items=items, rulings=rulings) as feed,
         ):
             run = Replay(feed, obey=obey, batch=batch, truth=truth, progress=progress)
-            write_results(run, out)
+            write_results(run, out, exports.Period(start, end))
             _report(run, out / REPORT)
     show_reading(feed)
     show_doubts(feed, run.warnings, out / "rejected.csv")
@@ -150,6 +163,8 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
     if summary.gold_items:
         yield "Gold", f"{summary.gold_items:,} items, with {summary.gold_labels:,} labels"
     yield "Workers", f"{sum(summary.workers.values()):,}: {tally(summary.workers)}"
+    if summary.teams and not run.batch:
+        yield "Teams", f"{summary.teams:,}; see teams.csv"
     if summary.qualifications:
         yield "Qualification", tally(summary.qualifications)
     if summary.guideline is not None and not run.batch:

@@ -34,8 +34,12 @@ def _sheet(columns: str, cells: Callable[[Any], Sequence[object]] = tuple) -> Sh
 
 
 def _fields(columns: str) -> Sheet:
+    """Return a sheet of a record's own fields, with six decimals at most."""
     sheet = _sheet(columns)
-    return sheet._replace(cells=attrgetter(*sheet.columns))
+    values = attrgetter(*sheet.columns)
+    return sheet._replace(
+        cells=lambda row: [round(x, 6) if isinstance(x, float) else x for x in values(row)]
+    )
 
 
 def _millionths(share: float) -> float:
@@ -113,7 +117,7 @@ WORKERS = _sheet(
     _worker,
 )
 ALERTS = _sheet("kind worker item view reason", _alert)
-OVERALL = _fields("item grade:float")
+OVERALL = _sheet("item grade:float", attrgetter("item", "grade"))
 VOTES = _sheet(
     "item view worker label consensus agrees:bool counted:bool weight:float time:float id"
 )
@@ -132,6 +136,10 @@ MODELS = _fields(
     "constant_distance:float left_lean:float both_orders:int order_consistency:float "
     "labels_saved:float"
 )
+_ACCURACY = "labels:int accuracy:float accuracy_low:float accuracy_high:float"
+_CHECKS = "checked:int accepted:int accepted_share:float seconds:float median_seconds:float"
+TEAMS = _fields(f"team workers:int {_ACCURACY} banned:int {_CHECKS}")
+WORK = _fields(f"worker team {_ACCURACY} banned:bool {_CHECKS}")
 RELABEL = _fields("item view label guideline changed_in basis")
 BLOCS = _sheet("bloc origin members labels:int alike:float differs:float finding reason", _bloc)
 
@@ -146,6 +154,8 @@ SHEETS = {
     "soft_labels": SOFT_LABELS,
     "ranking": RANKING,
     "preferences": PREFERENCES,
+    "teams": TEAMS,
+    "work": WORK,
     "relabel": RELABEL,
     "blocs": BLOCS,
     "models": MODELS,

@@ -24,7 +24,7 @@ FILES = (
 BACKTEST_FILES = ("backtest.json", "bans.csv", "changes.csv")
 
 
-def write_results(run: Replay, folder: Path) -> None:
+def write_results(run: Replay, folder: Path, period: exports.Period = exports.ALWAYS) -> None:
     """Write FILES while the run's feed is open. An earlier backtest's go, and other files stay."""
     folder.mkdir(parents=True, exist_ok=True)
     if (folder / "backtest.json").is_file():  # without it, a bans.csv is the user's own
@@ -45,7 +45,10 @@ def write_results(run: Replay, folder: Path) -> None:
     else:
         plan = ((row.item, row.view, row.labels, row.needs) for row in run.digest.open_items())
         write_text(folder / "plan.csv", csv_chunks(("item", "view", "labels", "needs"), plan))
-        run.warnings += exports.write_files(run.project, folder)
+        run.warnings += exports.write_files(run.project, folder, period=period)
+        if period != exports.ALWAYS and (untimed := run.project.work(*period).untimed):
+            labels = f"{untimed:,} label{'s' * (untimed > 1)}"
+            run.warnings.append(f"the period leaves out {labels} with no time")
     write_json(folder / "summary.json", _summary_of(run))
 
 

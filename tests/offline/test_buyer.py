@@ -3,14 +3,14 @@
 import pytest
 
 from streamer import Erase, Label, Override, Project, Retract
-from streamer.offline.buyer import Buyer, Counts
+from streamer.offline.buyer import Buyer, LabelCounts
 
 POLICY = {"stopping": {"confidence": 0.6}}
 
 
 def buyer_with_a_finished_item():
     """Two votes settle the item, and those of c, d and e are passed over."""
-    project, counts = Project(policy=POLICY), Counts()
+    project, counts = Project(policy=POLICY), LabelCounts()
     buyer = Buyer(project, counts, lambda outputs: None)
     for worker in "abcde":
         buyer.take(Label(item="i", worker=worker, label="cat"))

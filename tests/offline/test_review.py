@@ -105,3 +105,27 @@ def test_a_change_of_guidelines_lists_what_to_do_again(desk):
     desk.write("labels.jsonl", "\n".join(map(json.dumps, events)))
     assert "v2, with 1 answer to do again" in desk.run("replay labels.jsonl --out out")
     assert [(row["item"], row["changed_in"]) for row in desk.rows("relabel.csv")] == [("b", "v2")]
+
+
+def test_teams_work_and_pay_can_be_written_for_a_period(desk):
+    rows = (
+        f"i{day},{worker},a,{team},2026-03-0{day}\n"
+        for day in (1, 2, 3)
+        for worker, team in (("w1", "north"), ("w2", "north"), ("w3", "=south"))
+    )
+    desk.write("labels.csv", "item,worker,label,team,time\n" + "".join(rows) + "j,w1,a,north,\n")
+
+    def labels(name, key):
+        return {row[key]: int(row["labels"]) for row in desk.rows(name)}
+
+    assert "Teams 2; see teams.csv" in desk.run(REPLAY)
+    assert labels("teams.csv", "team") == {"'=south": 3, "north": 7}
+    said = desk.run(REPLAY + " --since 2026-03-02 --until 2026-03-03")
+    assert labels("teams.csv", "team") == {"'=south": 1, "north": 2}
+    assert (
+        labels("pay.csv", "worker") == labels("work.csv", "worker") == {"w1": 1, "w2": 1, "w3": 1}
+    )
+    assert len(desk.rows("consensus.csv")) == 4
+    assert "leaves out 1 label with no time" in said
+    assert "before --until" in desk.run(REPLAY + " --since 2026-03-02 --until 2026-03-02", status=1)
+    assert "RFC 3339" in desk.run(REPLAY + " --since Monday", status=1)

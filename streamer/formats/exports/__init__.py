@@ -44,15 +44,15 @@ class Export(NamedTuple):
     about: str
     make: Callable[..., Iterable[Any]]  # takes the project, and a Period if `by_period`
     scales: tuple[str, ...] = ()  # it is made from the views on these, and refused without one
-    count: Callable[[Summary], object] | None = None  # or from what this finds in a summary
+    source: Callable[[Summary], object] | None = None  # or from what this finds in a summary
     by_period: bool = False
     by_column: bool = False  # a long table, which `make` gives as blocks of columns
 
     def applies_to(self, summary: Summary) -> bool:
         """Say whether a project has what the file is made from."""
-        if not (self.scales or self.count):
+        if not (self.scales or self.source):
             return True
-        return bool(views_on(summary, *self.scales) or (self.count and self.count(summary)))
+        return bool(views_on(summary, *self.scales) or (self.source and self.source(summary)))
 
 
 def _pay(project: "Project", period: Period) -> Iterable[Any]:
@@ -79,6 +79,18 @@ FILES = {
         _pay,
         by_period=True,
     ),
+    "teams.csv": Export(
+        "Each team's labels, accuracy, share accepted at the first check, and time on task.",
+        lambda project, period: project.work(*period).teams,
+        source=lambda summary: summary.teams,
+        by_period=True,
+    ),
+    "work.csv": Export(
+        "Each worker's labels, accuracy, share accepted at the first check, and time on task.",
+        lambda project, period: project.work(*period).workers,
+        source=lambda summary: summary.teams or summary.checks,
+        by_period=True,
+    ),
     "review.csv": Export(
         "The review queue. Fill in its `ruling` column, and send it back as rulings.",
         lambda project: ((row, project.about(row.item)) for row in project.review()),
@@ -92,17 +104,17 @@ FILES = {
     "relabel.csv": Export(
         "The items whose answer dates from before a change of guidelines that concerns them.",
         lambda project: project.relabel(),
-        count=lambda summary: summary.guideline is not None,
+        source=lambda summary: summary.guideline is not None,
     ),
     "blocs.csv": Export(
         "The groups of workers who count as one source.",
         lambda project: project.blocs(),
-        count=lambda summary: summary.blocs,
+        source=lambda summary: summary.blocs,
     ),
     "models.csv": Export(
         "Each model's accuracy, and how it compares with people.",
         lambda project: project.models(),
-        count=lambda summary: summary.models,
+        source=lambda summary: summary.models,
     ),
     "soft_labels.csv": Export(
         "The chance that each class, tag or object is true, and that one more person gives it.",
@@ -114,7 +126,7 @@ FILES = {
         "The systems, or the members of pairs and rankings, best first.",
         lambda project: project.ranking(),
         _COMPARED,
-        count=lambda summary: summary.systems,
+        source=lambda summary: summary.systems,
     ),
     "preferences.jsonl": Export(
         "Chosen and rejected answers, for training.", _preferences, _COMPARED
@@ -163,7 +175,8 @@ def write_files(
 ) -> list[str]:
     """Write the FILES that a project has, remove the others, and return a warning for any fault."""
     summary, warnings = project.summary(), []
-    wanted = [name for name in files_for(summary) if name in only]
+    names = dict.fromkeys(files_for(summary) + ["work.csv"] * (period != ALWAYS))
+    wanted = [name for name in names if name in only]
     for name in FILES:
         _remove_earlier(folder / name)
     if "votes.csv" in wanted and "pay.csv" in wanted:  # one pass over the votes serves both

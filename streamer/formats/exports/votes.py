@@ -33,7 +33,7 @@ ALWAYS = Period()
 def vote_blocks(project: "Project", period: Period) -> Iterator[Columns]:
     """Yield the columns of votes.csv, many rows at a time."""
     places = [Vote.__struct_fields__.index(name) for name in VOTES.columns]
-    return ([block[at] for at in places] for block in project.vote_columns())
+    return ([block[at] for at in places] for block in project.vote_columns(*period))
 
 
 def soft_label_blocks(project: "Project", views: Iterable[str]) -> Iterator[list[Any]]:
