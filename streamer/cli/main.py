@@ -5,7 +5,6 @@ import os
 import sys
 from functools import cached_property
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import typer
@@ -35,8 +34,6 @@ def _load(only: str | None = None) -> dict[str, Any]:
     loaded = typer.Typer()
     for panel, names in _PANELS.items():
         for name in (name for name in names if only in (None, name)):
-            if not find_spec(f"streamer.cli.{name}"):
-                continue
             module = import_module(f"streamer.cli.{name}")
             for command in getattr(module, "COMMANDS", ()):
                 loaded.command(rich_help_panel=panel)(command)

@@ -170,6 +170,8 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
     if summary.guideline is not None and not run.batch:
         outdated = counted(len(run.project.relabel()), "answer")
         yield "Guideline", f"{summary.guideline}, with {outdated} to do again; see relabel.csv"
+    if summary.models:
+        yield "Models", f"{summary.models:,}; models.csv says how far to rely on each"
     if len(summary.views) > 1:
         yield "Views", listed(summary.views)
     raised = Counter(alert.kind for alert in run.alerts if alert.state == "firing")
@@ -192,13 +194,22 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
 def _show_ranking(run: "Replay") -> None:
     ranks = run.project.ranking()
     rows = [
-        (rank.view, rank.name, f"{rank.score:.2f}", f"{rank.low:.2f} to {rank.high:.2f}")
+        (
+            rank.view,
+            rank.name,
+            f"{rank.score:.2f}",
+            f"{rank.low:.2f} to {rank.high:.2f}",
+            {True: "yes", False: "not shown", None: ""}[rank.ahead_of_next],
+            "the judge's opinion" if rank.basis == "judge" else rank.basis,
+        )
         for _, own in groupby(ranks, lambda rank: rank.view)
         for rank in islice(own, _RANKS_SHOWN)
     ]
     if rows:
         first = int(len(run.summary.views) == 1)  # one view needs no name
-        columns = ("View", "Best first", ">Score", ">95% interval")[first:]
+        columns = ("View", "Best first", ">Score", ">95% interval", "Ahead of the next", "From")[
+            first:
+        ]
         terminal.out.print()
         print_table(columns, (row[first:] for row in rows), len(ranks), rest="see ranking.csv")
 

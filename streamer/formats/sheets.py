@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamer.core.api.blocs import Bloc
-from streamer.core.api.evaluation import Rank
 from streamer.core.api.events import Item
 from streamer.core.api.outputs import Alert, Consensus, WorkerRecord
 from streamer.core.api.review import ReviewItem
@@ -92,19 +91,6 @@ def _review(entry: tuple[ReviewItem, Item | None]) -> tuple[object, ...]:
     return *answer, row.doubt, row.status, *shown, None, None, None
 
 
-def _last_rounded(row: Sequence[Any]) -> tuple[object, ...]:
-    return *row[:-1], _millionths(row[-1])
-
-
-def _rank(row: Rank) -> tuple[object, ...]:
-    return (
-        row.name,
-        row.view,
-        *(round(x, 4) for x in (row.score, row.low, row.high)),
-        row.comparisons,
-    )
-
-
 CONSENSUS = _sheet(
     "item view label confidence:float labels:int status needs:int low:float high:float gold:bool "
     "runner_up runner_up_confidence:float ruled:bool models_only:bool score:float",
@@ -127,8 +113,13 @@ REVIEW = _sheet(
     "item view label confidence:float reason doubt status text url ruling by note", _review
 )
 SOFT_LABELS = _sheet("item view label probability:float share:float")
-RANKING = _sheet("name view score:float low:float high:float comparisons:int", _rank)
-PREFERENCES = _sheet("item view prompt chosen rejected confidence:float", _last_rounded)
+RANKING = _fields(
+    "name view score:float low:float high:float comparisons:int basis judge ahead_of_next:bool "
+    "labels_needed:int reason"
+)
+PREFERENCES = _fields(
+    "item view prompt chosen rejected confidence:float strength:float chosen_system rejected_system"
+)
 MODELS = _fields(
     "worker group view labels:int compared:int accuracy:float accuracy_low:float "
     "accuracy_high:float model_agreement:float person_agreement:float stand_in reason "

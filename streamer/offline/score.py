@@ -19,7 +19,12 @@ Answers = Mapping[Key, Tied]
 
 KAPPA_LABELS = 20  # fewer say too little about a worker
 
-_SHOWN = {"accuracy": "{:.1%}", "f1": "F1 {:.3f}", "rmse": "RMSE {:.3g}"}
+_SHOWN = {
+    "accuracy": "{:.1%}",
+    "pair_accuracy": "{:.1%} of pairs",
+    "f1": "F1 {:.3f}",
+    "rmse": "RMSE {:.3g}",
+}
 
 
 class Score(Struct, frozen=True):
@@ -29,6 +34,7 @@ class Score(Struct, frozen=True):
     accuracy: float | None = None
     rmse: float | None = None
     f1: float | None = None
+    pair_accuracy: float | None = None  # in rankings, the share of pairs that are in order
 
     def __str__(self) -> str:
         figures = ((form, getattr(self, name)) for name, form in _SHOWN.items())

@@ -1,9 +1,11 @@
 """For each kind of label: the plain vote that streamer is compared with, and how it is scored."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import combinations
 from statistics import StatisticsError, correlation, fmean, multimode, pstdev
 
 from msgspec.structs import replace
@@ -13,6 +15,8 @@ from streamer.core.api.policy import Policy
 from streamer.core.api.shapes import OBJECT_SCALES, parse_objects, spell_objects
 from streamer.core.kinds.base import RIGHT
 from streamer.core.kinds.objects import plain
+from streamer.core.kinds.ranking.codebook import RankingBook
+from streamer.core.ledger.entries import RawLabel
 from streamer.formats.reading import BadFile
 
 Tied = tuple[str, ...]  # an item's answer, or several where they tie
@@ -130,9 +134,61 @@ class ObjectScorer(ClassScorer):
             raise BadFile(f"the truth cannot be read: {error}") from None
 
 
+class RankingScorer(ClassScorer):
+    note = "On rankings, majority vote is the Borda count, and kappa is Kendall's tau."
+
+    def canonical(self, label: str) -> str:
+        book, raw = RankingBook(self._scale), RawLabel(label)
+        try:
+            if (answer := book.read(raw)) is None:
+                return "[]"
+        except BadEvent as error:
+            raise BadFile(f"the truth cannot be read: {error}") from None
+        book.add(raw, answer)
+        return book.spell(answer)
+
+    def vote(self, labels: Sequence[str]) -> Tied:
+        margins: dict[str, list[int]] = {}
+        for places in map(_places, labels):
+            for name, place in places.items():
+                margins.setdefault(name, []).extend(_sign(x - place) for x in places.values())
+        levels: dict[float, list[str]] = {}
+        for name, own in margins.items():
+            levels.setdefault(-fmean(own), []).append(name)
+        return (self.canonical(json.dumps([levels[each] for each in sorted(levels)])),)
+
+    def totals(self, answers: Sequence[Tied], truths: Sequence[str]) -> Totals:
+        signs = _concordance([tied[0] if tied else "[]" for tied in answers], truths)
+        in_order = (sum(signs) + len(signs)) / 2, len(signs)
+        return super().totals(answers, truths) | {"pair_accuracy": in_order}
+
+    def kappa(self, labels: Sequence[str], truths: Sequence[str]) -> float:
+        return fmean(_concordance(labels, truths) or [0])
+
+
+def _places(ranking: str) -> dict[str, int]:
+    levels = ([each] if isinstance(each, str) else each for each in json.loads(ranking))
+    return {name: place for place, level in enumerate(levels) for name in level}
+
+
+def _concordance(labels: Sequence[str], truths: Sequence[str]) -> list[int]:
+    """For each two names that a truth orders: 1 if its label agrees, -1 if not, and else 0."""
+    return [
+        _sign(given[second] - given[first]) if first in given and second in given else 0
+        for given, true in zip(map(_places, labels), map(_places, truths), strict=True)
+        for first, second in combinations(true, 2)
+        if true[first] < true[second]
+    ]
+
+
+def _sign(number: int) -> int:
+    return (number > 0) - (number < 0)
+
+
 _SCORERS: dict[str, type[ClassScorer]] = {
     "ordinal": GradeScorer,
     "numeric": NumberScorer,
+    "ranking": RankingScorer,
     **dict.fromkeys(OBJECT_SCALES, ObjectScorer),
 }
 

@@ -1,12 +1,16 @@
+import csv
 import json
 import re
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from streamer import Label, Policy, SetPolicy
+from streamer.cli.main import app
+from streamer.core.kinds.registry import KINDS
 from streamer.offline.gold_rule import GoldRule, Rule
-from streamer.offline.score import kappas, score, votes_among
+from streamer.offline.score import kappas, majority, score, votes_among
 
 BACKTEST = "backtest labels.csv --out out"
 KNOWN = {(str(n), ""): "ab"[n % 2] for n in range(40)}
@@ -185,3 +189,28 @@ def test_merged_workers_have_one_vote_and_one_task(desk):
     desk.run(f"{BACKTEST} --policy p.toml --truth truth.csv")
     plain, own = outcomes(desk).values()
     assert (plain["score"]["accuracy"], plain["tasks"], own["tasks"]) == (0.5, 2, 2)
+
+
+def test_rankings_are_combined_by_a_borda_count_and_scored_by_their_pairs():
+    policy, key = Policy(scale="ranking"), ("i", "")
+    labels = ['["a","b","c"]', '["b","a","c"]', '["a","c","b"]', '["b","c","a"]']
+    answers = majority({key: [(f"w{n}", label) for n, label in enumerate(labels)]}, policy)
+    assert answers == {key: ('[["a","b"],"c"]',)}
+    assert score(answers, {key: '[["b", "a"], "c"]'}, policy).accuracy == 1
+    found = score(answers, {key: "a|c|b"}, policy)
+    assert (found.accuracy, found.pair_accuracy) == (0, 0.5)
+
+
+@pytest.mark.parametrize("scale", KINDS)
+def test_a_backtest_of_any_kind_finds_that_its_own_answers_are_true(desk, scale):
+    Path("labels.jsonl").write_text(
+        CliRunner().invoke(app, ["simulate", "--scale", scale, "--items", "40"]).stdout
+    )
+    desk.run("backtest labels.jsonl --out out")
+    with open("truth.csv", "w", newline="") as file:
+        answers = ((row["item"], row["label"]) for row in desk.rows("consensus.csv"))
+        csv.writer(file).writerows([("item", "truth"), *answers])
+    desk.run("backtest labels.jsonl --out out --truth truth.csv")
+    plain, own = (each["score"] for each in outcomes(desk).values())
+    assert (own["accuracy"], own["rmse"]) in ((1, None), (None, 0))
+    assert plain["items"] == own["items"] > 30

@@ -5,6 +5,9 @@ import json
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+from streamer.cli.main import app
 
 REPLAY = "replay labels.csv --out out"
 
@@ -129,3 +132,15 @@ def test_teams_work_and_pay_can_be_written_for_a_period(desk):
     assert "leaves out 1 label with no time" in said
     assert "before --until" in desk.run(REPLAY + " --since 2026-03-02 --until 2026-03-02", status=1)
     assert "RFC 3339" in desk.run(REPLAY + " --since Monday", status=1)
+
+
+@pytest.mark.parametrize("batch", ["", "--batch"])
+def test_an_evaluation_gives_each_systems_score(desk, batch):
+    made = CliRunner().invoke(app, "simulate --systems 3 --scale ordinal --items 150")
+    desk.write("labels.jsonl", made.stdout)
+    said = desk.run(f"replay labels.jsonl --out out {batch}")
+    ranks = desk.rows("ranking.csv")
+    assert [row["basis"] for row in ranks] == ["people and judge"] * 3
+    assert all(float(row["low"]) < float(row["score"]) < float(row["high"]) for row in ranks)
+    assert f"{ranks[0]['name']} {float(ranks[0]['score']):.2f}" in said
+    assert float(desk.rows("models.csv")[0]["correlation"]) > 0

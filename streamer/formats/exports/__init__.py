@@ -11,7 +11,7 @@ from streamer.core.api.outputs import Summary
 from streamer.core.api.shapes import OBJECT_SCALES
 from streamer.formats.csv_out import csv_of_blocks, sheet_csv
 from streamer.formats.exports.coco import coco
-from streamer.formats.exports.views import CannotExport, answers_on, views_on
+from streamer.formats.exports.views import CannotExport, views_on
 from streamer.formats.exports.votes import ALWAYS, Pay, Period, soft_label_blocks, vote_blocks
 from streamer.formats.label_studio import predictions
 from streamer.formats.sheets import PAY, SHEETS, VOTES
@@ -59,15 +59,6 @@ def _pay(project: "Project", period: Period) -> Iterable[Any]:
     pay = Pay(len(project.summary().views))
     deque(pay.counting(vote_blocks(project, period)), 0)
     return pay.rows()
-
-
-def _preferences(project: "Project") -> Iterator[tuple[object, ...]]:
-    for row in answers_on(project, "pair"):
-        detail = project.detail(row.item, row.view)
-        if detail and detail.pair and row.label in detail.pair:
-            rejected = detail.pair[detail.pair[0] == row.label]
-            prompt = detail.about.text if detail.about else ""
-            yield row.item, row.view, prompt, row.label, rejected, row.confidence
 
 
 FILES = {
@@ -129,7 +120,9 @@ FILES = {
         source=lambda summary: summary.systems,
     ),
     "preferences.jsonl": Export(
-        "Chosen and rejected answers, for training.", _preferences, _COMPARED
+        "Chosen and rejected answers, for training.",
+        lambda project: project.preferences(),
+        _COMPARED,
     ),
     "coco.json": Export("The consensus of boxes as COCO.", coco, ("boxes",)),
     "label-studio.json": Export(
