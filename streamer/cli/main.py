@@ -57,21 +57,12 @@ class _LazyGroup(TyperGroup):
         return _load(cmd_name).get(cmd_name) or self.commands.get(cmd_name)
 
 
-class _WithoutPandas:
-    """No command uses pandas, but pyarrow spends 0.3 s on importing it wherever it can."""
-
-    def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("streamer's commands do not load pandas", name=name)
-
-
 class _Program(typer.Typer):
     """Calling it runs the command as the whole process, which may then be set up for it."""
 
     def __call__(self, *arguments: Any, **settings: Any) -> Any:
         # The engine's matrices are small, so more threads would only spin.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        sys.meta_path.insert(0, _WithoutPandas())
         return super().__call__(*arguments, **settings)
 
 
