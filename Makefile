@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
+COMPILE := $(BIN)/python -m compileall -q streamer  # as pip does, but for an editable install
 DECLARED := pyproject.toml constraints.txt
 
 .PHONY: help demo test lint bench-tools constraints
@@ -36,8 +37,10 @@ $(BIN)/pip:
 .venv/has-streamer: $(DECLARED) | $(BIN)/pip
 	@echo "Installing streamer into .venv; the first time takes about a minute."
 	$(INSTALL) -e .
+	@$(COMPILE)
 	@touch $@
 
 .venv/has-%: $(DECLARED) | $(BIN)/pip
 	$(INSTALL) -e '.[$*]'
+	@$(COMPILE)
 	@touch $@ .venv/has-streamer

@@ -40,7 +40,6 @@ def soft_label_blocks(project: "Project", views: Iterable[str]) -> Iterator[list
     """Yield the columns of soft_labels.csv, many rows at a time."""
     for view in views:
         items, labels, *chances = project.soft_labels(view)
-        chances = [*chances, chances[0] * float("nan")][:2]
         for start in range(0, len(items.codes), _ROWS_PER_BLOCK):
             rows = slice(start, start + _ROWS_PER_BLOCK)
             item, label = (Coded(each.values, each.codes[rows]) for each in (items, labels))
