@@ -8,23 +8,27 @@ from streamer import (
     DeleteProject,
     Erase,
     Gold,
+    Guideline,
     Item,
     Label,
     Override,
     Prior,
     Refresh,
+    Reject,
     Retract,
     Ruling,
     SetPolicy,
+    UpdatePolicy,
 )
 from streamer.core.api.events import DeclareView, Dropped
+from streamer.core.kinds.registry import KINDS
 from streamer.simulate.crowd import simulate
 
 METHODS = {"nominal": "dawid-skene", "ordinal": "itsc-td", "numeric": "median"}
-SCALES = (*METHODS, "tags", "spans", "boxes", "pair")
+SCALES = tuple(KINDS)
 
 
-def history(seed, scale, classes=3, items=120, oddities=0.06):
+def history(seed, scale, classes=3, items=120, oddities=0.08):
     random = Random(seed)
     items = items if scale in METHODS else items // 3  # the other kinds are slower
     oddities *= 1 if scale in METHODS else 2
@@ -66,6 +70,24 @@ def _oddity(random, old, other, scale):
         Gold(old.item, other.label, old.view),
         Gold(old.item, None, old.view),
         Ruling(old.item, random.choice([old.label, other.label, None]), old.view, "expert"),
+        Ruling(old.item, random.choice([old.label, other.label]), old.view, "qa", random=True),
+        Reject(old.item, old.worker, old.view, "qa", random=random.random() < 0.7),
+        Reject(old.item, old.worker, old.view, "qa", withdraw=random.random() < 0.7),
+        Guideline(random.choice(["v2", "v3"]), classes=random.choice([(), (old.label[:20],)])),
+        replace(old, item=other.item, id=None, guideline=random.choice(["v1", "v2"])),
+        replace(old, team="vendor", system="mine", time=later),
+        replace(old, left=old.right, right=old.left, strength=2, id=f"{old.id}-again"),
+        UpdatePolicy(
+            random.choice(
+                [
+                    {"stopping": {"overlap_share": 0.1}},
+                    {"qualify": {"gold": 2}},
+                    {"qualify": None},
+                    {"subjective": True},
+                ]
+            )
+        ),
+        Override(old.worker, random.choice(["undo", "retry"]), "reviewer", "a slip"),
         Item(random.choice([old.item, "unlabelled"]), text="to be read"),
         Prior(random.choice([old.worker, "newcomer"]), random.random(), 40),
         replace(old, item=other.item, worker="prompt", worker_kind="model", id=None),

@@ -91,7 +91,8 @@ def test_what_is_published_adds_up_to_what_is_read(events):
     assert +Counter(summary.workers) == Counter(workers.values())
     assert summary.labels == sum(row.labels for row in rows)
     assert summary.labels == sum(record.labels for record in project.workers())
-    assert summary.gold_labels == sum(w.gold_right + w.gold_wrong for w in project.workers())
+    if not summary.checks and not summary.guideline:  # which test workers on other items too
+        assert summary.gold_labels == sum(w.gold_right + w.gold_wrong for w in project.workers())
 
 
 def test_a_store_that_takes_the_changes_holds_every_record(events):
@@ -129,7 +130,7 @@ def facts(project):
         (w.worker, w.labels, w.status == "banned", w.history, w.prior) for w in project.workers()
     ]
     votes = {(v.item, v.view, v.worker, v.label, v.time, v.id) for v in project.votes()}
-    known = [*project.gold(), *project.rulings(), *project.items()]
+    known = [*project.gold(), *project.rulings(), *project.items(), *project.rejections()]
     return decided, votes, known, project.alerts(), project.policy, project.events
 
 

@@ -1,14 +1,13 @@
 """Small simulated projects on every scale."""
 
 from functools import cache
-from typing import get_args
 
 from streamer import Label, Project, Refresh, SetPolicy
-from streamer.core.api.policy import Scale
 from streamer.core.api.shapes import OBJECT_SCALES, parse_objects
+from streamer.core.kinds.registry import KINDS
 from streamer.simulate.crowd import simulate
 
-SCALES = get_args(Scale)
+SCALES = tuple(KINDS)
 
 
 def project_of(scale, events=(), **policy):

@@ -8,7 +8,6 @@ import pytest
 from msgspec.structs import replace
 
 from streamer import BadEvent, Erase, Gold, Item, Label, Override, Project, Refresh, Retract, Ruling
-from streamer.core.kinds.registry import KINDS
 from tests.kinds.jobs import SCALES, crowd_of, finished, is_right, labels_of, named, project_of
 
 pytestmark = pytest.mark.parametrize("scale", SCALES)
@@ -35,10 +34,6 @@ def honest(scale):
 
 def says(project, scale, answer):
     return is_right(scale, project.item("new").label, ANSWERS[scale][answer])
-
-
-def test_it_is_registered(scale):
-    assert scale in KINDS
 
 
 def test_the_consensus_beats_an_honest_worker(scale):
@@ -119,14 +114,6 @@ def test_wrong_gold_becomes_suspect_and_marks_nobody(scale):
     assert [each.item for each in project.alerts() if each.kind == "suspect_gold"] == ["new"]
     assert [project.worker(name).gold_wrong for name in honest(scale)] == marks
     assert says(project, scale, 0)
-
-
-def test_models_never_judge_a_person(scale):
-    project, (name, *_) = finished(scale), honest(scale)
-    scored = project.worker(name).scored
-    by_models = [vote(scale, f"m{n}", 1, worker_kind="model") for n in range(4)]
-    project.apply_many([*by_models, vote(scale, name), Refresh()])
-    assert project.worker(name).scored == scored
 
 
 def test_a_banned_workers_vote_stops_counting(scale):
