@@ -20,6 +20,7 @@ ANSWERS = {  # two that differ, as the engine spells them, and one that it refus
     "spans": ('[{"start":4,"end":9,"label":"cat"}]', "[]", [{"start": 9, "end": 4}]),
     "boxes": ('[{"x":1,"y":2,"width":30,"height":40,"label":"cat"}]', "[]", [0, 0, 50, 50]),
     "pair": ("one", "other", "neither"),
+    "ranking": ('["one","two","three"]', '["three","one","two"]', ["one", "one"]),
 }
 
 

@@ -6,9 +6,10 @@ against its runner-up, may be wrong. A logistic regression on the rulings says h
 each, from a prior that says nowhere, and the items that nobody looked at move too.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from streamer.arrays import Bools, Floats, Ints, sums
 
@@ -70,7 +71,7 @@ class Candidates:
 
     def worth(self) -> Floats:
         """Return how much a ruling on each cell would teach about the cells that are close."""
-        moves, sure = self._moves, chance_of(self._contest.lead)
+        moves, sure = self._moves, expit(self._contest.lead)
         doubt = sure * (1 - sure)
         shared = ((moves @ ((moves.T * self._close) @ moves)) * moves).sum(axis=1)
         found: Floats = doubt * shared / (1 + doubt * (moves**2).sum(axis=1))
@@ -125,14 +126,16 @@ def fairness(place: Ints, corrects: Bools) -> Floats:
 
 
 def _regress(moves: Floats, lead: Floats, won: Bools, weight: Floats) -> Floats:
-    """Return the likeliest steps under a standard normal prior."""
-    steps: Floats = np.zeros(moves.shape[1])
-    for _ in range(25):  # Newton's method, held back so that it cannot overshoot
-        sure = chance_of(lead + moves @ steps)
-        curve = (moves.T * weight * sure * (1 - sure)) @ moves + np.eye(len(steps))
-        step = np.linalg.solve(curve, moves.T @ (weight * (won - sure)) - steps)
-        steps += step / max(1.0, np.abs(step).max())
-    return steps
+    """Return the logistic regression's steps, with `lead` as offset and a standard normal prior."""
+    from scipy.optimize import minimize  # slow to load, and needed only with rulings
+
+    def loss(steps: Floats) -> tuple[float, Floats]:
+        logits = lead + moves @ steps
+        total = weight @ (np.logaddexp(0, logits) - won * logits) + steps @ steps / 2
+        return float(total), moves.T @ (weight * (expit(logits) - won)) + steps
+
+    limits: Any = {"ftol": 0, "gtol": 1e-9}
+    return minimize(loss, np.zeros(moves.shape[1]), jac=True, method="L-BFGS-B", options=limits).x
 
 
 def _camps(contest: Contest) -> Floats:
@@ -155,9 +158,3 @@ def _camps(contest: Contest) -> Floats:
         side = scale * np.bincount(worker, pull[answer], workers)
         side /= max(float(np.sqrt(np.sum(side**2))), 1e-12)
     return side
-
-
-def chance_of(lead: Floats) -> Floats:
-    """Return the chance that log-odds stand for."""
-    found: Floats = (1 + np.tanh(lead / 2)) / 2
-    return found

@@ -3,11 +3,12 @@
 from math import nan
 
 import numpy as np
+from scipy.special import expit
 
 from streamer.arrays import Bools, Ints
 from streamer.core.api.fields import BadEvent
 from streamer.core.fit.beliefs import Beliefs
-from streamer.core.fit.candidates import Candidates, chance_of, contest_of
+from streamer.core.fit.candidates import Candidates, contest_of
 from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
 from streamer.core.kinds.base import Fit
@@ -46,7 +47,7 @@ def apply_rulings(
     corrects = corrections(ledger, beliefs, found.cells[ruled])
     leads = Candidates(contest).leads(ruled, rulings[ruled].astype(np.intp), corrects)
     moved, both = leads != contest.lead, fit.confidence + also
-    fit.confidence = np.where(moved, both * chance_of(np.abs(leads)), fit.confidence)
+    fit.confidence = np.where(moved, both * expit(np.abs(leads)), fit.confidence)
     fit.runner_up_confidence = both - fit.confidence
     turned = moved & (leads < 0)
     fit.value[turned], second[turned] = second[turned], fit.value[turned]

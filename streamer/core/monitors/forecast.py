@@ -107,16 +107,22 @@ def note_label(own: Any, answer: int, topic: int, seconds: float) -> int:
 
 @compiled_in_place
 def learn(
-    own: Any, crowd_forecast: Any, token: int, right: float, weight: float, gold: bool
+    own: Any,
+    crowd_forecast: Any,
+    token: int,
+    right: float,
+    weight: float,
+    gold: bool,
+    is_person: bool,
 ) -> None:
-    """Learn from a judged label. `weight` is how sure the judgement is."""
+    """Learn from a judged label. `weight` is how sure that is. Only people teach the crowd."""
     weight *= 1.0 if gold else _PEER_WEIGHT
     if gold or not own.scored % _PEERS_PER_LESSON:
         features = _features(own, token, 1.0 * gold)
         _step(own.weights, features, right, weight)
-        if gold or not own.scored % _PEERS_PER_CROWD_LESSON:
+        if is_person and (gold or not own.scored % _PEERS_PER_CROWD_LESSON):
             _step(crowd_forecast.weights, features, right, weight)
-    if own.scored < _NEWCOMER_LABELS:
+    if is_person and own.scored < _NEWCOMER_LABELS:
         crowd_forecast.evidence += weight * (crowd_forecast.evidence < _MEMORY)
         crowd_forecast.level += (right - crowd_forecast.level) * weight / crowd_forecast.evidence
     own.scored += 1

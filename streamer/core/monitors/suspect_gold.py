@@ -9,6 +9,7 @@ from streamer.core.api.fields import shown
 from streamer.core.api.outputs import WorkerStatus
 from streamer.core.fit.beliefs import MAX_PEERS, Beliefs
 from streamer.core.fit.view import View
+from streamer.core.kinds.ballots import MODELS
 from streamer.core.kinds.base import Answer
 from streamer.core.kinds.skill import Ballot
 from streamer.core.ledger.ledger import Ledger
@@ -39,7 +40,8 @@ def turn_of(
             f"its pair {shown(ledger.pair_of(cell))}. It judges nobody until it is corrected."
         )
         return None if gold.suspect else Turn(reason, {"gold": gold.label})
-    ballots = [ballot for ballot in beliefs.ballots_in(cell, MAX_PEERS).values() if ballot.counted]
+    everyone = beliefs.ballots_in(cell, MAX_PEERS).values()
+    ballots = [ballot for ballot in everyone if ballot.counted and ballot.source != MODELS]
     # How hard gold usually is shows in the other items alone.
     own = [model.matches(model.value_of(Answer(b.code, b.number)), truth) for b in ballots]
     failures = max(findings.gold_wrong - own.count(False), 0)

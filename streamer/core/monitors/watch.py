@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from streamer.arrays import Records
 from streamer.core.compiled import compiled_in_place
+from streamer.core.kinds.ballots import MODELS
 from streamer.core.ledger.table import Int32, Table, whole
 from streamer.core.monitors import crowd_drift, drift, forecast
 from streamer.core.monitors.crowd_drift import CrowdDrift, Pasts
@@ -73,18 +74,14 @@ class Monitors:
 def follow(monitors: MonitorArrays, worker: int, token: int, judged: Any, on_gold: bool) -> bool:
     """Take a label's first judgement, from its ballot. Say whether the worker has changed."""
     own, crowd = monitors.drifts[worker], monitors.crowd
-    forecast.learn(
-        monitors.forecasts[worker],
-        monitors.crowd_forecast,
-        token,
-        judged.leave_one_out,
-        judged.certainty,
-        on_gold,
-    )
-    accuracy = drift.pool(own, judged.leave_one_out, judged.certainty, judged.expected)
+    right, weight, is_person = judged.leave_one_out, judged.certainty, judged.source != MODELS
+    own_forecast = monitors.forecasts[worker]
+    forecast.learn(own_forecast, monitors.crowd_forecast, token, right, weight, on_gold, is_person)
+    accuracy = drift.pool(own, right, weight, judged.expected)
     if accuracy != accuracy:
         return False
-    crowd_drift.add_block(crowd, monitors.pasts[worker], worker, accuracy)
+    if is_person:
+        crowd_drift.add_block(crowd, monitors.pasts[worker], worker, accuracy)
     if crowd.dropped:  # it is not this worker's doing
         own.blocks = 0
         return False

@@ -76,14 +76,21 @@ def _undo(parts: Parts, worker: Worker, before: Undo, order: Override) -> None:
     parts.bans.record(worker, "undo", order.by, order.reason, time=order.time)
     now = _alerts_on(parts, worker)
     for alert in (each for each in now if each not in before.alerts):
-        subject = Subject(alert.kind, worker.name)
+        subject = Subject(alert.kind, worker.name, alert.view)
         parts.alerts.resolve(subject, f"Undone by {order.by}. {order.reason}", order.time)
     for alert in (each for each in before.alerts if each not in now):
-        parts.alerts.fire(
-            Subject(alert.kind, worker.name), alert.reason, alert.evidence, order.time
-        )
+        subject = Subject(alert.kind, worker.name, alert.view)
+        parts.alerts.fire(subject, alert.reason, alert.evidence, order.time)
+    for skill in parts.beliefs.present_skills(
+        index
+    ):  # a ban hides a bias, which is now known again
+        if bias := parts.alerts.open.get(
+            Subject(AlertKind.BIAS, worker.name, ledger.views[skill.view])
+        ):
+            skill.bias, parts.beliefs.scores.bias_at[skill.index] = bias.reason, 0
 
 
 def _alerts_on(parts: Parts, worker: Worker) -> list[Alert]:
-    found = (parts.alerts.open.get(Subject(kind, worker.name)) for kind in _ALERTS)
-    return [alert for alert in found if alert]
+    subjects = [Subject(kind, worker.name) for kind in _ALERTS]
+    subjects += [Subject(AlertKind.BIAS, worker.name, view) for view in parts.ledger.views]
+    return [parts.alerts.open[each] for each in subjects if each in parts.alerts.open]

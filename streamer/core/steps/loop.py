@@ -26,6 +26,7 @@ from streamer.core.fit.tables import (
     set_judgement,
 )
 from streamer.core.kinds import live
+from streamer.core.kinds.ballots import MODELS
 from streamer.core.ledger.votes import LedgerArrays, add_vote, find_vote
 from streamer.core.monitors import curve, forecast
 from streamer.core.monitors.speeding import time_vote
@@ -110,7 +111,7 @@ def begin(
     monitors.tokens[row].token = forecast.note_label(
         monitors.forecasts[worker], answer, label.topic, label.seconds
     )
-    if label.seconds:
+    if label.seconds and arrays.beliefs.by_worker[worker].source != MODELS:
         time_vote(facts, monitors.speeds, monitors.paces, arrays.pending, row)
     arrays.pending.notes[worker].changed = True
     cell = gather(arrays, view, label.cell, votes_to_weigh(arrays.posts, label.cell))

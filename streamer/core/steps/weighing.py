@@ -12,7 +12,7 @@ from streamer.core.dispatch import results
 from streamer.core.fit.beliefs import Beliefs, peers_of
 from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
-from streamer.core.kinds.ballots import NEVER
+from streamer.core.kinds.ballots import MODELS, NEVER
 from streamer.core.kinds.base import Answer, Ask, Case, Fit, ListModel, Model
 from streamer.core.ledger.entries import Pair
 from streamer.core.ledger.guidelines import changes_seen, last_concerning
@@ -79,7 +79,8 @@ def collect(parts: Parts) -> None:
     votes = parts.ledger.votes
     for row in parts.agenda.collect():
         right, cell = parts.evidence.add_gold_result(row), votes.cell[row]
-        if not parts.ledger.voters.banned[votes.worker[row]]:
+        is_person = parts.beliefs.sources.by_worker.source[votes.worker[row]] != MODELS
+        if is_person and not parts.ledger.voters.banned[votes.worker[row]]:
             parts.beliefs.view_of(cell).count_gold(right)
         if parts.ledger.policy.qualify:
             parts.agenda.look_at(votes.worker[row])
