@@ -359,8 +359,8 @@ class Project:
         parts, rows = self._parts, votes.rows_for(self._parts, None, None, None)
         return votes.vote_columns(parts, periods.select(parts.ledger, rows, since, until, team))
 
-    def soft_labels(self, view: str = "") -> tuple[Coded, Coded, Floats]:
-        """Return `chances` for all of a view's items, as three columns: item, class and chance."""
+    def soft_labels(self, view: str = "") -> tuple[Coded, Coded, Floats, Floats]:
+        """Return a view's soft labels as columns: item, answer, chance, and share or NaN."""
         return soft_labels.soft_labels(
             self._parts, self._parts.beliefs.views[self._parts.ledger.view_named[view]]
         )

@@ -4,6 +4,7 @@ Each law is also run with its rule broken, and must then fail.
 """
 
 from functools import cache
+from math import log
 from random import Random
 from statistics import fmean
 
@@ -114,7 +115,9 @@ def live_equals_a_refit_with_the_same_parameters(job):
     pairs = list(zip(refitted, project.consensus(), strict=True))
     # A refit leaves each vote out of its own worker's parameters, and live cannot.
     assert fmean(is_right(job.scale, a.label, b.label) for a, b in pairs) > 0.93
-    assert fmean(abs(a.confidence - b.confidence) for a, b in pairs) < 0.03
+    gaps = [abs(log((1.001 - a.confidence) / (1.001 - b.confidence))) for a, b in pairs]
+    print("GAP", job.scale, fmean(gaps))
+    assert fmean(gaps) < 0.15
     assert fmean((a.runner_up is None) == (b.runner_up is None) for a, b in pairs) > 0.93
 
 

@@ -30,7 +30,9 @@ from streamer.core.ledger.votes import LedgerArrays
 _LEAST_JUDGED = 20  # labels in the view, by checks or with `overlap_share` by anything
 _PRIOR_LABELS = 2.0, 50.0  # the fewest and the most that the crowd's prior may count for
 _PROVEN = 5.0  # summed weight of a worker's judgements
-_DOUBTFUL = 2.0  # times the crowd's rate of errors
+# A label is in doubt past the policy's risk, 1 - confidence. That is scaled up for a crowd that
+# errs more often than this, so by default to twice the crowd's rate.
+_USUAL_RISK = 0.04
 _SUSPECTED = 3.0  # an e-value that puts a worker in doubt
 _LIFT_VARIANCE = 0.01, 0.5  # the least and the most in the normal prior on a lift
 _FEW_VOTES = 4
@@ -53,7 +55,7 @@ def weigh_single(
     if not view.prior_right or facts.cells[cell].labels > _FEW_VOTES:
         return confidence
     usual = view.prior_right / (view.prior_right + view.prior_wrong)
-    enough = min(view.stop_confidence, 1 - _DOUBTFUL * (1 - usual))
+    enough = 1 - max(1 - usual, _USUAL_RISK) * (1 - view.stop_confidence) / _USUAL_RISK
     people = others = 0
     said, best, is_proven, row = -1, 0.0, False, facts.cells[cell].newest
     while row >= 0:
@@ -141,6 +143,7 @@ def refit_singles(
 def _fit_prior(ledger: Ledger, beliefs: Beliefs, view: View, rows: Ints) -> None:
     row, table = view.row, beliefs.judgements
     rows = rows[whole(table.weight)[rows] > 0]
+    rows = rows[~whole(ledger.voters.banned)[ints(ledger.votes.worker, rows)]]
     is_check = (
         whole(table.on_gold)[rows] & ~whole(beliefs.truths.has_gold)[ints(ledger.votes.cell, rows)]
     )

@@ -23,7 +23,7 @@ from streamer.core.fit.tables import (
     set_judgement,
 )
 from streamer.core.fit.view import View
-from streamer.core.kinds.ballots import INDEPENDENT, MAX_GROUPS, MODELS, Ballots
+from streamer.core.kinds.ballots import MAX_GROUPS, Ballots
 from streamer.core.kinds.base import Answer, Bias, Codebook, Crowd, Outcome
 from streamer.core.kinds.registry import codebook_for
 from streamer.core.kinds.skill import Ballot, Skill
@@ -113,10 +113,6 @@ class Beliefs:
     def ballots_in(self, cell: int, at_most: int = 2**31) -> dict[int, Ballot]:
         """Return a cell's latest votes by row, newest first."""
         count = gather_ballots(self._ledger.arrays(), self.arrays(), cell, at_most, 0)[0]
-        return self.gathered(count)
-
-    def gathered(self, count: int) -> dict[int, Ballot]:
-        """Return by row the ballots that `gather_ballots` has just filled."""
         table, skills = self.ballots, self.skills
         return {
             table.row[at]: Ballot(
@@ -315,18 +311,3 @@ class Beliefs:
             self.views[skill.view].model.review([skill])
         self.totals.clear(worker)
         self.sources.erase(worker)
-
-
-def peers_of(row: int, ballots: dict[int, Ballot]) -> list[Ballot]:
-    """Return the ballots that may judge one of them: the counted ones of other people's sources."""
-    own, peers = ballots[row].source, []
-    for other, ballot in ballots.items():
-        if (
-            ballot.counted
-            and other != row
-            and (ballot.source == INDEPENDENT or ballot.source not in (own, MODELS))
-        ):
-            peers.append(ballot)
-            if len(peers) == MAX_PEERS:
-                break
-    return peers

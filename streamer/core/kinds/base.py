@@ -196,17 +196,6 @@ class Cases(Sequence[Case]):
         ]
 
 
-class Ask(NamedTuple):
-    """A case to judge now. `sure` and `learn` are as for `Model.judge`."""
-
-    case: Case
-    sure: float
-    learn: bool
-
-
-Weighed = tuple[Verdict | None, list[Judgement | None]]
-
-
 class Alternative(Struct, frozen=True):
     """An innocent account of a worker's labels."""
 
@@ -346,18 +335,12 @@ class Model(ABC):
     def review(self, skills: Sequence[Skill]) -> None:  # noqa: B027
         """Rebuild the skills' weights from their counts."""
 
-    def new_skill(self) -> Any:
-        """Return the Struct that a skill's `learned` starts as, if the model keeps one."""
-        return None
-
+    @abstractmethod
     def forget(self, skill: Skill) -> None:
-        """Drop all that has been learned of a skill."""
-        skill.learned = self.new_skill()
+        """Make room for a new skill's parameters, or drop all that has been learned of one."""
 
-    def hand_on(self, old: Skill, new: Skill) -> None:
+    def hand_on(self, old: Skill, new: Skill) -> None:  # noqa: B027
         """Carry a worker's habits into their next era."""
-        if hasattr(old.learned, "habits"):
-            new.learned.habits, old.learned.habits = old.learned.habits, new.learned.habits
 
     def bias_of(self, skill: Skill) -> Bias | None:
         """Return the worker's bias, if it is large and proven. A known one needs less to stay."""
@@ -386,33 +369,6 @@ class Model(ABC):
     def confusion(self) -> dict[str, dict[str, float]]:
         """Return a typical worker's chances, by truth and then label."""
         return {}
-
-    def ranking(self) -> list[tuple[str, float, float, float, int]]:
-        """Return each compared member's name, score, interval and comparisons, best first."""
-        return []
-
-
-class ListModel(Model):
-    """A model that weighs lists of Ballots, for which the engine supplies `live`."""
-
-    @abstractmethod
-    def habit(self, skill: Skill, answer: Answer) -> float:
-        """Return the log chance of an answer under the worker's habits, and update them."""
-
-    @abstractmethod
-    def decide(self, ballots: Sequence[Ballot]) -> Verdict:
-        """Return what a cell's votes say. Those that are not counted only break ties."""
-
-    def judge(
-        self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
-    ) -> Judgement | None:
-        """Judge a vote by gold, or by peers who are at least `sure`. With `learn`, count it."""
-        raise NotImplementedError("a kind supplies either `judge` or `weigh`")
-
-    def weigh(self, ballots: Sequence[Ballot], asked: Sequence[Ask]) -> Weighed:
-        """Do `decide` if there are ballots, and `judge` for each case. One pass may be faster."""
-        verdict = self.decide(ballots) if ballots else None
-        return verdict, [self.judge(*case, sure, learn) for case, sure, learn in asked]
 
 
 class Kind(NamedTuple):

@@ -1,6 +1,6 @@
 """What is known of one worker in one view, since their last drift."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -12,7 +12,6 @@ class Skill(Struct, array_like=True, gc=False):
     worker: int
     view: int
     slot: int  # its place among the view's skills
-    learned: Any = None  # the model's own record, from `Model.new_skill`
     labels: int = 0  # as of the last look at the worker
     skill_hint: float = 0.0  # what other views or a prior suggest, relative to the crowd
     bias_hint: float = 0.0

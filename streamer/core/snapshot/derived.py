@@ -82,7 +82,6 @@ def load(ledger: Ledger, pages: Mapping[str, bytes]) -> Parts:
     beliefs.eras = [[] for _ in ledger.workers]
     for skill in beliefs.skills:
         view = beliefs.views[skill.view]
-        skill.learned = msgspec.convert(skill.learned, type(view.model.new_skill()))
         view.skills.append(skill)
         beliefs.eras[skill.worker].append(skill)
     evidence.gold = read_list(pages, "derived/gold", GoldRecord)

@@ -1,6 +1,5 @@
 """Weigh cells again after a change, and take over what compiled code has queued."""
 
-from collections.abc import Sequence
 from itertools import chain
 from math import isnan
 from typing import Any
@@ -9,11 +8,10 @@ import numpy as np
 
 from streamer.arrays import Floats, Records
 from streamer.core.dispatch import results
-from streamer.core.fit.beliefs import Beliefs, peers_of
 from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
-from streamer.core.kinds.ballots import MODELS, NEVER
-from streamer.core.kinds.base import Answer, Ask, Case, Fit, ListModel, Model
+from streamer.core.kinds.ballots import MODELS
+from streamer.core.kinds.base import Fit, Model
 from streamer.core.ledger.entries import Pair
 from streamer.core.ledger.guidelines import changes_seen, last_concerning
 from streamer.core.ledger.table import ints, whole
@@ -43,10 +41,7 @@ def arrays_of(parts: Parts) -> Arrays:
 
 def live_of(parts: Parts, view: View) -> Any:
     """Return what weighs a view's labels."""
-    model = view.model
-    if model.has_objects:
-        return _PostingObjects(parts, model)
-    return _Lists(parts.beliefs, view, model) if isinstance(model, ListModel) else model.live
+    return _PostingObjects(parts, view.model) if view.model.has_objects else view.model.live
 
 
 def reweigh(parts: Parts, cells: dict[int, bool]) -> None:
@@ -160,35 +155,3 @@ class _PostingObjects:
             cell = parts.ledger.votes.cell[parts.beliefs.ballots.row[0]]
             parts.consensus.post_objects(cell, model.object_chances[0])
         return verdict
-
-
-class _Lists:
-    """The steps of a model that weighs lists of Ballots."""
-
-    def __init__(self, beliefs: Beliefs, view: View, model: ListModel) -> None:
-        self._beliefs, self._view, self._model = beliefs, view, model
-
-    def habit(self, slot: int, code: int, number: float) -> float:
-        return self._model.habit(self._view.skills[slot], Answer(code, number))
-
-    def weigh(
-        self, _: Records, count: int, groups: int, voices: int, known: float, decide: bool
-    ) -> Sequence[float]:
-        table, ballots = self._beliefs.ballots, self._beliefs.gathered(count)
-        gold = None if isnan(known) else known
-        asked = {
-            place: Ask(
-                Case(ballot, peers_of(row, ballots) if gold is None else [], gold),
-                table.sure[place],
-                table.learn[place],
-            )
-            for place, (row, ballot) in enumerate(ballots.items())
-            if table.sure[place] < NEVER
-        }
-        verdict, judged = self._model.weigh([*ballots.values()] * decide, [*asked.values()])
-        for at, found in zip(asked, judged, strict=True):
-            if found:
-                table.judged[at], table.right[at], table.leave_one_out[at] = True, *found[:2]
-                table.certainty[at], table.expected[at] = found.certainty, found.expected
-                table.typical[at], table.consensus[at] = found.typical, found.consensus
-        return verdict or NO_VERDICT

@@ -109,7 +109,7 @@ class ConfusionModel(Model):
         self._settings.subjective = self.crowd.subjective
 
     def forget(self, skill: Skill) -> None:
-        skill.learned, self._slots = None, max(self._slots, skill.slot + 1)
+        self._slots = max(self._slots, skill.slot + 1)
         if self._habits.reserve(self._slots):
             old, self._arrays = self._arrays, self._blank_arrays()
             for name, array in old.items():

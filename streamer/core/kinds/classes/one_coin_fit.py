@@ -29,10 +29,13 @@ class Spread(Struct):
     alike: float = 0.0  # how often two wrong answers are the same
 
 
-def odds_of_knowing(counts: Floats, crowd: float, hint: Floats | float) -> Floats:
-    """Return workers' odds of knowing an answer, shrunk toward the crowd's chance."""
-    knew, labels = counts
-    pseudo = GROUP_PRIOR / (1 + (1 - crowd) / crowd * np.exp(-hint))
+def odds_of_knowing(counts: Floats, crowd: Crowd, usual: float, hint: Floats | float) -> Floats:
+    """Return workers' odds of knowing an answer, shrunk toward the `usual` chance.
+
+    On a subjective view everyone has the usual odds.
+    """
+    knew, labels = counts * (not crowd.subjective)
+    pseudo = GROUP_PRIOR / (1 + (1 - usual) / usual * np.exp(-hint * (not crowd.subjective)))
     odds: Floats = (knew + pseudo) / (np.maximum(labels - knew, 0) + GROUP_PRIOR - pseudo)
     return odds
 
@@ -52,12 +55,13 @@ class _Candidates:
         self._lone = self.heard & (window.share == 1)  # the votes whose errors may be compared
         self._lone_votes = sums(self.of_vote, self._lone)
         self.alike = self._alike()
-        plurality = self.votes / np.maximum(sums(self.cell, self.votes), 1)[self.cell]
+        heard = sums(self.of_vote, self.heard)
+        self.backed, plurality = heard > 0, heard / np.maximum(sums(self.cell, heard), 1)[self.cell]
         self.learn(plurality, np.zeros(len(window.code)))
 
     def learn(self, posterior: Floats, guessed: Floats) -> None:
         """Set how common each class is among the items, and among the guesses."""
-        items = sums(self.code, posterior, self.size) + _CLASS_PRIOR
+        items = sums(self.code, posterior * self.backed, self.size) + _CLASS_PRIOR
         guesses = sums(self.window.code, guessed * self.heard, self.size) + _CLASS_PRIOR
         self.shares: Floats = items / items.sum()
         self.guesses: Floats = guesses / guesses.sum()
@@ -66,9 +70,9 @@ class _Candidates:
 
     def weigh(self, lifts: Floats, code: Ints, power: Floats) -> Floats:
         """Return the odds of classes that their votes lift by this much."""
-        start = self.shares[code] * np.where(lifts > ROUNDING, (self.reach / self.guesses)[code], 1)
-        odds: Floats = np.exp(np.minimum((lifts + np.log(start)) * power, 600))
-        return odds
+        start = (self.shares * self.reach / self.guesses)[code]
+        odds = np.exp(np.minimum((lifts + np.log(start)) * power, 600))
+        return np.where(lifts > ROUNDING, odds, self.shares[code] * self.size ** (1 - power))
 
     def chances(self, lifts: Floats, power: Floats) -> tuple[Floats, Floats]:
         """Return each candidate's odds, and each cell's total over all classes."""
@@ -79,19 +83,27 @@ class _Candidates:
         """Return each cell's best candidate. Withdrawn votes, then class order, break ties."""
         voted = sums(self.cell, self.votes)[self.cell] > 0
         ranking = np.where(voted, np.round(np.log(posterior + 1e-300), 9), 0)
-        backed = sums(self.of_vote, self.heard) > 0  # models choose among people's answers
+        backed = self.backed  # models choose among people's answers
         ranking[~backed & (sums(self.cell, backed)[self.cell] > 0)] = -np.inf
         muted = sums(self.of_vote, ~self.window.is_counted)
         ranked = np.lexsort((np.argsort(order)[self.code], -muted, -ranking, self.cell))
         return ranked[np.searchsorted(self.cell[ranked], np.arange(self.window.cells))]
 
+    def second(self, posterior: Floats, best: Ints) -> tuple[Floats, Floats]:
+        """Return each cell's runner-up among the classes with a counted vote, and its chance."""
+        chances = posterior * (self.votes > 0)
+        chances[best] = 0
+        ranked = np.lexsort((-chances, self.cell))
+        second = ranked[np.searchsorted(self.cell[ranked], np.arange(self.window.cells))]
+        return np.where(chances[second] > 0, self.code[second], np.nan), chances[second]
+
     def moments(self, posterior: Floats, accuracy: Floats) -> Floats:
         """Return the `coincidence` of votes that have this accuracy."""
-        cell, standing = self.window.cell, self._lone
-        accuracy = accuracy * standing
+        cell, lone = self.window.cell, self._lone
+        accuracy = accuracy * lone
         expected, squares = (sums(cell, each)[self.cell] for each in (accuracy, accuracy**2))
         squares = squares + self._lone_votes - 2 * sums(self.of_vote, accuracy)
-        votes = np.bincount(cell[standing], minlength=self.window.cells)[self.cell]
+        votes = np.bincount(cell[lone], minlength=self.window.cells)[self.cell]
         return coincidence(self._lone_votes - expected, squares, votes, posterior)
 
     def _alike(self) -> float:
@@ -103,13 +115,14 @@ class _Candidates:
         return float(same / ((others * (others - 1)).sum() + CROWD_PRIOR))
 
 
-def fit_one_coin(window: Window, order: list[int], crowd: Crowd, spread: Spread) -> Fit:
-    """Fit the window, and set the crowd and the counts of the window's skills."""
+def fit_one_coin(
+    window: Window, order: list[int], frozen: Floats, crowd: Crowd
+) -> tuple[Fit, Spread, Floats, Floats]:
+    """Fit the window and set the crowd. Return also the skills' counts, and their frozen part."""
     skills, own, cell, code = window.skills, window.own, window.cell, window.code
     found = _Candidates(window, len(order))
     pair, posterior = found.of_vote, np.zeros(0)
     golden, on_gold = ~np.isnan(window.gold[cell]), code == window.gold[cell]
-    frozen = np.array([skill.learned.frozen for skill in skills]).T
     hints = np.array([skill.skill_hint for skill in skills])[window.skill]
 
     def tally(knew: Floats, votes: int) -> Floats:
@@ -123,7 +136,7 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd, spread: Spread)
             found.learn(posterior, 1 - knew)
         guess = found.guesses[code]
         mine = np.array([knew, np.full(len(cell), turn > 0)]) * (np.arange(len(cell)) < own)
-        odds = odds_of_knowing(counts[:, window.skill] - mine, accuracy, hints)
+        odds = odds_of_knowing(counts[:, window.skill] - mine, crowd, accuracy, hints)
         lift = np.log1p(odds / found.reach[code]) * window.share
         lifts = sums(pair, lift * found.heard)
         top, total = found.chances(lifts, np.ones(window.cells))
@@ -134,34 +147,40 @@ def fit_one_coin(window: Window, order: list[int], crowd: Crowd, spread: Spread)
         known, given = counts[:, typical].sum(axis=1)
         accuracy = float(known + CROWD_PRIOR * START_ACCURACY) / float(given + CROWD_PRIOR)
     leaving = frozen + tally(knew, window.leaving)
-    for skill, now, kept in zip(skills, counts.T.tolist(), leaving.T.tolist(), strict=True):
-        skill.learned.counts, skill.learned.frozen = now, kept
     crowd.accuracy, crowd.chance = accuracy, 1 / len(order)
     crowd.gain = gain_of(accuracy, len(order))
-    spread.shares, spread.guesses = found.shares.tolist(), found.guesses.tolist()
-    spread.alike = found.alike
+    spread = Spread(found.shares.tolist(), found.guesses.tolist(), found.alike)
+    moments = found.moments(posterior * found.backed, (odds + guess) / (odds + 1))
+    leaders = found.best(posterior, order)  # by people alone
 
-    standing, lift = window.voices, lift * window.is_counted
+    voices, lift = window.voices, lift * window.is_counted
     lifts, by_people = sums(pair, lift), lifts
     top, total = found.chances(lifts, np.ones(window.cells))
     posterior = top / total[found.cell]
     best = found.best(posterior, order)
     value, against = found.code[best], odds_against(posterior[best])
-    tested = ~np.isnan(window.gold) & (standing > 0)
-    moments = found.moments(posterior, (odds + guess) / (odds + 1))
-    calibrate(crowd, moments, against[tested], standing[tested], (value == window.gold)[tested])
+    tested = ~np.isnan(window.gold) & (voices > 0)
+    calibrate(crowd, moments, against[tested], voices[tested], (value == window.gold)[tested])
 
-    power = cooling(crowd.temperature, standing)
+    confidence = tempered(against, crowd.design_effect, voices)
+    second, also = found.second(posterior, best)
+
+    by_models = sums(cell, window.is_counted & window.is_model) > 0
+    power = cooling(crowd.temperature, voices - by_models)
     top, total = found.chances(by_people, power)
     without = found.weigh(lifts[pair] - window.barred(lift, pair), code, power[cell])
     remaining = np.maximum(total[cell] - top[pair], 0) + without
     leave_one_out = np.where(golden, on_gold, without / remaining)
-    leader = np.where(pair == best[cell], without, top[best[cell]]) / remaining
-    return Fit(
+    leader = np.where(pair == leaders[cell], without, top[leaders[cell]]) / remaining
+    fit = Fit(
         value=value.astype(np.float64),
-        confidence=tempered(against, crowd.design_effect, standing),
+        confidence=confidence,
+        runner_up=second,
+        runner_up_confidence=(1 - confidence)
+        * np.minimum(also / (1 - posterior[best] + ROUNDING), 1),
         margin=np.zeros(window.cells),
         right=right[:own],
         certainty=np.where(golden, 1.0, np.minimum(leader, 1))[:own],
         typical=(accuracy * leave_one_out + (1 - accuracy) * guess)[:own],
     )
+    return fit, spread, counts.T, leaving.T

@@ -1,7 +1,8 @@
 """Fit each worker's offset and noise, and the items' values, together.
 
 A label is the item's value, plus the worker's offset, plus noise. A worker's counts are how many
-labels, the sum of their errors, and the sum of their expected squared errors.
+labels, the sum of their errors, and the sum of their expected squared errors. Models are measured
+against the people, and move nothing here.
 """
 
 import numpy as np
@@ -26,7 +27,7 @@ class Fitted(Struct):
     noise: float  # a typical worker's standard deviation
     offset: Floats  # (skill,)
     precision: Floats
-    weight: Floats  # (cell,) summed precision
+    weight: Floats  # (cell,) the people's summed precision
     total: Floats  # summed precision times corrected label
     set_aside: Bools  # (cell,) as in a Fit
 
@@ -49,33 +50,35 @@ def estimates(counts: Floats, noise: float, hints: Floats) -> tuple[Floats, Floa
 def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> Fitted:
     """Fit the window. No noise is taken to be under `floor`, and no error over `reach`."""
     cell, skill, label, own = window.cell, window.skill, window.number, window.own
-    skills, standing = len(window.skills), window.is_counted
+    skills, heard = len(window.skills), window.is_counted & ~window.is_model
     hints = np.array([(each.skill_hint, each.bias_hint) for each in window.skills]).T
-    noise = _first_noise(window, floor)
-    trust, aside = _weigh_gold(window, noise)
+    noise, typical = _first_noise(window, heard, floor), ~window.left_out
+    trust, aside = _weigh_gold(window, heard, noise)
     gold = window.gold[cell]
-    anchors = np.flatnonzero(~np.isnan(gold) & standing)
+    anchors = np.flatnonzero(~np.isnan(gold) & heard)
     golden = ~np.isnan(gold) & ~aside[cell]
-    judged = golden | ((np.bincount(cell, standing)[cell] > standing) & (window.peers > 0))
+    judged = golden | ((np.bincount(cell, heard)[cell] > heard) & (window.peers > 0))
 
     def tally(error: Floats, doubt: Floats, votes: int) -> Floats:
         parts = (judged, judged * error, judged * (error**2 + doubt))
         return np.array([np.bincount(skill[:votes], part[:votes], skills) for part in parts])
 
     def pool(offset: Floats, precision: Floats) -> tuple[Floats, Floats]:
-        weights = precision[skill] * standing * window.share
+        weights = precision[skill] * heard * window.share
         return sums(cell, weights), sums(cell, weights * (label - offset[skill]))
 
     offset, precision = np.zeros(skills), np.full(skills, noise**-2)
     for _ in range(_ITERATIONS):
         weight, total = pool(offset, precision)
-        doubt = np.where(golden, 0, 1 / np.maximum(weight, 1e-300)[cell]) * judged
+        doubt = (
+            np.where(golden, 0, 1 / np.maximum(weight, 1e-300)[cell]) * judged * ~window.is_model
+        )
         value = (total / np.maximum(weight, 1e-300))[cell]
         error = (label - np.where(golden, gold, value)).clip(-reach, reach)
         # Peers fix offsets only relative to each other. Gold sets the level; without it, the
         # middle worker is taken to be right.
         counts = frozen + tally(error, doubt, own)
-        active = ~window.banned & (counts[0] > 0)
+        active = typical & (counts[0] > 0)
         if active.any():
             level = _median(counts[1, active] / counts[0, active], np.sqrt(counts[0, active]))
             level *= counts[0, active].mean() / (counts[0, active].mean() + _OFFSET_PRIOR)
@@ -91,24 +94,26 @@ def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> F
     return Fitted(counts, leaving, noise, offset, precision, *pool(offset, precision), aside)
 
 
-def _weigh_gold(window: Window, noise: float) -> tuple[float, Bools]:
+def _weigh_gold(window: Window, heard: Bools, noise: float) -> tuple[float, Bools]:
     """Return how far gold sets the crowd's level, and the gold that is set aside until it does.
 
     People choose hard items as gold, so it takes dozens that are missed the same way.
     """
-    votes = sums(window.cell, window.is_counted)
-    mean = sums(window.cell, window.is_counted * window.number) / np.maximum(votes, 1)
+    votes = sums(window.cell, heard)
+    mean = sums(window.cell, heard * window.number) / np.maximum(votes, 1)
     gap = np.nan_to_num(window.gold - mean) * (votes > 0)
     trust = float(np.interp(abs(np.sign(gap).sum()), _ANCHORING, (0, 1)))
-    return trust, (window.voices > 1) & (np.abs(gap) * np.sqrt(votes) > _ODD * noise) & (trust < 1)
+    return trust, (votes > 1) & (window.voices > 1) & (
+        np.abs(gap) * np.sqrt(votes) > _ODD * noise
+    ) & (trust < 1)
 
 
-def _first_noise(window: Window, floor: float) -> float:
-    cell, label = window.cell[window.is_counted], window.number[window.is_counted]
+def _first_noise(window: Window, heard: Bools, floor: float) -> float:
+    cell, label = window.cell[heard], window.number[heard]
     size = np.bincount(cell)
     freedom = len(cell) - np.count_nonzero(size)
     if not freedom:
-        return max(float(winsorised(window.number).std()) / 2, floor)
+        return max(float(winsorised(window.number[~window.is_model]).std()) / 2, floor)
     gaps = label - np.bincount(cell, label)[cell] / size[cell]
     return max(float(np.sqrt((gaps**2).sum() / freedom)), floor)
 

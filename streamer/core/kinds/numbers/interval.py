@@ -6,10 +6,8 @@ answers show.
 """
 
 from math import inf
-from typing import Any
 
 import numpy as np
-from msgspec import Struct
 from scipy import special
 
 from streamer.arrays import Bools, Floats, Ints
@@ -21,27 +19,15 @@ _LEVEL_ERROR = 1.57  # the variance of a median, over that of a mean
 _PILE = 3  # items with a label at the lowest or highest number, which is then an end
 
 
-class Doubt(Struct):
-    """What a refit found of a view's errors. Each method takes numbers or arrays."""
-
-    uneven: float = 0.0  # how much items differ in their scatter; 0 if not at all
-    shared: float = 0.0  # variance of the whole crowd's error, as gold shows it
-    beyond: float = 0.0  # half of that error's 95% interval, from gold and rulings
-    least: float = -inf  # the ends of the scale, where the labels show any
-    most: float = inf
-
-    def own(self, weight: Any, scatter: Any, labels: Any) -> Any:
-        """Return a mean's variance, from its labels' precision and their weighted squared gaps."""
-        harder = (1 + self.uneven * scatter) / (1 + self.uneven * (labels - 1))
-        return np.maximum(harder, 1) / weight
-
-    def margin(self, own: Any) -> Any:
-        """Return half of the 95% interval."""
-        return np.sqrt(Z95**2 * own + self.beyond**2)
+def variance_of(weight: Floats, scatter: Floats, labels: Floats, uneven: float) -> Floats:
+    """Return means' variances, from their labels' precision and weighted squared gaps."""
+    harder = (1 + uneven * scatter) / (1 + uneven * np.maximum(labels - 1, 0))
+    variance: Floats = np.maximum(harder, 1) / weight
+    return variance
 
 
 def unevenness(scatter: Floats, labels: Floats) -> float:
-    """Return how much more the items' scatters vary than chi-squares do, as `Doubt.uneven`."""
+    """Return how much more the items' scatters vary than chi-squares do; 0 if not at all."""
     scatter, freedom = scatter[labels > 1], labels[labels > 1] - 1
     if not scatter.any():
         return 0.0
@@ -50,8 +36,9 @@ def unevenness(scatter: Floats, labels: Floats) -> float:
 
 
 def shared_error(excess: Floats, gold: Bools) -> tuple[float, float]:
-    """Return `shared` and `beyond`, from each known answer's squared gap less its own variance.
+    """Return the variance of the whole crowd's error, and half of its 95% interval.
 
+    `excess` is each known answer's squared gap less its own variance.
     Experts may send only their corrections, so rulings widen the interval and do no more.
     """
     known, spent = max(len(excess), 1), int(gold.any())  # gold has already set the crowd's level

@@ -4,41 +4,39 @@ It also serves ordinal scales with too many grades for a confusion matrix.
 """
 
 from collections.abc import Sequence
-from math import erf, fsum, inf, log, nan, sqrt
-from statistics import median
+from math import erf, inf, log, sqrt
 from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct
 from msgspec.structs import replace
 from scipy import special
 
-from streamer.arrays import Floats, sums
+from streamer.arrays import Bools, Floats, sums
 from streamer.core.api.fields import number_text, rounded
 from streamer.core.kinds.accusation import accusation
 from streamer.core.kinds.agreement import ordered_agreement
+from streamer.core.kinds.ballots import MAX_GROUPS
 from streamer.core.kinds.base import (
     OWN,
     Alternative,
     Alternatives,
     Answer,
     Bias,
-    Case,
+    Cases,
     Crowd,
     Fit,
-    Judgement,
-    ListModel,
+    Mix,
+    Model,
     Outcome,
     SpamPattern,
-    Verdict,
     Window,
 )
-from streamer.core.kinds.numbers.fit import estimates, fit_numbers
-from streamer.core.kinds.numbers.habits import NumberHabits
-from streamer.core.kinds.numbers.interval import Z95, Doubt, ends_of, shared_error, unevenness
-from streamer.core.kinds.numbers.outliers import REACH, scatter_of, winsorised
-from streamer.core.kinds.numbers.slips import without_slips
+from streamer.core.kinds.numbers.fit import Fitted, estimates, fit_numbers
+from streamer.core.kinds.numbers.interval import Z95, ends_of, shared_error, unevenness, variance_of
+from streamer.core.kinds.numbers.outliers import REACH, scatter_of, winsorised, without_outliers
+from streamer.core.kinds.numbers.steps import Measures, Raters, Tables, density, publish_each
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.methods.diagnostics import random_sep, uniform_sep
 
@@ -46,51 +44,53 @@ _TOLERANCE = 1 / 3  # of the items' standard deviation, unless the policy gives 
 _Z_BIAS = 3.5
 _LINEAR = 0.7  # of a typical correlation with peers: it shows attention, whatever the scale used
 _STEADY = 0.02  # of the tolerance: a number that a refit moves by less is not published again
+_QUINTILES = np.array([-inf, -0.8416, -0.2533, 0.2533, 0.8416, inf])  # of a standard normal
 
 
-class Rater(Struct, array_like=True, gc=False):
-    """What is learned of one skill."""
-
-    counts: list[float] = field(default_factory=lambda: [0.0] * 3)  # see `numbers.fit`
-    frozen: list[float] = field(default_factory=lambda: [0.0] * 3)
-    offset: float = 0.0
-    precision: float = 1.0
-    habits: NumberHabits = field(default_factory=NumberHabits)
+class _State(Struct):
+    slots: int
+    raters: dict[str, bytes]
+    measures: dict[str, bytes]
 
 
-class Measures(Struct):
-    """The size of a view's numbers."""
-
-    fitted: bool = False
-    centre: float = 0.0
-    spread: float = 1.0  # of the items
-    noise: float = 1.0  # of a typical worker
-    reach: float = inf  # see `slips`
-    doubt: Doubt = field(default_factory=Doubt)
-
-
-class NumberModel(ListModel):
+class NumberModel(Model):
     """See `Model` for what each method promises."""
-
-    ordered = True
 
     def __init__(self, book: Any, crowd: Crowd, tolerance: float | None, state: Any) -> None:
         self.book, self.crowd, self._given = book, crowd, tolerance
-        self._graded = book.scale == "ordinal"
-        self._measure(Measures() if state is None else msgspec.convert(state, Measures))
+        self._graded, self._slots = book.scale == "ordinal", 0
+        self.has_score = self._graded
+        self._raters, self._measures, self._pools = Raters(), Measures(), np.zeros((MAX_GROUPS, 2))
+        if state is not None:
+            stored = msgspec.convert(state, _State)
+            self._raters.reserve(stored.slots)
+            self._slots = self._raters.load(stored.raters)
+            self._measures.load(stored.measures)
+        self._set_crowd()
 
-    def state(self) -> Measures:
-        return self._measures
+    @property
+    def live(self) -> Tables:
+        grades = np.array(self.book.numbers if self._graded else (), np.float64)
+        return Tables(self._raters.rows, self._measures.record, grades, self._pools)
 
-    def new_skill(self) -> Rater:
-        return Rater()
+    def state(self) -> _State:
+        return _State(self._slots, self._raters.dump(0, self._slots), self._measures.dump())
+
+    def forget(self, skill: Skill) -> None:
+        self._slots = max(self._slots, skill.slot + 1)
+        self._raters.reserve(self._slots)
+        self._raters.clear(skill.slot)
+
+    def hand_on(self, old: Skill, new: Skill) -> None:
+        for habit in ("seen", "mean", "variance"):
+            self._raters.rows[habit][new.slot] = self._raters.rows[habit][old.slot]
 
     def value_of(self, answer: Answer) -> float:
         return answer.number
 
     def answer_of(self, value: float) -> Answer:
         if not self._graded:
-            return Answer(0, float(f"{value:.10g}") if not self._fitted else self._rounded(value))
+            return Answer(0, value)
         numbers = self.book.numbers
         code = min(range(len(numbers)), key=lambda code: abs(numbers[code] - value))
         return Answer(code, numbers[code])
@@ -98,14 +98,21 @@ class NumberModel(ListModel):
     def spell(self, value: float) -> str:
         return super().spell(value) if self._graded else number_text(value)
 
+    def brief(self, value: float) -> str:
+        return self.spell(float(self.steadied(np.array([value]), np.array([inf]))[0]))
+
     def interval(self, value: float, margin: float) -> tuple[float, float]:
-        margin, (least, most) = float(f"{margin:.3g}"), self._ends(value, value)
-        low, high = max(value - margin, least), min(value + margin, most)
+        margin, least, most = float(f"{margin:.3g}"), self._measures.least, self._measures.most
+        if self._graded:
+            least, most = min(self.book.numbers), max(self.book.numbers)
+        low = max(value - margin, least if value >= least else -inf)
+        high = min(value + margin, most if value <= most else inf)
         return float(f"{low:.14g}"), float(f"{high:.14g}")
 
     def steadied(self, found: Floats, posted: Floats) -> Floats:
         found = np.where(np.abs(found - posted) < _STEADY * self.tolerance, posted, found)
-        return np.array([self.answer_of(value).number for value in found.tolist()])
+        publish_each(self.live, found)
+        return found
 
     def matches(self, value: float, truth: float) -> bool:
         return abs(value - truth) <= self.tolerance
@@ -113,89 +120,87 @@ class NumberModel(ListModel):
     def blind_guess(self, window: Window) -> float:
         return self.crowd.chance
 
-    def habit(self, skill: Skill, answer: Answer) -> float:
-        if not self._fitted:
-            return nan
-        rater: Rater = skill.learned
-        number = self._centre + self._pulled(answer.number - self._centre)
-        return rater.habits.see(number, self._centre, self.spread, self._noise)
-
-    def decide(self, ballots: Sequence[Ballot]) -> Verdict:
-        doubt, said = self._measures.doubt, [ballot.number for ballot in ballots]
-        if counted := self._corrected(ballots):
-            weight = fsum(precision for precision, _ in counted)
-            value = fsum(precision * number for precision, number in counted) / weight
-            scatter = fsum(precision * (number - value) ** 2 for precision, number in counted)
-            own = float(doubt.own(weight, scatter, len(counted)))
-        else:
-            value, own = median(said), self.spread**2
-        least, most = self._ends(min(said), max(said))
-        confidence = erf(self.tolerance / sqrt(2 * (own + doubt.shared)))
-        value = self.answer_of(min(max(value, least), most)).number
-        return Verdict(value, confidence, doubt.margin(own))
-
-    def judge(
-        self, ballot: Ballot, peers: Sequence[Ballot], gold: float | None, sure: float, learn: bool
-    ) -> Judgement | None:
-        rater, label = ballot.skill.learned, ballot.number
-        if gold is not None:
-            if learn and self.crowd.learns_gold:
-                _count(rater, self._pulled(label - gold), 0.0)
-            return self._judgement(rater, label, gold, 0.0)
-        others, said = self._pool(peers)
-        if self.spread**2 / (self.spread**2 + 1 / others) < sure:
-            return None
-        if learn:
-            weight, total = self._pool([ballot, *peers])
-            _count(rater, self._pulled(label - total / weight), 1 / weight)
-        return self._judgement(rater, label, said / others, 1 / others)
-
     def review(self, skills: Sequence[Skill]) -> None:
-        counts = np.array([skill.learned.counts for skill in skills]).T
+        raters, slots = self._raters.rows, [skill.slot for skill in skills]
         hints = np.array([(skill.skill_hint, skill.bias_hint) for skill in skills]).T
-        found = np.array(estimates(counts * self._fitted, self._noise, hints)).T.tolist()
-        for skill, estimate in zip(skills, found, strict=True):
-            skill.learned.offset, skill.learned.precision = estimate
+        counts = raters["counts"][slots].T * self._measures.fitted
+        found = estimates(counts, self._measures.noise, hints)
+        raters["offset"][slots], raters["precision"][slots] = found
 
     def refit(self, window: Window) -> Fit:
-        votes = window.cell[window.is_counted], window.number[window.is_counted]
+        view, people = self._measures, ~window.is_model
+        heard, slots = window.is_counted & people, [skill.slot for skill in window.skills]
+        agreement = ordered_agreement(window.cell[heard], window.number[heard], self._graded)
         known = np.where(np.isnan(window.ruling), window.gold, window.ruling)
-        least, most = ends_of(window.cell, window.number, known)
-        scatter = max(scatter_of(window.number), 1e-100)
-        reach, centre = REACH * scatter, float(np.median(window.number))
-        if np.ptp(window.number) > reach:
-            number, kept = without_slips(
-                window.cell, window.number, window.is_counted, centre, reach
-            )
-            window = replace(window, number=number, is_counted=kept)
-        raters, own, label = [skill.learned for skill in window.skills], window.own, window.number
-        frozen = np.array([rater.frozen for rater in raters]).T
-        fitted = fit_numbers(window, frozen, scatter / 100, reach)
+        view.least, view.most = ends_of(window.cell[people], window.number[people], known)
+        scatter = max(scatter_of(window.number[people]), 1e-100)
+        view.reach, centre = REACH * scatter, float(np.median(window.number[people]))
+        if np.ptp(window.number) > view.reach:
+            number, kept = without_outliers(window.cell, window.number, heard, centre, view.reach)
+            window = replace(window, number=number, is_counted=window.is_counted & kept)
+        fitted = fit_numbers(window, self._raters.frozen[slots].T, scatter / 100, view.reach)
+        self._raters.counts[slots] = fitted.counts.T
+        self._raters.frozen[slots] += fitted.leaving.T
         self.crowd.learns_gold = not fitted.set_aside.any()
-        totals = (frozen + fitted.leaving).T.tolist()
-        for rater, counts, total in zip(raters, fitted.counts.T.tolist(), totals, strict=True):
-            rater.counts, rater.frozen = counts, total
+        self._measure(window, fitted, scatter)
 
-        voted, weight = fitted.weight > 0, np.maximum(fitted.weight, 1e-300)
-        plain = np.bincount(window.cell, label) / np.bincount(window.cell)
-        value = np.where(voted, fitted.total / weight, plain).clip(least, most)
-        blur = float((1 / weight[voted]).mean()) if voted.any() else 0.0
-        usual = winsorised(value)
-        spread = sqrt(max(usual.var() - blur, usual.var() / 4, fitted.noise**2 / 4))
-        spread = max(spread, scatter / 10)  # so that labels which are all alike settle
-        gap = label - fitted.offset[window.skill] - value[window.cell]
-        counts = fitted.precision[window.skill] * window.is_counted * window.share
-        gaps = sums(window.cell, counts * gap**2), sums(window.cell, np.sign(counts))
-        errors = Doubt(unevenness(*gaps), least=least, most=most)
-        variance = np.where(voted, errors.own(weight, *gaps), spread**2)
+        value, variance, voted = self._means(window, fitted)
         tested = voted & ~np.isnan(known)
-        excess = ((value - known).clip(-reach, reach) ** 2 - variance)[tested]
-        errors.shared, errors.beyond = shared_error(excess, ~np.isnan(window.gold[tested]))
-        self._measure(Measures(True, float(usual.mean()), spread, fitted.noise, reach, errors))
+        excess = ((value - known).clip(-view.reach, view.reach) ** 2 - variance)[tested]
+        view.shared, view.beyond = shared_error(excess, ~np.isnan(window.gold[tested]))
+        right, certainty, typical = self._judgements(window, fitted)
+        return Fit(
+            value=value,
+            confidence=special.erf(self.tolerance / np.sqrt(2 * (variance + view.shared))),
+            margin=np.sqrt(Z95**2 * variance + view.beyond**2),
+            score=value.copy() if self._graded else None,
+            right=right,
+            certainty=certainty,
+            typical=typical,
+            agreement=agreement,
+            set_aside=fitted.set_aside,
+        )
 
-        cell, skill, label = window.cell[:own], window.skill[:own], label[:own]
-        mine = fitted.precision[skill] * window.is_counted[:own] * window.share[:own]
-        others = np.maximum(weight[cell] - window.barred(mine), weight[cell] * 1e-9)
+    def _measure(self, window: Window, fitted: Fitted, scatter: float) -> None:
+        """Set the items' centre and spread, and the noise, from people's labels alone."""
+        view, people, voted = self._measures, ~window.is_model, fitted.weight > 0
+        labels = sums(window.cell, people)
+        plain = sums(window.cell, people * window.number) / np.maximum(labels, 1)
+        means = np.where(voted, fitted.total / np.maximum(fitted.weight, 1e-300), plain)
+        usual = winsorised(means[labels > 0].clip(view.least, view.most))
+        blur = float((1 / fitted.weight[voted]).mean()) if voted.any() else 0.0
+        spread = sqrt(max(usual.var() - blur, usual.var() / 4, fitted.noise**2 / 4))
+        view.spread = max(spread, scatter / 10)  # so that labels which are all alike settle
+        view.fitted, view.centre, view.noise = True, float(usual.mean()), fitted.noise
+        offsets = fitted.offset[window.skill[people]]
+        view.plain_precision = self.crowd.subjective / (fitted.noise**2 + float(offsets.var()))
+        self._set_crowd()
+
+    def _means(self, window: Window, fitted: Fitted) -> tuple[Floats, Floats, Bools]:
+        """Return each cell's mean of all votes, its variance, and whether any of them counts."""
+        view, cell, label = self._measures, window.cell, window.number
+        precision = (view.plain_precision or fitted.precision[window.skill]) * window.share
+        precision = precision * window.is_counted
+        corrected = label if view.plain_precision else label - fitted.offset[window.skill]
+        weight, plain = sums(cell, precision), np.bincount(cell, label) / np.bincount(cell)
+        voted, weight = weight > 0, np.maximum(weight, 1e-300)
+        value = np.where(voted, sums(cell, precision * corrected) / weight, plain)
+        value = value.clip(view.least, view.most)
+        gaps = sums(cell, precision * (corrected - value[cell]) ** 2), sums(cell, precision > 0)
+        view.uneven = unevenness(*gaps)
+        return (
+            value,
+            np.where(voted, variance_of(weight, *gaps, view.uneven), view.spread**2),
+            voted,
+        )
+
+    def _judgements(self, window: Window, fitted: Fitted) -> tuple[Floats, Floats, Floats]:
+        """Return each own vote's chance of being right, its certainty, and its typical density."""
+        own, spread = window.own, self._measures.spread
+        cell, skill, label = window.cell[:own], window.skill[:own], window.number[:own]
+        heard = (window.is_counted & ~window.is_model)[:own]
+        mine, weight = fitted.precision[skill] * heard * window.share[:own], fitted.weight[cell]
+        others = np.maximum(weight - window.barred(mine), weight * 1e-9 + 1e-300)
         said = fitted.total[cell] - window.barred(mine * (label - fitted.offset[skill]))
         golden = ~np.isnan(window.gold[cell])
         doubt = np.where(golden, 0, np.minimum(1 / others, 1e6 * spread**2))
@@ -204,67 +209,75 @@ class NumberModel(ListModel):
         width = np.sqrt(2 * doubt) + 1e-12 * self.tolerance
         within = special.erf((self.tolerance - gap) / width)
         within += special.erf((self.tolerance + gap) / width)
-        return Fit(
-            set_aside=fitted.set_aside,
-            value=value,
-            confidence=special.erf(self.tolerance / np.sqrt(2 * (variance + errors.shared))),
-            margin=errors.margin(variance),
-            right=within / 2,
-            certainty=spread**2 / (spread**2 + doubt),
-            typical=_density(gap - fitted.offset[skill], fitted.noise**2 + doubt),
-            agreement=ordered_agreement(*votes, by_rank=self._graded),
-        )
+        typical = density(gap - fitted.offset[skill], fitted.noise**2 + doubt)
+        return within / 2, spread**2 / (spread**2 + doubt), typical
 
-    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
-        found = []
-        for ballot, peers, gold in cases:
-            weight, total = self._pool(peers)
-            found.append(
-                (ballot.number, *((total / weight, 1 / weight) if gold is None else (gold, 0.0)))
-            )
-        label, truth, doubt = np.array(found).T
-        gap, variance = label - truth, self._noise**2 + doubt
+    def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
+        view, label = self._measures, cases.own["number"]
+        truth, doubt = self._truths(cases)
+        gap, variance = label - truth, view.noise**2 + doubt
         residuals = {
-            OWN: gap - skill.learned.offset,
+            OWN: gap - self._raters.offset[skill.slot],
             "plain": gap,
             "offset": gap - np.median(gap[since:]),
         }
         x, y = truth[since:] - truth[since:].mean(), label[since:] - label[since:].mean()
-        typical = self.spread**4 / (self.spread**2 + self._noise**2)
-        typical /= self.spread**2 + doubt[since:].mean()
+        typical = view.spread**4 / (view.spread**2 + view.noise**2)
+        typical /= view.spread**2 + doubt[since:].mean()
         if (x @ y) ** 2 > _LINEAR**2 * typical * (x @ x) * (y @ y):
             off_line = label - (x @ y) / (x @ x) * truth
             residuals["linear"] = off_line - np.median(off_line[since:])
-        by_name = {
-            name: Alternative(_density(residual, variance)) for name, residual in residuals.items()
-        }
-        flat = _density(label - self._centre, self.spread**2 + variance)
-        return Alternatives(by_name, flat, truth, np.abs(gap) <= self.tolerance)
+        by_name = {name: Alternative(density(each, variance)) for name, each in residuals.items()}
+        flat = density(label - view.centre, view.spread**2 + variance)
+        edges = view.centre + _QUINTILES * np.hypot(view.spread, view.noise)
+        below = special.stdtr(4, (edges - truth[:, None]) / np.sqrt(variance)[:, None])
+        mix = Mix(np.diff(below), edges[1:-1].searchsorted(label), label)
+        return Alternatives(by_name, flat, truth, np.abs(gap) <= self.tolerance, mix)
+
+    def _truths(self, cases: Cases) -> tuple[Floats, Floats]:
+        """Return each case's gold, or its peers' mean, and the variance of that."""
+        view, ballots, case = self._measures, cases.ballots, cases.case
+        raters, is_peer = self._raters.rows[ballots["slot"]], np.ones(len(case), np.bool_)
+        is_peer[cases.ends[:-1]] = False
+        is_peer &= without_outliers(case, ballots["number"], is_peer, view.centre, view.reach)[1]
+        precision = is_peer * ballots["share"] * raters["precision"]
+        weight = np.maximum(sums(case, precision), 1e-300)
+        mean = sums(case, precision * (ballots["number"] - raters["offset"])) / weight
+        by_peers = np.isnan(cases.gold)
+        return np.where(by_peers, mean, cases.gold), np.where(by_peers, 1 / weight, 0.0)
 
     def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
         return accusation(self, outcomes, outcomes)
 
     def bias_of(self, skill: Skill) -> Bias | None:
-        labels, errors, squares = skill.learned.counts
-        if labels < 8 or not self._fitted:
+        labels, errors, squares = self._raters.counts[skill.slot].tolist()
+        if labels < 8 or not self._measures.fitted:
             return None
         found = self.describe([skill], ())
         offset, error = found["offset"], (found["offset_high"] - found["offset"]) / Z95
         size, z = (0.6, 0.0) if skill.bias else (1.0, _Z_BIAS)
-        if abs(offset) < max(size * self.tolerance, size * self._noise / 2, z * error):
+        if abs(offset) < max(size * self.tolerance, size * self._measures.noise / 2, z * error):
             return None
-        if (squares - errors * offset) / labels > self._noise**2 + self.spread**2 / 2:
+        if (
+            squares - errors * offset
+        ) / labels > self._measures.noise**2 + self._measures.spread**2 / 2:
             return None  # labels that follow the items this loosely are noise, not an offset
         side = "high" if offset > 0 else "low"
         sentence = f"rates {rounded(abs(offset))} too {side}"
+        if self.crowd.subjective:
+            sentence = f"rates {rounded(abs(offset))} {side}er than the others"
         return Bias(sentence, {"pattern": "offset", "direction": side, **found})
 
     def relative(self, skill: Skill) -> tuple[float, float]:
-        offset, precision = estimates(np.array(skill.learned.counts), self._noise, np.zeros(2))
-        return log(precision * self._noise**2), float(offset / self._noise)
+        offset, precision = estimates(
+            self._raters.counts[skill.slot], self._measures.noise, np.zeros(2)
+        )
+        return log(precision * self._measures.noise**2), float(offset / self._measures.noise)
 
     def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
-        labels, errors, squares = np.sum([era.learned.counts for era in eras], axis=0).tolist()
+        labels, errors, squares = (
+            self._raters.counts[[era.slot for era in eras]].sum(axis=0).tolist()
+        )
         fields: dict[str, Any] = {}
         if recent:
             fields["random_sep"] = random_sep(recent, self.book.scale, 2 * self.tolerance)
@@ -272,7 +285,7 @@ class NumberModel(ListModel):
         if labels < 2:
             return fields
         offset = errors / labels
-        scatter = max(squares - errors * offset, 0) + 2 / eras[-1].learned.precision
+        scatter = max(squares - errors * offset, 0) + 2 / self._raters.precision[eras[-1].slot]
         margin = Z95 * sqrt(scatter / (labels + 1) / labels)
         return fields | {
             "offset": offset,
@@ -281,68 +294,16 @@ class NumberModel(ListModel):
         }
 
     def weight(self, ballot: Ballot) -> float:
-        return float(ballot.share * ballot.skill.learned.precision * self._noise**2)
+        if self._measures.plain_precision:
+            return ballot.share
+        return float(
+            ballot.share * self._raters.precision[ballot.skill.slot] * self._measures.noise**2
+        )
 
-    def _pool(self, ballots: Sequence[Ballot]) -> tuple[float, float]:
-        """Return the summed precision of the counted labels, and of each times its label."""
-        weight = total = 0.0
-        for precision, number in self._corrected(ballots):
-            weight, total = weight + precision, total + precision * number
-        return weight, total
-
-    def _ends(self, low: float, high: float) -> tuple[float, float]:
-        """Return the ends of the scale, but for one that these numbers have since passed."""
-        if self._graded:
-            return min(self.book.numbers), max(self.book.numbers)
-        least, most = self._measures.doubt.least, self._measures.doubt.most
-        return least if low >= least else -inf, most if high <= most else inf
-
-    def _corrected(self, ballots: Sequence[Ballot]) -> list[tuple[float, float]]:
-        """Return the precision of each counted label, and the label less its worker's offset."""
-        ballots = [ballot for ballot in ballots if ballot.counted]
-        said = [ballot.number for ballot in ballots]
-        if said and max(said) - min(said) > self._reach:
-            cell, counted = np.zeros(len(said), np.intp), np.ones(len(said), np.bool_)
-            kept = without_slips(cell, np.array(said), counted, self._centre, self._reach)[1]
-            ballots = [ballot for ballot, is_kept in zip(ballots, kept, strict=True) if is_kept]
-        return [
-            (each.share * each.skill.learned.precision, each.number - each.skill.learned.offset)
-            for each in ballots
-            if each.share
-        ]
-
-    def _judgement(self, rater: Rater, label: float, truth: float, doubt: float) -> Judgement:
-        gap, tolerance, variance = label - truth, self.tolerance, self._noise**2 + doubt
-        width = sqrt(2 * doubt) + 1e-12 * tolerance
-        right = (erf((tolerance - gap) / width) + erf((tolerance + gap) / width)) / 2
-        certainty = self.spread**2 / (self.spread**2 + doubt)
-        expected = erf(tolerance / sqrt(2 * (variance + doubt)))
-        typical = _density(gap - rater.offset, variance)
-        return Judgement(right, right, certainty, expected, typical, truth)
-
-    def _pulled(self, gap: float) -> float:
-        return min(max(gap, -self._reach), self._reach)
-
-    def _rounded(self, value: float) -> float:
-        """Drop digits that are far finer than the tolerance."""
-        return round(value, 3 - int(np.floor(np.log10(self.tolerance)))) + 0.0
-
-    def _measure(self, found: Measures) -> None:
-        crowd, self._measures, self._fitted = self.crowd, found, found.fitted
-        self._centre, self.spread = found.centre, found.spread
-        self._noise, self._reach = found.noise, found.reach
-        self.tolerance = self._given or _TOLERANCE * self.spread
-        crowd.accuracy = erf(self.tolerance / self._noise / sqrt(2))
-        crowd.chance = min(erf(self.tolerance / self.spread / 2), crowd.accuracy)
-        crowd.gain = max((self.tolerance / self._noise) ** 2 / 2, 0.2)
-
-
-def _count(rater: Rater, error: float, doubt: float) -> None:
-    rater.counts[0] += 1
-    rater.counts[1] += error
-    rater.counts[2] += error * error + doubt
-
-
-def _density(gap: Any, variance: Any) -> Any:
-    """Student's t with four degrees of freedom: a careful rater slips now and then."""
-    return 0.375 * variance**-0.5 * (1 + gap * gap / (4 * variance)) ** -2.5
+    def _set_crowd(self) -> None:
+        crowd, view = self.crowd, self._measures
+        self.tolerance = view.tolerance = self._given or _TOLERANCE * view.spread
+        view.learns_gold = crowd.learns_gold
+        crowd.accuracy = erf(self.tolerance / view.noise / sqrt(2))
+        crowd.chance = min(erf(self.tolerance / view.spread / 2), crowd.accuracy)
+        crowd.gain = max((self.tolerance / view.noise) ** 2 / 2, 0.2)
