@@ -18,6 +18,10 @@ DESIGN_EFFECT = (0.03, 0.1, 0.1)  # by scale: how far each further vote repeats 
 # chance is over half of that F1.
 _KEPT_FROM = (0.5, 0.4, 0.4)
 _DENSITY_PRIOR = 2.0  # objects
+# Where an item draws errors from single workers, others are made by all of them, and no vote shows
+# those: the beta-factor model of common-cause failure. In real crowds they are about half as many
+# as one worker's visible errors. The factor falls to 0 as the dispersion falls to 1.
+_BETA_FACTOR, _FULL_DISPERSION = 0.5, 1.25
 
 
 @unchecked
@@ -41,7 +45,9 @@ def choose(params: ParameterArrays, layout: Layout) -> None:
         if hyper.subjective:
             panel.confidence = _share_who_agree(layout.responses, votes, clusters)
         else:
-            panel.raw_log_odds = _logit(_chance_of_answer(params, votes, clusters))
+            beta = _BETA_FACTOR * min(max(hyper.dispersion - 1, 0) / (_FULL_DISPERSION - 1), 1)
+            shared = beta * _visible_errors(layout, panel, hyper.scale)
+            panel.raw_log_odds = _logit(_chance_of_answer(params, votes, clusters, shared))
             panel.confidence = expit(hyper.answer_shift + hyper.answer_slope * panel.raw_log_odds)
         panel.confidence *= panel.voters > 0
 
@@ -62,8 +68,27 @@ def _set_chance(params: ParameterArrays, panel: Any, cluster: Any) -> None:
 
 
 @compiled_in_place
-def _chance_of_answer(params: ParameterArrays, votes: Records, clusters: Records) -> float:
-    """Return the chance of an F1 that counts as right, with the errors taken as independent."""
+def _visible_errors(layout: Layout, panel: Any, scale: int) -> float:
+    """Return the mean number of objects on which a vote differs from the consensus."""
+    errors = total = 0.0
+    for place, vote in enumerate(layout.votes[panel.first_vote : panel.end_vote]):
+        total += vote.weight
+        for index in range(panel.first_cluster, panel.end_cluster):
+            cluster = layout.clusters[index]
+            mark = layout.responses[cluster.first_response + place].mark
+            if mark >= 0 and cluster.is_kept:
+                is_wrong = not is_right(layout.marks[mark], layout.objects[index], scale)
+            else:
+                is_wrong = mark >= 0 or cluster.is_kept
+            errors += vote.weight * is_wrong
+    return errors / total if total else 0.0
+
+
+@compiled_in_place
+def _chance_of_answer(
+    params: ParameterArrays, votes: Records, clusters: Records, shared: float
+) -> float:
+    """Return the chance of an F1 that counts as right. All votes make `shared` errors."""
     all_miss, seen, kept, errors, flawless = 1.0, 0.0, 0, 0.0, 1.0
     for vote in votes:
         if vote.weight > 0:
@@ -72,7 +97,7 @@ def _chance_of_answer(params: ParameterArrays, votes: Records, clusters: Records
         wrong = 1 - cluster.chance if cluster.is_kept else cluster.chance
         seen, kept = seen + cluster.real, kept + cluster.is_kept
         errors, flawless = errors + wrong, flawless * (1 - wrong)
-    unseen = unseen_objects(all_miss, seen, params.hyper.density)
+    unseen = shared + unseen_objects(all_miss, seen, params.hyper.density)
     allowed = int(kept * 2 * (1 - RIGHT) + 1e-9)
     if not allowed:
         return flawless * exp(-unseen)

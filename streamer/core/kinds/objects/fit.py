@@ -2,24 +2,26 @@
 
 import numpy as np
 
-from streamer.arrays import Bools, Floats, Ints, Records, sums
+from streamer.arrays import Bools, Ints, Records, sums
 from streamer.core.kinds.agreement import Agreement
 from streamer.core.kinds.ballots import Ballots
 from streamer.core.kinds.base import RIGHT, Crowd, Fit, Window
 from streamer.core.kinds.objects.codebook import ObjectBook
 from streamer.core.kinds.objects.consensus import DESIGN_EFFECT
+from streamer.core.kinds.objects.estimators import alpha_of_pairs, pairs_to_compare, platt_scaling
 from streamer.core.kinds.objects.inference import Inference
-from streamer.core.kinds.objects.layout import GOLD, KEYS_PER_SLOT
+from streamer.core.kinds.objects.layout import GOLD, KEYS_PER_SLOT, Layout
 from streamer.core.kinds.objects.parameters import (
     PRIOR,
+    PRIOR_DISPERSION,
     Parameters,
     as_matrix,
     update_all_rates,
 )
 
 _ROUNDS, _OUTLINE_ROUNDS = 12, 4  # the last ones also fit how workers draw
+_DISPERSION_PRIOR_WEIGHT = 5.0  # of variance: about that of a dozen objects
 _LEAST_CHANCE = 0.05
-_COMPARED = 4_000  # pairs of votes, for the agreement
 _OBJECTS_PRIOR, _ANSWERS_PRIOR = (4.0, 20.0), (1.5, 20.0)  # precisions of a shift and a slope
 
 
@@ -139,6 +141,7 @@ def _fit_crowd(
     clusters = layout.clusters[["real", "unseen_real"]][layout.clusters["finders"] > 0]
     objects = (clusters["real"] / np.maximum(1 - clusters["unseen_real"], 0.1)).sum()
     hyper.density = (objects + 2) / (np.count_nonzero(layout.panels["voters"]) + 1)
+    hyper.dispersion = _dispersion(layout)
     sure, f1 = ballots["certainty"][judged], ballots["leave_one_out"][judged]
     crowd.accuracy = float(((sure * f1).sum() + 1.5) / (sure.sum() + 2))
     # The slowest doubts to fade are those that votes remove by leaving an object out.
@@ -146,66 +149,54 @@ def _fit_crowd(
     crowd.design_effect = DESIGN_EFFECT[hyper.scale]
 
 
+def _dispersion(layout: Layout) -> float:
+    """Return the quasi-binomial dispersion of how often an item's real objects are found.
+
+    The moments are those of an object that at least one vote has marked.
+    """
+    clusters = layout.clusters
+    seen = np.maximum(1 - clusters["unseen_real"], 0.02)
+    mean = clusters["mean_finders"] / seen
+    variance = (clusters["finders_variance"] + clusters["mean_finders"] ** 2) / seen - mean**2
+    residuals = sums(_panel_of_clusters(layout), clusters["real"] * (clusters["finders"] - mean))
+    observed = residuals @ residuals + _DISPERSION_PRIOR_WEIGHT * PRIOR_DISPERSION
+    return float(observed / (clusters["real"] @ variance + _DISPERSION_PRIOR_WEIGHT))
+
+
+def _panel_of_clusters(layout: Layout) -> Ints:
+    sizes = layout.panels["end_cluster"] - layout.panels["first_cluster"]
+    return np.repeat(np.arange(len(sizes)), sizes)
+
+
 def _fit_agreement(
     book: ObjectBook, parameters: Parameters, crowd: Crowd, cell: Ints, code: Ints
 ) -> Agreement | None:
-    """Set the rates of agreement by chance, and return Krippendorff's alpha on 1 - F1.
-
-    Each vote meets the next in its cell, and for chance, a vote that is half a window away.
-    """
-    first = np.flatnonzero(cell[1:] == cell[:-1])
-    first = first[:: len(first) // _COMPARED + 1]
-    stranger = (first + len(cell) // 2) % max(len(cell), 1)
-    if not len(first) or (cell[stranger] == cell[first]).any():
+    """Set the rates of agreement by chance, and return Krippendorff's alpha on 1 - F1."""
+    if (pairs := pairs_to_compare(cell)) is None:
         return None
+    first, stranger = pairs
     ones, peers, strangers = (code[each].tolist() for each in (first, first + 1, stranger))
     by_chance = book.compare(ones, strangers)
     parameters.hyper.chance_rate = (by_chance.matched + 1) / (by_chance.possible + 50)
     crowd.chance = min(max(float(by_chance.f1.mean()), _LEAST_CHANCE), crowd.accuracy)
-    observed, expected = 1 - book.compare(ones, peers).f1, 1 - by_chance.f1
-    if not expected.sum():
-        return None
-    ratio, (items, item) = observed.sum() / expected.sum(), np.unique(cell[first], False, True)
-    influence = sums(item, observed - ratio * expected)
-    # One more item, unlike all so far, keeps the interval open when few have been seen.
-    margin = 1.96 * np.sqrt((influence**2).sum() + 1) / expected.sum()
-    alpha = float(1 - ratio)
-    return Agreement(alpha, float(alpha - margin), float(alpha + margin), len(items))
+    return alpha_of_pairs(cell[first], 1 - book.compare(ones, peers).f1, 1 - by_chance.f1)
 
 
 def _calibrate(inference: Inference, parameters: Parameters) -> None:
     """Fit the objects' chances to gold, and then the whole answers'."""
     hyper, panels, clusters = parameters.hyper, inference.layout.panels, inference.layout.clusters
-    panel = np.repeat(np.arange(len(panels)), panels["end_cluster"] - panels["first_cluster"])
+    panel = _panel_of_clusters(inference.layout)
     inference.choose()
     used = panels["has_gold"][panel] & (clusters["finders"] > 0)
     # Objects in one item share its difficulty, so a full one counts for less than their number.
     weight = sums(panel, used, len(panels))[panel[used]] ** -0.5
-    hyper.object_shift, hyper.object_slope = _platt_scaling(
+    hyper.object_shift, hyper.object_slope = platt_scaling(
         clusters["raw_log_odds"][used], clusters["is_right"][used], weight, _OBJECTS_PRIOR
     )
     inference.choose()
     used, kept = panels["has_gold"] & (panels["voters"] > 0), clusters["is_kept"]
     marks = sums(panel, kept * 1.0 + clusters["in_gold"], len(panels))
     right = 2 * sums(panel, kept & clusters["is_right"], len(panels)) >= RIGHT * marks
-    hyper.answer_shift, hyper.answer_slope = _platt_scaling(
+    hyper.answer_shift, hyper.answer_slope = platt_scaling(
         panels["raw_log_odds"][used], right[used], np.ones(used.sum()), _ANSWERS_PRIOR
     )
-
-
-def _platt_scaling(
-    log_odds: Floats, right: Bools, weight: Floats, precisions: tuple[float, float]
-) -> tuple[float, float]:
-    """Return a logistic regression's shift and slope, with a normal prior about 0 and 1."""
-    from scipy.optimize import minimize  # slow to import, and only gold needs it
-    from scipy.special import expit
-
-    design, start = np.stack([np.ones(len(log_odds)), log_odds], axis=1), np.array([0.0, 1.0])
-
-    def loss_and_gradient(curve: Floats) -> tuple[float, Floats]:
-        fitted, pull = design @ curve, precisions * (curve - start)
-        loss = weight @ (np.logaddexp(0, fitted) - right * fitted) + pull @ (curve - start) / 2
-        return loss, design.T @ (weight * (expit(fitted) - right)) + pull
-
-    shift, slope = minimize(loss_and_gradient, start, jac=True, method="BFGS").x
-    return float(shift), max(float(slope), 0.1)

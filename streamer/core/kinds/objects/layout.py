@@ -65,6 +65,8 @@ class Clusters(Table):
     real: Float64  # the same as a chance; 0 without a finder
     unseen_real: Float64  # the chance that nobody would mark a real one like it
     unseen_decoy: Float64
+    mean_finders: Float64  # of a real one like it, if votes err independently
+    finders_variance: Float64
     outline_chance: Float64  # that its outline and class are right, if it is real
     variance: Float64  # of a box's edges, in shares of its size
     raw_log_odds: Float64  # that it is real and rightly outlined, before calibration on gold

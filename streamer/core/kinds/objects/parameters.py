@@ -18,6 +18,7 @@ from streamer.core.kinds.objects.matching import BOXES
 from streamer.core.ledger.table import Float64, Layout, Row, Table, Vector
 
 WAYS_TO_ERR = 3.0  # wrong classes, or wrong outlines, that are likely for one object
+PRIOR_DISPERSION = 2.0  # as in real crowds
 
 _WORKER_PRIOR, _CLASS_PRIOR, _OUTLINE_PRIOR = 8.0, 16.0, 6.0  # objects
 _FALSE_MARKS_PER_OBJECT = 0.3  # see `_decoys_per_object`
@@ -74,7 +75,7 @@ class Hyperparameters(Row):
     """What holds for the whole view, as of the last refit."""
 
     BLANK = {"density": 2, "size": 2, "extra": 0.2, "chance_rate": 0.02}
-    BLANK |= {"object_slope": 1, "answer_slope": 1}
+    BLANK |= {"dispersion": PRIOR_DISPERSION, "object_slope": 1, "answer_slope": 1}
 
     scale: int
     subjective: bool
@@ -83,6 +84,7 @@ class Hyperparameters(Row):
     size: float  # marks in a label
     extra: float  # marks that peers lack, for each object that they see and one more
     chance_rate: float  # of a mark that was made for another item falling on a given object
+    dispersion: float  # the variance of an item's misses, over that of independent ones
     object_shift: float  # Platt scaling of the log odds, from gold
     object_slope: float
     answer_shift: float

@@ -44,6 +44,7 @@ def infer(
             usual, usual_false, odds = class_rates(params.crowd, params.classes, cluster.code)
             cluster.log_odds, cluster.finders = log(odds), 0
             cluster.unseen_real = cluster.unseen_decoy = 1.0
+            cluster.mean_finders = cluster.finders_variance = 0.0
             for place, vote in enumerate(votes):
                 response, weight = responses[place], vote.weight
                 response.evidence = 0.0
@@ -54,6 +55,8 @@ def infer(
                     response.evidence = weight * log(ratio)
                     cluster.log_odds += response.evidence
                     cluster.finders += response.mark >= 0
+                    cluster.mean_finders += recall
+                    cluster.finders_variance += recall * (1 - recall)
                     cluster.unseen_real *= 1 - recall if weight == 1 else (1 - recall) ** weight
                     cluster.unseen_decoy *= 1 - false if weight == 1 else (1 - false) ** weight
             cluster.real = expit(cluster.log_odds) * (cluster.finders > 0)
