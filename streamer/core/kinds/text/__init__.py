@@ -1,0 +1,1 @@
+"""Labels that are free text: transcripts and short answers. See `model`."""

@@ -1,0 +1,58 @@
+"""Put a spammer's texts into words."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+
+from streamer.core.api.fields import shown
+from streamer.core.kinds.base import Outcome, SpamPattern
+from streamer.core.kinds.text.codebook import TextBook
+from streamer.core.kinds.text.inference import Hyperparameters, accuracy, distance
+
+_BRIEF = 80  # characters
+_MOSTLY = 0.6
+_VOCABULARY_TEXTS = 2_000  # the latest
+_STRANGE = 0.8  # of their units, which are in no text but theirs
+
+
+def in_brief(text: str) -> str:
+    """Return the start of a text, on one line."""
+    line = " ".join(text.split())
+    return line if len(line) <= _BRIEF else line[: _BRIEF - 3] + "..."
+
+
+def spam_pattern(
+    book: TextBook, outcomes: Sequence[Outcome], hyper: Hyperparameters, typical: float
+) -> SpamPattern:
+    """Describe texts that ignore their items: a fixed phrase, gibberish, or other items' texts."""
+    codes = [int(label) for label, _ in outcomes]
+    given, expected = (
+        [book.units(int(x)).keys for x in each] for each in zip(*outcomes, strict=True)
+    )
+    count, half, units = len(given), len(given) // 2, book.rule.unit
+    related, by_chance = (
+        sum(distance(*pair) < hyper.related_under for pair in zip(given, each, strict=True))
+        for each in (expected, expected[half:] + expected[:half])
+    )
+    phrase, repeats = Counter(map(tuple, given)).most_common(1)[0]
+    own = [key for keys in given for key in keys]
+    others = set(range(len(book.texts))[-_VOCABULARY_TEXTS:]).difference(codes)
+    known = {key for code in others for key in book.units(code).keys}.union(*expected)
+    strange = sum(key not in known for key in own)
+    unrelated = f"{count - related:,} of the last {count:,} texts"
+    if repeats >= _MOSTLY * count:
+        kind, text = "uniform", in_brief(book.texts[codes[given.index(list(phrase))]])
+        sentence = f"wrote {shown(text)} on {repeats:,} of the last {count:,} items."
+    elif own and strange >= _STRANGE * len(own):
+        kind = "random"
+        sentence = f"{strange:,} of the {len(own):,} {units} in the last {count:,} texts are "
+        sentence += f"not {units} that others use, as in {shown(in_brief(book.texts[codes[-1]]))}."
+    else:
+        kind = "sloppy" if related > by_chance + 0.2 * count else "random"
+        sentence = f"{unrelated} fit their items no better than another item's text would."
+    rate = 1 - fmean(map(accuracy, given, expected))
+    contrast = (
+        f"Against gold or peers, {rate:.0%} of the {units} are wrong; "
+        f"a typical worker has {1 - typical:.0%}."
+    )
+    return SpamPattern(kind, sentence, by_chance, contrast)

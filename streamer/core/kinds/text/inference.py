@@ -1,0 +1,187 @@
+"""Weigh and judge one cell's texts. A new label, a refit and a ban test all go through here.
+
+The distance of two texts is their edit distance in units, over the length of the longer.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import combinations
+from math import exp, lgamma, log
+from operator import mul
+from typing import NamedTuple
+
+from msgspec import Struct
+from rapidfuzz.distance import Levenshtein
+
+from streamer.core.kinds.ballots import INDEPENDENT, MODELS
+from streamer.core.kinds.base import RIGHT
+from streamer.core.kinds.text.rover import WAYS_TO_ERR, Merged, merge
+from streamer.core.kinds.text.units import Units
+
+DESIGN_EFFECT = 0.3  # how far each further vote repeats the others
+
+_PANEL_SIZE = 12  # people whose texts are merged, and as many models; work grows with its square
+_WORKER_SHARE = 0.35  # of a text's log error rate; the rest is from its distance to its peers
+_LEAST_ERROR = 0.02
+_LEAST_WEIGHT = 0.05
+_CERTAINTY = (0.5, 0.9)  # of peers who do not bear each other out, and of those who do
+
+distance = Levenshtein.normalized_distance  # of two texts' keys
+
+
+class Vote(NamedTuple):
+    """One text in a cell."""
+
+    code: int
+    slot: int
+    share: float
+    source: int
+    counted: bool
+
+
+class Hyperparameters(Struct):
+    """What holds for the whole view, as of the last refit.
+
+    A text is *related* to another if their distance is under `related_under`. The ban test asks
+    only whether a worker's texts are related to gold or their peers', as others' are.
+    """
+
+    error_rate: float = 0.15  # a typical worker's
+    related_under: float = 0.7
+    related: tuple[float, float] = (0.7, 0.85)  # how often, by the places of `_CERTAINTY`
+    related_by_chance: float = 0.02  # how often another item's text is, and is not the same
+    common: dict[int, float] = {}  # by checksum, the share of labels that give a common answer
+    shift: float = 0.0  # Platt scaling of the whole answer's log odds, from gold
+    slope: float = 1.0
+
+
+class Reference(NamedTuple):
+    """What a vote is judged by: gold, or the most central of its peers."""
+
+    code: int
+    keys: list[str]
+    is_confirmed: bool  # it is gold, or another peer's text is related to it
+    certainty: float
+    distance: float  # of the vote from it
+    error_rate: float  # the vote's, by gold or by its peers
+
+
+def accuracy(keys: Sequence[str], truth: Sequence[str]) -> float:
+    """Return one less the word error rate, and at least 0."""
+    return max(1 - Levenshtein.distance(keys, truth) / max(len(truth), 1), 0.0)
+
+
+def weight_of(error_rate: float) -> float:
+    """Return the log odds that a unit of a text is right, against one wrong unit."""
+    rate = min(max(error_rate, _LEAST_ERROR), 0.99)
+    return max(log(WAYS_TO_ERR * (1 - rate) / rate), _LEAST_WEIGHT)
+
+
+class Cell:
+    """Votes by age, oldest first. Of very many, the latest that count are the panel."""
+
+    def __init__(self, votes: Sequence[Vote], units: Sequence[Units]) -> None:
+        self.votes, self.units = votes, units
+        counted = [at for at, vote in enumerate(votes) if vote.counted]
+        self.people = [at for at in counted if votes[at].source != MODELS][-_PANEL_SIZE:]
+        self.models = [at for at in counted if votes[at].source == MODELS][-_PANEL_SIZE:]
+        panel = self.people + self.models
+        self._distances = {at: {at: 0.0} for at in panel}  # then from each of the panel
+        for one, other in combinations(panel, 2):
+            gap = distance(units[one].keys, units[other].keys)
+            self._distances[one][other] = self._distances[other][one] = gap
+        self._error_rates: dict[int, float | None] = {}
+
+    def _barred(self, at: int) -> list[int]:
+        """Return the people who may not judge a vote: its own, and those of its source."""
+        votes, source = self.votes, self.votes[at].source
+        if source == INDEPENDENT:
+            return [at] * (at in self.people)
+        return [each for each in self.people if votes[each].source == source]
+
+    def _gaps(self, at: int) -> dict[int, float]:
+        if at not in self._distances:
+            own, units = self.units[at].keys, self.units
+            self._distances[at] = {each: distance(own, units[each].keys) for each in self.people}
+        return self._distances[at]
+
+    def error_rate(self, at: int) -> float | None:
+        """Return a vote's error rate by the nearer half of its peers, if it has any."""
+        if at not in self._error_rates:
+            gaps, barred = self._gaps(at), self._barred(at)
+            near = sorted([gaps[each] for each in self.people if each not in barred])
+            count = (len(near) + 1) // 2
+            self._error_rates[at] = _own_part(sum(near[:count]) / count) if near else None
+        return self._error_rates[at]
+
+    def reference(self, at: int, related_under: float) -> Reference | None:
+        """Return what a vote's peers say, if it has any."""
+        if (error_rate := self.error_rate(at)) is None:
+            return None
+        losses, barred = self._losses.copy(), self._barred(at)
+        for each in barred:
+            del losses[each]
+        for each in barred:
+            gaps, share = self._distances[each], self.votes[each].share
+            losses = {peer: loss - share * gaps[peer] for peer, loss in losses.items()}
+        least = min(losses.values()) + 1e-9
+        centre = next(peer for peer, loss in losses.items() if loss < least)
+        near, tied = self._distances[centre], self._barred(centre)
+        is_confirmed = any([near[each] < related_under for each in losses if each not in tied])
+        return Reference(
+            self.votes[centre].code,
+            self.units[centre].keys,
+            is_confirmed,
+            _CERTAINTY[is_confirmed],
+            self._gaps(at)[centre],
+            error_rate,
+        )
+
+    @cached_property
+    def _losses(self) -> dict[int, float]:
+        return self._summed_distances(self.people, [self.votes[at].share for at in self.people])
+
+    def _summed_distances(self, among: Sequence[int], weights: Sequence[float]) -> dict[int, float]:
+        rows = self._distances
+        return {at: sum(map(mul, map(rows[at].__getitem__, among), weights)) for at in among}
+
+    def _medoid(self, among: Sequence[int], weights: Sequence[float]) -> int:
+        losses = self._summed_distances(among, weights)
+        return min(losses, key=losses.__getitem__)
+
+    def merged(self, panel: Sequence[int], worker_rates: Sequence[float]) -> Merged:
+        """Return the consensus of some votes. `worker_rates` are error rates, by vote."""
+        weights = []
+        for at in panel:
+            rate, own = worker_rates[at], self.error_rate(at)
+            if own is not None:
+                rate = rate**_WORKER_SHARE * (own + _LEAST_ERROR) ** (1 - _WORKER_SHARE)
+            weights.append(weight_of(rate) * self.votes[at].share)
+        voices = sum(self.votes[at].share for at in panel)
+        cooling = 1 / (1 + DESIGN_EFFECT * max(voices - 1, 0))
+        pivot = panel.index(self._medoid(panel, weights))
+        return merge([self.units[at] for at in panel], weights, pivot, cooling)
+
+    def commonest(self, panel: Sequence[int]) -> tuple[int, float]:
+        """Return the most central vote, and the smoothed share of votes that say the same."""
+        shares = [self.votes[at].share for at in panel]
+        centre = self._medoid(panel, shares)
+        gaps = self._distances[centre]
+        same = sum(self.votes[at].share for at in panel if 1 - gaps[at] >= RIGHT)
+        return centre, (same + 0.5) / (sum(shares) + 1)
+
+
+def _own_part(gap: float) -> float:
+    """Return the error rate of a text at this distance from a peer's.
+
+    Two near texts have about as many errors each. Far from its nearest peers, a text has them all.
+    """
+    return gap * (1 + gap) / 2
+
+
+def log_odds_right(merged: Merged) -> float:
+    """Return the log odds that a consensus counts as right, if its errors are Poisson."""
+    errors, allowed = max(merged.errors, 1e-9), int(len(merged.keys) * (1 - RIGHT) + 1e-9)
+    total = sum([exp(k * log(errors) - errors - lgamma(k + 1)) for k in range(allowed + 1)])
+    total = min(max(total, 1e-6), 1 - 1e-6)
+    return log(total / (1 - total))

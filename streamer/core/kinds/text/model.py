@@ -1,0 +1,340 @@
+"""The model for free text. A value is the code of a text.
+
+Each text is weighed by its worker's error rate and by how near it is to its peers (`inference`),
+and the texts are merged unit by unit (`rover`).
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import compress, pairwise
+from math import exp, inf, log, nan
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from streamer.arrays import Bools, Floats, Ints, Records, sums
+from streamer.core.kinds.agreement import Agreement
+from streamer.core.kinds.ballots import NEVER
+from streamer.core.kinds.base import (
+    OWN,
+    RIGHT,
+    Alternative,
+    Alternatives,
+    Answer,
+    Case,
+    Crowd,
+    Fit,
+    Model,
+    Outcome,
+    SpamPattern,
+    Window,
+)
+from streamer.core.kinds.live import Found
+from streamer.core.kinds.objects.estimators import alpha_of_pairs, pairs_to_compare, platt_scaling
+from streamer.core.kinds.skill import Ballot, Skill
+from streamer.core.kinds.text import descriptions
+from streamer.core.kinds.text.codebook import TextBook
+from streamer.core.kinds.text.inference import (
+    DESIGN_EFFECT,
+    Cell,
+    Hyperparameters,
+    Reference,
+    Vote,
+    accuracy,
+    distance,
+    log_odds_right,
+    weight_of,
+)
+
+_WORKER_PRIOR = 3.0  # labels
+_CROWD_PRIOR = 10.0
+_RELATED = 0.3  # of the way from the distance of unrelated texts to 0
+_MOST_RELATED = 0.97  # a typical worker sometimes has the wrong recording, too
+_COMMON = 0.02  # of the labels
+_ANSWERS_PRIOR = (1.5, 20.0)  # precisions of a shift and a slope
+
+
+class Errors(Struct, array_like=True, gc=False):
+    """One worker's judged labels, and the sum of their error rates."""
+
+    labels: float = 0.0
+    total: float = 0.0
+    frozen_labels: float = 0.0  # of those, the ones that refits no longer cover
+    frozen_total: float = 0.0
+    hint: float = 0.0  # the skill's, as of its last review
+
+
+class _State(Struct):
+    hyper: Hyperparameters
+    workers: list[Errors]
+
+
+class _Consensus(NamedTuple):
+    code: int
+    keys: list[str]
+    chances: list[float]  # of its units
+    log_odds: float  # that it is right, before calibration on gold
+
+
+class TextModel(Model):
+    """See `Model` and `live` for what each method promises."""
+
+    book: TextBook
+    has_objects = True  # its units
+
+    def __init__(self, book: TextBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
+        self.book, self.crowd, self.live = book, crowd, self
+        stored = _State(Hyperparameters(), []) if state is None else msgspec.convert(state, _State)
+        self._hyper, self._workers = stored.hyper, stored.workers
+
+    def state(self) -> _State:
+        return _State(self._hyper, self._workers)
+
+    def forget(self, skill: Skill) -> None:
+        self._workers += [Errors() for _ in range(skill.slot + 1 - len(self._workers))]
+        self._workers[skill.slot] = Errors()
+
+    def review(self, skills: Sequence[Skill]) -> None:
+        for skill in skills:
+            self._workers[skill.slot].hint = skill.skill_hint
+
+    def habit(self, slot: int, code: int, number: float) -> float:
+        return 0.0  # likelihoods are relative to a text that ignores the item, whatever it says
+
+    def weigh(
+        self, ballots: Records, count: int, groups: int, voices: int, gold: float, decide: bool
+    ) -> Found:
+        ballots = ballots[count - 1 :: -1]
+        columns = (ballots[name].tolist() for name in Vote._fields)
+        cell = self._cell([*map(Vote, *columns)])
+        found, asked = self._consensus(cell, with_models=True), ballots["sure"].tolist()
+        if min(asked) < NEVER:
+            by_people = self._consensus(cell, with_models=False) if cell.models else found
+            for at, sure in enumerate(asked):
+                reference = self._reference(cell, at, gold) if sure < NEVER else None
+                if reference and reference.certainty >= sure:
+                    self._judge(ballots[at], cell.units[at].keys, reference, gold, by_people)
+        self.object_chances = [found.chances]
+        return found.code, self._confidence(found), 0.0, nan, 0.0, nan
+
+    def _judge(
+        self, ballot: Any, keys: list[str], reference: Reference, gold: float, found: _Consensus
+    ) -> None:
+        ballot["judged"], ballot["certainty"] = True, reference.certainty
+        ballot["right"] = _right(keys, reference, gold, found)
+        ballot["leave_one_out"] = accuracy(keys, reference.keys)
+        ballot["expected"], ballot["typical"] = self.crowd.accuracy, self._likelihood(reference)
+        ballot["consensus"] = reference.code
+        if ballot["learn"]:
+            own = self._workers[ballot["slot"]]
+            own.labels, own.total = own.labels + 1, own.total + reference.error_rate
+
+    def _cell(self, votes: list[Vote]) -> Cell:
+        return Cell(votes, [self.book.units(vote.code) for vote in votes])
+
+    def _reference(self, cell: Cell, at: int, gold: float) -> Reference | None:
+        if gold != gold:
+            return cell.reference(at, self._hyper.related_under)
+        keys = self.book.units(int(gold)).keys
+        gap = distance(cell.units[at].keys, keys)
+        return Reference(int(gold), keys, True, 1.0, gap, gap)
+
+    def _error_rate(self, slot: int) -> float:
+        own, usual = self._workers[slot], self._hyper.error_rate
+        prior = usual / (usual + (1 - usual) * exp(own.hint))
+        return (own.total + _WORKER_PRIOR * prior) / (own.labels + _WORKER_PRIOR)
+
+    def _consensus(self, cell: Cell, with_models: bool) -> _Consensus:
+        if not (panel := cell.people + cell.models * with_models):  # the newest text stands in
+            keys = cell.units[-1].keys
+            return _Consensus(cell.votes[-1].code, keys, [0.0] * len(keys), -inf)
+        if self.crowd.subjective:
+            at, share = cell.commonest(panel)
+            return _Consensus(cell.votes[at].code, cell.units[at].keys, [], _logit(share))
+        merged = cell.merged(panel, [self._error_rate(vote.slot) for vote in cell.votes])
+        if merged.keys:
+            code = self.book.code_of(merged.text)
+        else:  # most wrote nothing that is compared, or no two wrote the same
+            code = cell.votes[at := min(panel, key=lambda at: len(cell.units[at].keys))].code
+            merged = merged._replace(chances=[0.0] * len(cell.units[at].keys))
+        return _Consensus(code, merged.keys, merged.chances, log_odds_right(merged))
+
+    def _confidence(self, found: _Consensus) -> float:
+        return 1 / (1 + exp(-self._hyper.shift - self._hyper.slope * found.log_odds))
+
+    def _likelihood(self, reference: Reference) -> float:
+        """Return the chance that a typical worker is as related to it, over that by chance."""
+        hyper = self._hyper
+        typical, by_chance = hyper.related[reference.is_confirmed], hyper.related_by_chance
+        if hyper.common:
+            by_chance += hyper.common.get(_checksum(reference.keys), 0.0)
+        by_chance = min(by_chance, typical)
+        is_related = reference.distance < hyper.related_under
+        return typical / by_chance if is_related else (1 - typical) / (1 - by_chance)
+
+    def refit(self, window: Window) -> Fit:
+        count, hyper = len(window.cell), Hyperparameters()
+        order = np.lexsort(((np.arange(count) - window.own) % count, window.cell))
+        slot = np.array([skill.slot for skill in window.skills])[window.skill]
+        columns = (window.code, slot, window.share, window.source, window.is_counted)
+        votes = [*map(Vote, *(column[order].tolist() for column in columns))]
+        starts = [0, *np.bincount(window.cell).cumsum().tolist()]
+        cells = [self._cell(votes[first:end]) for first, end in pairwise(starts)]
+        golds, self._hyper = window.gold.tolist(), hyper
+        typical = (window.is_counted & ~window.left_out[window.skill])[order]
+        keys = [units.keys for cell in cells for units in cell.units]
+        agreement = self._fit_chance([*compress(keys, typical)], window.cell[order][typical])
+        references = [
+            self._reference(cell, at, gold)
+            for cell, gold in zip(cells, golds, strict=True)
+            for at in range(len(cell.votes))
+        ]
+        self._fit_workers(window, order, references)
+        self._fit_crowd(
+            [(k, r) for k, r in compress(zip(keys, references, strict=True), typical) if r]
+        )
+
+        is_mixed = bool(window.is_model.any())
+        by_people = [self._consensus(cell, with_models=not is_mixed) for cell in cells]
+        self._calibrate(by_people, golds)
+        found = [
+            self._consensus(cell, with_models=True) if is_mixed and cell.models else alone
+            for cell, alone in zip(cells, by_people, strict=True)
+        ]
+        self.object_chances, judged = [each.chances for each in found], np.zeros((3, count))
+        for vote, cell, own, reference in zip(
+            order.tolist(), window.cell[order].tolist(), keys, references, strict=True
+        ):
+            if reference:
+                right = _right(own, reference, golds[cell], by_people[cell])
+                judged[:, vote] = right, reference.certainty, self._likelihood(reference)
+        return Fit(
+            value=np.array([each.code for each in found], np.float64),
+            confidence=np.array([self._confidence(each) for each in found]),
+            margin=np.zeros(window.cells),
+            right=judged[0, : window.own],
+            certainty=judged[1, : window.own],
+            typical=judged[2, : window.own],
+            agreement=agreement,
+        )
+
+    def _fit_chance(self, keys: list[list[str]], cell: Ints) -> Agreement | None:
+        """Set how alike the texts of different items are, and return the crowd's agreement."""
+        hyper, counts = self._hyper, Counter(map(_checksum, keys))
+        least = max(_COMMON * len(keys), 2 * np.bincount(cell).max(initial=0))
+        hyper.common = {key: n / len(keys) for key, n in counts.items() if n > least}
+        if (pairs := pairs_to_compare(cell)) is None:
+            return None
+        first, stranger = pairs
+        observed, by_chance = (
+            np.array([distance(keys[a], keys[b]) for a, b in zip(first, other, strict=True)])
+            for other in (first + 1, stranger)
+        )
+        hyper.related_under = (1 - _RELATED) * float(np.mean([1.0, *by_chance[by_chance > 0]]))
+        related = np.count_nonzero((by_chance > 0) & (by_chance < hyper.related_under))
+        hyper.related_by_chance = float(related + 1) / (len(by_chance) + 50)
+        self.crowd.chance = min(max(float(1 - by_chance.mean()), 0.01), 0.9)
+        return alpha_of_pairs(cell[first], observed, by_chance)
+
+    def _fit_workers(self, window: Window, order: Ints, references: list[Reference | None]) -> None:
+        rates = np.empty(len(order))
+        rates[order] = [each.error_rate if each else nan for each in references]
+        judged, rates, skills = ~np.isnan(rates), np.nan_to_num(rates), len(window.skills)
+        totals = [
+            sums(window.skill[:end], column[:end], skills).tolist()
+            for end in (window.own, window.leaving)
+            for column in (judged, rates)
+        ]
+        for skill, labels, total, left, left_total in zip(window.skills, *totals, strict=True):
+            own = self._workers[skill.slot]
+            own.labels, own.total = own.frozen_labels + labels, own.frozen_total + total
+            own.frozen_labels += left
+            own.frozen_total += left_total
+
+    def _fit_crowd(self, judged: list[tuple[list[str], Reference]]) -> None:
+        """Set what a typical worker does, from the judged votes that count."""
+        hyper, crowd = self._hyper, self.crowd
+
+        def mean(values: list[Any], prior: float) -> float:
+            return float((sum(values) + _CROWD_PRIOR * prior) / (len(values) + _CROWD_PRIOR))
+
+        rate = hyper.error_rate = mean([each.error_rate for _, each in judged], hyper.error_rate)
+        unconfirmed, confirmed = (
+            [x.distance < hyper.related_under for _, x in judged if x.is_confirmed == case]
+            for case in (False, True)
+        )
+        related = mean(unconfirmed, hyper.related[0]), mean(confirmed, hyper.related[1])
+        hyper.related = min(related[0], _MOST_RELATED), min(related[1], _MOST_RELATED)
+        crowd.accuracy = mean([accuracy(keys, each.keys) for keys, each in judged], 0.8)
+        crowd.chance, crowd.design_effect = min(crowd.chance, crowd.accuracy), DESIGN_EFFECT
+        crowd.gain = max(weight_of(rate) * (1 - 2 * rate), 0.1)
+
+    def _calibrate(self, found: list[_Consensus], golds: list[float]) -> None:
+        known = [(x, g) for x, g in zip(found, golds, strict=True) if g == g and x.log_odds > -inf]
+        if known and not self.crowd.subjective:
+            right = np.array([self.matches(each.code, gold) for each, gold in known])
+            log_odds = np.array([each.log_odds for each, _ in known])
+            curve = platt_scaling(log_odds, right, np.ones(len(known)), _ANSWERS_PRIOR)
+            self._hyper.shift, self._hyper.slope = curve
+
+    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
+        references = []
+        for own, peers, gold in cases:
+            ballots = [*peers[::-1], own._replace(counted=False)]
+            cell = self._cell([Vote(x.code, x.skill.slot, *x[3:]) for x in ballots])
+            reference = self._reference(cell, len(peers), nan if gold is None else gold)
+            assert reference  # a case has gold or peers
+            references.append(reference)
+        return Alternatives(
+            {OWN: Alternative(np.array([*map(self._likelihood, references)]))},
+            np.ones(len(cases)),
+            np.array([each.code for each in references], np.float64),
+            np.array([each.distance < self._hyper.related_under for each in references]),
+        )
+
+    def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
+        return descriptions.spam_pattern(self.book, outcomes, self._hyper, self.crowd.accuracy)
+
+    def brief(self, value: float) -> str:
+        return descriptions.in_brief(self.spell(value))
+
+    def similarity(self, values: Floats, truths: Floats) -> Floats:
+        values, truths = np.broadcast_arrays(values, truths)
+        found, units = np.array(values == truths, np.float64), self.book.units
+        unlike = (values != truths) & ~np.isnan(values + truths)
+        pairs = zip(
+            *(each[unlike].astype(np.intp).tolist() for each in (values, truths)), strict=True
+        )
+        found[unlike] = [accuracy(units(one).keys, units(other).keys) for one, other in pairs]
+        return found
+
+    def matches(self, value: float, truth: float) -> bool:
+        return bool(self.match_all(np.array([value]), np.array([truth]))[0])
+
+    def match_all(self, values: Floats, truths: Floats) -> Bools:
+        return self.similarity(values, truths) >= RIGHT
+
+    def relative(self, skill: Skill) -> tuple[float, float]:
+        return _logit(self._hyper.error_rate) - _logit(self._error_rate(skill.slot)), 0.0
+
+    def weight(self, ballot: Ballot) -> float:
+        own, usual = self._error_rate(ballot.skill.slot), self._hyper.error_rate
+        return ballot.share * (1.0 if self.crowd.subjective else weight_of(own) / weight_of(usual))
+
+
+def _right(keys: list[str], reference: Reference, gold: float, found: _Consensus) -> float:
+    """Return a vote's accuracy by gold, or by a consensus that two of its peers bear out."""
+    if gold == gold:
+        return accuracy(keys, reference.keys)
+    return accuracy(keys, found.keys) if reference.is_confirmed else 1 - reference.error_rate
+
+
+def _checksum(keys: list[str]) -> int:
+    return crc32(" ".join(keys).encode())
+
+
+def _logit(chance: float) -> float:
+    return log(chance / (1 - chance))
