@@ -1,7 +1,7 @@
 """A job of transcripts: sentences of made-up words, some of which are hard to hear.
 
 A worker who attends mishears or drops a word now and then, and a hard word often in the same way as
-others. A biased worker writes no capitals or stops, which the default policy ignores. A constant
+others. A biased worker stops before the end of the recording. A constant
 spammer writes one phrase, one who cycles a few sentences in turn, and a random one hits the keys or
 gives another item's text.
 """
@@ -33,8 +33,8 @@ class Transcripts:
             return {"label": "no speech"}
         if not worker.is_spamming:
             heard = [_heard(random, word, (1 - worker.accuracy) / 2) for word in truth]
-            words = [word for word in heard if word] or truth[:1]
-            return {"label": " ".join(words) if worker.is_biased else self.spell(words)}
+            heard = heard[: len(heard) * 2 // 3] if worker.is_biased else heard
+            return {"label": self.spell([word for word in heard if word] or truth[:1])}
         if (habit := worker.habit(_CYCLE)) is not None:
             return {"label": self.spell(self.truth(Random(habit)))}
         if worker.favourite % 2:

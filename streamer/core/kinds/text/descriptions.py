@@ -1,14 +1,17 @@
-"""Put a spammer's texts into words."""
+"""Put a worker's bias, or a spammer's texts, into words."""
 
 from collections import Counter
 from collections.abc import Sequence
+from math import sqrt
 from statistics import fmean
 
 from streamer.core.api.fields import shown
-from streamer.core.kinds.base import Outcome, SpamPattern
+from streamer.core.kinds.base import Bias, Outcome, SpamPattern
 from streamer.core.kinds.text.codebook import TextBook
-from streamer.core.kinds.text.inference import Hyperparameters, accuracy, distance
+from streamer.core.kinds.text.inference import Counts, Hyperparameters, accuracy, distance
 
+_FEWEST, _LARGE, _Z = 10, 0.15, 4.0  # a bias takes labels, a share of the length, and surety
+_TO_STAY = 0.6  # of those last two, for a bias that is known
 _BRIEF = 80  # characters
 _MOSTLY = 0.6
 _VOCABULARY_TEXTS = 2_000  # the latest
@@ -19,6 +22,19 @@ def in_brief(text: str) -> str:
     """Return the start of a text, on one line."""
     line = " ".join(text.split())
     return line if len(line) <= _BRIEF else line[: _BRIEF - 3] + "..."
+
+
+def length_bias(counts: Counts, units: str, known: bool) -> Bias | None:
+    """Return a worker's habit of writing less or more than others, if it is large and proven."""
+    if counts.related < _FEWEST:
+        return None
+    mean, bar = counts.longer / counts.related, _TO_STAY if known else 1.0
+    error = sqrt(max(counts.longer_squared / counts.related - mean**2, 0) / counts.related)
+    if abs(mean) < bar * max(_LARGE, _Z * error):
+        return None
+    way = "more" if mean > 0 else "fewer"
+    evidence = {"pattern": "length", "labels": round(counts.related), "longer": round(mean, 3)}
+    return Bias(f"writes {abs(mean):.0%} {way} {units} than gold or peers", evidence)
 
 
 def spam_pattern(

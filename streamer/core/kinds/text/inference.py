@@ -55,6 +55,16 @@ class Hyperparameters(Struct):
     slope: float = 1.0
 
 
+class Counts(NamedTuple):
+    """Sums over a worker's judged labels."""
+
+    labels: float = 0.0
+    errors: float = 0.0  # their error rates
+    related: float = 0.0  # labels
+    longer: float = 0.0  # by what share each of those is longer than its reference
+    longer_squared: float = 0.0
+
+
 class Reference(NamedTuple):
     """What a vote is judged by: gold, or the most central of its peers."""
 

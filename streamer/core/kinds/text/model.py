@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import compress, pairwise
 from math import exp, inf, log, nan
+from operator import add
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -15,7 +16,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from streamer.arrays import Bools, Floats, Ints, Records, sums
+from streamer.arrays import Bools, Floats, Ints, Records
 from streamer.core.kinds.agreement import Agreement
 from streamer.core.kinds.ballots import NEVER
 from streamer.core.kinds.base import (
@@ -24,6 +25,7 @@ from streamer.core.kinds.base import (
     Alternative,
     Alternatives,
     Answer,
+    Bias,
     Case,
     Crowd,
     Fit,
@@ -40,6 +42,7 @@ from streamer.core.kinds.text.codebook import TextBook
 from streamer.core.kinds.text.inference import (
     DESIGN_EFFECT,
     Cell,
+    Counts,
     Hyperparameters,
     Reference,
     Vote,
@@ -57,19 +60,15 @@ _COMMON = 0.02  # of the labels
 _ANSWERS_PRIOR = (1.5, 20.0)  # precisions of a shift and a slope
 
 
-class Errors(Struct, array_like=True, gc=False):
-    """One worker's judged labels, and the sum of their error rates."""
-
-    labels: float = 0.0
-    total: float = 0.0
-    frozen_labels: float = 0.0  # of those, the ones that refits no longer cover
-    frozen_total: float = 0.0
+class _Worker(Struct, array_like=True, gc=False):
+    counts: Counts = Counts()
+    frozen: Counts = Counts()  # from the votes that refits no longer cover
     hint: float = 0.0  # the skill's, as of its last review
 
 
 class _State(Struct):
     hyper: Hyperparameters
-    workers: list[Errors]
+    workers: list[_Worker]
 
 
 class _Consensus(NamedTuple):
@@ -94,8 +93,8 @@ class TextModel(Model):
         return _State(self._hyper, self._workers)
 
     def forget(self, skill: Skill) -> None:
-        self._workers += [Errors() for _ in range(skill.slot + 1 - len(self._workers))]
-        self._workers[skill.slot] = Errors()
+        self._workers += [_Worker() for _ in range(skill.slot + 1 - len(self._workers))]
+        self._workers[skill.slot] = _Worker()
 
     def review(self, skills: Sequence[Skill]) -> None:
         for skill in skills:
@@ -130,7 +129,15 @@ class TextModel(Model):
         ballot["consensus"] = reference.code
         if ballot["learn"]:
             own = self._workers[ballot["slot"]]
-            own.labels, own.total = own.labels + 1, own.total + reference.error_rate
+            own.counts = Counts(*map(add, own.counts, self._counts_of(keys, reference)))
+
+    def _counts_of(self, keys: list[str], reference: Reference | None) -> Counts:
+        if reference is None:
+            return Counts()
+        if reference.distance >= self._hyper.related_under:
+            return Counts(1.0, reference.error_rate)
+        longer = min(len(keys) / max(len(reference.keys), 1) - 1, 1.0) if keys else 0.0
+        return Counts(1.0, reference.error_rate, 1.0, longer, longer**2)
 
     def _cell(self, votes: list[Vote]) -> Cell:
         return Cell(votes, [self.book.units(vote.code) for vote in votes])
@@ -145,7 +152,7 @@ class TextModel(Model):
     def _error_rate(self, slot: int) -> float:
         own, usual = self._workers[slot], self._hyper.error_rate
         prior = usual / (usual + (1 - usual) * exp(own.hint))
-        return (own.total + _WORKER_PRIOR * prior) / (own.labels + _WORKER_PRIOR)
+        return (own.counts.errors + _WORKER_PRIOR * prior) / (own.counts.labels + _WORKER_PRIOR)
 
     def _consensus(self, cell: Cell, with_models: bool) -> _Consensus:
         if not (panel := cell.people + cell.models * with_models):  # the newest text stands in
@@ -192,7 +199,7 @@ class TextModel(Model):
             for cell, gold in zip(cells, golds, strict=True)
             for at in range(len(cell.votes))
         ]
-        self._fit_workers(window, order, references)
+        self._fit_workers(window, order, [*map(self._counts_of, keys, references)])
         self._fit_crowd(
             [(k, r) for k, r in compress(zip(keys, references, strict=True), typical) if r]
         )
@@ -239,20 +246,16 @@ class TextModel(Model):
         self.crowd.chance = min(max(float(1 - by_chance.mean()), 0.01), 0.9)
         return alpha_of_pairs(cell[first], observed, by_chance)
 
-    def _fit_workers(self, window: Window, order: Ints, references: list[Reference | None]) -> None:
-        rates = np.empty(len(order))
-        rates[order] = [each.error_rate if each else nan for each in references]
-        judged, rates, skills = ~np.isnan(rates), np.nan_to_num(rates), len(window.skills)
-        totals = [
-            sums(window.skill[:end], column[:end], skills).tolist()
-            for end in (window.own, window.leaving)
-            for column in (judged, rates)
-        ]
-        for skill, labels, total, left, left_total in zip(window.skills, *totals, strict=True):
+    def _fit_workers(self, window: Window, order: Ints, by_vote: list[Counts]) -> None:
+        counts = np.empty((len(order), len(Counts._fields)))
+        counts[order] = [*map(tuple, by_vote)]
+        frozen = np.array([self._workers[skill.slot].frozen for skill in window.skills])
+        now, left = frozen.copy(), frozen
+        for totals, end in ((now, window.own), (left, window.leaving)):
+            np.add.at(totals, window.skill[:end], counts[:end])
+        for skill, *rows in zip(window.skills, now.tolist(), left.tolist(), strict=True):
             own = self._workers[skill.slot]
-            own.labels, own.total = own.frozen_labels + labels, own.frozen_total + total
-            own.frozen_labels += left
-            own.frozen_total += left_total
+            own.counts, own.frozen = map(Counts._make, rows)
 
     def _fit_crowd(self, judged: list[tuple[list[str], Reference]]) -> None:
         """Set what a typical worker does, from the judged votes that count."""
@@ -297,6 +300,10 @@ class TextModel(Model):
 
     def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
         return descriptions.spam_pattern(self.book, outcomes, self._hyper, self.crowd.accuracy)
+
+    def bias_of(self, skill: Skill) -> Bias | None:
+        counts = self._workers[skill.slot].counts
+        return descriptions.length_bias(counts, self.book.rule.unit, bool(skill.bias))
 
     def brief(self, value: float) -> str:
         return descriptions.in_brief(self.spell(value))
