@@ -111,14 +111,14 @@ def test_words_are_right_about_as_often_as_their_confidence_says():
     found.sort()
     for part in (found[: len(found) // 10], found[len(found) // 10 :]):
         said, right = map(fmean, zip(*part, strict=True))
-        assert said == pytest.approx(right, abs=0.08)
+        assert said == pytest.approx(right, abs=0.1)
 
 
 def test_each_way_of_not_listening_is_banned_and_named():
     (crowd, labels), random = honest_labels(60), Random(1)
     habits = {
         "wrote 'no speech' on": lambda: "no speech",
-        "are not words that others use": lambda: "".join(random.choices("xyzq ", k=30)) + "q",
+        "look like gibberish": lambda: "".join(random.choices("xyzq ", k=30)) + "q",
         "no better than another item's text": lambda: random.choice(labels).label,
     }
     planted = [

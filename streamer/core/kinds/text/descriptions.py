@@ -14,8 +14,7 @@ _FEWEST, _LARGE, _Z = 10, 0.15, 4.0  # a bias takes labels, a share of the lengt
 _TO_STAY = 0.6  # of those last two, for a bias that is known
 _BRIEF = 80  # characters
 _MOSTLY = 0.6
-_VOCABULARY_TEXTS = 2_000  # the latest
-_STRANGE = 0.8  # of their units, which are in no text but theirs
+_COMPARED = 20  # texts
 
 
 def in_brief(text: str) -> str:
@@ -51,18 +50,13 @@ def spam_pattern(
         for each in (expected, expected[half:] + expected[:half])
     )
     phrase, repeats = Counter(map(tuple, given)).most_common(1)[0]
-    own = [key for keys in given for key in keys]
-    others = set(range(len(book.texts))[-_VOCABULARY_TEXTS:]).difference(codes)
-    known = {key for code in others for key in book.units(code).keys}.union(*expected)
-    strange = sum(key not in known for key in own)
     unrelated = f"{count - related:,} of the last {count:,} texts"
     if repeats >= _MOSTLY * count:
         kind, text = "uniform", in_brief(book.texts[codes[given.index(list(phrase))]])
         sentence = f"wrote {shown(text)} on {repeats:,} of the last {count:,} items."
-    elif own and strange >= _STRANGE * len(own):
-        kind = "random"
-        sentence = f"{strange:,} of the {len(own):,} {units} in the last {count:,} texts are "
-        sentence += f"not {units} that others use, as in {shown(in_brief(book.texts[codes[-1]]))}."
+    elif _is_gibberish(given, expected):
+        kind, text = "random", in_brief(book.texts[codes[-1]])
+        sentence = f"the last {count:,} texts look like gibberish, such as {shown(text)}."
     else:
         kind = "sloppy" if related > by_chance + 0.2 * count else "random"
         sentence = f"{unrelated} fit their items no better than another item's text would."
@@ -72,3 +66,20 @@ def spam_pattern(
         f"a typical worker has {1 - typical:.0%}."
     )
     return SpamPattern(kind, sentence, by_chance, contrast)
+
+
+def _is_gibberish(given: list[list[str]], expected: list[list[str]]) -> bool:
+    """Say whether texts have far more character trigrams that others lack than a real text has."""
+    own, real = (
+        [
+            set(zip(text, text[1:], text[2:], strict=False))
+            for text in map(" ".join, each[-_COMPARED:])
+        ]
+        for each in (given, expected)
+    )
+
+    def novelty(texts: list[set[tuple[str, str, str]]]) -> float:
+        new = [text.difference(*real[:at], *real[at + 1 :]) for at, text in enumerate(texts)]
+        return sum(map(len, new)) / max(sum(map(len, texts)), 1)
+
+    return novelty(own) > (1 + novelty(real)) / 2

@@ -137,7 +137,7 @@ class Cell:
         least = min(losses.values()) + 1e-9
         centre = next(peer for peer, loss in losses.items() if loss < least)
         near, tied = self._distances[centre], self._barred(centre)
-        is_confirmed = any([near[each] < related_under for each in losses if each not in tied])
+        is_confirmed = any(near[each] < related_under for each in losses if each not in tied)
         return Reference(
             self.votes[centre].code,
             self.units[centre].keys,
