@@ -9,6 +9,7 @@ from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Label, SetPol
 from streamer.core.api.policy import Policy, Scale
 from streamer.simulate.jobs import Classes, Job, Numbers, Pairs, Rankings
 from streamer.simulate.object_jobs import Boxes, Spans, Tags
+from streamer.simulate.text_jobs import Transcripts
 from streamer.simulate.workers import SPAMMERS, Kind, SimulatedWorker
 
 START = 1_767_225_600.0  # the time of the first label, unless one is given
@@ -114,6 +115,8 @@ def _job_of(random: Random, scale: Scale, classes: int, items: int) -> Job:
         return Rankings(random, 3 * classes, classes)
     if scale in ("nominal", "ordinal"):
         return Classes(scale, classes)
+    if scale == "text":
+        return Transcripts()
     if scale == "numeric":
         return Numbers(classes)
     return Tags(2 * classes) if scale == "tags" else (Spans if scale == "spans" else Boxes)(classes)

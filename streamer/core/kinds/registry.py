@@ -14,6 +14,8 @@ from streamer.core.kinds.pairs.codebook import PairBook
 from streamer.core.kinds.pairs.model import PairModel
 from streamer.core.kinds.ranking.codebook import RankingBook
 from streamer.core.kinds.ranking.model import RankingModel
+from streamer.core.kinds.text.codebook import TextBook
+from streamer.core.kinds.text.model import TextModel
 from streamer.core.ledger.entries import Pair
 from streamer.methods import find_method
 
@@ -31,6 +33,7 @@ KINDS: dict[Scale, Kind] = {
     "boxes": Kind(ObjectBook, lambda book: ObjectModel),
     "pair": Kind(PairBook, lambda book: PairModel, compares=True, reads_ahead=True),
     "ranking": Kind(RankingBook, lambda book: RankingModel),
+    "text": Kind(TextBook, lambda book: TextModel, reads_ahead=True),
 }
 
 
