@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from streamer.core.api.events import Retract
 from streamer.core.api.fields import BadEvent, without_names
 from streamer.core.api.outputs import ProjectDeleted, WorkerErased
+from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import INDEPENDENT
 from streamer.core.ledger.entries import RawLabel
+from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
 from streamer.core.steps import revisions
 from streamer.core.steps.known_answers import withdraw_gold, withdraw_ruling
@@ -98,6 +100,7 @@ def forget(parts: Parts, name: str) -> None:
         parts.learner.reset()
         for view in parts.beliefs.views:
             view.known.clear()
+            _erase_unused_answers(parts, view)
         parts.alerts.forget(name)
         parts.bans.check_limit()
         if was_tied:  # the rest of their bloc get an alert that does not name them
@@ -105,6 +108,16 @@ def forget(parts: Parts, name: str) -> None:
             for view in parts.beliefs.views:
                 refit(parts, view)
     parts.out.append(WorkerErased(ledger.name, name))
+
+
+def _erase_unused_answers(parts: Parts, view: View) -> None:
+    """Have a codebook of free text keep only what a vote, a result or a known answer still uses."""
+    if retain := getattr(view.book, "retain", None):
+        ledger, truths, results = parts.ledger, parts.beliefs.truths, parts.consensus.results
+        cells = list(ledger.cell_named[view.index].values())
+        columns = results.value, results.crowd, truths.gold, truths.ruling
+        votes = parts.beliefs.values_of(view, ledger.present(ledger.rows_of_view(view.index)))
+        retain({*votes.tolist(), *chain(*(whole(each)[cells].tolist() for each in columns))})
 
 
 def announce_deletion(parts: Parts) -> None:
