@@ -5,6 +5,8 @@ from itertools import compress
 from math import isnan, log
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from streamer.core.api.fields import shown
 from streamer.core.api.outputs import WorkerStatus
 from streamer.core.fit.beliefs import MAX_PEERS, Beliefs
@@ -49,9 +51,13 @@ def turn_of(
     is_trusted = [statuses.of(each.skill.worker) in _IN_GOOD_STANDING for each in ballots]
     trusted, passed = list(compress(ballots, is_trusted)), list(compress(own, is_trusted))
     hard = max((failures + 1) / (failures + passes + 2), _HARD_ITEM)
-    wrong, odds = max(_WRONG_ITEM, (1 + hard) / 2), 0.0
-    for ballot, right in zip(trusted, passed, strict=True):
-        odds += ballot.share * log((1 - wrong) / (1 - hard) if right else wrong / hard)
+    odds = _log_odds_wrong(trusted, passed, hard)
+    if model.has_objects:  # long answers seldom pass even sound gold, but they come near it
+        alike = model.similarity(
+            np.array([each.code for each in trusted], float), np.array([truth])
+        )
+        near = (alike >= findings.crowd.accuracy / 2).tolist()
+        odds = max(odds, _log_odds_wrong(trusted, near, _HARD_ITEM))
     if _has_a_bloc_behind_it(beliefs, view, ballots, truth):
         return Turn("A bloc gives the gold answer, and may be right.", {}) if gold.suspect else None
     if gold.suspect:
@@ -68,6 +74,15 @@ def turn_of(
     return Turn(
         reason,
         {"gold": model.brief(truth), "crowd": crowd, "failed": failed, "workers": len(trusted)},
+    )
+
+
+def _log_odds_wrong(ballots: list[Ballot], passed: list[bool], hard: float) -> float:
+    """Return the log odds that gold is wrong, where a share `hard` fail it if it is sound."""
+    wrong = max(_WRONG_ITEM, (1 + hard) / 2)
+    return sum(
+        ballot.share * log((1 - wrong) / (1 - hard) if right else wrong / hard)
+        for ballot, right in zip(ballots, passed, strict=True)
     )
 
 
