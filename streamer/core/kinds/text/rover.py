@@ -9,7 +9,7 @@ This is ROVER (Fiscus, 1997) with weighted votes and a star alignment.
 'The red fox.'
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from math import exp
 from typing import NamedTuple
 
@@ -19,7 +19,9 @@ from streamer.core.kinds.text.units import Units
 
 WAYS_TO_ERR = 2.0  # wrong units that are likely in one place
 
-Choice = tuple[str, ...]  # the keys that a text has in one place; none for a gap
+# By place, and then by the keys that texts have there, each of those texts and its first such unit.
+# Place 2i + 1 is the pivot's unit i, and place 2i the gap before it.
+Dissent = dict[int, dict[tuple[str, ...], list[tuple[int, int]]]]
 
 
 class Merged(NamedTuple):
@@ -34,58 +36,62 @@ class Merged(NamedTuple):
 def merge(texts: Sequence[Units], weights: Sequence[float], pivot: int, cooling: float) -> Merged:
     """Return the consensus. A weight is the log odds that a unit is right, against one wrong one.
 
-    `cooling` multiplies the log odds, since workers mishear alike.
+    `cooling` multiplies the log odds, since workers mishear alike. A choice's chance is the softmax
+    of its votes' weights, among the choices made and WAYS_TO_ERR that nobody made.
     """
-    base, total = texts[pivot].keys, sum(weights)
-    # Place 2i + 1 is the pivot's unit i, and place 2i the gap before it.
-    dissent: dict[int, dict[Choice, list[tuple[int, int]]]] = {}  # each vote, and its first unit
-    columns: list[list[str]] = []  # by vote, how it writes each of the pivot's units that it has
+    keys, written = map(list, texts[pivot])
+    total, (dissent, respelled) = sum(weights), _align(texts, pivot)
+    unanimous = 1 / (1 + WAYS_TO_ERR * exp(-total * cooling))
+    chances, errors = [unanimous] * len(keys), (1 - unanimous) * len(keys)
+    for at, others in respelled.items():
+        unlike = sum([len(votes) for votes in dissent.get(2 * at + 1, {}).values()])
+        written[at] = _usual([written[at]] * (len(texts) - unlike - len(others)) + others)
+    for place in sorted(dissent, reverse=True):  # so that a change moves no place that is to come
+        at, size = divmod(place, 2)
+        best, top, own, odds = None, 0.0, total, WAYS_TO_ERR * exp(-total * cooling)
+        for choice, votes in dissent[place].items():
+            support = 0.0
+            for vote, _ in votes:
+                support += weights[vote]
+            own, odds = own - support, odds + exp((support - total) * cooling)
+            if support > top:
+                best, top = choice, support
+        chance = exp((max(own, top) - total) * cooling) / (odds + exp((own - total) * cooling))
+        errors += 1 - chance - size * (1 - unanimous)
+        if best is not None and top > own:
+            votes = dissent[place][best]
+            spellings = (texts[vote].written[first : first + len(best)] for vote, first in votes)
+            written[at : at + size] = map(_usual, zip(*spellings, strict=True))
+            keys[at : at + size], chances[at : at + size] = best, [chance] * len(best)
+        elif size:
+            chances[at] = chance
+    return Merged("".join(written).strip(), keys, chances, errors)
+
+
+def _align(texts: Sequence[Units], pivot: int) -> tuple[Dissent, dict[int, list[str]]]:
+    """Return where texts differ from the pivot, and by unit, the other ways of writing its key."""
+    base, usual = texts[pivot]
+    dissent: Dissent = {}
+    respelled: dict[int, list[str]] = {}
     for vote, (keys, written) in enumerate(texts):
-        column = [""] * len(base)
+        if written == usual:
+            continue
         for tag, at, end, start, stop in Levenshtein.opcodes(base, keys).as_list():
-            if tag == "equal":
-                column[at:end] = written[start:stop]
-            elif tag == "insert":
+            if tag == "insert":
                 choices = dissent.setdefault(2 * at, {})
                 choices.setdefault(tuple(keys[start:stop]), []).append((vote, start))
-            else:
-                for step in range(end - at):
-                    choice = (keys[start + step],) if tag == "replace" else ()
-                    choices = dissent.setdefault(2 * (at + step) + 1, {})
-                    choices.setdefault(choice, []).append((vote, start + step))
-        columns.append(column)
-
-    spellings, unanimous = list(zip(*columns, strict=True)), _chance(total, [], cooling)
-    found, kept, chances, errors = list[str](), list[str](), list[float](), 0.0
-    for place in range(2 * len(base) + 1):
-        if place not in dissent and not place % 2:
-            continue
-        own: Choice = (base[place // 2],) if place % 2 else ()
-        best, chance = own, unanimous
-        if place in dissent:
-            support = {x: sum([weights[v] for v, _ in by]) for x, by in dissent[place].items()}
-            support = {own: total - sum(support.values()), **support}
-            best = max(support, key=support.__getitem__)
-            chance = _chance(support.pop(best), support.values(), cooling)
-        if best != own:
-            by = dissent[place][best]
-            found += [_usual([texts[v].written[i + n] for v, i in by]) for n in range(len(best))]
-        elif own:
-            found.append(_usual(spellings[place // 2]))
-        kept += best
-        chances += [chance] * len(best)
-        errors += (1 - chance) * max(len(best), 1)
-    return Merged("".join(found).strip(), kept, chances, errors)
-
-
-def _chance(support: float, rivals: Iterable[float], cooling: float) -> float:
-    against = WAYS_TO_ERR * exp(-support * cooling)
-    return 1 / (1 + against + sum([exp((each - support) * cooling) for each in rivals]))
+            elif tag != "equal":
+                for unit, own in enumerate(range(start, start + end - at), at):
+                    choices = dissent.setdefault(2 * unit + 1, {})
+                    choice = (keys[own],) if tag == "replace" else ()
+                    choices.setdefault(choice, []).append((vote, own))
+            elif written[start:stop] != usual[at:end]:
+                for unit, spelling in enumerate(written[start:stop], at):
+                    if spelling != usual[unit]:
+                        respelled.setdefault(unit, []).append(spelling)
+    return dissent, respelled
 
 
 def _usual(spellings: Sequence[str]) -> str:
-    """Return the commonest way of writing a unit; of equals, the earliest."""
-    first = spellings[0]
-    if first and 2 * spellings.count(first) >= len(spellings):
-        return first
-    return max(filter(None, spellings), key=spellings.count)
+    """Return the commonest way of writing a unit; of equals, the first."""
+    return max(spellings, key=spellings.count)
