@@ -3,7 +3,7 @@
 The distance of two texts is their edit distance in units, over the length of the longer.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
 from math import exp, lgamma, log
@@ -22,14 +22,13 @@ DESIGN_EFFECT = 0.3  # how far each further vote repeats the others
 
 _PANEL_SIZE = 12  # people whose texts are merged, and as many models; work grows with its square
 _WORKER_SHARE = 0.35  # of a text's log error rate; the rest is from its distance to its peers
-_LEAST_ERROR = 0.02
-_LEAST_WEIGHT = 0.05
+_LEAST_ERROR, _MOST_ERROR = 0.02, 0.655  # so a weight is always above 0
 _CERTAINTY = (0.5, 0.9)  # of peers who do not bear each other out, and of those who do
 
 distance = Levenshtein.normalized_distance  # of two texts' keys
 
 
-class Vote(NamedTuple):
+class Vote(Struct, gc=False):
     """One text in a cell."""
 
     code: int
@@ -65,7 +64,7 @@ class Counts(NamedTuple):
     longer_squared: float = 0.0
 
 
-class Reference(NamedTuple):
+class Reference(Struct, gc=False):
     """What a vote is judged by: gold, or the most central of its peers."""
 
     code: int
@@ -75,6 +74,10 @@ class Reference(NamedTuple):
     distance: float  # of the vote from it
     error_rate: float  # the vote's, by gold or by its peers
 
+    def accuracy_of(self, keys: Sequence[str]) -> float:
+        """Do `accuracy` for the vote's keys, from the distance that is known."""
+        return max(1 - self.distance * max(len(keys), len(self.keys)) / max(len(self.keys), 1), 0.0)
+
 
 def accuracy(keys: Sequence[str], truth: Sequence[str]) -> float:
     """Return one less the word error rate, and at least 0."""
@@ -83,8 +86,8 @@ def accuracy(keys: Sequence[str], truth: Sequence[str]) -> float:
 
 def weight_of(error_rate: float) -> float:
     """Return the log odds that a unit of a text is right, against one wrong unit."""
-    rate = min(max(error_rate, _LEAST_ERROR), 0.99)
-    return max(log(WAYS_TO_ERR * (1 - rate) / rate), _LEAST_WEIGHT)
+    rate = min(max(error_rate, _LEAST_ERROR), _MOST_ERROR)
+    return log(WAYS_TO_ERR * (1 - rate) / rate)
 
 
 class Cell:
@@ -96,30 +99,29 @@ class Cell:
         self.people = [at for at in counted if votes[at].source != MODELS][-_PANEL_SIZE:]
         self.models = [at for at in counted if votes[at].source == MODELS][-_PANEL_SIZE:]
         panel = self.people + self.models
-        self._distances = {at: {at: 0.0} for at in panel}  # then from each of the panel
+        self._gaps = [[0.0] * len(votes) if at in panel else [] for at in range(len(votes))]
         for one, other in combinations(panel, 2):
             gap = distance(units[one].keys, units[other].keys)
-            self._distances[one][other] = self._distances[other][one] = gap
+            self._gaps[one][other] = self._gaps[other][one] = gap
         self._error_rates: dict[int, float | None] = {}
 
-    def _barred(self, at: int) -> list[int]:
-        """Return the people who may not judge a vote: its own, and those of its source."""
+    def _peers(self, at: int, among: Sequence[int]) -> list[int]:
+        """Return those of some people who may judge a vote: the ones of other sources."""
         votes, source = self.votes, self.votes[at].source
         if source == INDEPENDENT:
-            return [at] * (at in self.people)
-        return [each for each in self.people if votes[each].source == source]
+            return [each for each in among if each != at]
+        return [each for each in among if votes[each].source != source]
 
-    def _gaps(self, at: int) -> dict[int, float]:
-        if at not in self._distances:
-            own, units = self.units[at].keys, self.units
-            self._distances[at] = {each: distance(own, units[each].keys) for each in self.people}
-        return self._distances[at]
+    def _distances(self, at: int, others: Sequence[int]) -> Iterator[float]:
+        """Yield a vote's distances from some of the panel."""
+        if gaps := self._gaps[at]:
+            return map(gaps.__getitem__, others)
+        return (distance(self.units[at].keys, self.units[each].keys) for each in others)
 
     def error_rate(self, at: int) -> float | None:
         """Return a vote's error rate by the nearer half of its peers, if it has any."""
         if at not in self._error_rates:
-            gaps, barred = self._gaps(at), self._barred(at)
-            near = sorted([gaps[each] for each in self.people if each not in barred])
+            near = sorted(self._distances(at, self._peers(at, self.people)))
             count = (len(near) + 1) // 2
             self._error_rates[at] = _own_part(sum(near[:count]) / count) if near else None
         return self._error_rates[at]
@@ -128,36 +130,19 @@ class Cell:
         """Return what a vote's peers say, if it has any."""
         if (error_rate := self.error_rate(at)) is None:
             return None
-        losses, barred = self._losses.copy(), self._barred(at)
-        for each in barred:
-            del losses[each]
-        for each in barred:
-            gaps, share = self._distances[each], self.votes[each].share
-            losses = {peer: loss - share * gaps[peer] for peer, loss in losses.items()}
-        least = min(losses.values()) + 1e-9
-        centre = next(peer for peer, loss in losses.items() if loss < least)
-        near, tied = self._distances[centre], self._barred(centre)
-        is_confirmed = any(near[each] < related_under for each in losses if each not in tied)
-        return Reference(
-            self.votes[centre].code,
-            self.units[centre].keys,
-            is_confirmed,
-            _CERTAINTY[is_confirmed],
-            self._gaps(at)[centre],
-            error_rate,
-        )
+        centre, *others = self._peers(at, self._people_by_centrality)
+        nearest = min(self._distances(centre, self._peers(centre, others)), default=1.0)
+        (gap,), is_confirmed = self._distances(at, [centre]), nearest < related_under
+        code, keys = self.votes[centre].code, self.units[centre].keys
+        return Reference(code, keys, is_confirmed, _CERTAINTY[is_confirmed], gap, error_rate)
 
     @cached_property
-    def _losses(self) -> dict[int, float]:
-        return self._summed_distances(self.people, [self.votes[at].share for at in self.people])
+    def _people_by_centrality(self) -> list[int]:
+        return self._by_centrality(self.people, [self.votes[at].share for at in self.people])
 
-    def _summed_distances(self, among: Sequence[int], weights: Sequence[float]) -> dict[int, float]:
-        rows = self._distances
-        return {at: sum(map(mul, map(rows[at].__getitem__, among), weights)) for at in among}
-
-    def _medoid(self, among: Sequence[int], weights: Sequence[float]) -> int:
-        losses = self._summed_distances(among, weights)
-        return min(losses, key=losses.__getitem__)
+    def _by_centrality(self, among: Sequence[int], weights: Sequence[float]) -> list[int]:
+        """Sort some of the panel by their weighted distance from all of those."""
+        return sorted(among, key=lambda at: sum(map(mul, self._distances(at, among), weights)))
 
     def merged(self, panel: Sequence[int], worker_rates: Sequence[float]) -> Merged:
         """Return the consensus of some votes. `worker_rates` are error rates, by vote."""
@@ -169,14 +154,14 @@ class Cell:
             weights.append(weight_of(rate) * self.votes[at].share)
         voices = sum(self.votes[at].share for at in panel)
         cooling = 1 / (1 + DESIGN_EFFECT * max(voices - 1, 0))
-        pivot = panel.index(self._medoid(panel, weights))
+        pivot = panel.index(self._by_centrality(panel, weights)[0])
         return merge([self.units[at] for at in panel], weights, pivot, cooling)
 
     def commonest(self, panel: Sequence[int]) -> tuple[int, float]:
         """Return the most central vote, and the smoothed share of votes that say the same."""
         shares = [self.votes[at].share for at in panel]
-        centre = self._medoid(panel, shares)
-        gaps = self._distances[centre]
+        centre = self._by_centrality(panel, shares)[0]
+        gaps = self._gaps[centre]
         same = sum(self.votes[at].share for at in panel if 1 - gaps[at] >= RIGHT)
         return centre, (same + 0.5) / (sum(shares) + 1)
 

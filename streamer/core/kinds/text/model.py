@@ -107,7 +107,7 @@ class TextModel(Model):
         self, ballots: Records, count: int, groups: int, voices: int, gold: float, decide: bool
     ) -> Found:
         ballots = ballots[count - 1 :: -1]
-        columns = (ballots[name].tolist() for name in Vote._fields)
+        columns = (ballots[name].tolist() for name in Vote.__struct_fields__)
         cell = self._cell([*map(Vote, *columns)])
         found, asked = self._consensus(cell, with_models=True), ballots["sure"].tolist()
         if min(asked) < NEVER:
@@ -124,7 +124,7 @@ class TextModel(Model):
     ) -> None:
         ballot["judged"], ballot["certainty"] = True, reference.certainty
         ballot["right"] = _right(keys, reference, gold, found)
-        ballot["leave_one_out"] = accuracy(keys, reference.keys)
+        ballot["leave_one_out"] = reference.accuracy_of(keys)
         ballot["expected"], ballot["typical"] = self.crowd.accuracy, self._likelihood(reference)
         ballot["consensus"] = reference.code
         if ballot["learn"]:
@@ -221,7 +221,7 @@ class TextModel(Model):
         return Fit(
             value=np.array([each.code for each in found], np.float64),
             confidence=np.array([self._confidence(each) for each in found]),
-            margin=np.zeros(window.cells),
+            margin=np.zeros(len(cells)),
             right=judged[0, : window.own],
             certainty=judged[1, : window.own],
             typical=judged[2, : window.own],
@@ -271,7 +271,7 @@ class TextModel(Model):
         )
         related = mean(unconfirmed, hyper.related[0]), mean(confirmed, hyper.related[1])
         hyper.related = min(related[0], _MOST_RELATED), min(related[1], _MOST_RELATED)
-        crowd.accuracy = mean([accuracy(keys, each.keys) for keys, each in judged], 0.8)
+        crowd.accuracy = mean([each.accuracy_of(keys) for keys, each in judged], 0.8)
         crowd.chance, crowd.design_effect = min(crowd.chance, crowd.accuracy), DESIGN_EFFECT
         crowd.gain = max(weight_of(rate) * (1 - 2 * rate), 0.1)
 
@@ -335,7 +335,7 @@ class TextModel(Model):
 def _right(keys: list[str], reference: Reference, gold: float, found: _Consensus) -> float:
     """Return a vote's accuracy by gold, or by a consensus that two of its peers bear out."""
     if gold == gold:
-        return accuracy(keys, reference.keys)
+        return reference.accuracy_of(keys)
     return accuracy(keys, found.keys) if reference.is_confirmed else 1 - reference.error_rate
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from streamer.core.api.policy import TextPolicy
 
 _UNIT = {"words": re.compile(r"\S+\s*"), "characters": re.compile(r"\S\s*")}
+_ASCII_PUNCTUATION = bytes(x for x in range(128) if unicodedata.category(chr(x)).startswith("P"))
 
 
 class Units(NamedTuple):
@@ -24,11 +25,18 @@ class Units(NamedTuple):
 
 def units_of(text: str, rule: TextPolicy) -> Units:
     """Return a text's units. One that the rule ignores as a whole joins the one before it."""
+    cut = _UNIT[rule.unit].findall(text + " " if rule.unit == "words" else text)
+    if rule.unit == "words" and text.isascii():  # the common case, in one step
+        plain = text.lower() if "case" in rule.ignore else text
+        if "punctuation" in rule.ignore:
+            plain = plain.encode().translate(None, _ASCII_PUNCTUATION).decode()
+        if len(words := plain.split()) == len(cut):
+            return Units(words, cut)
     keys: list[str] = []
     written: list[str] = []
-    before, ignore = "", rule.ignore
-    for each in _UNIT[rule.unit].findall(text + " " if rule.unit == "words" else text):
-        if key := _key_of(each, ignore):
+    before = ""
+    for each in cut:
+        if key := _key_of(each, rule.ignore):
             keys.append(key)
             written.append(before + each)
             before = ""
