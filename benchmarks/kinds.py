@@ -11,7 +11,7 @@ given as gold and is not scored.
 import argparse
 import json
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import product
 from pathlib import Path
 from time import process_time
@@ -21,24 +21,15 @@ import pandas as pd
 from crowdkit.aggregation import BradleyTerry, NoisyBradleyTerry
 from msgspec.structs import replace
 
+from benchmarks.kinds_peers import VOTES, overlap
 from streamer import Gold, Label, Policy, Project, Refresh
-from streamer.core.api.shapes import Box, Span, parse_objects
+from streamer.core.api.shapes import Span, parse_objects
 from streamer.core.warm_up import warm_up
 from streamer.simulate.crowd import simulate
 from streamer.simulate.workers import SPAMMERS
 
 SCALES = ("tags", "spans", "boxes", "pair")
 BARS = (0.5, 1 / 3)  # an object is kept if more than this share of the votes have it
-
-
-def overlap(one, other) -> float:
-    """Intersection over union of two tags, spans or boxes."""
-    if isinstance(one, str):
-        return float(one == other)
-    a, b = (Box(s.start, 0, s.end - s.start, 1) if isinstance(s, Span) else s for s in (one, other))
-    width = max(min(a.x + a.width, b.x + b.width) - max(a.x, b.x), 0)
-    both = width * max(min(a.y + a.height, b.y + b.height) - max(a.y, b.y), 0)
-    return both / (a.width * a.height + b.width * b.height - both)
 
 
 def hits(given: list, truth: list) -> list[bool]:
@@ -58,52 +49,6 @@ def hits(given: list, truth: list) -> list[bool]:
 def f1(couples: list[tuple[list, list]]) -> float:
     right = sum(sum(hits(given, truth)) for given, truth in couples)
     return 2 * right / (sum(len(given) + len(truth) for given, truth in couples) or np.nan)
-
-
-def vote_on_tags(votes: list[list[str]], bar: float) -> list[str]:
-    counts = Counter(tag for vote in votes for tag in vote)
-    return [tag for tag, count in counts.items() if count > bar * len(votes)]
-
-
-def vote_on_tokens(votes: list[list[Span]], bar: float) -> list[Span]:
-    """Each token takes its commonest class, and a span starts where most of its voters' do."""
-    classes, starts, spans = defaultdict(Counter), Counter(), []
-    for span in (span for vote in votes for span in vote):
-        starts[span.start] += 1
-        for token in range(span.start, span.end):
-            classes[token][span.label] += 1
-    for token, counts in sorted(classes.items()):
-        if counts.total() > bar * len(votes):
-            name = counts.most_common(1)[0][0]
-            follows = spans and (spans[-1].end, spans[-1].label) == (token, name)
-            joins = follows and 2 * starts[token] <= counts.total()
-            spans.append(Span(spans.pop().start if joins else token, token + 1, name))
-    return spans
-
-
-def vote_on_boxes(votes: list[list[Box]], bar: float) -> list[Box]:
-    """Group boxes greedily, one from each vote, and give the median of each large group."""
-    groups: list[list[Box]] = []
-    for vote in votes:
-        free = list(groups)
-        for box in vote:
-            best = max(free, key=lambda group: overlap(box, group[0]), default=None)
-            if best and overlap(box, best[0]) >= 0.3:
-                free = [group for group in free if group is not best]
-                best.append(box)
-            else:
-                groups.append([box])
-    return [
-        Box(
-            *np.median([(box.x, box.y, box.width, box.height) for box in group], axis=0),
-            Counter(box.label for box in group).most_common(1)[0][0],
-        )
-        for group in groups
-        if len(group) > bar * len(votes)
-    ]
-
-
-VOTES = {"tags": vote_on_tags, "spans": vote_on_tokens, "boxes": vote_on_boxes}
 
 
 def calibration_error(chances: list[float], right: list[bool]) -> float:
