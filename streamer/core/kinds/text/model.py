@@ -83,6 +83,7 @@ class TextModel(Model):
 
     book: TextBook
     has_objects = True  # its units
+    refit_growth = 0.5  # a refit merges every text again, and workers are learned as they go
 
     def __init__(self, book: TextBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
         self.book, self.crowd, self.live = book, crowd, self
