@@ -369,6 +369,16 @@ class Project:
         """Return the chance of each class, tag or object: the item's soft label."""
         return soft_labels.chances_of(self._parts, self._parts.ledger.cell_of(_text(item), view))
 
+    def shares(self, item: Name, view: str = "") -> dict[str, float]:
+        """Return the chance that one more person gives each answer."""
+        cell = self._parts.ledger.cell_of(_text(item), view)
+        return soft_labels.soft_label_of(self._parts, cell)[1]
+
+    def pair_of(self, item: Name, view: str = "") -> tuple[str, str] | None:
+        """Return what an item compares, in the order of its announcement or its first label."""
+        ledger = self._parts.ledger
+        return ledger.first_pair_of(_text(item), ledger.cell_of(_text(item), view))
+
     def about(self, item: Name) -> Item | None:
         """Return an item's announcement, if it has had one."""
         return self._parts.ledger.catalogue.get(_text(item))

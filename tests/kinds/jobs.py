@@ -45,6 +45,8 @@ def named(scale, *kinds):
 def is_right(scale, label, truth):
     if scale == "numeric":
         return abs(float(label) - float(truth)) <= 5
+    if scale == "text":
+        return label.lower().rstrip(".") == truth.lower().rstrip(".")
     if scale != "boxes":
         return (
             parse_objects(scale, label) == parse_objects(scale, truth)

@@ -21,6 +21,7 @@ ANSWERS = {  # two that differ, as the engine spells them, and one that it refus
     "boxes": ('[{"x":1,"y":2,"width":30,"height":40,"label":"cat"}]', "[]", [0, 0, 50, 50]),
     "pair": ("one", "other", "neither"),
     "ranking": ('["one","two","three"]', '["three","one","two"]', ["one", "one"]),
+    "text": ("The cat sat on the mat.", "Dogs bark at night.", "[" + "a" * 60_000),
 }
 
 

@@ -115,10 +115,17 @@ def live_equals_a_refit_with_the_same_parameters(job):
     pairs = list(zip(refitted, project.consensus(), strict=True))
     # A refit leaves each vote out of its own worker's parameters, and live cannot.
     assert fmean(is_right(job.scale, a.label, b.label) for a, b in pairs) > 0.93
-    gaps = [abs(log((1.001 - a.confidence) / (1.001 - b.confidence))) for a, b in pairs]
+    gaps = [abs(log(doubt_of(a) / doubt_of(b))) for a, b in pairs]
     print("GAP", job.scale, fmean(gaps))
     assert fmean(gaps) < 0.15
     assert fmean((a.runner_up is None) == (b.runner_up is None) for a, b in pairs) > 0.93
+
+
+def doubt_of(row):
+    """A settled item is not published again for a move of half a percent."""
+    return (
+        row.high - row.low if row.low is not None and not row.runner_up else 1.02 - row.confidence
+    )
 
 
 def an_undo_restores_what_was_there(job):

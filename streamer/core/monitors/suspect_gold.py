@@ -2,7 +2,7 @@
 
 from collections import Counter
 from itertools import compress
-from math import isnan, log
+from math import fsum, isnan, log
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,7 +80,7 @@ def turn_of(
 def _log_odds_wrong(ballots: list[Ballot], passed: list[bool], hard: float) -> float:
     """Return the log odds that gold is wrong, where a share `hard` fail it if it is sound."""
     wrong = max(_WRONG_ITEM, (1 + hard) / 2)
-    return sum(
+    return fsum(
         ballot.share * log((1 - wrong) / (1 - hard) if right else wrong / hard)
         for ballot, right in zip(ballots, passed, strict=True)
     )

@@ -14,7 +14,7 @@ from streamer.core.dispatch.stopping import explain
 from streamer.core.kinds.skill import Ballot
 from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.parts import Parts
-from streamer.core.reports.soft_labels import chances_of, shares_of
+from streamer.core.reports.soft_labels import shares_of, soft_label_of
 
 _AT_ONCE = 8_192  # votes
 
@@ -120,6 +120,7 @@ def detail_of(parts: Parts, item: str, view: str) -> ItemDetail | None:
         why = "Deleted with its labels. The ruling that it had is kept here."
     rows = rows_for(parts, item, view, None)
     rejected = rows[whole(ledger.votes.rejected)[rows]].tolist()
+    chances, shares = soft_label_of(parts, cell)
     return ItemDetail(
         item=item,
         view=view,
@@ -127,7 +128,8 @@ def detail_of(parts: Parts, item: str, view: str) -> ItemDetail | None:
         consensus=found[0] if found else None,
         why=why,
         votes=list(votes_of(parts, rows)),
-        chances=chances_of(parts, cell),
+        chances=chances,
+        shares=shares,
         about=about,
         pair=ledger.pair_of(cell),
         ruling=ruled.ruling if ruled else removed[-1] if is_removed else None,
@@ -144,13 +146,13 @@ def _why(parts: Parts, cell: int) -> str:
     if results.gold[cell]:
         return "Settled: this is a gold item, so its answer is known."
     voices, labels, rule = results.voices[cell], results.labels[cell], parts.ledger.policy.stopping
-    why = explain(results.stage[cell], voices, results.confidence[cell] / STEPS, rule)
-    truths = parts.beliefs.truths
+    truths, is_subjective = parts.beliefs.truths, parts.beliefs.view_of(cell).row.subjective
+    sure = results.confidence[cell] / STEPS
+    why = explain(results.stage[cell], voices, sure, rule, is_subjective, truths.unanimous[cell])
     if parts.ledger.cells.newest[cell] < truths.open_before[cell]:
         why = "Open: a reviewer has rejected a label, and none has come since."
     elif truths.suffices[cell]:
-        sure = results.confidence[cell] * 100 // STEPS
-        why = f"Settled: a proven worker's label is enough, and makes it {sure}% sure."
+        why = f"Settled: a proven worker's label is enough, and makes it {int(sure * 100 + 1e-9)}% sure."
     if voices < labels:
         why += f" Its {labels:,} labels count as {voices:,}: a ban, a rejection or a newer "
         why += "guideline withdraws a vote, and workers who share a source have one between them."
