@@ -16,7 +16,7 @@ from typing import Any
 from streamer.core.api.outputs import ItemStatus
 from streamer.core.api.policy import StoppingPolicy
 from streamer.core.compiled import compiled
-from streamer.core.kinds.classes.calibration import HIDDEN_VOTES
+from streamer.core.kinds.ballots import HIDDEN_VOTES
 
 EMPTY, OPEN, SETTLED, DISPUTED = range(4)
 STATUS_BITS = 2

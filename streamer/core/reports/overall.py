@@ -6,8 +6,9 @@ from math import isnan, nan
 import numpy as np
 
 from streamer.core.api.outputs import Consensus, Grade, Summary
-from streamer.core.kinds.classes.codebook import ClassBook
-from streamer.core.kinds.registry import KINDS
+from streamer.core.api.policy import Policy
+from streamer.core.kinds.registry import KINDS, codebook_for
+from streamer.core.ledger.entries import RawLabel
 from streamer.methods.overall import overall_grades
 
 
@@ -24,14 +25,19 @@ def graded_views(summary: Summary) -> list[str]:
 def grades_of(summary: Summary, rows: Iterable[Consensus]) -> list[Grade]:
     """Return the grade of each item that has a label in every graded view."""
     columns = {name: column for column, name in enumerate(graded_views(summary))}
-    books = {name: ClassBook.of(view.scale, view.classes) for name, view in summary.views.items()}
+    books = {
+        name: codebook_for(Policy(scale=view.scale, classes=view.classes), "")
+        for name, view in summary.views.items()
+        if name in columns
+    }
     values: dict[str, list[float]] = {}
     gold: dict[str, float] = {}
     for row in rows:
         if row.view in columns:
-            book = books[row.view]
             # A class may have been discovered since the summary was read, but only a number can be.
-            number = book.answers[row.label].number if row.label in book.answers else row.label
+            is_class = row.label in summary.views[row.view].classes
+            answer = books[row.view].read(RawLabel(row.label)) if is_class else None
+            number = answer.number if answer else row.label
             values.setdefault(row.item, [nan] * len(columns))[columns[row.view]] = float(number)
         elif row.gold and summary.policy.teaches_overall(row.view):
             gold[row.item] = float(row.label)

@@ -1,7 +1,6 @@
 """Each item's soft label: the chance that an answer is true, and that one more person gives it."""
 
 from math import nan
-from typing import cast
 
 import msgspec
 import numpy as np
@@ -13,7 +12,6 @@ from streamer.core.dispatch.stopping import EMPTY
 from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import MODELS
 from streamer.core.kinds.base import Answer, CellVotes
-from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.skill import Ballot
 from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.parts import Parts
@@ -30,7 +28,7 @@ def soft_labels(parts: Parts, view: View) -> tuple[Coded, Coded, Floats, Floats]
     if view.model.has_class_tables:
         rows = ledger.current(ledger.rows_of_view(view.index))
         cells, chances, shares = _by_class(parts, view, rows)
-        classes = cast(ClassBook, view.book).names
+        classes = view.model.book.names
         items = Coded(ledger.items, cells.repeat(len(classes)))
         codes = np.tile(np.arange(len(classes)), len(cells))
         return items, Coded(classes, codes), chances.ravel(), shares.ravel()

@@ -152,7 +152,7 @@ def _why(parts: Parts, cell: int) -> str:
     if parts.ledger.cells.newest[cell] < truths.open_before[cell]:
         why = "Open: a reviewer has rejected a label, and none has come since."
     elif truths.suffices[cell]:
-        why = f"Settled: a proven worker's label is enough, and makes it {int(sure * 100 + 1e-9)}% sure."
+        why = f"Settled: a proven worker's label makes it {int(sure * 100 + 1e-9)}% sure."
     if voices < labels:
         why += f" Its {labels:,} labels count as {voices:,}: a ban, a rejection or a newer "
         why += "guideline withdraws a vote, and workers who share a source have one between them."

@@ -15,9 +15,8 @@ from math import log
 import numpy as np
 
 from streamer.arrays import Bools, Floats, Ints
+from streamer.core.kinds.ballots import HIDDEN_VOTES
 from streamer.core.kinds.base import Crowd
-
-HIDDEN_VOTES = 2
 
 # The fitted class absorbs most of what an item's errors share, so the rest is scaled up.
 _TEMPERATURE_PER_CORRELATION, _DESIGN_EFFECT_PER_CORRELATION = 1.5, 4.0

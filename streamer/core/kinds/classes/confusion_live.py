@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 from streamer.arrays import Bools, Floats, Ints, Records
 from streamer.core.compiled import compiled_in_place
 from streamer.core.kinds import live
-from streamer.core.kinds.ballots import INDEPENDENT, MODELS, NEVER
-from streamer.core.kinds.classes.calibration import HIDDEN_VOTES
+from streamer.core.kinds.ballots import HIDDEN_VOTES, INDEPENDENT, MODELS, NEVER
 from streamer.core.kinds.classes.habits import predict
 from streamer.core.kinds.classes.shares import Opinions, find_shares, mean_grade, most_said
 from streamer.core.ledger.table import Float64, Int32, Row, Table

@@ -6,8 +6,7 @@ from typing import Annotated, Any, NamedTuple
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled_in_place
 from streamer.core.kinds import live
-from streamer.core.kinds.ballots import INDEPENDENT, MODELS, NEVER
-from streamer.core.kinds.classes.calibration import HIDDEN_VOTES
+from streamer.core.kinds.ballots import HIDDEN_VOTES, INDEPENDENT, MODELS, NEVER
 from streamer.core.kinds.classes.habits import NO_CLASS, predict
 from streamer.core.ledger.table import Float64, Int32, Row, Table, Vector
 
