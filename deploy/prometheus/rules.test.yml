@@ -184,3 +184,52 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, project: pets, kind: bloc}
             exp_annotations: {summary: A finding in pets has been open for four hours (bloc).}
+
+  - name: checks that stop, beside checks that go on and a job that has none
+    interval: 5m
+    input_series:
+      - {series: 'streamer_checks{project="pets"}', values: 1+1x10 11x330}
+      - {series: 'streamer_checks{project="cars"}', values: 1+1x340}
+      - {series: 'streamer_checks{project="maps"}', values: 0x340}
+      - {series: 'streamer_project_labels_accepted_total{project="pets"}', values: 0+10x340}
+      - {series: 'streamer_project_labels_accepted_total{project="cars"}', values: 0+10x340}
+      - {series: 'streamer_project_labels_accepted_total{project="maps"}', values: 0+10x340}
+    alert_rule_test:
+      - {eval_time: 20h, alertname: StreamerChecksStopped}
+      - eval_time: 27h
+        alertname: StreamerChecksStopped
+        exp_alerts:
+          - exp_labels: {severity: info, project: pets}
+            exp_annotations: {summary: "pets goes on taking labels, and has had no random check for a day."}
+
+  - name: an entry test that most fail, beside one that most pass and one that few have taken
+    interval: 1m
+    input_series:
+      - {series: 'streamer_qualifications{project="pets",state="failed"}', values: 6x40}
+      - {series: 'streamer_qualifications{project="pets",state="passed"}', values: 2x40}
+      - {series: 'streamer_qualifications{project="cars",state="failed"}', values: 6x40}
+      - {series: 'streamer_qualifications{project="cars",state="passed"}', values: 20x40}
+      - {series: 'streamer_qualifications{project="maps",state="failed"}', values: 2x40}
+      - {series: 'streamer_qualifications{project="maps",state="passed"}', values: 0x40}
+    alert_rule_test:
+      - eval_time: 35m
+        alertname: StreamerFewQualify
+        exp_alerts:
+          - exp_labels: {severity: warning, project: pets}
+            exp_annotations: {summary: "6 workers have failed the entry test of pets, more than have passed."}
+
+  - name: a team that is clearly worse, beside one of which little is known
+    interval: 1m
+    input_series:
+      - {series: 'streamer_team_accuracy_low_ratio{project="pets",team="north"}', values: 0.9x70}
+      - {series: 'streamer_team_accuracy_high_ratio{project="pets",team="north"}', values: 0.94x70}
+      - {series: 'streamer_team_accuracy_low_ratio{project="pets",team="south"}', values: 0.7x70}
+      - {series: 'streamer_team_accuracy_high_ratio{project="pets",team="south"}', values: 0.8x70}
+      - {series: 'streamer_team_accuracy_low_ratio{project="pets",team="new"}', values: 0.3x70}
+      - {series: 'streamer_team_accuracy_high_ratio{project="pets",team="new"}', values: 0.9x70}
+    alert_rule_test:
+      - eval_time: 65m
+        alertname: StreamerTeamBehind
+        exp_alerts:
+          - exp_labels: {severity: info, project: pets, team: south}
+            exp_annotations: {summary: Team south in pets is clearly less accurate than the best.}

@@ -103,3 +103,31 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "A finding in {{ $labels.project }} has been open for four hours ({{ $labels.kind }})."
+
+      - alert: StreamerChecksStopped
+        expr: >-
+          max by (project) (streamer_checks) > 0
+          and max by (project) (changes(streamer_checks[1d])) == 0
+          and sum by (project) (increase(streamer_project_labels_accepted_total[1d])) > 1000
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.project }} goes on taking labels, and has had no random check for a day."
+
+      - alert: StreamerFewQualify
+        expr: >-
+          max by (project) (streamer_qualifications{state="failed"}) >= 5
+          > max by (project) (streamer_qualifications{state="passed"})
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} workers have failed the entry test of {{ $labels.project }}, more than have passed."
+
+      - alert: StreamerTeamBehind
+        expr: >-
+          max by (project, team) (streamer_team_accuracy_high_ratio)
+          < on (project) group_left max by (project) (streamer_team_accuracy_low_ratio) - 0.05
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "Team {{ $labels.team }} in {{ $labels.project }} is clearly less accurate than the best."

@@ -123,15 +123,18 @@ class Hosted:
         self.head.tail_s += time.perf_counter() - started + _DECODE_S * len(events)
         return applied.changed, refused
 
-    def write(self) -> tuple[ProjectWrite | None, list[Output]]:
-        """Return what has changed since the last write, and what is to be published."""
+    def write(self, backlog: int = 0) -> tuple[ProjectWrite | None, list[Output]]:
+        """Return what has changed since the last write, and what is to be published.
+
+        Behind a `backlog` of many events, less is done for each.
+        """
         self.used_at = time.monotonic()
         write, outputs, head = self._write, self._outputs, self.head
         if self.is_blank or not (self._tail or self._is_whole or self._refused or head.rows_behind):
             self._start_write()
             return write if write.deleted or write.emptied else None, outputs
         if head.listed:
-            self._add_rows(write, outputs)
+            self._add_rows(write, outputs, backlog)
         head.tail_events += len(self._tail)
         longest_s = min(max(MIN_TAIL_S, _TAIL_PER_SNAPSHOT * head.snapshot_s), MAX_TAIL_S)
         # A tail would keep the names that were to be forgotten.
@@ -186,10 +189,12 @@ class Hosted:
             [],
         )
 
-    def _add_rows(self, write: ProjectWrite, outputs: list[Output]) -> None:
+    def _add_rows(self, write: ProjectWrite, outputs: list[Output], backlog: int) -> None:
         engine = self.engine
         rows, events = self._rows, len(self._events)
-        changes = engine.take_changes() if self._is_whole else rows.take(engine, events, outputs)
+        changes = (
+            engine.take_changes() if self._is_whole else rows.take(engine, events, outputs, backlog)
+        )
         write.workers, write.consensus = changes.workers, changes.consensus
         self.head.rows_behind = bool(rows.behind)
         if self._is_whole:

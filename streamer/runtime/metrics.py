@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from importlib.metadata import version
 from itertools import islice
 from threading import Lock
+from typing import get_args
 
 from msgspec import Struct, field
 from prometheus_client import (
@@ -21,11 +22,20 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from streamer.core.api.outputs import Alert, AlertKind, ItemStatus, Summary, WorkerStatus
+from streamer.core.api.outputs import (
+    Alert,
+    AlertKind,
+    ItemStatus,
+    Qualification,
+    Summary,
+    WorkerStatus,
+)
+from streamer.core.api.teams import TeamWork
 from streamer.store.base import HeldProject
 
 MAX_PROJECTS = 200  # with series of their own, per process
 MAX_VIEWS = 10  # with series of their own, per project
+MAX_TEAMS = 20  # the same; those with the most labels
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
@@ -36,6 +46,7 @@ class _Project(Struct):
     summary: Summary
     labels: int = 0
     alerts: Tally[AlertKind] = field(default_factory=Tally)
+    teams: list[TeamWork] = []
 
 
 def _per_view(summary: Summary, measure: str) -> dict[str, float]:
@@ -52,6 +63,8 @@ _PROJECT_GAUGES: dict[str, tuple[str, Callable[[Summary], float | None]]] = {
     "streamer_models": ("Workers that are models.", lambda s: s.models),
     "streamer_held_bans": ("Bans that wait for a person.", lambda s: s.held),
     "streamer_rulings": ("Items that an expert has ruled on.", lambda s: s.rulings),
+    "streamer_checks": ("Rulings and rejections that were picked at random.", lambda s: s.checks),
+    "streamer_rejected_labels": ("Labels that a reviewer has rejected.", lambda s: s.rejections),
     "streamer_suspect_gold_items": ("Gold that the crowd disputes.", lambda s: s.suspect_gold),
     "streamer_registered_items": ("Items that can be handed out.", lambda s: s.registered),
     "streamer_project_tasks": ("Tasks that have been done.", lambda s: s.tasks),
@@ -67,6 +80,11 @@ _SPLIT_GAUGES: dict[str, tuple[str, str, Callable[[Summary], Mapping[str, float]
         "Workers by status.",
         "status",
         lambda s: {status: s.workers.get(status, 0) for status in WorkerStatus},
+    ),
+    "streamer_qualifications": (
+        "Workers by where they stand in the entry test.",
+        "state",
+        lambda s: {state: s.qualifications.get(state, 0) for state in get_args(Qualification)},
     ),
     "streamer_items": (
         "Items by status, each view counted apart.",
@@ -89,6 +107,16 @@ _SPLIT_GAUGES: dict[str, tuple[str, str, Callable[[Summary], Mapping[str, float]
         lambda s: _per_view(s, "crowd_accuracy"),
     ),
 }
+# By the field of TeamWork that each shows.
+_TEAM_GAUGES = {
+    "workers": ("streamer_team_workers", "A team's workers."),
+    "banned": ("streamer_team_banned_workers", "Those of them who are banned."),
+    "labels": ("streamer_team_labels", "A team's labels."),
+    "accuracy": ("streamer_team_accuracy_ratio", "Estimated accuracy of a team's labels."),
+    "accuracy_low": ("streamer_team_accuracy_low_ratio", "The low end of its 95% interval."),
+    "accuracy_high": ("streamer_team_accuracy_high_ratio", "The high end of its 95% interval."),
+    "accepted_share": ("streamer_team_accepted_ratio", "Share accepted at the first check."),
+}
 
 
 class _Projects(Collector):
@@ -108,6 +136,12 @@ class _Projects(Collector):
             project.summary = summary
             project.labels += labels
             project.alerts.update(alert.kind for alert in alerts if alert.state == "firing")
+
+    def set_teams(self, name: str, teams: Iterable[TeamWork]) -> None:
+        largest = sorted((team for team in teams if team.team), key=lambda team: -team.labels)
+        with self._lock:
+            if project := self._projects.get(name):
+                project.teams = largest[:MAX_TEAMS]
 
     def drop(self, name: str) -> None:
         with self._lock:
@@ -142,6 +176,13 @@ class _Projects(Collector):
             for name, project in projects.items():
                 for part, value in split(project.summary).items():
                     family.add_metric([name, part], value)
+            yield family
+        for figure, (metric, meaning) in _TEAM_GAUGES.items():
+            family = GaugeMetricFamily(metric, meaning, labels=["project", "team"])
+            for name, project in projects.items():
+                for team in project.teams:
+                    if (amount := getattr(team, figure)) is not None:
+                        family.add_metric([name, team.team], amount)
             yield family
 
 
@@ -234,6 +275,10 @@ class Metrics:
         """Show a project's current state, and count the labels and alerts of its last batch."""
         self._labels.inc(labels)
         self._projects.update(summary, labels, alerts)
+
+    def teams(self, project: str, teams: Iterable[TeamWork]) -> None:
+        """Show the teams of a project that is shown."""
+        self._projects.set_teams(project, teams)
 
     def drop_project(self, name: str) -> None:
         """Remove the series of a project that was deleted or now runs elsewhere."""

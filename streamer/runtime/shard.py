@@ -321,6 +321,8 @@ class Shard:
             self.projects.add(name)
             alerts = [] if write.emptied else [alert for _, alert in write.alerts]
             self._metrics.project(write.summary, outcome.labels, alerts)
+        if outcome.teams is not None:
+            self._metrics.teams(name, outcome.teams)
         for seconds in outcome.refits_s:
             self._metrics.refit(seconds)
         if outcome.labels:

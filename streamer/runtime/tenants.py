@@ -59,7 +59,7 @@ class Tenants:
             runner = self.running.get(name) or self._load(name)
             self.running[name] = runner
             runner.run(queue, marks, outcome, is_over, limit, faulty[:1] if faulty else ())
-            runner.finish(marks, outcome)
+            runner.finish(marks, outcome, len(queue))
         except (StoreError, UnusableStore):
             raise
         except Exception as error:

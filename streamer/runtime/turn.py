@@ -19,6 +19,7 @@ from streamer.core.api.events import (
     Ruling,
 )
 from streamer.core.api.outputs import Output
+from streamer.core.api.teams import TeamWork
 from streamer.log.base import Record
 from streamer.runtime.backlog import Entry
 from streamer.runtime.hosted import Hosted
@@ -34,6 +35,7 @@ _SLICE_S = 0.02
 _LARGEST_SLICE = 4_096  # events
 _FIRST_SLICE_BYTES = 8_192
 _MOST_GROWTH = 4  # from one slice to the next
+_PAUSE_PER_TEAM_COUNT = 200  # it goes over every vote, so it gets this small a part of the time
 _NEW_WORKERS = 500  # in one turn; the cost of a worker's first record comes after the turn
 
 
@@ -47,6 +49,7 @@ class Outcome:
     taken: list[Entry] = field(default_factory=list)  # from the queue
     rejected: list[tuple[Record, str]] = field(default_factory=list)
     removals: list[tuple[int, list[str] | None]] = field(default_factory=list)  # see `Log.redact`
+    teams: list[TeamWork] | None = None  # None if they were not counted
     labels: int = 0
     refits_s: list[float] = field(default_factory=list)
     unrefreshed: bool | None = None  # None if nothing changed
@@ -95,6 +98,7 @@ class Runner:
         self.hosted = hosted
         self.refit_s = 0.0  # how long the last one took
         self._slicer = Slicer()
+        self._teams_due_at = 0.0
         self._workers: set[int] = set()  # hashes, since a name may be erased
 
     def run(
@@ -121,13 +125,21 @@ class Runner:
             if is_over and (crowded or before_removal or is_over(len(outcome.taken))):
                 return
 
-    def finish(self, marks: Marks, outcome: Outcome) -> Outcome:
+    def finish(self, marks: Marks, outcome: Outcome, backlog: int = 0) -> Outcome:
         """Add to the outcome what is to be stored and published."""
         hosted = self.hosted
-        outcome.write, outcome.outputs = hosted.write()
+        outcome.write, outcome.outputs = hosted.write(backlog)
         outcome.marks = dict(marks.new)
         if hosted.is_blank and hosted.engine.events:
             outcome.marks[count_key(hosted.engine.name)] = b"%d" % hosted.engine.events
+        if outcome.write and (summary := outcome.write.summary):
+            is_due = outcome.unrefreshed is False or time.monotonic() >= self._teams_due_at
+            if not summary.teams:
+                outcome.teams = []
+            elif is_due or outcome.removals:
+                started = time.monotonic()
+                outcome.teams = hosted.engine.work().teams
+                self._teams_due_at = started + _PAUSE_PER_TEAM_COUNT * (time.monotonic() - started)
         if not hosted.head.listed:
             outcome.unrefreshed = False
         return outcome

@@ -15,7 +15,7 @@ BURST = 5_000  # rows that need not wait, after a pause
 _PER_S = 100
 _FEW = 25  # rows that never wait
 _PER_IDLE_TURN = 1_000
-_FLOOD = 1_000  # events in one turn; the gold on offer is then out of date anyway
+_FLOOD = 1_000  # events; the gold on offer is then out of date anyway
 
 
 class WorkerRows:
@@ -25,14 +25,17 @@ class WorkerRows:
         self.behind = dict.fromkeys(behind)
         self._allowance, self._allowed_at = float(BURST), time.monotonic()
 
-    def take(self, engine: Project, events: int, outputs: list[Output]) -> Changes:
-        """Return the rows to write after so many events. A turn with none catches up."""
+    def take(self, engine: Project, events: int, outputs: list[Output], backlog: int) -> Changes:
+        """Return the rows to write after so many events. A turn with none catches up.
+
+        `backlog` is how many events still wait.
+        """
         now, behind = time.monotonic(), self.behind
         self._allowance = min(BURST, self._allowance + _PER_S * (now - self._allowed_at))
         self._allowed_at = now
         published = {o.worker: o for o in outputs if type(o) is WorkerRecord}
         allowed = int(self._allowance) if events else _PER_IDLE_TURN
-        is_flooded = events >= _FLOOD and len(behind) > max(allowed, _FEW)
+        is_flooded = events + backlog >= _FLOOD and len(behind) > max(allowed, _FEW)
         if is_flooded:
             changes = Changes([], engine.take_changed_consensus())  # the engine keeps its marks
         else:

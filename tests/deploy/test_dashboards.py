@@ -7,8 +7,9 @@ from math import isfinite
 
 import httpx
 import pytest
+from msgspec.structs import replace
 
-from streamer.core.api.events import SetPolicy
+from streamer.core.api.events import Label, Refresh, Ruling, SetPolicy
 from streamer.core.compiled import cache_folder
 from streamer.runtime.progress import wait_until_applied
 from streamer.runtime.settings import Settings
@@ -51,7 +52,11 @@ class Deployed(Server):
 def prometheus(kafka):
     """Compose's settings on local servers, after a crowd, a restart and the rest of the crowd."""
     events = [SetPolicy({"cost": {"budget_labels": 9_000}}, project=PROJECT)]
-    events += simulate(1, items=600, workers=20, gold_share=0.1, project=PROJECT).events
+    crowd = simulate(1, items=300, workers=20, gold_share=0.1, project=PROJECT)
+    events += (replace(e, team=f"t{e.worker[1]}") if type(e) is Label else e for e in crowd.events)
+    checked = list(crowd.truth.items())[::10]
+    events += (Ruling(i, truth, random=True, project=PROJECT) for (i, _), truth in checked)
+    events.append(Refresh(project=PROJECT))
     with ExitStack() as stack:
         redis = stack.enter_context(RedisServer())
         alertmanager = stack.enter_context(Alertmanager(read_yaml("prometheus/alertmanager.yml")))

@@ -6,7 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from streamer.core.project import Project
-from streamer.runtime.metrics import MAX_VIEWS, Metrics
+from streamer.runtime.metrics import MAX_TEAMS, MAX_VIEWS, Metrics
 from streamer.simulate.crowd import simulate
 from tests.deploy.manifests import ROOT, output_of
 
@@ -18,7 +18,8 @@ forwarded_total gold_coverage_ratio gold_items items labels_needed labels_saved 
 lag_events load_seconds open_alerts outbox_depth project_labels project_labels_accepted_total
 projects_in_memory ready refit_seconds rejected_total unlisted_projects verdict_latency_seconds
 workers blocs models held_bans rulings suspect_gold_items registered_items project_tasks
-budget_tasks_left held_events
+budget_tasks_left held_events checks rejected_labels qualifications team_workers team_banned_workers
+team_labels team_accuracy_ratio team_accuracy_low_ratio team_accuracy_high_ratio team_accepted_ratio
 """
 
 
@@ -115,6 +116,16 @@ def test_views_are_capped():
     metrics = Metrics()
     metrics.project(summary_of("a", views=[f"v{n}" for n in range(3 * MAX_VIEWS)]))
     assert len(values_of("view", metrics)) == MAX_VIEWS
+
+
+def test_only_the_largest_teams_have_series():
+    metrics, project = Metrics(), Project("pets")
+    for n in range(2 * MAX_TEAMS):
+        for item in range(1 + n // MAX_TEAMS):
+            project.apply({"item": item, "worker": n, "label": "cat", "team": f"t{n}"})
+    metrics.project(project.summary())
+    metrics.teams("pets", project.work().teams)
+    assert values_of("team", metrics) == {f"t{n}" for n in range(MAX_TEAMS, 2 * MAX_TEAMS)}
 
 
 def test_a_partition_that_moved_leaves_no_series():

@@ -28,6 +28,8 @@ def flags_of(settings):
 class ServiceProcess(Server):
     """Counts as started once it serves HTTP, which is before it has any partition."""
 
+    token = None  # for /metrics
+
     def __init__(self, settings, *flags):
         super().__init__()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -49,7 +51,8 @@ class ServiceProcess(Server):
 
     def metric(self, name, **labels):
         """Return the values of the series that have this name and these labels."""
-        text = httpx.get(f"{self.url}/metrics", timeout=30, trust_env=False).text
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        text = httpx.get(f"{self.url}/metrics", headers=headers, timeout=30, trust_env=False).text
         samples = (s for family in text_string_to_metric_families(text) for s in family.samples)
         return [s.value for s in samples if s.name == name and labels.items() <= s.labels.items()]
 

@@ -133,7 +133,7 @@ def test_a_flood_does_not_bring_back_the_row_of_an_erased_worker(monkeypatch):
     gone, kept, *_ = dict.fromkeys(o.worker for o in outputs if type(o) is WorkerRecord)
     outputs += engine.apply(Erase(gone))
     rows = worker_rows.WorkerRows(engine.worker_names())
-    written = {row.worker for row in rows.take(engine, len(events), outputs).workers}
+    written = {row.worker for row in rows.take(engine, len(events), outputs, 0).workers}
     assert kept in written
     assert gone not in written
 
