@@ -52,8 +52,8 @@ def _backlog(
         f"Kafka to Redis to Kafka, {labels:,} labels",
         f"{rate / peer['rate']:.1%} of the bare loop "
         f"({rate:,.0f} and {peer['rate']:,.0f} a second)",
-        "at least 25%",
-        rate >= 0.25 * peer["rate"],
+        "at least 30%",
+        rate >= 0.3 * peer["rate"],
     )
     yield Figure(
         "CPU per label in that run",

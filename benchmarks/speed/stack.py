@@ -18,9 +18,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from streamer.core.api.events import Event
 from streamer.formats.wire import encode_event
 from streamer.log.base import Positions
-from streamer.runtime.progress import wait_until_applied
 from streamer.runtime.settings import Settings
 from streamer.runtime.wiring import open_log, open_store
+from tests.runtime.progress import wait_until_applied
 from tests.servers import KafkaBroker, RedisServer, Server
 
 PATIENCE_S = 3_600

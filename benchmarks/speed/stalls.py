@@ -5,13 +5,14 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from random import Random
 
 from fastapi import HTTPException
 
 from benchmarks.speed.figures import Figure
 from benchmarks.speed.stack import Consumer, Stack
 from benchmarks.speed.workload import events, take_labels
-from streamer.core.api.events import Erase, Event, Label, Refresh, SetPolicy
+from streamer.core.api.events import Erase, Event, Item, Label, Refresh, SetPolicy
 from streamer.log.base import Log
 from streamer.runtime.hosted import restore
 from streamer.runtime.pipeline import Pipeline
@@ -29,6 +30,7 @@ def measure(labels: int) -> Iterator[Figure]:
         yield _load_after_a_trickle(redis)
         yield _many_projects(redis, (480, 750, min(labels // 10, 10_000)))
         yield _refresh_of_a_large_crowd(redis)
+        yield from _steps_through_boxes(redis)
         with KafkaBroker() as broker:
             yield from _neighbours(Stack(broker, redis, partitions=2))
 
@@ -108,6 +110,39 @@ def _refresh_of_a_large_crowd(redis: RedisServer) -> Figure:
         "0.2 s and 0.96 MB",
         mean_s <= 0.2 and written_mb <= 0.96,
     )
+
+
+def _steps_through_boxes(redis: RedisServer) -> Iterator[Figure]:
+    """A neighbour's label and a SIGTERM each wait for the end of one step."""
+    random = Random(1)
+
+    def boxes(count: int, apart: int) -> list[dict[str, float]]:
+        sides = (
+            (apart * n + 9 * random.random(), 9 * random.random(), 50, 50) for n in range(count)
+        )
+        return [dict(zip(("x", "y", "width", "height"), each, strict=True)) for each in sides]
+
+    loads = {
+        "4,000 labels of 12 boxes": [Label(n // 5, n % 41, boxes(12, 99)) for n in range(4_000)],
+        "12 labels of 2,000 overlapping boxes": [Label(0, n, boxes(2_000, 0)) for n in range(12)],
+    }
+    for name, labels in loads.items():
+        with (
+            _opened(redis) as (log, store),
+            closing(Pipeline(log, store, refresh_after_s=0)) as pipeline,
+        ):
+            first = [SetPolicy({"scale": "boxes"}), Label("first", "w", boxes(1, 0)), Refresh()]
+            _cpu_s(log, pipeline, first)  # loads the kind's code
+            [end] = log.append([*map(Item, range(10_000)), *labels]).values()
+            longest_s = 0.0
+            while store.position(0) < end:
+                started = time.process_time()
+                pipeline.step()
+                longest_s = max(longest_s, time.process_time() - started)
+            refused = store.rejected_total()
+        measured = f"{longest_s:.2f} s of CPU; {refused:,} labels refused"
+        work = f"The longest step through 10,000 items and then {name}"
+        yield Figure(work, measured, "under 1 s", longest_s < 1)
 
 
 def _neighbours(stack: Stack) -> Iterator[Figure]:

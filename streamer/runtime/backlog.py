@@ -21,7 +21,7 @@ _MOST_EVENTS = 100_000
 _MOST_BYTES = 128 << 20
 
 
-class Notes(Progress):
+class PartitionState(Progress):
     """What an owner leaves for the next."""
 
     log: str = ""  # the identity of the log that the position belongs to
@@ -32,7 +32,7 @@ class Notes(Progress):
     model: int = 0  # the version that every project here has been brought to
 
 
-class Arrivals:
+class Deduplicator:
     """Tells a forwarded record from its repeats, which follow a crash or a rebuild."""
 
     def __init__(self, last: dict[int, int]) -> None:
@@ -65,10 +65,10 @@ class Arrivals:
 class Backlog:
     """The queues, in the order of their next turns."""
 
-    def __init__(self, position: int, notes: Notes) -> None:
+    def __init__(self, position: int, notes: PartitionState) -> None:
         self.cursor = position  # the next record to read
         self.queues: dict[str, deque[Entry]] = {}
-        self.arrivals = Arrivals(notes.forwarded)
+        self.deduplicator = Deduplicator(notes.forwarded)
         self._read_before = max(position, notes.read_offset)
         self._behind_before = dict(notes.behind)
         self._sizes: deque[tuple[int, int]] = deque()  # of each read: where it ended, its bytes
@@ -85,7 +85,7 @@ class Backlog:
         events: dict[str, list[Entry]] = {}
         unreadable = []
         read, behind = self._read_before, self._behind_before
-        for event, record in self.arrivals.read(records):
+        for event, record in self.deduplicator.read(records):
             if isinstance(event, BadEvent):
                 if record.offset >= read:
                     unreadable.append((record, str(event)))
@@ -105,14 +105,14 @@ class Backlog:
             self.queues[project] = queue
         return bool(queue)
 
-    def note(self, notes: Notes) -> int:
+    def note(self, notes: PartitionState) -> int:
         """Write into the notes how far each project has come, and return the position."""
         behind = {name: queue[0][1].offset for name, queue in self.queues.items() if queue}
         if self.cursor < self._read_before:
             behind = {n: max(at, self.cursor) for n, at in self._behind_before.items()} | behind
         position = min(self.cursor, min(behind.values(), default=self.cursor))
         notes.read_offset, notes.behind = max(self.cursor, self._read_before), behind
-        notes.forwarded = self.arrivals.before(position)
+        notes.forwarded = self.deduplicator.before(position)
         while self._sizes and self._sizes[0][0] <= position:
             self._sizes.popleft()
         return position

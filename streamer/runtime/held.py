@@ -12,12 +12,12 @@ from streamer.core.api.outputs import ItemRemoved, WorkerErased
 from streamer.formats.wire import decode_event
 from streamer.log.base import Record
 from streamer.runtime.backlog import Entry
-from streamer.runtime.marks import Marks
+from streamer.runtime.marks import Tombstones
 from streamer.runtime.turn import Outcome, count_key
 from streamer.store.base import HeldProject, Lease, ProjectWrite, Store, all_consensus
 
 
-class Holding:
+class HeldProjects:
     """One partition's held projects. Each outcome must be committed before the next is made."""
 
     def __init__(self, lease: Lease, store: Store) -> None:
@@ -59,7 +59,7 @@ class Holding:
     def _delete(self, held: HeldProject, outcome: Outcome) -> Outcome:
         name, store = held.project, self._store
         del self.projects[name]
-        marks, summary = Marks(self._lease.partition, self._lease.marks), store.summary(name)
+        marks, summary = Tombstones(self._lease.partition, self._lease.marks), store.summary(name)
         marks.screen(outcome.taken[-1:])
         events = (summary.events if summary else 0) + held.events + len(outcome.taken)
         outcome.marks = marks.new | {count_key(name): b"%d" % events}

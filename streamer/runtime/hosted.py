@@ -29,6 +29,7 @@ MIN_TAIL_S = 0.4
 MAX_TAIL_S = 3.0
 _TAIL_PER_SNAPSHOT = 12
 _SHORT_TAIL_S = 0.01  # a shutdown leaves this as it is
+_PAUSE_S, _CALM_S = 0.05, 1.0  # so long a slice puts a snapshot off for so long
 _DECODE_S = 3e-6  # for each event of a tail
 
 
@@ -61,6 +62,7 @@ class Hosted:
         self._counts_on = head is None and engine.events > 0
         self._updater = QueueUpdater(engine, written=head is not None and not engine.rebuilt)
         self._rows = WorkerRows()
+        self._paused_at = 0.0
         self._start_write()
 
     def _start_write(self) -> None:
@@ -120,7 +122,10 @@ class Hosted:
             self.head.listed |= bool(kinds - {Refresh, Retract})
         if events and type(events[0]) is Erase:
             self._erase(events[0].worker, merged)
-        self.head.tail_s += time.perf_counter() - started + _DECODE_S * len(events)
+        elapsed_s = time.perf_counter() - started
+        self.head.tail_s += elapsed_s + _DECODE_S * len(events)
+        if elapsed_s >= _PAUSE_S:
+            self._paused_at = time.monotonic()
         return applied.changed, refused
 
     def write(self, backlog: int = 0) -> tuple[ProjectWrite | None, list[Output]]:
@@ -141,7 +146,10 @@ class Hosted:
         forgets = write.erased or write.deleted
         # A tail alone would start the count of events, and so the alerts' ids, from zero.
         follows_deletion = self._counts_on and not head.digests
-        if self._is_whole or forgets or follows_deletion or head.tail_s >= longest_s:
+        # Straight after a refit, the labels that it held up would wait for both.
+        is_calm = self.used_at - self._paused_at >= _CALM_S
+        is_due = head.tail_s >= (longest_s if is_calm else min(2 * longest_s, MAX_TAIL_S))
+        if self._is_whole or forgets or follows_deletion or is_due:
             write.pages = self._snapshot()
         elif self._tail:
             write.tail = zstandard.compress(msgspec.msgpack.encode(self._tail), 1)

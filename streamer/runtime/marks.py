@@ -15,7 +15,7 @@ from streamer.core.api.events import DeleteProject, Erase, Event, Gold, Label, R
 from streamer.log.base import Place, Record
 from streamer.runtime.backlog import Entry
 
-ReadMarks = Callable[[Collection[bytes]], dict[bytes, bytes]]
+ReadTombstones = Callable[[Collection[bytes]], dict[bytes, bytes]]
 
 
 class _Sent(Struct, array_like=True):
@@ -36,10 +36,10 @@ def digest(*names: str | None) -> bytes:
     return hashlib.sha256(msgspec.msgpack.encode(names)).digest()[:16]
 
 
-class Marks:
+class Tombstones:
     """The stored marks of a partition, and those that are yet to be committed."""
 
-    def __init__(self, partition: int, read: ReadMarks) -> None:
+    def __init__(self, partition: int, read: ReadTombstones) -> None:
         self.new: dict[bytes, bytes] = {}
         self._partition = partition
         self._read = read

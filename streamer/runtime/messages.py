@@ -16,27 +16,27 @@ from streamer.store.base import OUTPUT_TOPICS, Message, Rejected, Topic
 
 Destinations = Collection[str]  # the sinks' names
 
-_PARCEL_MESSAGES = 2_000
+_BATCH_MESSAGES = 2_000
 _json = Encoder().encode
 
 
-def parcels_of(
+def batches_of(
     outputs: Iterable[Output | Rejected], alerts: Iterable[Alert], destinations: Destinations
 ) -> dict[str, list[list[Message]]]:
-    """Return each destination's share of the outputs, cut into parcels.
+    """Return each destination's share of the outputs, cut into batches.
 
     Of an item's or a worker's outputs only the last is kept, as compaction would do later. Feeds
     get `alerts`, which are those among the outputs that no removal has covered since.
     """
     # A feed delivers, and may be refused, one alert at a time.
     singly = [[message] for message in map(_message_of, alerts) if message]
-    parcels = dict.fromkeys(destinations, singly)
+    batches = dict.fromkeys(destinations, singly)
     if OUTPUT_TOPICS in destinations:
         latest = {_subject(output) or number: output for number, output in enumerate(outputs)}
         messages = [message for message in map(_message_of, latest.values()) if message]
-        starts = range(0, len(messages), _PARCEL_MESSAGES)
-        parcels[OUTPUT_TOPICS] = [messages[start : start + _PARCEL_MESSAGES] for start in starts]
-    return {name: own for name, own in parcels.items() if own}
+        starts = range(0, len(messages), _BATCH_MESSAGES)
+        batches[OUTPUT_TOPICS] = [messages[start : start + _BATCH_MESSAGES] for start in starts]
+    return {name: own for name, own in batches.items() if own}
 
 
 def _subject(output: Output | Rejected) -> tuple[str, ...] | None:

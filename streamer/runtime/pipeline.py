@@ -87,7 +87,7 @@ class Pipeline:
             if time.monotonic() - self._checked_at >= _CHECK_S:
                 self._check()
         except (LogError, StoreError) as error:
-            self._stumble(error)
+            self._wait_out(error)
             return 0
         return self._serve()
 
@@ -245,7 +245,7 @@ class Pipeline:
     def _report(self) -> None:
         self._reader.report({n: shard.lease.next_offset for n, shard in self._owned.shards.items()})
 
-    def _stumble(self, error: Exception) -> None:
+    def _wait_out(self, error: Exception) -> None:
         if self._trouble != str(error):
             logger.warning("waiting: %s", error)
         self._trouble = str(error)

@@ -12,9 +12,9 @@ from contextlib import closing
 from streamer.core.api.fields import BadEvent
 from streamer.core.project import Project
 from streamer.log.base import Record
-from streamer.runtime.backlog import Arrivals, Entry
+from streamer.runtime.backlog import Deduplicator, Entry
 from streamer.runtime.hosted import Hosted
-from streamer.runtime.marks import Marks
+from streamer.runtime.marks import Tombstones
 from streamer.runtime.turn import Outcome, Runner
 
 
@@ -28,7 +28,7 @@ class Rebuild:
         self.name = name
         self.runner = Runner(Hosted(Project(name)))
         self.runner.hosted.replace_stored()
-        self.marks = Marks(partition, lambda _: {})
+        self.marks = Tombstones(partition, lambda _: {})
         self._steps = self._apply(scan)
 
     def advance(self, turn_s: float) -> bool:
@@ -37,12 +37,12 @@ class Rebuild:
         return all(time.monotonic() < deadline for _ in self._steps)
 
     def _apply(self, scan: Generator[list[Record], None, None]) -> Generator[None, None, None]:
-        arrivals = Arrivals({})
+        deduplicator = Deduplicator({})
         with closing(scan):
             for records in scan:
                 queue: deque[Entry] = deque(
                     (event, record)
-                    for event, record in arrivals.read(records)
+                    for event, record in deduplicator.read(records)
                     if not isinstance(event, BadEvent) and event.project == self.name
                 )
                 while queue:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from threading import Event, Thread
 
 from streamer.core.api.outputs import Alert
+from streamer.runtime.delivery import IDLE_S, DeliveryLoop, Outboxes
 from streamer.runtime.metrics import Metrics
-from streamer.runtime.relay_courier import IDLE_S, Courier, Outboxes
 from streamer.sinks.base import Sink
 from streamer.store.base import Store, StoreError
 
@@ -17,7 +17,7 @@ class Relay:
 
     def __init__(self, sinks: Sequence[Sink], store: Store, metrics: Metrics) -> None:
         self.destinations = [sink.name for sink in sinks]
-        self._couriers = [Courier(sink, store, metrics) for sink in sinks]
+        self._loops = [DeliveryLoop(sink, store, metrics) for sink in sinks]
         self._store = store
         self._metrics = metrics
         self._stopping = Event()
@@ -31,10 +31,10 @@ class Relay:
                 yield from self._store.open_alerts(project)
 
         self._threads = [
-            Thread(target=courier.run, args=(outboxes, open_alerts), name=f"relay-{name}")
-            for name, courier in zip(self.destinations, self._couriers, strict=True)
+            Thread(target=loop.run, args=(outboxes, open_alerts), name=f"relay-{name}")
+            for name, loop in zip(self.destinations, self._loops, strict=True)
         ]
-        if self._couriers:
+        if self._loops:
             self._threads.append(Thread(target=self._gauge, args=(outboxes,), name="relay"))
         for thread in self._threads:
             thread.daemon = True  # a hung receiver must not keep the process alive
@@ -42,20 +42,20 @@ class Relay:
 
     def wake(self) -> None:
         """Say that something was queued. A sink that is backing off is not hurried."""
-        for courier in self._couriers:
-            courier.wake()
+        for loop in self._loops:
+            loop.wake()
 
     def stop(self, timeout_s: float = 5.0) -> None:
         """Deliver what can be in the time given. The rest stays in the store."""
         deadline = time.monotonic() + timeout_s
         self._stopping.set()
-        for courier in self._couriers:
-            courier.finish(deadline)
+        for loop in self._loops:
+            loop.finish(deadline)
         for thread in self._threads:
             thread.join(max(0.0, deadline - time.monotonic()))
 
     def _gauge(self, outboxes: Outboxes) -> None:
-        """Report depths from here, since they matter most while a courier is stuck."""
+        """Report depths from here, since they matter most while a loop is stuck."""
         while not self._stopping.wait(IDLE_S):
             for outbox in outboxes():
                 with suppress(StoreError):

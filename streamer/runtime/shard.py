@@ -8,15 +8,15 @@ import msgspec
 from streamer.core.api.outputs import Alert, Output
 from streamer.core.snapshot import MODEL
 from streamer.log.base import Forward, Log, LogError, LogMismatch, Place, Reader, Record
-from streamer.runtime.backlog import Backlog, Notes
-from streamer.runtime.messages import Destinations, parcels_of
+from streamer.runtime.backlog import Backlog, PartitionState
+from streamer.runtime.messages import Destinations, batches_of
 from streamer.runtime.metrics import Metrics
 from streamer.runtime.rebuild import Rebuild
 from streamer.runtime.rebuild_request import answer, report_progress
 from streamer.runtime.tenants import Tenants
 from streamer.runtime.turn import OVERTAKEN, Outcome
 from streamer.store.base import Commit, Lease, Rejected, Store, StoreError, project_digest
-from streamer.store.erasure import is_forgotten, removals
+from streamer.store.erasure import is_removed, removals
 
 _SHOWN_BYTES = 2_000  # of a rejected record
 _LATENCY_SAMPLES = 1_000  # per turn
@@ -42,7 +42,7 @@ class Shard:
     ) -> None:
         self.lease = lease
         self.projects = set(lease.projects())
-        self._notes = notes = msgspec.json.decode(lease.state or b"{}", type=Notes)
+        self._notes = notes = msgspec.json.decode(lease.state or b"{}", type=PartitionState)
         self.backlog = Backlog(lease.next_offset, notes)
         self.tenants = Tenants(lease, store, notes.failures, metrics)
         self._store = store
@@ -292,8 +292,8 @@ class Shard:
                 self._changed.pop(name, None)
         rejected.sort(key=lambda record: (record.partition, record.offset))
         removing = removals(commit.projects)
-        commit.rejected = [r for r in rejected if not (removing and is_forgotten(r, removing))]
-        commit.outbox = parcels_of(outputs + rejected, alerts, self._destinations)
+        commit.rejected = [r for r in rejected if not (removing and is_removed(r, removing))]
+        commit.outbox = batches_of(outputs + rejected, alerts, self._destinations)
         notes.held = {n: held.first_offset for n, held in self.tenants.holding.projects.items()}
         if not self._outdated:
             notes.model = MODEL

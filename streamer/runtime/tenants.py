@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 from streamer.core.project import Project
 from streamer.runtime.backlog import Entry
-from streamer.runtime.held import Holding
+from streamer.runtime.held import HeldProjects
 from streamer.runtime.hosted import Hosted
-from streamer.runtime.marks import Marks
+from streamer.runtime.marks import Tombstones
 from streamer.runtime.metrics import Metrics
 from streamer.runtime.turn import Outcome, Runner, count_key
 from streamer.store.base import Lease, Store, StoreError, UnusableStore
@@ -30,7 +30,7 @@ class Tenants:
         self, lease: Lease, store: Store, failures: dict[str, int], metrics: Metrics
     ) -> None:
         self.running: dict[str, Runner] = {}
-        self.holding = Holding(lease, store)
+        self.holding = HeldProjects(lease, store)
         self._lease = lease
         self._store = store
         self._failures = failures
@@ -85,7 +85,7 @@ class Tenants:
             about.pop(name, None)
         (self._to_retry.add if retry else self._to_retry.discard)(name)
 
-    def resume(self, name: str, runner: Runner, marks: Marks) -> Outcome:
+    def resume(self, name: str, runner: Runner, marks: Tombstones) -> Outcome:
         """End a hold: apply the events that wait to an engine that has had all before them."""
         outcome = Outcome()
         runner.run(self.holding.waiting(name), marks, outcome)
@@ -126,8 +126,8 @@ class Tenants:
                 return outcome.taken[-1][1].offset, type(error).__name__
         return None
 
-    def _marks(self) -> Marks:
-        return Marks(self._lease.partition, self._lease.marks)
+    def _marks(self) -> Tombstones:
+        return Tombstones(self._lease.partition, self._lease.marks)
 
     def _load(self, name: str) -> Runner:
         started = time.perf_counter()

@@ -23,7 +23,7 @@ from streamer.core.api.teams import TeamWork
 from streamer.log.base import Record
 from streamer.runtime.backlog import Entry
 from streamer.runtime.hosted import Hosted
-from streamer.runtime.marks import Marks, digest
+from streamer.runtime.marks import Tombstones, digest
 from streamer.store.base import ProjectWrite
 
 OVERTAKEN = "it was forwarded from another partition, and a later removal covers it"
@@ -104,7 +104,7 @@ class Runner:
     def run(
         self,
         queue: deque[Entry],
-        marks: Marks,
+        marks: Tombstones,
         outcome: Outcome,
         is_over: Callable[[int], bool] | None = None,
         limit: int = _LARGEST_SLICE,
@@ -125,7 +125,7 @@ class Runner:
             if is_over and (crowded or before_removal or is_over(len(outcome.taken))):
                 return
 
-    def finish(self, marks: Marks, outcome: Outcome, backlog: int = 0) -> Outcome:
+    def finish(self, marks: Tombstones, outcome: Outcome, backlog: int = 0) -> Outcome:
         """Add to the outcome what is to be stored and published."""
         hosted = self.hosted
         outcome.write, outcome.outputs = hosted.write(backlog)
@@ -144,7 +144,7 @@ class Runner:
             outcome.unrefreshed = False
         return outcome
 
-    def _apply(self, entries: list[Entry], marks: Marks, outcome: Outcome) -> None:
+    def _apply(self, entries: list[Entry], marks: Tombstones, outcome: Outcome) -> None:
         engine, policy = self.hosted.engine, self.hosted.engine.policy
         entries, late = marks.screen(entries)
         # Without the value, which holds what was to be removed.

@@ -24,16 +24,16 @@ logger = logging.getLogger(__name__)
 class AlertmanagerFeed(Feed):
     """Keeps the store's open alerts firing, and ends each when it resolves."""
 
-    max_parcels = 64
+    max_batches = 64
     _resend_at = 0.0
 
-    def tend(self, open_alerts: OpenAlerts) -> None:
+    def maintain(self, open_alerts: OpenAlerts) -> None:
         if time.monotonic() < self._resend_at:
             return
         alerts = self._wanted(open_alerts())
-        for start in range(0, len(alerts), self.max_parcels):
+        for start in range(0, len(alerts), self.max_batches):
             try:
-                self._send(alerts[start : start + self.max_parcels])
+                self._send(alerts[start : start + self.max_batches])
             except Refused as refusal:
                 # Alertmanager keeps the valid ones, and each refusal was kept when first sent.
                 logger.warning("%s refused open alerts: %s", self.name, refusal)

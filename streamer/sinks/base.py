@@ -38,9 +38,9 @@ class Sink(Protocol):
     """A destination. One thread uses it, so any call may block."""
 
     name: str  # names its queue in the store, and is shown in logs and metrics
-    max_parcels: int  # in one delivery
+    max_batches: int  # in one delivery
 
-    def tend(self, open_alerts: OpenAlerts) -> None:
+    def maintain(self, open_alerts: OpenAlerts) -> None:
         """Do what is due whether or not messages wait. Called at least once a second when idle."""
 
     def deliver(self, messages: Sequence[Message]) -> Receipt:

@@ -34,7 +34,7 @@ class FeedSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 class Feed(ABC):
     """A sink that posts the alerts of some projects and kinds."""
 
-    max_parcels = 1
+    max_batches = 1
 
     def __init__(self, name: str, settings: FeedSettings) -> None:
         self.name = name
@@ -42,7 +42,7 @@ class Feed(ABC):
         headers = {"authorization": f"Bearer {settings.token}"} if settings.token else {}
         self._endpoint = Endpoint(self._address(settings.url), headers)
 
-    def tend(self, open_alerts: OpenAlerts) -> None:  # noqa: B027  # most feeds have no upkeep
+    def maintain(self, open_alerts: OpenAlerts) -> None:  # noqa: B027  # most feeds have no upkeep
         pass
 
     def deliver(self, messages: Sequence[Message]) -> Receipt:

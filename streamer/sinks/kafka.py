@@ -36,7 +36,7 @@ class KafkaSink:
     """Produces every output at least once, and in order for each key."""
 
     name = OUTPUT_TOPICS
-    max_parcels = 8
+    max_batches = 8
 
     def __init__(self, client: Mapping[str, Any], prefix: str, partitions: int) -> None:
         """`client` holds kafka-python's connection arguments; new topics get `partitions`."""
@@ -46,7 +46,7 @@ class KafkaSink:
         self._room: dict[Topic, int] = {}  # bytes of key and value that a record may have
         self._producer: Any = None
 
-    def tend(self, open_alerts: OpenAlerts) -> None:
+    def maintain(self, open_alerts: OpenAlerts) -> None:
         """Connect before there is anything to send, so that readers find their topics."""
         with self._connected():
             pass

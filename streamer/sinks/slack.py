@@ -17,7 +17,7 @@ MAX_TEXT_CHARS = 3_000  # of one block
 class SlackFeed(Feed):
     """Posts the alerts that are waiting as one message, so a wave of bans is not a flood."""
 
-    max_parcels = 10
+    max_batches = 10
     _next_at = 0.0
 
     def _send(self, alerts: Sequence[Alert]) -> None:

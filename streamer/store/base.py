@@ -55,7 +55,7 @@ class Message(Struct, frozen=True, array_like=True, gc=False):
     value: bytes | None  # JSON; None is a tombstone
 
 
-class Parcel(Struct, frozen=True):
+class OutboxBatch(Struct, frozen=True):
     """Messages that are acknowledged together."""
 
     cursor: int  # how many messages have been queued for the destination, these included
@@ -149,26 +149,26 @@ class Commit(Struct, kw_only=True):
     state: bytes  # the owner's own notes
     projects: list[ProjectWrite] = []
     rejected: list[Rejected] = []
-    outbox: dict[str, list[list[Message]]] = {}  # parcels, by destination
+    outbox: dict[str, list[list[Message]]] = {}  # batches, by destination
     marks: dict[bytes, bytes] = {}  # small notes that are kept for good, under digests
 
 
 class Outbox(Protocol):
     """One owned partition's undelivered messages. Any thread may use it.
 
-    Once the partition has moved, a call raises Fenced rather than give or drop a parcel.
+    Once the partition has moved, a call raises Fenced rather than give or drop a batch.
     """
 
     partition: int
 
-    def pending(self, destination: str, limit: int) -> list[Parcel]:
-        """Return the oldest parcels that the destination has not acknowledged."""
+    def pending(self, destination: str, limit: int) -> list[OutboxBatch]:
+        """Return the oldest batches that the destination has not acknowledged."""
 
     def acknowledge(self, destination: str, cursor: int) -> None:
-        """Drop the destination's parcels up to this one."""
+        """Drop the destination's batches up to this one."""
 
     def refuse(self, cursor: int, refusal: Refusal) -> None:
-        """Acknowledge up to this parcel, and keep the refusal for people to see."""
+        """Acknowledge up to this batch, and keep the refusal for people to see."""
 
     def depth(self) -> dict[str, int]:
         """Return how many messages wait, by destination."""

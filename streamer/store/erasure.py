@@ -11,8 +11,8 @@ from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.fields import BadEvent, name_of, without_names
 from streamer.core.api.limits import MAX_ITEM_CHARS
 from streamer.core.api.outputs import Alert
-from streamer.store.base import Message, Parcel, ProjectWrite, Refusal, Rejected, Topic
-from streamer.store.rows import pack_parcel, to_json, unpack_parcel
+from streamer.store.base import Message, OutboxBatch, ProjectWrite, Refusal, Rejected, Topic
+from streamer.store.rows import pack_batch, to_json, unpack_batch
 
 _FREE_TEXT = {"by", "reason", "message", "model"}  # of an alert's evidence
 _REMOVED = Message(Topic.ALERTS, None, None)
@@ -43,19 +43,19 @@ def alert_after(alert: Alert, writes: Sequence[ProjectWrite]) -> Alert | None:
     return alert
 
 
-def parcel_after(packed: bytes, writes: Sequence[ProjectWrite]) -> bytes:
-    """Return the same of a feed's packed parcel. A removed alert leaves an empty message."""
-    parcel, messages = unpack_parcel(packed), []
-    for message in parcel.messages:
+def batch_after(packed: bytes, writes: Sequence[ProjectWrite]) -> bytes:
+    """Return the same of a feed's packed batch. A removed alert leaves an empty message."""
+    batch, messages = unpack_batch(packed), []
+    for message in batch.messages:
         if message.value and message.topic is Topic.ALERTS:
             alert = msgspec.json.decode(message.value, type=Alert)
             if (kept := alert_after(alert, writes)) != alert:
                 message = replace(message, value=to_json(kept)) if kept else _REMOVED
         messages.append(message)
-    return packed if messages == parcel.messages else pack_parcel(Parcel(parcel.cursor, messages))
+    return packed if messages == batch.messages else pack_batch(OutboxBatch(batch.cursor, messages))
 
 
-def is_forgotten(record: Rejected | Refusal, writes: Sequence[ProjectWrite]) -> bool:
+def is_removed(record: Rejected | Refusal, writes: Sequence[ProjectWrite]) -> bool:
     """Say whether one of these erasures and deletions takes the record with it."""
     if isinstance(record, Refusal):
         return alert_after(record.alert, writes) != record.alert

@@ -8,7 +8,7 @@ import zstandard
 from streamer.core.api.outputs import Consensus, WorkerRecord, WorkerStatus
 from streamer.store.base import (
     Commit,
-    Parcel,
+    OutboxBatch,
     Progress,
     Refusal,
     Rejected,
@@ -18,7 +18,7 @@ from streamer.store.base import (
 
 to_json = msgspec.json.Encoder().encode
 _pack = msgspec.msgpack.Encoder().encode
-_parcel = msgspec.msgpack.Decoder(Parcel).decode
+_batch = msgspec.msgpack.Decoder(OutboxBatch).decode
 _consensus = msgspec.msgpack.Decoder(
     msgspec.defstruct(
         "Answer",
@@ -59,14 +59,14 @@ def unpack_consensus(project: str, item: str, view: str, packed: bytes) -> Conse
     return Consensus(project, item, view, *msgspec.structs.astuple(_consensus(packed)))
 
 
-def pack_parcel(parcel: Parcel) -> bytes:
-    """Return a parcel as it is stored."""
-    return zstandard.compress(_pack(parcel), 1)
+def pack_batch(batch: OutboxBatch) -> bytes:
+    """Return a batch as it is stored."""
+    return zstandard.compress(_pack(batch), 1)
 
 
-def unpack_parcel(packed: bytes) -> Parcel:
-    """Undo `pack_parcel`."""
-    return _parcel(zstandard.decompress(packed))
+def unpack_batch(packed: bytes) -> OutboxBatch:
+    """Undo `pack_batch`."""
+    return _batch(zstandard.decompress(packed))
 
 
 def project_of(record: Rejected | Refusal) -> str | None:
@@ -86,7 +86,7 @@ def position_of(next_offset: int, state: bytes | None, project: str | None) -> i
     return max(next_offset, progress.behind.get(project, progress.read_offset))
 
 
-class Standing(msgspec.Struct):
+class VerdictFields(msgspec.Struct):
     """The fields of a worker's record that make a verdict."""
 
     status: WorkerStatus
@@ -112,17 +112,17 @@ class Cursors:
         self.sent = sent
 
     def number(self, commit: Commit) -> list[tuple[str, int, bytes]]:
-        """Return the commit's parcels as (destination, cursor, packed parcel), in order."""
+        """Return the commit's batches as (destination, cursor, packed batch), in order."""
         numbered = []
-        for destination, parcels in commit.outbox.items():
+        for destination, batches in commit.outbox.items():
             cursor = self.queued.get(destination, 0)
-            for messages in parcels:
+            for messages in batches:
                 cursor += len(messages)
-                numbered.append((destination, cursor, pack_parcel(Parcel(cursor, messages))))
+                numbered.append((destination, cursor, pack_batch(OutboxBatch(cursor, messages))))
         return numbered
 
     def advance(self, numbered: list[tuple[str, int, bytes]]) -> None:
-        """Note parcels that are now stored."""
+        """Note batches that are now stored."""
         # A new dict, because other threads may be reading the old one.
         self.queued = self.queued | {destination: cursor for destination, cursor, _ in numbered}
 

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from streamer.core.api.events import Label, Refresh, Ruling, SetPolicy
 from streamer.core.compiled import cache_folder
-from streamer.runtime.progress import wait_until_applied
 from streamer.runtime.settings import Settings
 from streamer.runtime.wiring import open_log, open_store
 from streamer.simulate.crowd import simulate
 from tests.deploy.manifests import DEPLOY, compose, dashboards, image_command, read_yaml, rules
+from tests.runtime.progress import wait_until_applied
 from tests.servers import Alertmanager, Prometheus, RedisServer, Server, wait_until
 
 PROJECT = "pets"

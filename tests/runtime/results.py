@@ -4,8 +4,6 @@ import json
 from collections import defaultdict
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from streamer.core.api.events import DeleteProject, Erase, Refresh
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import Alert, ItemStatus, WorkerRecord
@@ -88,8 +86,7 @@ def stored(store, name):
 
 
 def _by_key(rows):
-    # Each object's confidence is worked out when the row is read, from the weights of that moment.
-    return {(row.item, row.view): replace(row, object_confidences=()) for row in rows}
+    return {(row.item, row.view): row for row in rows}
 
 
 def published(read_topic):

@@ -15,6 +15,7 @@ import time
 from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from typing import get_args
 
 from redis import RedisError
 
@@ -35,12 +36,16 @@ def other_events(label, chance):
     return [
         e.Gold(item, chance.choice([label.label, None]), view, **about),
         e.Ruling(item, chance.choice([label.label, None]), view, "expert", **about),
+        e.Ruling(item, label.label, view, "checker", random=True, **about),
+        e.Reject(item, worker, view, "checker", withdraw=chance.random() < 0.2, **about),
+        e.Guideline(f"v{chance.randrange(3)}", **about),
+        e.UpdatePolicy({"subjective": chance.random() < 0.5}, **about),
         e.Item(f"{item}-next", text="A text.", priority=chance.random(), **about),
         e.Prior(worker, 0.8, 20, "elsewhere", **about),
         e.Retract(item=item, worker=chance.choice([worker, None]), **about),
         e.DeclareView(f"extra-{chance.randrange(3)}", "numeric", **about),
         e.Dropped("The source sent something else.", **about),
-        e.Override(worker, chance.choice(["ban", "unban", "trust", "untrust"]), "a", "b", **about),
+        e.Override(worker, chance.choice(get_args(e.Action)), "a", "b", **about),
         e.Refresh(**about),
         e.Erase(worker, **about),
         e.SetPolicy({"cost": {"budget_labels": chance.randrange(1, 9_000)}}, project="nominal"),
@@ -54,8 +59,8 @@ def history(faults, chance):
     parts = cut(evenly(*runs), faults)
     for part in parts:
         labels = [event for event in part if type(event) is e.Label]
-        for kind in chance.sample(range(12), 3):
-            extra = other_events(chance.choice(labels), chance)[kind]
+        for _ in range(6):
+            extra = chance.choice(other_events(chance.choice(labels), chance))
             part.insert(chance.randrange(len(part)), extra)
     parts[-1] += crowd("brief", items=5)
     return parts

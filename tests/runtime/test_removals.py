@@ -167,8 +167,8 @@ def test_an_erased_worker_is_in_no_key_of_redis_and_no_waiting_alert(full):
     full.log.append([Erase("Zoltan", project="pets")])
     pipeline.drain()
     assert not re.findall(rb"(?:Zoltan|Kovacs).{0,40}", stored_bytes(full.settings))
-    parcels = [parcel for box in pipeline.outboxes() for parcel in box.pending("feed", 999)]
-    waiting = [json.loads(m.value)["id"] for parcel in parcels for m in parcel.messages if m.value]
+    batches = [batch for box in pipeline.outboxes() for batch in box.pending("feed", 999)]
+    waiting = [json.loads(m.value)["id"] for batch in batches for m in batch.messages if m.value]
     assert waiting == [alert.id for alert in full.store.alerts("pets", limit=999)] != []
     assert full.topic in full.log.remains
 

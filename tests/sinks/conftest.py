@@ -2,16 +2,16 @@ from contextlib import closing
 
 import pytest
 
-from streamer.runtime import relay_courier
+from streamer.runtime import delivery
 from streamer.store.sqlite.store import SqliteStore
 from tests.sinks.support import Receiver, Shard
 
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(relay_courier, "FIRST_PAUSE_S", 0.02)
-    monkeypatch.setattr(relay_courier, "MAX_PAUSE_S", 0.2)
-    monkeypatch.setattr(relay_courier, "IDLE_S", 0.05)
+    monkeypatch.setattr(delivery, "FIRST_PAUSE_S", 0.02)
+    monkeypatch.setattr(delivery, "MAX_PAUSE_S", 0.2)
+    monkeypatch.setattr(delivery, "IDLE_S", 0.05)
 
 
 @pytest.fixture

@@ -99,8 +99,8 @@ class Shard:
             self.relay.wake()
 
     def publish(self, *alerts, **write):
-        parcels = [[message(one)] for one in alerts]
-        self.commit(dict.fromkeys(self.relay.destinations, parcels), **write)
+        batches = [[message(one)] for one in alerts]
+        self.commit(dict.fromkeys(self.relay.destinations, batches), **write)
 
     def depth(self, destination):
         return self.lease.depth().get(destination, 0)

@@ -58,7 +58,7 @@ def worker(name, value):
 
 
 def test_missing_topics_are_created_and_those_of_state_are_compacted(topics):
-    topics.sink.tend(list)
+    topics.sink.maintain(list)
     with closing(KafkaAdminClient(**topics.client)) as admin:
         names = {f"{topics.prefix}.{topic}": topic for topic in Topic}
         found = admin.describe_configs([ConfigResource("TOPIC", name) for name in names])["topic"]

@@ -5,8 +5,8 @@ from threading import Event
 
 import pytest
 
-from streamer.runtime import relay_courier
-from streamer.runtime.relay_courier import MAX_RETRY_AFTER_S, pause_s
+from streamer.runtime import delivery
+from streamer.runtime.delivery import MAX_RETRY_AFTER_S, pause_s
 from streamer.sinks import slack
 from streamer.sinks.base import Unavailable
 from streamer.sinks.settings import load_feeds
@@ -130,7 +130,7 @@ def test_retry_after_is_read_as_seconds_or_a_date(receiver, header, low, high):
 def test_pauses_grow_up_to_a_limit():
     pauses = [pause_s(failures, 0) for failures in (1, 2, 3, 4)]
     assert pauses == sorted(pauses) and pauses[-1] >= 6 * pauses[0]
-    assert pause_s(10**6, 0) <= relay_courier.MAX_PAUSE_S
+    assert pause_s(10**6, 0) <= delivery.MAX_PAUSE_S
 
 
 def test_a_store_that_cannot_acknowledge_causes_no_flood(shard, receiver, monkeypatch):

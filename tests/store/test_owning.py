@@ -7,7 +7,7 @@ from copy import copy
 import pytest
 import redis
 
-from streamer.store.base import FORMAT, Fenced, Message, Parcel, Saved, Topic, UnusableStore
+from streamer.store.base import FORMAT, Fenced, Message, OutboxBatch, Saved, Topic, UnusableStore
 from tests.store.dump import stored_bytes
 from tests.store.samples import alert, commit, message, refusal, rejected, worker, write
 
@@ -72,15 +72,15 @@ def test_each_destination_has_its_own_cursor(store):
     commit(lease, outbox={"kafka": [[message(1), tombstone]], "hook": [[message(1)]]})
     commit(lease, outbox={"kafka": [[message(2)], [message(3)]]})
     assert lease.pending("kafka", 2) == [
-        Parcel(2, [message(1), tombstone]),
-        Parcel(3, [message(2)]),
+        OutboxBatch(2, [message(1), tombstone]),
+        OutboxBatch(3, [message(2)]),
     ]
     lease.acknowledge("kafka", 3)
     for owner in (lambda: lease, lambda: store.take(0)):
         outbox = owner()
         assert outbox.depth() == {"kafka": 1, "hook": 1}
-        assert outbox.pending("kafka", 9) == [Parcel(4, [message(3)])]
-        assert outbox.pending("hook", 9) == [Parcel(1, [message(1)])]
+        assert outbox.pending("kafka", 9) == [OutboxBatch(4, [message(3)])]
+        assert outbox.pending("hook", 9) == [OutboxBatch(1, [message(1)])]
         assert outbox.pending("unknown", 9) == []
 
 

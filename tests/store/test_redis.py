@@ -55,8 +55,8 @@ def test_a_full_server_refuses_a_whole_commit_but_lets_the_outbox_empty(redis_se
         commit(lease, write(erased=["w"]))
     assert store.worker("pets", "w") == worker("w")
     lease = store.take(0)
-    [parcel] = lease.pending("kafka", 9)
-    lease.acknowledge("kafka", parcel.cursor)
+    [batch] = lease.pending("kafka", 9)
+    lease.acknowledge("kafka", batch.cursor)
     assert store.take(0).depth() == {"kafka": 0}
 
 

@@ -15,18 +15,18 @@ from streamer.store.base import (
     Commit,
     Fenced,
     HeldProject,
-    Parcel,
+    OutboxBatch,
     ProjectWrite,
     Refusal,
     Rejected,
     Saved,
 )
-from streamer.store.erasure import alert_without, parcel_after, removals
+from streamer.store.erasure import alert_without, batch_after, removals
 from streamer.store.redis import problems
 from streamer.store.redis.script import Script
 from streamer.store.redis.server import ProjectKeys, Server
 from streamer.store.redis.tasks import forget_tasks, write_tasks
-from streamer.store.rows import Cursors, to_json, unpack_parcel
+from streamer.store.rows import Cursors, to_json, unpack_batch
 
 
 class RedisLease:
@@ -82,7 +82,7 @@ class RedisLease:
 
     def commit(self, commit: Commit) -> None:
         script = Script(self._shard, self._token, self._commits)
-        parcels = self._cursors.number(commit)
+        batches = self._cursors.number(commit)
         with self._server.errors():
             if not self._is_marked:
                 self._begin_format(script)
@@ -98,7 +98,7 @@ class RedisLease:
                 ):
                     script.call(name, key, *values)
             script.bulk("HSET", self._key("marks"), [v for m in commit.marks.items() for v in m])
-            for destination, cursor, packed in parcels:
+            for destination, cursor, packed in batches:
                 script.call("ZADD", self._key(f"outbox:{destination}"), cursor, packed)
                 script.call("HSET", self._shard, f"queued:{destination}", cursor)
             position = "next_offset", commit.next_offset, "commits", self._commits + 1
@@ -108,7 +108,7 @@ class RedisLease:
             self.next_offset, self.state = commit.next_offset, commit.state
             self._commits += 1
             self._is_marked = True
-            self._cursors.advance(parcels)
+            self._cursors.advance(batches)
             if gone:
                 self._registered = (self._registered or set()).difference(gone)
                 self._client.hdel(self._server.homes_key, *gone)
@@ -122,7 +122,7 @@ class RedisLease:
                 self._registered = None
                 self._register(self.projects())
 
-    def pending(self, destination: str, limit: int) -> list[Parcel]:
+    def pending(self, destination: str, limit: int) -> list[OutboxBatch]:
         if not self.depth().get(destination):
             return []
         sent, queued = self._cursors.sent.get(destination, 0), self._cursors.queued[destination]
@@ -130,7 +130,7 @@ class RedisLease:
             key = self._key(f"outbox:{destination}")
             found = self._client.zrangebyscore(key, sent + 1, queued, 0, limit)
             self._run(self._server.acknowledge, Script(self._shard, self._token, None))
-        return list(map(unpack_parcel, found))
+        return list(map(unpack_batch, found))
 
     def acknowledge(self, destination: str, cursor: int) -> None:
         self._acknowledge(destination, cursor, None)
@@ -213,7 +213,7 @@ class RedisLease:
         for feed in self._cursors.queued.keys() - {OUTPUT_TOPICS}:
             key = self._key(f"outbox:{feed}")
             for packed, cursor in self._client.zrange(key, 0, -1, withscores=True):
-                if (kept := parcel_after(packed, writes)) != packed:
+                if (kept := batch_after(packed, writes)) != packed:
                     script.call("ZREM", key, packed)
                     script.call("ZADD", key, int(cursor), kept)
 

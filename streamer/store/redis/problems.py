@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.json import decode
 
 from streamer.store.base import KEPT_REJECTED, ProjectWrite, Rejected
-from streamer.store.erasure import is_forgotten
+from streamer.store.erasure import is_removed
 from streamer.store.redis.server import Server
 from streamer.store.rows import PROBLEMS, to_json
 
@@ -46,7 +46,7 @@ def forget(
         for name, kind in PROBLEMS.items():
             key = server.shard_key(partition, name)
             for body in client.lrange(key, 0, -1):
-                if is_forgotten(decode(body, type=kind), writes):
+                if is_removed(decode(body, type=kind), writes):
                     run("LREM", key, 1, body)
         totals = server.shard_key(partition, "rejected_totals")
         for write in writes:

@@ -29,11 +29,11 @@ from streamer.store.redis.fields import from_worker_fields, item_field, item_key
 from streamer.store.redis.lease import RedisLease
 from streamer.store.redis.server import ProjectKeys, Server
 from streamer.store.redis.tasks import RedisQueues
-from streamer.store.rows import Standing, position_of, project_of, ranks_of, unpack_consensus
+from streamer.store.rows import VerdictFields, position_of, project_of, ranks_of, unpack_consensus
 
 T = TypeVar("T", Rejected, Refusal)
 
-_VERDICT = [name.encode() for name in Standing.__struct_fields__]
+_VERDICT = [name.encode() for name in VerdictFields.__struct_fields__]
 
 
 class RedisStore:
@@ -61,7 +61,7 @@ class RedisStore:
             values = self._client.hmget(keys.worker + worker, _VERDICT)
             if any(values):
                 fields = dict(zip(_VERDICT, values, strict=True))
-                return from_worker_fields(fields, Standing).verdict()
+                return from_worker_fields(fields, VerdictFields).verdict()
             gold = self._client.hget(keys.project, "first_gold_item")
         return Verdict(gold_due=True, gold_item=gold.decode()) if gold else Verdict()
 

@@ -16,14 +16,14 @@ from streamer.store.base import (
     Commit,
     Fenced,
     HeldProject,
-    Parcel,
+    OutboxBatch,
     ProjectWrite,
     Refusal,
     Rejected,
     Saved,
 )
 from streamer.store.database import Database
-from streamer.store.erasure import alert_without, is_forgotten, parcel_after, removals
+from streamer.store.erasure import alert_without, batch_after, is_removed, removals
 from streamer.store.rows import (
     PROBLEMS,
     Cursors,
@@ -31,7 +31,7 @@ from streamer.store.rows import (
     project_of,
     rank_of,
     to_json,
-    unpack_parcel,
+    unpack_batch,
 )
 
 _OWNER = "SELECT token, next_offset FROM shards WHERE shard = ?"
@@ -78,7 +78,7 @@ class SqliteLease:
 
     def commit(self, commit: Commit) -> None:
         shard = self.partition
-        parcels = self._cursors.number(commit)
+        batches = self._cursors.number(commit)
         with self._db.writing() as db:
             self._check(db.execute(_OWNER, (shard,)).fetchall(), self.next_offset)
             if db.execute("PRAGMA user_version").fetchone()[0] < FORMAT:
@@ -97,29 +97,29 @@ class SqliteLease:
                 keep_rejected(db, shard, commit.rejected)
             marks = commit.marks.items()
             db.executemany(f"INSERT OR REPLACE INTO marks VALUES ({shard}, ?, ?)", marks)
-            db.executemany(f"INSERT INTO outbox VALUES ({shard}, ?, ?, ?)", parcels)
+            db.executemany(f"INSERT INTO outbox VALUES ({shard}, ?, ?, ?)", batches)
             db.executemany(
                 "INSERT INTO cursors VALUES (?, ?, ?3, 0) ON CONFLICT DO UPDATE SET queued = ?3",
-                [(shard, destination, cursor) for destination, cursor, _ in parcels],
+                [(shard, destination, cursor) for destination, cursor, _ in batches],
             )
             db.execute(
                 "UPDATE shards SET next_offset = ?, state = ? WHERE shard = ?",
                 (commit.next_offset, commit.state, shard),
             )
         self.next_offset, self.state = commit.next_offset, commit.state
-        self._cursors.advance(parcels)
+        self._cursors.advance(batches)
 
     def verify(self) -> None:
         self._check(self._db.rows(_OWNER, self.partition), self.next_offset)
 
-    def pending(self, destination: str, limit: int) -> list[Parcel]:
+    def pending(self, destination: str, limit: int) -> list[OutboxBatch]:
         if not self.depth().get(destination):
             return []
         query = """SELECT parcel FROM outbox WHERE shard = ? AND destination = ?
             ORDER BY cursor LIMIT ?"""
         found = self._db.rows(query, self.partition, destination, limit)
         self._check(self._db.rows(_OWNER, self.partition))
-        return [unpack_parcel(packed) for (packed,) in found]
+        return [unpack_batch(packed) for (packed,) in found]
 
     def acknowledge(self, destination: str, cursor: int) -> None:
         self._acknowledge(destination, cursor, None)
@@ -150,7 +150,7 @@ class SqliteLease:
     def _forget_deliveries(self, db: sqlite3.Connection, writes: list[ProjectWrite]) -> None:
         query = "SELECT rowid, parcel FROM outbox WHERE shard = ? AND destination != ?"
         for row, packed in db.execute(query, (self.partition, OUTPUT_TOPICS)).fetchall():
-            if (kept := parcel_after(packed, writes)) != packed:
+            if (kept := batch_after(packed, writes)) != packed:
                 db.execute("UPDATE outbox SET parcel = ? WHERE rowid = ?", (kept, row))
 
     def _remove(self, db: sqlite3.Connection, write: ProjectWrite) -> None:
@@ -222,7 +222,7 @@ def _keep(
 def _forget_problems(db: sqlite3.Connection, writes: list[ProjectWrite]) -> None:
     for table, kind in PROBLEMS.items():
         kept = db.execute(f"SELECT id, record FROM {table}").fetchall()
-        gone = [(n,) for n, record in kept if is_forgotten(decode(record, type=kind), writes)]
+        gone = [(n,) for n, record in kept if is_removed(decode(record, type=kind), writes)]
         db.executemany(f"DELETE FROM {table} WHERE id = ?", gone)
 
 

@@ -29,7 +29,7 @@ from streamer.store.base import (
     Verdict,
 )
 from streamer.store.database import Database
-from streamer.store.rows import Standing, position_of, ranks_of, unpack_consensus
+from streamer.store.rows import VerdictFields, position_of, ranks_of, unpack_consensus
 from streamer.store.sqlite.lease import SqliteLease, keep_rejected
 
 T = TypeVar("T")
@@ -54,7 +54,7 @@ class SqliteStore:
         return self._one(Summary, "SELECT summary FROM projects WHERE project = ?", project)
 
     def verdict(self, project: str, worker: str) -> Verdict:
-        if known := self._one(Standing, _WORKER, project, worker):
+        if known := self._one(VerdictFields, _WORKER, project, worker):
             return known.verdict()
         gold = self._db.value("SELECT first_gold_item FROM projects WHERE project = ?", project)
         return Verdict(gold_due=gold is not None, gold_item=gold)

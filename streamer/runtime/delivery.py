@@ -13,9 +13,17 @@ import msgspec
 
 from streamer.core.api.outputs import Alert
 from streamer.runtime.metrics import Metrics
-from streamer.runtime.relay_repair import current_messages
 from streamer.sinks.base import Misdirected, OpenAlerts, Refused, Sink, Unavailable
-from streamer.store.base import Fenced, Message, Outbox, Parcel, Refusal, Store, StoreError
+from streamer.store.base import (
+    Fenced,
+    Message,
+    Outbox,
+    OutboxBatch,
+    Refusal,
+    Store,
+    StoreError,
+    Topic,
+)
 
 IDLE_S = 1.0
 FIRST_PAUSE_S = 0.5
@@ -34,7 +42,7 @@ def pause_s(failures: int, retry_after_s: float) -> float:
     return max(backoff * random.uniform(0.75, 1), asked)
 
 
-class Courier:
+class DeliveryLoop:
     """One sink's loop. A message leaves the outbox only when delivered, or kept as refused."""
 
     def __init__(self, sink: Sink, store: Store, metrics: Metrics) -> None:
@@ -46,8 +54,8 @@ class Courier:
         self._deadline = math.inf
         self._failures = 0  # in a row
         self._misdirected = False
-        # By partition, what a failing store has not yet taken; owed before more is sent.
-        self._owed: dict[int, Callable[[], None]] = {}
+        # By partition, the acknowledgement that a failing store must take before more is sent.
+        self._unacknowledged: dict[int, Callable[[], None]] = {}
 
     def wake(self) -> None:
         self._woken.set()
@@ -81,24 +89,24 @@ class Courier:
         """Make one delivery from each partition, and say whether more may be waiting."""
         busy = False
         # The consumer reports a failing store, and other partitions may be well.
-        for partition in list(self._owed):
+        for partition in list(self._unacknowledged):
             with suppress(StoreError):
-                self._pay(partition)
+                self._acknowledge(partition)
         for outbox in outboxes:
-            if outbox.partition in self._owed:
+            if outbox.partition in self._unacknowledged:
                 continue
             with suppress(StoreError):
-                parcels = outbox.pending(self._sink.name, self._sink.max_parcels)
-                if parcels:
-                    self._carry(outbox, parcels)
-                busy |= len(parcels) == self._sink.max_parcels
+                batches = outbox.pending(self._sink.name, self._sink.max_batches)
+                if batches:
+                    self._deliver(outbox, batches)
+                busy |= len(batches) == self._sink.max_batches
         with suppress(StoreError):
-            self._sink.tend(open_alerts)
+            self._sink.maintain(open_alerts)
         return busy
 
-    def _carry(self, outbox: Outbox, parcels: Sequence[Parcel]) -> None:
-        name, cursor = self._sink.name, parcels[-1].cursor
-        messages = [message for parcel in parcels for message in parcel.messages]
+    def _deliver(self, outbox: Outbox, batches: Sequence[OutboxBatch]) -> None:
+        name, cursor = self._sink.name, batches[-1].cursor
+        messages = [message for batch in batches for message in batch.messages]
         try:
             receipt = self._sink.deliver(messages)
         except Misdirected as error:
@@ -109,9 +117,9 @@ class Courier:
                 self._misdirected = True
             raise
         except Refused as error:
-            if len(parcels) > 1:  # find the one that it objects to
-                for parcel in parcels:
-                    self._carry(outbox, [parcel])
+            if len(batches) > 1:  # find the one that it objects to
+                for batch in batches:
+                    self._deliver(outbox, [batch])
                 return
             logger.warning("%s refused an alert: %s", name, error)
             self._metrics.delivery_dropped(name, 1)
@@ -120,12 +128,12 @@ class Courier:
             self._metrics.delivered(name, receipt.sent)
             self._metrics.delivery_dropped(name, receipt.dropped)
             settle = partial(outbox.acknowledge, name, cursor)
-        self._owed[outbox.partition] = partial(self._settle, settle, messages)
-        self._pay(outbox.partition)
+        self._unacknowledged[outbox.partition] = partial(self._settle, settle, messages)
+        self._acknowledge(outbox.partition)
 
-    def _pay(self, partition: int) -> None:
-        self._owed[partition]()
-        del self._owed[partition]
+    def _acknowledge(self, partition: int) -> None:
+        self._unacknowledged[partition]()
+        del self._unacknowledged[partition]
 
     def _settle(self, settle: Callable[[], None], sent: Sequence[Message]) -> None:
         try:
@@ -151,3 +159,17 @@ class Courier:
             "cannot deliver to %s (%s); next try in %.1f s", self._sink.name, cause, wait_s
         )
         return wait_s
+
+
+def current_messages(store: Store, sent: Sequence[Message]) -> list[Message]:
+    """Return the store's present value, or a tombstone, for each item and worker in `sent`."""
+    readers: dict[Topic, Callable[..., object]] = {
+        Topic.CONSENSUS: store.item,
+        Topic.WORKERS: store.worker,
+    }
+    keys = dict.fromkeys((m.topic, m.key) for m in sent if m.key and m.topic in readers)
+    current = []
+    for topic, key in keys:
+        row = readers[topic](*msgspec.json.decode(key))
+        current.append(Message(topic, key, None if row is None else msgspec.json.encode(row)))
+    return current
