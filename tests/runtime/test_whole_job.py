@@ -126,7 +126,8 @@ def service(full, tmp_path):
     )
     service = full.process("--tokens", tokens)
     service.token = TOKENS["admin"]
-    return service.start()
+    yield service.start()
+    assert "Traceback" not in (log := service.log_text()), log
 
 
 @pytest.fixture
