@@ -169,7 +169,7 @@ def test_a_job_of_two_views_is_routed_reviewed_audited_and_erased(full, service,
         delivered = [row["label"] == job.truth[key] for key, row in rows.items() if key[1] == view]
         assert audit["low"] <= sum(delivered) / len(delivered) <= audit["high"]
 
-    receipt = job.ask("DELETE", "worker", worker="Spammer").json()
+    receipt = job.ask("DELETE", "worker", project="default", worker="Spammer").json()
     assert full.topic in receipt["remains"]
     full.catch_up()
     job.votes = {key: label for key, label in job.votes.items() if key[2] != "Spammer"}
