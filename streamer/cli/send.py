@@ -4,18 +4,20 @@ import io
 import os
 import sys
 import tempfile
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated
 
+import msgspec
 import typer
 from msgspec.structs import replace
 
 from streamer.cli.connection import connected
 from streamer.cli.file_options import GoldFile, ItemsFile, RulingsFile, reads_files
 from streamer.cli.file_output import progress_bar, show_bad_row, show_doubts, show_reading
+from streamer.cli.remote import calling
 from streamer.cli.terminal import fail, out, plain
 from streamer.core.api.events import (
     DEFAULT_PROJECT,
@@ -31,13 +33,14 @@ from streamer.formats.reading import Options, listed
 from streamer.formats.wire import decode_event, encode_event
 from streamer.offline.bad_rows import printable
 from streamer.runtime.settings import Settings
+from streamer.web.replies import Receipt
 
 if TYPE_CHECKING:
-    from streamer.client import Client
     from streamer.log.base import Log
     from streamer.offline.feed import Feed
 
 _BATCH = 5_000
+_POST_BYTES = 8 * 2**20
 _UNREAD = (
     "No running service reads {}, so the events wait there for `streamer run`. "
     "To reach a service that runs elsewhere, give --url, or its file with --db."
@@ -143,28 +146,28 @@ class _Poster:
     def __init__(self, url: str, token: str | None) -> None:
         self.name = url.rpartition("@")[2]  # without a proxy's password
         self.sent: Counter[str] = Counter()
-        self._url, self._token = url, token
-        self._clients: dict[str, Client] = {}
+        self._stack = ExitStack()
+        self._service = self._stack.enter_context(calling(url, token))
 
     def append(self, events: Sequence[Event]) -> None:
-        from streamer.client import ApiError, Client
+        from streamer.web.client import ApiError
 
-        by_project = defaultdict(list)
-        for event in events:
-            by_project[event.project].append(event)
-        try:
-            for project, own in by_project.items():
-                if project not in self._clients:
-                    self._clients[project] = Client(self._url, project, self._token)
-                self._clients[project].send(own)
-                self.sent.update(event.project for event in own if type(event) is not Dropped)
-        except ApiError as error:
-            earlier = self.sent.total()
-            fail(f"{error} ({earlier:,} events had been sent)" if earlier else error)
+        if len(events) > 1 and len(msgspec.json.encode(events)) > _POST_BYTES:
+            self.append(events[: len(events) // 2])
+            return self.append(events[len(events) // 2 :])
+        for project in dict.fromkeys(event.project for event in events):
+            own = [event for event in events if event.project == project]
+            try:
+                for start in range(0, len(own), _BATCH):
+                    some = own[start : start + _BATCH]
+                    self._service.call("POST", "events", Receipt, some, project=project)
+                    self.sent[project] += sum(type(event) is not Dropped for event in some)
+            except ApiError as error:
+                earlier = self.sent.total()
+                fail(f"{error} ({earlier:,} events had been sent)" if earlier else error)
 
     def close(self) -> None:
-        for client in self._clients.values():
-            client.close()
+        self._stack.close()
 
 
 _Sender = _Appender | _Poster

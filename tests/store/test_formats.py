@@ -66,7 +66,7 @@ def test_the_engine_gets_back_every_label(store, sample):
 
 def test_the_service_goes_on_from_there(settings, store):
     before = {name: store.summary(name).labels for name in store.projects()}
-    answers = {"tags": ["cat"], "spans": [], "boxes": [], "pair": "a"}
+    answers = {"tags": ["cat"], "spans": [], "boxes": [], "pair": "a", "ranking": ["a", "b"]}
     with closing(open_log(settings)) as log:
         for name in before:
             sides = {"left": "a", "right": "b"} if name == "pair" else {}

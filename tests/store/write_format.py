@@ -13,7 +13,16 @@ from pathlib import Path
 import msgspec
 import zstandard
 
-from streamer.core.api.events import Erase, Item, Label, Override, Prior, Retract, Ruling
+from streamer.core.api.events import (
+    Erase,
+    Item,
+    Label,
+    Override,
+    Prior,
+    Retract,
+    Ruling,
+    UpdatePolicy,
+)
 from streamer.runtime import hosted
 from streamer.runtime import pipeline as loop
 from streamer.runtime.pipeline import Pipeline
@@ -63,6 +72,9 @@ def main():
         Prior("w02", 0.9, 40, "elsewhere", project="nominal"),
         Erase("w03", project="nominal"),
         Label("item-1", "w02", "not a number", project="numeric"),
+        UpdatePolicy({"subjective": True}, project="ordinal"),
+        Override("w04", "ban", "ann", "A decision to take back.", project="nominal"),
+        Override("w04", "undo", "ann", "Taken back.", project="nominal"),
     ]
     with tempfile.TemporaryDirectory() as scratch, RedisServer() as redis:
         settings = Settings(db=Path(scratch, "streamer.db"))

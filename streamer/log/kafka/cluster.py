@@ -31,7 +31,7 @@ class Cluster:
 
     def __init__(self, client: dict[str, Any]) -> None:
         self.hosts = ",".join(client["bootstrap_servers"])
-        self._client = {
+        self._client: dict[str, Any] = {
             "bootstrap_timeout_ms": TIMEOUT_MS,
             "request_timeout_ms": TIMEOUT_MS,
             "reconnect_backoff_max_ms": 1_000,
@@ -129,8 +129,8 @@ class Sender:
 
 def _check_aws() -> None:
     try:
-        from botocore.exceptions import BotoCoreError, ClientError
-        from botocore.session import Session
+        from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
+        from botocore.session import Session  # type: ignore[import-untyped]
     except ImportError:
         raise LogError("AWS_MSK_IAM needs a package: pip install botocore") from None
     try:
