@@ -3,12 +3,12 @@ FROM python:3.11-slim AS build
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY streamer streamer
-RUN python -m venv /opt/streamer && /opt/streamer/bin/pip install --no-cache-dir -c constraints.txt .
+RUN python -m venv /opt/streamer && /opt/streamer/bin/pip install --no-cache-dir -c constraints.txt ".[aws]"
 # Compile the engine now, so that no start waits for it and the file system can be read-only. The
 # code is for any CPU of this architecture, since the image may run on another than built it.
 ENV STREAMER_CACHE=/opt/streamer/cache \
     NUMBA_CPU_NAME=generic
-RUN /opt/streamer/bin/python -I -c "from streamer.core.warm_up import warm_up; warm_up()" \
+RUN /opt/streamer/bin/python -I -c "from streamer.core.warm_up import warm_up; warm_up(every_kind=True)" \
     && chmod -R a+rX /opt/streamer/cache
 
 FROM python:3.11-slim

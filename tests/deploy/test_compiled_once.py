@@ -18,7 +18,7 @@ def builds():
     outer = (each for each in found if each.__name__ not in inner)  # the rest are built with these
     return {(each.__name__, str(kinds)) for each in outer for kinds in each.signatures}
 
-warm_up()
+warm_up(every_kind=True)
 before, projects = builds(), {}
 for event in [*mixed(items=60), *other_kinds(items=10)]:
     projects.setdefault(event.project, []).append(event)
@@ -33,7 +33,7 @@ print(*sorted({name for name, _ in builds() - before}))
 
 
 def test_the_image_s_build_step_compiles_all_that_any_project_needs():
-    assert "warm_up()" in (DEPLOY / "Dockerfile").read_text()
+    assert "warm_up(every_kind=True)" in (DEPLOY / "Dockerfile").read_text()
     command = [sys.executable, "-c", WORK]
     done = subprocess.run(command, cwd=ROOT, env=environment(), capture_output=True, text=True)
     assert (done.stdout.split(), done.stderr) == ([], "")

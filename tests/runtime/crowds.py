@@ -19,7 +19,7 @@ from streamer.core.api.policy import Scale
 from streamer.simulate.crowd import simulate
 
 SCALES = ("nominal", "ordinal", "numeric")  # as names of projects, they hash to 3 of 4 partitions
-OTHER_SCALES = [scale for scale in get_args(Scale) if scale not in (*SCALES, "text")]
+OTHER_SCALES = [scale for scale in get_args(Scale) if scale not in SCALES]
 
 
 def crowd(project="pets", scale="nominal", items=300, seed=1):

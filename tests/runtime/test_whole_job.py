@@ -112,7 +112,7 @@ class Job:
         workers = self.get("workers")["rows"]
         assert {w["worker"]: w["labels"] for w in workers} == by_worker
         assert all(w["gold_right"] >= on_gold[w["worker"], True] for w in workers)
-        teams = {row["team"]: row["labels"] for row in self.get("teams")["teams"]}
+        teams = {row["team"]: int(row["labels"]) for row in self.table("teams.csv")}
         assert teams == Counter(TEAMS[worker] for _, _, worker in votes)
         assert self.get("problems")["total"] == 0
         return rows
