@@ -57,12 +57,17 @@ def _answers_of(noise: float, band: float) -> Floats:
 
 
 def follow_settings(tables: Tables) -> None:
-    """Set `answers` and `verdicts`. Between systems, it is a tie if most people would call one."""
+    """Set `answers` and `verdicts`.
+
+    Between systems, a margin is a tie if most people would call it one, and it is well inside their
+    band. Nearer its edge, those who do choose agree on the winner.
+    """
     settings = tables.settings
     tables.answers[:] = _answers_of(settings["noise"], settings["band"])
     attention = settings["attention"]
     ties = attention * _attending(tables)[TIE] + (1 - attention) * settings["habits"][TIE]
-    tables.verdicts[:] = np.where((ties > 0.5) & ~settings["fixed_members"], TIE, WINNER)
+    is_level = np.append(np.abs(MIDDLES) <= settings["band"] / 2, True) & (ties > 0.5)
+    tables.verdicts[:] = np.where(is_level & ~settings["fixed_members"], TIE, WINNER)
 
 
 def _attending(tables: Tables) -> Floats:
