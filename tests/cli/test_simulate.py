@@ -86,3 +86,15 @@ def test_a_pair_is_shown_either_way_round_and_biased_workers_favour_the_left():
         shown.setdefault(event.item, set()).add((event.left, event.right))
     assert Counter(map(len, shown.values())).most_common(1)[0][0] == 2
     assert 0.45 < fmean(chose_left["honest"]) < 0.55 < 0.7 < fmean(chose_left["biased"])
+
+
+@pytest.mark.parametrize("scale", ["", "--scale pair", "--scale ranking"])
+def test_an_evaluation_replays_into_a_ranking_and_a_report_on_its_judge(tmp_path, scale):
+    run(f"replay - --out {tmp_path}", stdin=run(f"simulate --systems 3 --items 120 {scale}"))
+    assert (tmp_path / "ranking.csv").read_text().splitlines()[1].startswith("system-1,")
+    assert (tmp_path / "models.csv").read_text().splitlines()[1].startswith("judge,")
+    assert (tmp_path / "preferences.jsonl").exists() == bool(scale)
+
+
+def test_an_evaluation_refuses_a_scale_without_scores():
+    assert "not boxes" in run("simulate --systems 3 --scale boxes", status=1)

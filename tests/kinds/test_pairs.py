@@ -171,3 +171,11 @@ def test_nobody_is_banned_because_the_better_one_is_mostly_on_the_left():
             label = pair[better ^ (random.random() > 0.88)]
             labels.append(Label(item, worker, label, left=pair[0], right=pair[1]))
     assert not any(each.banned_at or each.held for each in project_of("pair", labels).workers())
+
+
+def test_in_a_subjective_view_the_answer_is_what_most_people_said():
+    pairs = list(combinations("abcdefghijklmn", 2))
+    project = project_of("pair", votes_on(Random(1), pairs), subjective=True)
+    project.apply_many([Label("new", n, "mmb"[n], left="m", right="b") for n in range(3)])
+    assert project.item("new").label == "m"
+    assert project.item("new").confidence == pytest.approx((2 + 1 / 3) / 4, abs=1e-3)

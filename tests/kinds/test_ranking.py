@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from streamer import BadEvent, Gold, Label, Project, Ruling
-from streamer.core.kinds.base import OWN, Case
+from streamer.core.kinds.base import OWN, Cases
+from streamer.core.kinds.pairs.cells import table_of
 from streamer.core.kinds.skill import Ballot
 from tests.kinds.jobs import project_of
 
@@ -79,8 +80,10 @@ def test_those_who_do_not_look_are_banned_and_nobody_else():
 def test_the_chances_of_all_orders_from_a_typical_worker_add_up_to_one():
     labels = [Label(n, n, list(order)) for n, order in enumerate(permutations("abcd"))]
     view = project_of("ranking", labels)._parts.beliefs.views[0]
-    peers, own = [Ballot(0, 0.0, skill) for skill in view.skills[:3]], view.skills[5]
-    cases = [Case(Ballot(code, 0.0, own), peers, None) for code in range(24)]
+    peers = [Ballot(0, 0.0, skill) for skill in view.skills[:3]]
+    own = view.skills[5]
+    ballots = table_of([each for code in range(24) for each in (Ballot(code, 0.0, own), *peers)])
+    cases = Cases(ballots, np.arange(25) * 4, np.full(24, np.nan), view.skills)
     found = view.model.alternatives_for(own, cases, 0)
     chances = found.by_name[OWN].chances
     assert chances.sum() == pytest.approx(1, abs=0.01) and np.argmax(chances) == 0
@@ -147,3 +150,11 @@ def test_gold_marks_a_whole_order_and_a_ruling_settles_one():
     assert (project.worker("ann").gold_right, project.worker("bob").gold_wrong) == (1, 1)
     assert (project.item(2).label, project.item(2).status) == ('["b","a"]', "settled")
     assert project.ranking()[0].name == "b"
+
+
+def test_in_a_subjective_view_every_vote_weighs_the_same_and_strengths_say_nothing():
+    for subjective in False, True:
+        project = project_of("ranking", crowd()[0][:400], subjective=subjective)
+        project.apply_many([Label("for", 9, ["m0", "m4"]), Label("against", 9, ["m4", "m0"])])
+        assert (project.item("for").confidence == project.item("against").confidence) == subjective
+        assert ({vote.weight for vote in project.votes() if vote.counted} == {1}) == subjective

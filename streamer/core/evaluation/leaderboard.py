@@ -1,7 +1,7 @@
 """Rank each view's systems: their scores, which neighbours differ, and the labels to part them."""
 
 from collections.abc import Iterator
-from math import ceil
+from math import ceil, floor, log10
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,6 @@ from scipy.special import ndtr, stdtrit
 
 from streamer.arrays import Bools, Floats, Ints
 from streamer.core.api.evaluation import Basis, Rank
-from streamer.core.api.fields import rounded
 from streamer.core.evaluation.estimates import Estimates
 from streamer.core.evaluation.scores import Scores, rated, scores_of
 from streamer.core.parts import Parts
@@ -124,7 +123,8 @@ def _ranks(view: str, scores: Scores) -> Iterator[Rank]:
     figures = np.round(figures, min(digits, 15)) + 0.0
     for at, (score, low, high) in enumerate(figures.T.tolist()):
         name, is_last = scores.names[table.system[at]], at == len(table.errors)
-        reason = f"{name} scores {rounded(score)} ({rounded(low)} to {rounded(high)})."
+        places = min(max(1 - floor(log10(high - low + 1e-300)), 0), 15)  # two digits of the width
+        reason = f"{name} scores {score:,.{places}f} ({low:,.{places}f} to {high:,.{places}f})."
         if table.is_opinion[at]:
             reason += f" No person has labelled it, so this is only the opinion of {judge}."
         differs, needed = None if is_last else bool(table.differs[at]), None

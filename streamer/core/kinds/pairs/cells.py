@@ -1,14 +1,13 @@
 """Many cells' ballots in one table, so that a refit and a ban test can run a kind's live steps."""
 
 from collections.abc import Sequence
-from math import nan
 from typing import NamedTuple
 
 import numpy as np
 
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.kinds.ballots import INDEPENDENT, NEVER, Ballots
-from streamer.core.kinds.base import Case, Window
+from streamer.core.kinds.base import Cases, Window
 from streamer.core.kinds.skill import Ballot
 
 _GIVEN = ["code", "number", "slot", "share", "source", "counted", "sure"]
@@ -34,7 +33,7 @@ def of_window(window: Window) -> CellBallots:
         ballots[name] = column[order]
     ballots["row"], ballots["learn"] = order, judgeable[order] & own
     ballots["sure"] = np.where(own, 0.0, NEVER)
-    return CellBallots(ballots, _starts(np.bincount(window.cell)), window.gold)
+    return CellBallots(ballots, np.append(0, np.bincount(window.cell).cumsum()), window.gold)
 
 
 def table_of(ballots: Sequence[Ballot]) -> Records:
@@ -47,14 +46,13 @@ def table_of(ballots: Sequence[Ballot]) -> Records:
     return table
 
 
-def of_cases(cases: Sequence[Case]) -> CellBallots:
+def of_cases(cases: Cases) -> CellBallots:
     """Return a cell for each case. Its first ballot is the one to judge, and does not count."""
-    ballots = table_of([each for case in cases for each in (case.ballot, *case.peers)])
-    starts = _starts(np.array([len(case.peers) + 1 for case in cases]))
+    ballots, own = cases.ballots.copy(), cases.ends[:-1]
+    ballots["sure"], ballots["learn"], ballots["judged"] = NEVER, False, False
     for name, value in (("counted", False), ("source", INDEPENDENT), ("sure", 0.0)):
-        ballots[name][starts[:-1]] = value
-    gold = np.array([nan if case.gold is None else case.gold for case in cases], np.float64)
-    return CellBallots(ballots, starts, gold)
+        ballots[name][own] = value
+    return CellBallots(ballots, cases.ends.astype(np.intp), cases.gold.astype(np.float64))
 
 
 def judged_column(cells: CellBallots, name: str, window: Window) -> Floats:
@@ -62,7 +60,3 @@ def judged_column(cells: CellBallots, name: str, window: Window) -> Floats:
     column = np.empty(len(cells.ballots))
     column[cells.ballots["row"]] = cells.ballots[name]
     return column[: window.own]
-
-
-def _starts(sizes: Ints) -> Ints:
-    return np.concatenate([[0], sizes.cumsum()])

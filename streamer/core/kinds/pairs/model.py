@@ -17,9 +17,10 @@ from streamer.core.kinds.base import (
     Alternatives,
     Answer,
     Bias,
-    Case,
+    Cases,
     Crowd,
     Fit,
+    Mix,
     Model,
     Outcome,
     SpamPattern,
@@ -62,6 +63,7 @@ class PairModel(Model):
     """See `Model` for what each method promises."""
 
     book: PairBook
+    refit_growth = 0.3
 
     def __init__(self, book: PairBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
         self.book, self.crowd = book, crowd
@@ -151,7 +153,7 @@ class PairModel(Model):
             runner_up_confidence=verdicts[:, 4],
         )
 
-    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
+    def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
         cells, settings = of_cases(cases), self._settings
         weigh_all(self.live, cells)
         due = due_of_first(self.live, cells)
@@ -159,21 +161,19 @@ class PairModel(Model):
         choices = self.book.table[own["code"]]
         side, turned = choices["side"], choices["left"] != choices["first"]
         due[turned] = due[turned][:, [SECOND, FIRST, TIE]]
-        # A worker's habits learn that the better one is mostly on one side, so the peers may too.
-        lifted = due * (due[since:].sum(axis=0) + 1)
-        lifted = lifted[np.arange(len(cases)), side] / lifted.sum(axis=1)
         # Some call a tie far more often than others do, or never, and are right when they choose.
         ties = min(max((side[since:] == TIE).mean(), 1e-3), _MOST_TIES)
         chosen = (1 - ties) * (due[np.arange(len(cases)), side] + 1e-9) / (1 - due[:, TIE] + 2e-9)
         attention, flat = settings.typical_attention, settings.typical_habits[side]
         by_name = {
             OWN: Alternative(own["typical"].copy()),
-            "one-sided": Alternative(attention * lifted + (1 - attention) * flat),
             "own ties": Alternative(
                 attention * np.where(side == TIE, ties, chosen) + (1 - attention) * flat
             ),
         }
-        return Alternatives(by_name, flat, own["consensus"], own["consensus"] == own["number"])
+        mix = Mix(attention * due + (1 - attention) * settings.typical_habits, side.astype(np.intp))
+        truths = own["consensus"]
+        return Alternatives(by_name, flat, truths, truths == own["number"], mix=mix)
 
     def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
         choices, count = self.book.table[[answer.code for answer in answers]], len(outcomes)

@@ -18,7 +18,7 @@ from streamer.core.kinds.base import (
     Alternatives,
     Answer,
     Bias,
-    Case,
+    Cases,
     Crowd,
     Fit,
     Model,
@@ -174,7 +174,7 @@ class RankingModel(Model):
         )
         return number_agreement(units[1], entries["score"][kept]) if kept.any() else None
 
-    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
+    def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
         tables, cells = self._tables(), of_cases(cases)
         found = steps.weigh_all(tables, *cells, True)
         own = cells.ballots[cells.starts[:-1]]
