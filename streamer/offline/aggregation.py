@@ -176,7 +176,7 @@ class Aggregator:
             return [], [], np.zeros((0, 0))
         if (scale := project.policy.scale) in _NO_CLASSES:
             raise BadEvent(f"the scale {scale} has no classes; see streamer.aggregate")
-        items, labels, chances, *_ = project.soft_labels()
+        items, labels, chances, _ = project.soft_labels()
         firsts, rows = in_order(items.codes)
         table = np.zeros((len(firsts), len(labels.values)))
         table[rows, labels.codes] = chances
@@ -295,8 +295,8 @@ class _Job:
         codes, chances = {name: [np.zeros(0, np.intp)] for name in values}, [np.zeros(0)]
         shares = [np.zeros(0)]
         for view in (name for name, each in views.items() if each.scale not in _NO_CLASSES):
-            items, labels, own, *more = cast(Any, self.project.soft_labels(view))
-            shares.append(more[0] if more else np.full(len(own), np.nan))
+            items, labels, own, share = self.project.soft_labels(view)
+            shares.append(share)
             chances.append(own)
             same = Coded([view], np.zeros(len(own), np.intp))
             for name, column in zip(values, (items, same, labels), strict=True):

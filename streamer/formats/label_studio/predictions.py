@@ -62,9 +62,9 @@ def tasks(project: "Project") -> Iterator[str]:
             control = controls[row.view]
             if control.scale != "pair":
                 results += _objects(row, control, about, whole)
-            elif (detail := project.detail(item, row.view)) and detail.pair:
-                data.update(zip(control.fields, detail.pair, strict=True))
-                sides = dict(zip(detail.pair, ("left", "right"), strict=True))
+            elif pair := project.pair_of(item, row.view):
+                data.update(zip(control.fields, pair, strict=True))
+                sides = dict(zip(pair, ("left", "right"), strict=True))
                 if row.label in sides:
                     results.append(_result(control, {"selected": sides[row.label]}))
         score = round(min(row.confidence for row in rows), 6)
