@@ -181,6 +181,9 @@ def _facts(run: "Replay") -> Iterator[tuple[str, str]]:
             yield "", alert.reason
     if (plan := summary.plan).items and not run.batch:
         hire = f" and {counted(plan.new_workers, 'new worker')}" if plan.new_workers else ""
+        if hire and plan.present_labels:
+            hire = f", {plan.present_labels:,} of them from the present workers and the rest from "
+            hire += counted(plan.new_workers, "new worker")
         labels = f"{counted(plan.labels, 'more label')} ({span(run.to_come.labels)})"
         new = f", and {counted(plan.unlabelled, 'item')} with no label" if plan.unlabelled else ""
         yield "To finish", f"about {labels}{hire}; see plan.csv{new}"

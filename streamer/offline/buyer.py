@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from streamer.core.api.events import Erase, Event, Label, Refresh, Retract
+from streamer.core.api.events import Erase, Event, Label, Refresh, Reject, Retract
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import Consensus, ItemStatus, Output
 from streamer.core.project import Project
 
-Task = dict[str, Label]  # one worker's labels on one item, by view
+Task = dict[str, list[Label | Reject]]  # one worker's labels on an item, and rejections, by view
 
 
 class LabelCounts(Struct):
@@ -55,7 +55,7 @@ class Buyer:
         if isinstance(event, Label) and event.label is not None:
             self._offer(event)
             self._counts.labels_read += 1
-        else:
+        elif not (isinstance(event, Reject) and self._defer(event)):
             self._apply(event)
             self._withdraw(event)
         self._top_up()
@@ -72,7 +72,7 @@ class Buyer:
 
     def _offer(self, label: Label) -> None:
         project, counts, item = self._project, self._counts, label.item
-        worker = project.policy.merge.workers.get(label.worker, label.worker)
+        worker = self._merged(label.worker)
         if project.is_banned(worker) and (item, worker) not in self.bought:
             barred = self.barred.setdefault(worker, set())
             is_new = (item, label.view) not in barred
@@ -80,13 +80,25 @@ class Buyer:
             counts.dropped_banned += is_new
             counts.repeats += not is_new
         elif (item, worker) in self.bought or project.needs_labels(item, label.view):
+            if worker in self._passed.get(item, ()):
+                self._buy(item, worker)
             self._use(label)
-            self._buy(item, worker, but=label.view)
+            self.bought.add((item, worker))
         else:
             task = self._passed.setdefault(item, {}).setdefault(worker, {})
             counts.dropped_not_needed += label.view not in task
             counts.repeats += label.view in task
-            task[label.view] = label
+            task.setdefault(label.view, []).append(label)
+
+    def _defer(self, rejection: Reject) -> bool:
+        """Say whether a rejection is of a label that was not bought. It then waits with it."""
+        item, view, worker = rejection.item, rejection.view, self._merged(rejection.worker)
+        if events := self._passed.get(item, {}).get(worker, {}).get(view):
+            events.append(rejection)
+        return bool(events) or (item, view) in self.barred.get(worker, ())
+
+    def _merged(self, worker: str) -> str:
+        return self._project.policy.merge.workers.get(worker, worker)
 
     def _top_up(self) -> None:
         project = self._project
@@ -98,19 +110,21 @@ class Buyer:
                 ):
                     self._buy(item, worker)
 
-    def _buy(self, item: str, worker: str, but: str | None = None) -> None:
-        """Pay for a task, and use those of its labels that were passed over."""
+    def _buy(self, item: str, worker: str) -> None:
+        """Pay for a task that was passed over, and take what it holds."""
         self.bought.add((item, worker))
-        for view, label in self._passed.get(item, {}).pop(worker, {}).items():
+        for events in self._passed[item].pop(worker).values():
             self._counts.dropped_not_needed -= 1
-            if view == but:
-                self._counts.repeats += 1
-                continue
-            try:
-                self._use(label)
-            except BadEvent as error:
-                self._counts.labels_read -= 1
-                self.refused.append(error)
+            self._counts.repeats -= sum(isinstance(event, Label) for event in events) - 1
+            for event in events:
+                try:
+                    if isinstance(event, Label):
+                        self._use(event)
+                    else:
+                        self._apply(event)
+                except BadEvent as error:
+                    self._counts.labels_read -= isinstance(event, Label)
+                    self.refused.append(error)
 
     def _use(self, label: Label) -> None:
         before = self._project.events
@@ -134,8 +148,7 @@ class Buyer:
         if isinstance(event, Label):
             self._counts.labels_read += 1
             self._counts.skips += 1
-        worker = getattr(event, "worker", None) or ""
-        worker = self._project.policy.merge.workers.get(worker, worker)
+        worker = self._merged(getattr(event, "worker", None) or "")
         if isinstance(event, Erase):
             for tasks in self._passed.values():
                 tasks.pop(worker, None)
