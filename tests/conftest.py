@@ -29,6 +29,7 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 _START_SERVICES = {"deploy", "docs", "page", "runtime", "sinks", "web"}  # folders of tests
+_FEW_FILES = 10  # a run of so few compiles only the kinds that it uses
 
 _left_out = defaultdict(Counter)  # what is missing, then the test file: how many tests
 
@@ -102,17 +103,17 @@ def pytest_terminal_summary(terminalreporter):
 
 def pytest_sessionstart(session):
     if getattr(session.config.option, "numprocesses", None):  # once, before the workers start
-        _warm_up()
+        _warm_up(every_kind=True)
 
 
 def pytest_collection_finish(session):
     paths = {item.path for item in session.items}
     if any(path.parent.name in _START_SERVICES or "service" in path.name for path in paths):
-        _warm_up()
+        _warm_up(every_kind=len(paths) > _FEW_FILES and not hasattr(session.config, "workerinput"))
 
 
-def _warm_up():
+def _warm_up(every_kind):
     """Compile now, so that no test that waits for a service has to wait for that too."""
     from streamer.core.warm_up import warm_up
 
-    warm_up()
+    warm_up(every_kind=every_kind)

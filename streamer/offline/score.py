@@ -24,17 +24,19 @@ _SHOWN = {
     "pair_accuracy": "{:.1%} of pairs",
     "f1": "F1 {:.3f}",
     "rmse": "RMSE {:.3g}",
+    "word_error_rate": "word error rate {:.3f}",
 }
 
 
 class Score(Struct, frozen=True):
-    """Accuracy on classes, with ties split, root mean square error on numbers, F1 on objects."""
+    """Each figure covers the views that it fits. Accuracy is of whole answers, with ties split."""
 
     items: int
     accuracy: float | None = None
     rmse: float | None = None
     f1: float | None = None
     pair_accuracy: float | None = None  # in rankings, the share of pairs that are in order
+    word_error_rate: float | None = None  # of texts; by characters if the policy says so
 
     def __str__(self) -> str:
         figures = ((form, getattr(self, name)) for name, form in _SHOWN.items())

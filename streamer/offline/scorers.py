@@ -9,6 +9,7 @@ from itertools import combinations
 from statistics import StatisticsError, correlation, fmean, multimode, pstdev
 
 from msgspec.structs import replace
+from rapidfuzz.distance import Levenshtein
 
 from streamer.core.api.fields import NOTHING, BadEvent, number_text, shown
 from streamer.core.api.policy import Policy
@@ -16,6 +17,7 @@ from streamer.core.api.shapes import OBJECT_SCALES, parse_objects, spell_objects
 from streamer.core.kinds.base import RIGHT
 from streamer.core.kinds.objects import plain
 from streamer.core.kinds.ranking.codebook import RankingBook
+from streamer.core.kinds.text.units import units_of
 from streamer.core.ledger.entries import RawLabel
 from streamer.formats.reading import BadFile
 
@@ -62,7 +64,9 @@ class ClassScorer:
 
     def change_test(self, votes: Iterable[Tied]) -> Callable[[Tied, Tied], bool]:
         """Given every item's plain vote, return a test of whether an answer differs from one."""
-        return lambda answer, vote: not set(answer) & set(vote)
+        return lambda answer, vote: {*map(self.canonical, answer)}.isdisjoint(
+            map(self.canonical, vote)
+        )
 
 
 class GradeScorer(ClassScorer):
@@ -166,6 +170,42 @@ class RankingScorer(ClassScorer):
         return fmean(_concordance(labels, truths) or [0])
 
 
+class TextScorer(ClassScorer):
+    note = "On text, majority vote is the commonest whole answer, and kappa goes by words."
+
+    def __init__(self, policy: Policy, view: str) -> None:
+        super().__init__(policy, view)
+        self._rule = policy.text_of(view)
+
+    def canonical(self, label: str) -> str:
+        return " ".join(units_of(label, self._rule).keys)
+
+    def vote(self, labels: Sequence[str]) -> Tied:
+        keys = list(map(self.canonical, labels))
+        return tuple(sorted(labels[keys.index(key)] for key in multimode(keys)))
+
+    def totals(self, answers: Sequence[Tied], truths: Sequence[str]) -> Totals:
+        errors = sum(
+            fmean(Levenshtein.distance(self._units(each), true.split()) for each in tied or ("",))
+            for tied, true in zip(answers, truths, strict=True)
+        )
+        words = sum(len(true.split()) for true in truths)
+        return super().totals(answers, truths) | {"word_error_rate": (errors, words)}
+
+    def is_right(self, label: str, true: str) -> bool:
+        return self._similarity(label, true) >= RIGHT
+
+    def kappa(self, labels: Sequence[str], truths: Sequence[str]) -> float:
+        others = [*truths[1:], truths[0]]
+        return _beyond(*(fmean(map(self._similarity, labels, each)) for each in (truths, others)))
+
+    def _units(self, text: str) -> list[str]:
+        return units_of(text, self._rule).keys
+
+    def _similarity(self, label: str, true: str) -> float:
+        return Levenshtein.normalized_similarity(self._units(label), self._units(true))
+
+
 def _places(ranking: str) -> dict[str, int]:
     levels = ([each] if isinstance(each, str) else each for each in json.loads(ranking))
     return {name: place for place, level in enumerate(levels) for name in level}
@@ -189,6 +229,7 @@ _SCORERS: dict[str, type[ClassScorer]] = {
     "ordinal": GradeScorer,
     "numeric": NumberScorer,
     "ranking": RankingScorer,
+    "text": TextScorer,
     **dict.fromkeys(OBJECT_SCALES, ObjectScorer),
 }
 

@@ -214,3 +214,12 @@ def test_a_backtest_of_any_kind_finds_that_its_own_answers_are_true(desk, scale)
     plain, own = (each["score"] for each in outcomes(desk).values())
     assert (own["accuracy"], own["rmse"]) in ((1, None), (None, 0))
     assert plain["items"] == own["items"] > 30
+
+
+def test_texts_are_voted_on_and_scored_without_their_case_and_punctuation():
+    policy, key = Policy(scale="text"), ("i", "")
+    labels = ["a dog sat down", "The cat sat down.", "the cat sat down"]
+    answers = majority({key: [(f"w{n}", label) for n, label in enumerate(labels)]}, policy)
+    assert answers == {key: ("The cat sat down.",)}
+    assert score(answers, {key: "THE CAT SAT DOWN!"}, policy).accuracy == 1
+    assert score(answers, {key: "the cat sat down here"}, policy).word_error_rate == 0.2

@@ -139,6 +139,8 @@ def test_a_truth_that_the_scale_rules_out_is_a_bad_row(desk):
         "accuracy": None,
         "rmse": 0,
         "f1": None,
+        "pair_accuracy": None,
+        "word_error_rate": None,
     }
 
 
