@@ -9,7 +9,6 @@ from shutil import copyfileobj
 from typing import IO, Any
 
 import msgspec
-import pyarrow as pa
 
 from streamer.formats.csv_out import csv_chunks, for_excel
 from streamer.formats.reading import BadFile
@@ -66,6 +65,7 @@ def save(source: IO[bytes], file: Path, sheet: Sheet | None, kind: str, *, excel
 
 
 def _parquet(rows: Iterator[dict[str, Any]], sheet: Sheet, target: IO[bytes]) -> None:
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
     types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}

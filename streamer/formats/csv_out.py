@@ -2,24 +2,19 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
-
-from streamer.core.api.columns import Coded
 from streamer.formats.sheets import CONSENSUS, WORKERS, Sheet
 
-Block = Iterable[Any]  # some rows of a table, as a list, an array or a Coded for each column
+Column = Sequence[Any]
 
 _ROWS_PER_BLOCK = 8_192
-_FORMULA = r"^(?:[\t\r]|[\s\pZ\v\x1c-\x1f\x85]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}])"
-_HARMLESS = r"^[+-](?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)?$"
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
 
 
 def csv_chunks(
@@ -32,23 +27,13 @@ def csv_chunks(
 
 
 def csv_of_blocks(
-    header: Sequence[str], blocks: Iterable[Block], delimiter: str = ","
+    header: Sequence[str], blocks: Iterable[Iterable[Column]], delimiter: str = ","
 ) -> Iterator[str]:
-    """Like `csv_chunks`, for rows that are held by column."""
-    options = pyarrow.csv.WriteOptions(
-        include_header=False, delimiter=delimiter, quoting_style="none", eol="\r\n"
-    )
+    """Like `csv_chunks`, for blocks of rows that are held by column."""
     for block in chain([([name] for name in header)], blocks):
-        columns = list(map(_spelled, block))
-        try:
-            written = io.BytesIO()
-            pyarrow.csv.write_csv(pa.table(columns, list(header)), written, options)
-            yield written.getvalue().decode()
-        except pa.ArrowInvalid:  # a cell needs quotes, and pyarrow would put them on every cell
-            quoted = io.StringIO()
-            rows = zip(*(column.to_pylist() for column in columns), strict=True)
-            csv.writer(quoted, delimiter=delimiter).writerows(rows)
-            yield quoted.getvalue()
+        columns = list(map(_without_formulas, block))
+        is_long = len(columns[0]) >= _ROWS_PER_BLOCK
+        yield (is_long and _by_pyarrow(columns, delimiter)) or _by_csv(columns, delimiter)
 
 
 def for_excel(chunks: Iterable[str]) -> Iterator[str]:
@@ -65,19 +50,33 @@ consensus_csv = partial(sheet_csv, CONSENSUS)
 workers_csv = partial(sheet_csv, WORKERS)
 
 
-def _spelled(cells: Any) -> Any:
-    """Return a column as the text of its cells."""
-    if isinstance(cells, Coded):
-        used, codes = np.unique(cells.codes, return_inverse=True)
-        return _spelled(Coded(cells.values, used).tolist()).take(codes)
+def _without_formulas(column: Column) -> Column:
+    texts = set(filter(str.__instancecheck__, column))  # `isinstance`, with no Python in the loop
+    formulas = {text for text in filter(_FORMULA.match, texts) if not _HARMLESS.fullmatch(text)}
+    return [f"'{cell}" if cell in formulas else cell for cell in column] if formulas else column
+
+
+def _by_csv(columns: Sequence[Column], delimiter: str) -> str:
+    spelled = (
+        ["true" if x is True else "false" if x is False else x if x == x else None for x in column]
+        for column in columns
+    )
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows(zip(*spelled, strict=True))
+    return text.getvalue()
+
+
+def _by_pyarrow(columns: Sequence[Column], delimiter: str) -> str | None:
+    """Write the same several times faster; or None if a cell needs quotes or types are mixed."""
+    import pyarrow as pa  # slow to load, which a short file would not repay
+    import pyarrow.csv
+
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter=delimiter, quoting_style="none", eol="\r\n"
+    )
     try:
-        column = pa.array(cells, from_pandas=True)  # which takes NaN for missing
-    except (pa.ArrowException, OverflowError):  # of several types, or past 64 bits
-        column = pa.array([None if cell is None or cell != cell else str(cell) for cell in cells])
-    if not pa.types.is_string(column.type):
-        return column.cast(pa.string())
-    is_formula = pc.match_substring_regex(column, _FORMULA)
-    if not is_formula.true_count:
-        return column
-    is_formula = pc.and_not(is_formula, pc.match_substring_regex(column, _HARMLESS))
-    return pc.if_else(is_formula, pc.binary_join_element_wise("'", column, ""), column)
+        arrays = {str(at): pa.array(each, from_pandas=True) for at, each in enumerate(columns)}
+        pyarrow.csv.write_csv(pa.table(arrays), written := io.BytesIO(), options)
+    except (pa.ArrowException, OverflowError):
+        return None
+    return written.getvalue().decode()

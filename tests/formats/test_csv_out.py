@@ -51,10 +51,9 @@ def test_a_missing_number_is_an_empty_cell_in_any_column():
     assert "".join(csv_chunks(["a", "b"], rows)) == "a,b\r\n,1\r\n2,\r\n"
 
 
-def test_a_cell_that_needs_quotes_changes_no_other_cell():
-    rows = [("a", float("nan"), True, 1e-7), ("b", 1.0, None, 2**70)]
-    plain = "".join(csv_chunks("wxyz", rows))
-    assert plain == f"w,x,y,z\r\na,,true,1e-07\r\nb,1,,{2**70}\r\n"
-    assert (
-        "".join(csv_chunks("wxyz", [*rows, ("c,d", 2, False, 3)])) == f'{plain}"c,d",2,false,3\r\n'
-    )
+@pytest.mark.parametrize("last", ["x", 'x,"y"', "=1", 7, 2**70, None, float("nan")])
+def test_a_long_file_has_the_same_cells_as_a_short_one(last):
+    rows = [("a", float("nan"), True, "-x"), ("é", 0.25, None, ""), (last, 1.5, False, None)]
+    header, short = "".join(csv_chunks("wxyz", rows)).split("\r\n", 1)
+    assert short.startswith("a,,true,'-x\r\né,0.25,,\r\n")
+    assert "".join(csv_chunks("wxyz", rows * 3_000)) == f"{header}\r\n{short * 3_000}"

@@ -158,8 +158,7 @@ def records(project: "Project", table: str, period: Period = ALWAYS) -> Iterable
     name = next(name for name in FILES if name.startswith(f"{table}."))
     made = _made(project, name, period)
     if FILES[name].by_column:
-        lists = ([c if isinstance(c, list) else c.tolist() for c in block] for block in made)
-        return chain.from_iterable(zip(*block, strict=True) for block in lists)
+        return chain.from_iterable(zip(*block, strict=True) for block in made)
     return made
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from streamer.core.api.columns import Coded
 from streamer.core.api.outputs import Vote
 from streamer.formats.sheets import VOTES
@@ -36,15 +34,17 @@ def vote_blocks(project: "Project", period: Period) -> Iterator[Columns]:
     return ([block[at] for at in places] for block in project.vote_columns(*period))
 
 
-def soft_label_blocks(project: "Project", views: Iterable[str]) -> Iterator[list[Any]]:
+def soft_label_blocks(project: "Project", views: Iterable[str]) -> Iterator[Columns]:
     """Yield the columns of soft_labels.csv, many rows at a time."""
     for view in views:
         items, labels, *chances = project.soft_labels(view)
         for start in range(0, len(items.codes), _ROWS_PER_BLOCK):
             rows = slice(start, start + _ROWS_PER_BLOCK)
-            item, label = (Coded(each.values, each.codes[rows]) for each in (items, labels))
-            views_named = Coded([view], np.zeros_like(item.codes))
-            yield [item, views_named, label, *(each[rows].round(4) for each in chances)]
+            item, label = (
+                Coded(each.values, each.codes[rows]).tolist() for each in (items, labels)
+            )
+            shares = (each[rows].round(4).tolist() for each in chances)
+            yield [item, [view] * len(item), label, *shares]
 
 
 class Pay:
