@@ -26,7 +26,7 @@ class Batch(Project):
         self._parts.reserve(labels - self._parts.ledger.tally.votes)
 
     def verdicts(self) -> list[Alert]:
-        """After the last Refresh, hold the trials that are called for, and return all alerts."""
+        """After the last Refresh, run the ban tests that are called for, and return all alerts."""
         run_ban_tests(self._parts)
         self._parts.is_batch = True
         return self.alerts()

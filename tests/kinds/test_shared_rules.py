@@ -116,8 +116,7 @@ def live_equals_a_refit_with_the_same_parameters(job):
     # A refit leaves each vote out of its own worker's parameters, and live cannot.
     assert fmean(is_right(job.scale, a.label, b.label) for a, b in pairs) > 0.93
     gaps = [abs(log(doubt_of(a) / doubt_of(b))) for a, b in pairs]
-    print("GAP", job.scale, fmean(gaps))
-    assert fmean(gaps) < 0.15
+    assert fmean(gaps) < (0.15 if project.summary().views[job.last.view].confusion else 0.06)
     assert fmean((a.runner_up is None) == (b.runner_up is None) for a, b in pairs) > 0.93
 
 

@@ -178,9 +178,9 @@ class Beliefs:
                 if self.scores.labels[s.index]
             ]
             if known:
-                edges, leans = zip(*known, strict=True)
-                skill.skill_hint = _HINT_SHARE * fsum(edges) / len(known)
-                skill.bias_hint = _HINT_SHARE * fsum(leans) / len(known)
+                skills, biases = zip(*known, strict=True)
+                skill.skill_hint = _HINT_SHARE * fsum(skills) / len(known)
+                skill.bias_hint = _HINT_SHARE * fsum(biases) / len(known)
 
     def look_for_bias(self, skill: Skill) -> Bias | None:
         """Find a skill's bias, if it has one, and set when to look again."""
@@ -188,9 +188,9 @@ class Beliefs:
         self.scores.bias_at[skill.index] = followed + min(max(followed // 2, 6), 200)
         skill.labels = self.scores.labels[skill.index]
         judged = not (self._ledger.voters.banned[skill.worker] or view.findings.at_chance)
-        lean = view.model.bias_of(skill) if judged else None
-        skill.bias = lean.sentence if lean else None
-        return lean
+        bias = view.model.bias_of(skill) if judged else None
+        skill.bias = bias.sentence if bias else None
+        return bias
 
     def succeed(self, old: Skill) -> Skill:
         """Start a worker's next era in a view."""
@@ -216,7 +216,7 @@ class Beliefs:
         self.review(view, view.skills)
 
     def recode(self, view: View, book: Codebook, answers: dict[int, Answer]) -> None:
-        """Give a view another codebook, in which its sayings have these answers."""
+        """Give a view another codebook, in which its raw labels have these answers."""
         rows, blank = self._ledger.rows_of_view(view.index), Answer(0, 0.0)
         view.book, view.known = book, {}
         found = [answers.get(said, blank) for said in whole(self._ledger.votes.said)[rows].tolist()]

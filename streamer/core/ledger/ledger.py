@@ -232,7 +232,7 @@ class Ledger:
         return worker
 
     def add_raw_label(self, raw_label: RawLabel) -> int:
-        """Return a saying's place, adding it if it is new."""
+        """Return a raw label's place, adding it if it is new."""
         place = self._places.setdefault(raw_label, len(self.raw_labels))
         if place == len(self.raw_labels):
             self.raw_labels.append(raw_label)

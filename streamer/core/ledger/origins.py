@@ -1,7 +1,7 @@
-"""What is known of a source that gives a deleted thing's name to the next, and of its gold claims.
+"""Track ids that a platform reuses after a deletion, and labels that it marks as gold.
 
-Label Studio on SQLite does so with tasks and annotations. Its events say when each was made, and
-that tells the new bearer of a name from a late word about the old one.
+Label Studio on SQLite reuses those of tasks and annotations. Its events say when each was made, and
+that tells a new use of an id from a late event about the old one.
 """
 
 from msgspec import Struct
@@ -12,21 +12,21 @@ _SAME_WITHIN_S = 0.002  # an export may round a time to milliseconds
 
 
 class IdGeneration(Struct, array_like=True, gc=False):
-    """The bearers of one name. Times are epoch seconds."""
+    """The uses of one id. Times are epoch seconds."""
 
     made: list[float] = []  # those that have not been deleted
     dead_until: float = -1.0  # whatever was made up to then has been
     deleted_at: float = -1.0
 
     def has(self, made: float) -> bool:
-        """Say whether a living bearer was made then."""
+        """Say whether a use that is not deleted began then."""
         return any(abs(made - known) <= _SAME_WITHIN_S for known in self.made)
 
     def end(self, deleted_at: float) -> None:
-        """Delete the bearers up to a time.
+        """Delete the uses up to a time.
 
-        That time may be from another clock than theirs. So where a bearer is known, only its own
-        time counts, and a clock that runs ahead cannot bury the next one.
+        That time may be from another clock than theirs. So where a use is known, only its own
+        time counts, and a clock that runs ahead cannot delete the next one.
         """
         known = [made + _SAME_WITHIN_S for made in self.made if made <= deleted_at]
         self.dead_until = max(self.dead_until, min(max(known, default=deleted_at), deleted_at))

@@ -34,7 +34,7 @@ class Votes(Table):
 
     cell: Int32
     worker: Int32
-    said: Int32  # its place among the ledger's sayings
+    said: Int32  # its place among the ledger's raw labels
     previous: Int32  # the cell's vote before this one, or -1
     earlier: Int32  # the worker's
     time: Float64  # NaN if unknown

@@ -1,6 +1,6 @@
 """Derive all beliefs again from the facts, by taking the votes that stand through the engine.
 
-Alerts are muted, and nobody is tried: an upgrade neither lifts a ban nor repeats an alert.
+Alerts are muted, and no ban test runs: an upgrade neither lifts a ban nor repeats an alert.
 """
 
 from collections.abc import Iterable

@@ -14,7 +14,7 @@ from streamer.core.steps.refitting import refit
 from streamer.core.steps.settling import settle
 from streamer.core.steps.weighing import index_truth, live_of
 
-_FEW_CASES = 64  # they convict most, at a fraction of the cost; the rest get a full trial
+_FEW_CASES = 64  # they decide most, at a fraction of the cost; the rest get a full test
 _ROUNDS = 5
 _WORTH_A_FIT = 0.01  # of the votes
 
@@ -46,7 +46,7 @@ def catch_up(parts: Parts) -> None:
             refit(parts, view)
     for rows in votes.values():
         _note_judged(parts, rows)
-    parts.alerts.muted = True  # so that nobody is tried
+    parts.alerts.muted = True  # so that no ban test runs
     whole(beliefs.scores.bias_at)[:] = 0
     for worker in ledger.worker_named.values():
         parts.agenda.look_at(worker.index)
@@ -54,7 +54,7 @@ def catch_up(parts: Parts) -> None:
 
 
 def run_ban_tests(parts: Parts) -> None:
-    """After `catch_up`, try the workers on watch, and raise the alerts on biases and gold."""
+    """After `catch_up`, test the workers on watch, and raise the alerts on biases and gold."""
     parts.is_batch = parts.alerts.muted = False
     whole(parts.beliefs.scores.bias_at)[:] = 0
     parts.agenda.doubted = dict.fromkeys(parts.ledger.register.gold)
@@ -70,7 +70,7 @@ def run_ban_tests(parts: Parts) -> None:
 
 
 def _is_doubted(parts: Parts, worker: Worker) -> bool:
-    """Say whether a live job would try a worker, and no bias or shared source explains them."""
+    """Say whether a live job would test a worker, and no bias or shared source explains them."""
     ledger, beliefs, evidence, index = parts.ledger, parts.beliefs, parts.evidence, worker.index
     if evidence.e_values.wealth[index] < evidence.thresholds.proof or ledger.voters.banned[index]:
         return False

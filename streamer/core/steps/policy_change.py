@@ -21,7 +21,7 @@ from streamer.core.steps.intake import take_label
 from streamer.core.steps.refitting import refit
 from streamer.core.steps.weighing import index_truth, reweigh, take_back
 
-Recoding = tuple[Codebook, dict[int, Answer]]  # a new codebook, and each saying's answer in it
+Recoding = tuple[Codebook, dict[int, Answer]]  # a new codebook, and each raw label's answer in it
 
 
 def check_method(policy: Policy) -> None:
