@@ -74,8 +74,10 @@ def models_leave_peoples_records_and_agreement_alone(job):
     random = Random(1)
     sharp = job.with_models(lambda label: job.truth[label.item, label.view])
     blind = job.with_models(lambda label: job.another_answer(label, random))
-    classes = {"classes": sorted({*job.truth.values(), *(x.label for x in job.labels)})}
-    policy = classes if job.scale == "nominal" else {}
+    policy = {}
+    if job.scale in ("nominal", "ordinal"):  # or a model could be the first to name a class
+        answers = {*job.truth.values(), *(each.label for each in job.labels)}
+        policy["classes"] = sorted(answers, key=lambda name: (len(name), name))
     one, other = (project_of(job.scale, events, **policy) for events in (sharp, blind))
     for record in one.workers():
         if record.kind == "person":

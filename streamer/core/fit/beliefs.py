@@ -1,6 +1,7 @@
 """The only writer of views, skills and the judgements of votes."""
 
 from contextlib import suppress
+from itertools import islice
 from math import fsum, log, nan
 
 import msgspec
@@ -34,7 +35,7 @@ from streamer.core.ledger.table import floats, ints, whole
 MAX_PEERS = 2 * CROWDED  # the newest votes of a cell that judge one of them
 
 _THIN = 64  # labels in a view, under which the worker's other views are consulted
-_HINT_SHARE = 0.5
+_HINT_VIEWS, _HINT_SHARE = 4, 0.5
 _PRIOR_LABELS = 10  # a prior that rests on this many is half believed
 _RECENT = 30  # judged labels behind the diagnostics
 
@@ -70,10 +71,10 @@ class Beliefs:
 
     def present_skills(self, worker: int) -> list[Skill]:
         """Return the present era of each view in which a worker has one."""
-        eras = self.eras[worker]
-        return [
-            skill for skill in eras if self.views[skill.view].members.skill[worker] == skill.index
-        ]
+        return list(filter(self._is_present, self.eras[worker]))
+
+    def _is_present(self, skill: Skill) -> bool:
+        return self.views[skill.view].members.skill[skill.worker] == skill.index
 
     def read(
         self, view_name: str, raw_label: RawLabel, book: Codebook | None = None
@@ -164,6 +165,8 @@ class Beliefs:
                 self._hint(view, skill)
         if skills:
             view.model.review(skills)
+        for skill in skills if len(self.views) > 1 else ():
+            skill.relative = view.model.relative(skill) if skill.labels else None
 
     def _hint(self, view: View, skill: Skill) -> None:
         if prior := self._ledger.workers[skill.worker].prior:
@@ -171,13 +174,12 @@ class Beliefs:
             edge = log(own * (1.001 - usual) / ((1 - own) * (usual + 0.001)))
             skill.skill_hint = edge * prior.labels / (prior.labels + _PRIOR_LABELS)
         elif len(self.eras[skill.worker]) > 1:
-            others = [each for each in self.present_skills(skill.worker) if each.view != view.index]
-            known = [
-                self.views[s.view].model.relative(s)
-                for s in others[:4]
-                if self.scores.labels[s.index]
-            ]
-            if known:
+            others = (
+                each.relative
+                for each in reversed(self.eras[skill.worker])
+                if each.relative and each.view != view.index and self._is_present(each)
+            )
+            if known := list(islice(others, _HINT_VIEWS)):
                 skills, biases = zip(*known, strict=True)
                 skill.skill_hint = _HINT_SHARE * fsum(skills) / len(known)
                 skill.bias_hint = _HINT_SHARE * fsum(biases) / len(known)
@@ -225,7 +227,7 @@ class Beliefs:
 
     def forget(self, skill: Skill) -> None:
         """Drop what a model has learned of a skill."""
-        skill.permutation, self.scores.bias_at[skill.index] = [], 0
+        skill.permutation, skill.relative, self.scores.bias_at[skill.index] = [], None, 0
         self.views[skill.view].model.forget(skill)
 
     def adopt(self, skill: Skill, reading: list[int]) -> None:

@@ -29,11 +29,11 @@ KINDS: dict[Scale, Kind] = {
     "ordinal": Kind(ClassBook, lambda book: ConfusionModel if _is_few(book) else NumberModel, True),
     "numeric": Kind(NumberBook, lambda book: NumberModel, graded=True, reads_ahead=True),
     "tags": Kind(ObjectBook, lambda book: ObjectModel),
-    "spans": Kind(ObjectBook, lambda book: ObjectModel, reads_ahead=True),
-    "boxes": Kind(ObjectBook, lambda book: ObjectModel, reads_ahead=True),
+    "spans": Kind(ObjectBook, lambda book: ObjectModel),
+    "boxes": Kind(ObjectBook, lambda book: ObjectModel),
     "pair": Kind(PairBook, lambda book: PairModel, compares=True, reads_ahead=True),
     "ranking": Kind(RankingBook, lambda book: RankingModel),
-    "text": Kind(TextBook, lambda book: TextModel, reads_ahead=True),
+    "text": Kind(TextBook, lambda book: TextModel),
 }
 
 

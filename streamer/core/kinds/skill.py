@@ -17,6 +17,7 @@ class Skill(Struct, array_like=True, gc=False):
     bias_hint: float = 0.0
     permutation: list[int] = []  # the class that the worker takes each class for, if not itself
     bias: str | None = None
+    relative: tuple[float, float] | None = None  # `Model.relative` at its last review, for hints
 
 
 class Ballot(NamedTuple):

@@ -125,8 +125,9 @@ def mark_outdated(parts: Parts, cell: int, coming: tuple[int, str] | None = None
     rows, gold, ruled = ledger.rows_in(cell), register.gold.get(cell), register.rulings.get(cell)
     seen = np.array(changes_seen(register))
     answers = [coming] if coming else []
-    answers += [(gold.guideline, gold.label)] if gold else []
-    answers += [(ruled.guideline, ruled.ruling.label or "")] if ruled else []
+    truths = [(gold.guideline, gold.label)] if gold and not gold.suspect else []
+    truths += [(ruled.guideline, ruled.ruling.label or "")] if ruled else []
+    answers += [each for each in truths if not isnan(parts.beliefs.known_value(cell, each[1]))]
     of_votes = seen[ints(votes.guideline, rows)]
     newest = max([of_votes.max(initial=0), *(seen[x] for x, _ in answers)])
     labels = chain((label for _, label in answers), map(parts.beliefs.label_of, rows.tolist()))
