@@ -71,10 +71,10 @@ def needs_of(summary: Summary, problems: int = 0, is_held: bool = False) -> Iter
         yield Need("bloc", f"Look at {counted(count, 'worker')} who may copy a model", "blocs")
     if alerts.get("subjective"):
         yield Need("bloc", "This may be a matter of opinion: see the setting for that", "alerts")
-    if count := summary.qualifications.get("failed"):
+    if count := summary.qualifications.get("failed", 0):
         text = f"Decide whether {counted(count, 'worker')} may try to qualify again"
         yield Need("watch", text, "workers", {"status": "failed"})
-    if count := alerts.get(AlertKind.OLD_GUIDELINE):
+    if count := alerts.get(AlertKind.OLD_GUIDELINE, 0):
         yield Need("watch", f"Tell {counted(count, 'worker')} of the new guideline", "alerts")
     if count := summary.suspect_gold:
         yield Need(

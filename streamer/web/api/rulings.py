@@ -58,7 +58,7 @@ class _Target:
                 await run_sync(hold, *mine, 0)
         return Json(receipt, 202)
 
-    def ruling(self, found: ItemDetail, label: Any, by: str, reason: str, **more: bool) -> Ruling:
+    def ruling(self, found: ItemDetail, label: Any, by: str, reason: str, **more: Any) -> Ruling:
         """Return a ruling in place of the one that stands, which `by` may later put back."""
         if found.ruling and found.ruling.by != by:
             hold(self._copies.store, self._replaced(found.ruling, by), by, SESSION_S)

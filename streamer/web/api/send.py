@@ -91,7 +91,7 @@ def _protect_rulings(store: Store, events: list[Event]) -> None:
         for event in events:
             if type(event) is not Retract or not (item := event.item):
                 continue
-            if event.id is event.worker is event.view is event.deleted_at is None:
+            if (event.id, event.worker, event.view, event.deleted_at) == (None,) * 4:
                 summary = store.summary(event.project)
                 views = summary.views if summary and summary.rulings else ()
                 if any((row := store.item(event.project, item, v)) and row.ruled for v in views):

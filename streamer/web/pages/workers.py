@@ -8,7 +8,7 @@ from starlette.responses import HTMLResponse
 
 from streamer.core.api.events import DEFAULT_PROJECT
 from streamer.core.api.limits import MAX_NAME_CHARS
-from streamer.core.api.outputs import WorkerStatus
+from streamer.core.api.outputs import Qualification, WorkerStatus
 from streamer.core.api.review import Doubt
 from streamer.core.project import Project
 from streamer.web.blocs import members_of
@@ -26,6 +26,7 @@ from streamer.web.paging import ranked_page
 from streamer.web.periods import TeamPeriod
 from streamer.web.questions import votes_of, work_of
 
+_QUALIFYING: dict[str, Qualification] = {"testing": "testing", "failed": "failed"}
 _DIVIDING = 500  # items of the queue, among whose voters a bloc is looked for
 
 router = APIRouter()
@@ -44,7 +45,7 @@ def workers(
     summary = summary_of(store, project)
     only = status if isinstance(status, WorkerStatus) else None
     if q or status != only:
-        stage = status if status == "testing" or status == "failed" else None
+        stage = _QUALIFYING.get(status or "")
         found = find_workers(
             store, project, q=q, status=only, held=status == "held", qualification=stage
         )
