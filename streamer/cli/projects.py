@@ -67,7 +67,7 @@ def status(
     if plan.labels_high > plan.labels_low:
         to_do += f" (likely {plan.labels_low:,} to {plan.labels_high:,})"
     hire = f", with {counted(plan.new_workers, 'new worker')}" if plan.new_workers else ""
-    if plan.new_workers and getattr(plan, "present_labels", 0):
+    if plan.new_workers and plan.present_labels:
         hire = (
             f"; the present workers can give {plan.present_labels:,}, and the rest come{hire[1:]}"
         )

@@ -55,7 +55,7 @@ def item(
         out.print(plain(f"{answer}: ") + status_text(row.status))
         if interval := kind_of(detail.scale).interval(row):
             out.print(plain(f"With its 95% interval: {interval}."))
-    if shares := sorted(getattr(detail, "shares", {}).items(), key=lambda each: -each[1])[:12]:
+    if shares := sorted(detail.shares.items(), key=lambda each: -each[1])[:12]:
         said = ", ".join(f"{label} ({percent(share)})" for label, share in shares)
         out.print(plain(f"People would say: {said}."))
     if ruling := detail.ruling:

@@ -69,7 +69,7 @@ def needs_of(summary: Summary, problems: int = 0, is_held: bool = False) -> Iter
         yield Need("bloc", f"Look at {counted(count, 'bloc')} of workers who err alike", "blocs")
     if count := alerts.get(AlertKind.COPIES_MODEL, 0):
         yield Need("bloc", f"Look at {counted(count, 'worker')} who may copy a model", "blocs")
-    if alerts.get("subjective"):
+    if alerts.get(AlertKind.SUBJECTIVE):
         yield Need("bloc", "This may be a matter of opinion: see the setting for that", "alerts")
     if count := summary.qualifications.get("failed", 0):
         text = f"Decide whether {counted(count, 'worker')} may try to qualify again"
