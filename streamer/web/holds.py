@@ -77,12 +77,13 @@ def holds(store: Store, what: object, by: str) -> bool:
 
 
 def _sample(engine: Project, size: int) -> list[ReviewItem]:
-    """Return the views' samples in turn, the view with the fewest rulings first."""
+    """Return the views' samples in turn, the least audited first. Opinions are left out."""
     ruled = Counter({each.view: each.overall.sampled for each in engine.audit()})
     turns = []
     for row in engine.audit_sample(size):
-        ruled[row.view] += 1
-        turns.append((ruled[row.view], row))
+        if not engine.policy.is_subjective(row.view):
+            ruled[row.view] += 1
+            turns.append((ruled[row.view], row))
     return [row for _, row in sorted(turns, key=lambda turn: turn[0])]
 
 

@@ -74,6 +74,11 @@ class Inspector:
         with self._lock:
             return list(self._copies)
 
+    def clear(self) -> None:
+        """Let go of every copy, so that no later sweep reads a store that has been closed."""
+        with self._lock:
+            self._copies.clear()
+
     def sweep(self) -> None:
         """Let go of the copies that are idle, or whose snapshot has been replaced."""
         with self._lock:

@@ -16,8 +16,14 @@ from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
 from streamer.core.api.evaluation import Rank
-from streamer.core.api.outputs import Alert, Decision, Summary, WorkerRecord, WorkerStatus
-from streamer.core.api.review import ReviewItem
+from streamer.core.api.outputs import (
+    Alert,
+    Consensus,
+    Decision,
+    Summary,
+    WorkerRecord,
+    WorkerStatus,
+)
 from streamer.core.compiled import cache_folder
 from streamer.core.project import Project
 from streamer.web import media, overview, spelling, wording
@@ -45,10 +51,15 @@ def subjective_views(summary: Summary) -> list[str]:
     return [name for name in summary.views if summary.policy.is_subjective(name)]
 
 
-def divisive(engine: Project, view: str) -> list[ReviewItem]:
+def only_opinions(summary: Summary) -> bool:
+    """Say whether no view has a true answer, so that nobody can be said to be wrong."""
+    return bool(summary.views) and subjective_views(summary) == [*summary.views]
+
+
+def divisive(engine: Project, view: str) -> list[Consensus]:
     """Return a view's items that have several labels, those that divide people most first."""
-    several = {row.item for row in engine.consensus() if row.view == view and row.labels > 1}
-    return [row for row in engine.review() if row.view == view and row.item in several]
+    rows = (row for row in engine.consensus() if row.view == view and row.labels > 1)
+    return sorted(rows, key=attrgetter("confidence"))  # which is here the commonest answer's share
 
 
 def rankings_of(engine: Project) -> dict[str, list[Rank]]:
@@ -62,7 +73,7 @@ def tabs_of(summary: Summary) -> list[tuple[str, str]]:
     tabs = {
         "project": "Overview",
         "review": "Review",
-        "audit": "" if summary.views and subjective_views(summary) == [*summary.views] else "Audit",
+        "audit": "" if only_opinions(summary) else "Audit",
         "items": "Items",
         "opinions": "Opinions" if subjective_views(summary) else "",
         "ranking": "Ranking" if summary.systems or compared else "",
@@ -221,6 +232,7 @@ templates.globals.update(
     link_of=media.link_of,
     judge_facts=wording.judge_facts,
     kind_of=kind_of,
+    only_opinions=only_opinions,
     period=wording.period,
     ticks_of=ticks_of,
     subjective_views=subjective_views,

@@ -51,4 +51,5 @@ def answering(backend: Backend, settings: WebSettings, listener: socket.socket) 
         app.state.closing.set()
         server.should_exit = True
         thread.join()
+        app.state.inspector.clear()
         sys.setswitchinterval(usual_interval_s)

@@ -41,13 +41,15 @@ class Text(Kind):
         """Return a label with what it adds to the consensus, and what it lacks, in their places."""
         own, other = units_of(label, rule), units_of(consensus, rule)
         pieces = []
-        for step in Levenshtein.opcodes(other.keys, own.keys):
-            given = "".join(own.written[step.dest_start : step.dest_end])
-            lacked = "".join(other.written[step.src_start : step.src_end])
-            if step.tag == "equal":
-                pieces.append(Piece(given))
-            else:
-                pieces += [Piece(lacked, "missing"), Piece(given, "added")]
+        steps = Levenshtein.opcodes(other.keys, own.keys)
+        for is_same, run in groupby(steps, lambda step: step.tag == "equal"):
+            stretch = list(run)
+            first, last = stretch[0], stretch[-1]
+            given = "".join(own.written[first.dest_start : last.dest_end])
+            lacked = "".join(other.written[first.src_start : last.src_end])
+            pieces += (
+                [Piece(given)] if is_same else [Piece(lacked, "missing"), Piece(given, "added")]
+            )
         return [piece for piece in pieces if piece.text] or [Piece(label)]
 
     def doubts(self, row: Consensus, rule: TextPolicy) -> list[Piece]:
