@@ -188,7 +188,9 @@ def test_items_are_searched_sorted_and_paged_both_ways(api, page):
     assert follow("Confidence")[0].startswith("img-")
     page.get_by_label("Part of a name or text").fill("NUMBER 1")
     page.get_by_role("button", name="Search").click()
-    expect(names).to_have_text(["tie-1", "tie-10", "tie-11"])
+    expect(names).to_have_count(3)
+    assert sorted(names.all_inner_texts()) == ["tie-1", "tie-10", "tie-11"]
+    expect(page.get_by_role("link", name="Confidence ↓")).to_be_visible()
 
 
 def test_every_downloaded_csv_tells_excel_that_it_is_utf_8(api, page):

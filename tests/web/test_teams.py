@@ -110,6 +110,31 @@ def test_a_new_guideline_lists_what_to_do_again(api):
     assert "guideline 2" in streamer(api, "status")
 
 
+@pytest.mark.parametrize(
+    ("scale", "labels"),
+    [
+        ("text", [f"{MARKUP} one", f"two {MARKUP}"]),
+        ("ranking", [[MARKUP, "b", "c"], ["b", MARKUP, "c"]]),
+        ("nominal", [MARKUP, "b"]),
+    ],
+)
+def test_markup_stays_text_on_every_new_screen(api, scale, labels):
+    about = {"item": MARKUP, "system": MARKUP}
+    votes = [
+        about | {"worker": f"{MARKUP}{n}", "team": MARKUP, "label": label, "time": "2026-03-02"}
+        for n, label in enumerate(labels * 2)
+    ]
+    item = {"type": "item", "text": MARKUP, "file": MARKUP, "texts": {MARKUP: MARKUP}, **about}
+    policy = {"type": "policy", "policy": {"scale": scale, "subjective": scale == "nominal"}}
+    api.send([policy, item, {"type": "guideline", "version": MARKUP, "note": MARKUP}, *votes])
+    names = {"item": MARKUP, "team": MARKUP, "worker": f"{MARKUP}0"}
+    paths = "project item worker teams opinions ranking review v1/team.html v1/feedback.html"
+    answers = [api.request("GET", f"/{path}", **names) for path in paths.split()]
+    for answer in (*answers, api.request("POST", "/review/cards", json={"tab": "1"})):
+        assert "<img" not in answer.raise_for_status().text, answer.url
+    assert "&lt;img" in answers[1].text
+
+
 def test_a_patch_changes_only_the_settings_that_it_gives(api):
     api.send([{"type": "policy", "policy": {"bans": {"shadow": True}}}])
     assert api.request("PATCH", "/v1/policy", json={"subjective": True}).is_success
