@@ -121,3 +121,13 @@ def test_a_rejected_item_waits_at_the_end_of_the_queue_until_it_is_labelled_agai
     assert pointed_at(project, "rejected") == [project.review()[-1].item] == ["7"]
     project.apply(Label(7, 2, "cat"))
     assert pointed_at(project, "rejected") == []
+
+
+def test_opinions_are_queued_by_how_far_people_differ_and_get_no_hints():
+    project = Project(policy={"subjective": True})
+    project.apply_many(job(items=150, model_accuracy=0.9)[0])
+    project.apply_many([*(Label("i0", f"w{n}", CLASSES[n % 3]) for n in range(6)), Refresh()])
+    queue = project.review()
+    assert [row.confidence for row in queue] == sorted(row.confidence for row in queue)
+    assert len(pointed_at(project, "would give this answer")) == 150
+    assert PAGE not in project.snapshot()

@@ -41,8 +41,12 @@ def queue_of(
     doubt = np.full(count, _PLACE[Doubt.SETTLED])
     doubt[status == OPEN], doubt[status == DISPUTED] = _PLACE[Doubt.UNSURE], _PLACE[Doubt.DISPUTED]
     hints = Hints(ledger, beliefs, results, learner)
+    is_opinion = np.zeros(count, np.bool_)
     order, rival = hints.confidence.copy(), np.full(count, -1)
     for view in beliefs.views:
+        if ledger.policy.is_subjective(view.name):
+            is_opinion |= whole(ledger.cells.view)[:count] == view.index
+            continue
         cells, rivals, worth = _divided(ledger, beliefs, view, results)
         doubt[cells], order[cells], rival[cells] = _PLACE[Doubt.MODELS], -worth, rivals
         cells = dividing_cells(ledger, beliefs, view)
@@ -57,13 +61,20 @@ def queue_of(
     is_unsure = hints.confidence < stopping.confidence
     is_unsure &= hints.is_doubted | (stopping.overlap_share is not None)
     rank = np.where(is_unsure, np.minimum(doubt, _PLACE[Doubt.UNSURE]), doubt)
+    # Where there is no true answer, only how far people differ counts.
+    is_opinion &= doubt != _PLACE[Doubt.SUSPECT_GOLD]
+    rank[is_opinion] = _PLACE[Doubt.UNSURE]
+    order[is_opinion] = results["confidence"][is_opinion] / STEPS
     is_rejected = whole(ledger.cells.newest)[:count] < whole(beliefs.truths.open_before)[:count]
     cells = cells[np.lexsort((order[cells], rank[cells], is_rejected[cells]))][:limit]
     found = []
     columns = cells.tolist(), doubt[cells].tolist(), rival[cells].tolist()
     for row, cell, place, other in zip(consensus.records(cells), *columns, strict=True):
         why = _DOUBTS[place]
-        reason = _reason(ledger, cell, row, why, other) + hints.reason(cell)
+        if is_opinion[cell]:
+            reason = f"About {row.confidence:.0%} of people would give this answer."
+        else:
+            reason = _reason(ledger, cell, row, why, other) + hints.reason(cell)
         found.append(listed(row, why, _REJECTED if is_rejected[cell] else reason))
     return found
 

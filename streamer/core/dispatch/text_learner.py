@@ -139,6 +139,8 @@ class TextLearner:
         ledger, catalogue = self._ledger, self._ledger.catalogue
         if not any(about.text for about in islice(reversed(catalogue.values()), _LATEST)):
             return []
+        if ledger.policy.is_subjective(view.name):  # no answer is wrong
+            return []
         is_one_class = not (view.model.has_objects or view.model.tolerance)
         if not (is_one_class and 2 <= len(view.book.classes()) <= _MAX_CLASSES):
             return []
