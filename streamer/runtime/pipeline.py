@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import cache
 
 from streamer.core.api.events import Refresh
 from streamer.core.warm_up import warm_up
@@ -30,6 +31,7 @@ _WAIT_S = 0.1
 _JOIN_WAIT_S = 1.0  # the Kafka client repeats a join that ends between two polls
 _CHECK_S = 1.0
 _STALLED_S = 300.0
+_warm_up_once = cache(warm_up)
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +58,7 @@ class Pipeline:
         accept_gap: bool = False,
         on_queued: Callable[[], object] = lambda: None,
     ) -> None:
-        warm_up()  # before joining, so that no partition waits for it
+        _warm_up_once()  # before joining, so that no partition waits for it
         self.metrics = metrics or Metrics()
         self._log = log
         self._store = store

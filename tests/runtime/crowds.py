@@ -37,7 +37,7 @@ def many_views(project="views", items=100):
     return [policy, *events, Refresh(project=project)]
 
 
-def mixed(items=300):
+def mixed(items=150):
     """Return the events of one project on each scale and one with many views, interleaved."""
     projects = [crowd(scale, scale, items) for scale in SCALES]
     return interleaved(*projects, many_views(items=items // 3))

@@ -33,6 +33,7 @@ class Deployment(ExitStack):
         self.log = self._own(open_log(settings))
         self.sent = defaultdict(list)  # by project
         self._appended = {}
+        self._partitions = []
 
     @cached_property
     def admin(self):
@@ -63,7 +64,7 @@ class Deployment(ExitStack):
     @contextmanager
     def service(self, settings=None, **tuning):
         """Run the whole service on threads of this process."""
-        tuning = {"refresh_after_s": 0, "max_batch": 200} | tuning
+        tuning = {"refresh_after_s": 0, "max_batch": 400} | tuning
         with (
             serving(settings or self.settings, WebSettings(port=0), **tuning) as service,
             service.pipeline.running(),
@@ -82,7 +83,8 @@ class Deployment(ExitStack):
 
     def applied(self):
         """Return how many records the store reflects."""
-        return sum(map(self.store.position, self.ends()))
+        self._partitions = self._partitions or list(self.ends())  # asking the broker is slow
+        return sum(map(self.store.position, self._partitions))
 
     def wait_for(self, count):
         """Wait until the store reflects this many records."""
@@ -90,8 +92,16 @@ class Deployment(ExitStack):
 
     def catch_up(self):
         """Wait until the store reflects the whole log, and the outbox is empty."""
-        # In this order, because applying a record may append a forward.
-        self._wait(lambda: self.applied() == sum(self.ends().values()), "the store to catch up")
+        ends = {}
+
+        def is_level():
+            if any(self.store.position(partition) < end for partition, end in ends.items()):
+                return False
+            reached = dict(ends)
+            ends.update(self.ends())  # again, because applying a record may append a forward
+            return ends == reached
+
+        self._wait(is_level, "the store to catch up")
         if self.settings.kafka and self.settings.redis:
             outboxes = f"{self.settings.prefix}:*:outbox:kafka"
             self._wait(lambda: not self.redis.keys(outboxes), "the outbox to empty")

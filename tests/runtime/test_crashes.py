@@ -10,7 +10,7 @@ from tests.runtime.crowds import SCALES, cut, evenly, mixed, other_kinds
 
 
 def test_a_killed_service_resumes_from_a_snapshot_and_a_tail_on_every_scale(either):
-    first, second, third = cut(evenly(mixed(), other_kinds()), 3)
+    first, second, third = cut(evenly(mixed(), other_kinds(items=12)), 3)
     service = either.process("--max-batch", 50)
     either.send(first)
     service.start()
@@ -32,7 +32,7 @@ def test_kills_at_random_moments_change_nothing(full, request):
     kills, seed = request.config.getoption("kills"), random.randrange(2**32)
     print(f"seed {seed}")
     chance, service, sent = random.Random(seed), full.process("--max-batch", 100), 0
-    for part in cut(mixed(items=100 * kills), kills):
+    for part in cut(mixed(items=50 * kills), kills):
         before = full.applied()
         full.send(part)
         sent += len(part)

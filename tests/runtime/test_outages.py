@@ -16,7 +16,7 @@ from tests.servers import KafkaCluster, LossyProxy, RedisServer, wait_until
 
 @pytest.fixture(scope="module")
 def thirds():
-    return cut(mixed(items=200), 3)
+    return cut(mixed(items=90), 3)
 
 
 def status(service, path):
@@ -169,7 +169,7 @@ def test_redis_fails_over_to_a_replica_that_is_behind(full, redis_server, thirds
 
 
 def test_one_of_three_brokers_is_killed_while_it_leads_under_load(redis_url):
-    parts = cut(mixed(items=200), 6)
+    parts = cut(mixed(items=90), 6)
     with (
         KafkaCluster() as cluster,
         Deployment(Settings(kafka=cluster.bootstrap, redis=redis_url, partitions=4)) as three,

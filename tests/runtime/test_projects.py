@@ -33,7 +33,7 @@ def test_idle_projects_leave_memory_and_come_back_whole(either):
         pipeline.step()
         return total(pipeline, "streamer_projects_in_memory")
 
-    pipeline = either.pipeline(unload_after_s=1.5)
+    pipeline = either.pipeline(unload_after_s=1)
     for part in cut(mixed(items=150), 2):
         assert not in_memory()
         either.send(part)

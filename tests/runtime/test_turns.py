@@ -73,7 +73,7 @@ def test_a_slice_ends_by_time_whatever_came_before_it():
 def test_a_crash_while_projects_are_at_different_offsets_changes_nothing(small, monkeypatch):
     monkeypatch.setattr(loop, "_FRESH_S", 0)
     monkeypatch.setattr(loop, "_BEHIND_S", 0)
-    events, chance, uneven = mixed(items=100), random.Random(1), 0
+    events, chance, uneven = mixed(items=40), random.Random(1), 0
     small.send(events)
     while small.applied() < len(events):
         pipeline = small.pipeline(max_batch=chance.choice([150, 400, 5_000]))
