@@ -17,7 +17,7 @@ from streamer.core.api.outputs import (
 )
 from streamer.routing.queues import TaskQueues, TaskWrite
 
-FORMAT = 2
+FORMAT = 3
 POSTS = -1  # the partition of a rejected event that never reached the log
 OUTPUT_TOPICS = "kafka"  # the destination that is no alert feed
 KEPT_REJECTED = 1_000  # the latest, per partition

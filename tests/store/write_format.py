@@ -23,11 +23,12 @@ from streamer.core.api.events import (
     Ruling,
     UpdatePolicy,
 )
+from streamer.log.sqlite import SqliteLog
 from streamer.runtime import hosted
 from streamer.runtime import pipeline as loop
 from streamer.runtime.pipeline import Pipeline
 from streamer.runtime.settings import Settings
-from streamer.runtime.wiring import open_log, open_store
+from streamer.runtime.wiring import open_store
 from streamer.store.base import FORMAT
 from tests.runtime import results
 from tests.runtime.crowds import cut, evenly, mixed, other_kinds
@@ -79,7 +80,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, RedisServer() as redis:
         settings = Settings(db=Path(scratch, "streamer.db"))
         with (
-            closing(open_log(settings)) as log,
+            closing(SqliteLog(settings.db, holds_store=False)) as log,  # both read every event
             closing(open_store(settings, create=True)) as in_sqlite,
             closing(open_store(replace(settings, redis=redis.url))) as in_redis,
         ):
