@@ -40,7 +40,8 @@ def fit_rankings(tables: Tables, cells: CellBallots, window: Window) -> Bools:
         workers["sums"][slots] = workers["frozen"][slots] + added[slots].sum(axis=1)
         settings["correlation"] = _correlation(workers["sums"][slots[able]])
         strength += (seen >= _LEAST_CELLS) * (slope - strength) / (information + 1)  # Newton's step
-        own_part = (squares.sum() + _PRIOR) / (seen.sum() + _PRIOR)
+        # The table's spare rows would change the order in which the floats are added.
+        own_part = (squares[seen > 0].sum() + _PRIOR) / (seen.sum() + _PRIOR)
         settings["own_part"] = np.clip(own_part, _LEAST_OWN_PART, 1) if strength.any() else 1.0
     workers["frozen"][slots] += added[slots, 1]
 
