@@ -1,11 +1,12 @@
 import json
 from random import Random
+from statistics import fmean
 
 import pytest
 
 from streamer import BadEvent, Gold, Label, Project, Refresh, SetPolicy
 from streamer.core.api.shapes import MAX_OBJECTS
-from tests.kinds.jobs import finished, named, project_of
+from tests.kinds.jobs import finished, labels_of, named, project_of
 
 
 def span(start, end, label=None):
@@ -155,6 +156,42 @@ def test_gold_shows_what_every_worker_misses():
     gold = [Gold(item, ["plain", "hidden"][: 1 + item % 2]) for item in range(40)]
     assert project_of("tags", labels).item(59).confidence > 0.95
     assert project_of("tags", labels + gold).item(59).confidence == pytest.approx(0.5, abs=0.2)
+
+
+def test_errors_that_go_together_lower_the_confidence_of_whole_answers():
+    def said_and_right(recalls):
+        random, labels, truths = Random(4), [], {}
+        for item in map(str, range(200)):
+            recall, truths[item] = random.choice(recalls), sorted(random.sample("abcdefgh", 3))
+            for worker in random.sample(range(8), 4):
+                tags = [tag for tag in truths[item] if random.random() < recall]
+                labels.append(Label(item, worker, tags))
+        found = [*project_of("tags", labels).consensus()]
+        right = fmean(json.loads(each.label) == truths[each.item] for each in found)
+        return fmean(each.confidence for each in found), right
+
+    said, right = said_and_right([0.8])
+    assert said == pytest.approx(right, abs=0.08)
+    assert said_and_right([0.95, 0.95, 0.5])[0] < said - 0.15
+
+
+@pytest.mark.parametrize("scale", ["tags", "boxes"])
+def test_a_stored_objects_confidence_does_not_depend_on_where_batches_end(scale):
+    def stored(size):
+        project, rows, labels = project_of(scale), {}, labels_of(scale)[:300]
+        for start in range(0, len(labels), size):
+            project.apply_many(labels[start : start + size], alerts_only=True)
+            rows |= {each.item: each for each in project.take_changes().consensus}
+        return rows
+
+    rows = stored(7)
+    assert rows == stored(300) and any(each.object_confidences for each in rows.values())
+
+
+def test_opinions_keep_what_most_people_mark():
+    labels = [Label(1, n, ["a", "b"] if n < 2 else ["a"]) for n in range(5)]
+    found = project_of("tags", labels, subjective=True).item(1)
+    assert (found.label, found.confidence) == ('["a"]', pytest.approx(3.5 / 6, abs=1e-3))
 
 
 def test_a_label_may_have_as_many_objects_as_the_limit_and_no_more():

@@ -13,7 +13,6 @@ from streamer.arrays import Floats, Ints, Records
 from streamer.core.api.limits import MAX_CLASSES
 from streamer.core.compiled import compiled, compiled_in_place
 from streamer.core.kinds.ballots import MODELS
-from streamer.core.kinds.objects.codebook import Comparison as Comparison
 from streamer.core.kinds.objects.matching import CLASS, match
 from streamer.core.ledger.table import Flag, Float64, Int32, Table
 

@@ -17,7 +17,9 @@ TAGS, SPANS, BOXES = range(3)
 _MIN_IOU = (1.0, 0.05, 0.3)
 _RIGHT_IOU = 0.5
 _SAME_CLASS = 0.15  # added to an IoU, to choose between objects that lie on each other
-_CANDIDATES = 12  # for each mark, so that a pile of overlapping marks takes linear time
+# For each mark, the most objects that are paired with it and that are tried, nearest first. So a
+# pile of overlapping marks takes linear time.
+_CANDIDATES, _TRIES = 12, 500
 
 
 @compiled
@@ -25,10 +27,10 @@ def match(marks: Floats, objects: Floats, scale: int) -> Ints:
     """Return the row of each mark's object, or -1."""
     position = np.empty(len(objects))
     for row in range(len(objects)):
-        position[row] = objects[row, X] + objects[row, Y]
-    free = np.argsort(position, kind="mergesort")  # objects along the diagonal; -1 once taken
+        position[row] = _position(objects[row])
+    free = np.argsort(position, kind="mergesort")  # objects by position; -1 once taken
     for at in range(len(free)):
-        position[at] = objects[free[at], X] + objects[free[at], Y]
+        position[at] = _position(objects[free[at]])
     room = len(marks) * min(_CANDIDATES, len(objects))
     owner, candidate, cost = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room)
     matched, pairs = np.empty(len(marks), np.intp), 0
@@ -55,23 +57,30 @@ def _find_nearby(
     mark: Floats, objects: Floats, free: Ints, position: Floats, scale: int, out: Ints
 ) -> int:
     """Fill `out` with places in `free` that overlap a mark enough, nearest first. Count them."""
-    start, least = mark[X] + mark[Y], _MIN_IOU[scale]
+    start, least = _position(mark), _MIN_IOU[scale]
     reach = (mark[WIDTH] + mark[HEIGHT]) / least  # nothing further away overlaps enough
     above, high = 0, len(position)
     while above < high:
         middle = (above + high) // 2
         above, high = (middle + 1, high) if position[middle] < start else (above, middle)
-    below, count = above - 1, 0
-    while count < len(out):
+    below, count, tries = above - 1, 0, 0
+    while count < len(out) and tries < _TRIES:
         up = position[above] - start if above < len(position) else np.inf
         down = start - position[below] if below >= 0 else np.inf
         if min(up, down) > reach:
             break
         at, above, below = (above, above + 1, below) if up <= down else (below, above, below - 1)
+        tries += free[at] >= 0
         if free[at] >= 0 and iou(mark, objects[free[at]]) >= least:
             out[count] = at
             count += 1
     return count
+
+
+@compiled_in_place
+def _position(mark: Floats) -> float:
+    """Project a corner on a line whose slope parts the marks of any row, column or diagonal."""
+    return float(mark[X] + 0.618 * mark[Y])
 
 
 @compiled_in_place

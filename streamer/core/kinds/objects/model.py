@@ -58,6 +58,7 @@ class ObjectModel(Model):
 
     book: ObjectBook
     has_objects = True
+    refit_growth = 0.4  # a refit matches every vote again, and workers are learned as they go
 
     def __init__(self, book: ObjectBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
         self.book, self.crowd, self.live = book, crowd, self
