@@ -210,7 +210,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     args = parser.parse_args()
-    warm_up()
+    warm_up(every_kind=True)
     for folder in args.folders:
         show(f"{folder.parent.name}/{folder.name}", public(folder, args.gold))
     for part, scale in product(() if args.folders else args.parts, SCALES):

@@ -19,6 +19,8 @@ from streamer.core.kinds.objects.matching import match
 from streamer.core.kinds.objects.outlines import round_box
 from streamer.core.ledger.entries import RawLabel
 
+__all__ = ["Comparison", "compared", "majority"]
+
 
 def majority(scale: Scale, labels: Sequence[str]) -> str:
     """Return the objects that over half of the labels have, each with its median outline."""
