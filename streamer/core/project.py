@@ -63,10 +63,10 @@ from streamer.core.reports.summary import summary_of
 from streamer.core.reports.workers import record_of
 from streamer.core.snapshot import rebuild as rebuilding
 from streamer.core.steps import (
+    announcing,
     columns,
     decisions,
     known_answers,
-    orders,
     origins,
     policy_change,
     rejecting,
@@ -157,7 +157,7 @@ class Project:
             case Reject() as rejection:
                 rejecting.reject(parts, rejection)
             case Guideline() as change:
-                orders.change_guideline(parts, change)
+                announcing.change_guideline(parts, change)
             case Item() as item:
                 origins.announce(parts, item)
             case Prior() as prior:

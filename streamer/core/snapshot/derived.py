@@ -25,7 +25,7 @@ from streamer.core.snapshot.pages import (
     read_table,
     table_pages,
 )
-from streamer.core.steps.weighing import index_truth
+from streamer.core.steps.in_force import index_truth
 
 Columns = dict[str, bytes]
 

@@ -26,10 +26,11 @@ from streamer.core.monitors.copying import report_copying
 from streamer.core.parts import Parts
 from streamer.core.snapshot.versions import MODEL
 from streamer.core.steps import loop, roster
+from streamer.core.steps.in_force import index_truth
 from streamer.core.steps.intake import take_inbox
 from streamer.core.steps.known_answers import rejudge
 from streamer.core.steps.settling import refresh, settle
-from streamer.core.steps.weighing import index_truth, take_back
+from streamer.core.steps.weighing import take_back
 
 _AT_ONCE = 65_536  # votes
 

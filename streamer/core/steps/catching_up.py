@@ -9,10 +9,11 @@ from streamer.core.fit.window import KEPT
 from streamer.core.ledger.entries import Worker
 from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.parts import Parts
+from streamer.core.steps.in_force import index_truth
 from streamer.core.steps.recording import find_habits
 from streamer.core.steps.refitting import refit
 from streamer.core.steps.settling import settle
-from streamer.core.steps.weighing import index_truth, live_of
+from streamer.core.steps.weighing import live_of
 
 _FEW_CASES = 64  # they decide most, at a fraction of the cost; the rest get a full test
 _ROUNDS = 5

@@ -22,16 +22,17 @@ from streamer.core.monitors.guidelines import report_version
 from streamer.core.parts import Parts
 from streamer.core.reports.workers import record_of
 from streamer.core.steps import loop, revisions, roster
+from streamer.core.steps.in_force import mark_outdated
 from streamer.core.steps.known_answers import name_winners
 from streamer.core.steps.recording import record_labels
 from streamer.core.steps.refitting import refit
 from streamer.core.steps.settling import settle
-from streamer.core.steps.weighing import arrays_of, collect, live_of, mark_outdated
+from streamer.core.steps.weighing import arrays_of, collect, live_of
 
 Known = tuple[int, int, float]  # a raw label's place, and its answer's code and number
 
 _LONGEST_RUN = 8_192  # labels
-_NO_FLAGS = False, False, False
+_NO_FLAGS = False, False, False  # excused, rejected, outdated
 
 
 def take_plain_labels(parts: Parts, events: Sequence[object], start: int) -> tuple[int, int]:
@@ -133,40 +134,40 @@ def take_label(parts: Parts, label: Label) -> None:
         return
     if revisions.was_skipped_later(ledger, label):
         return
-    time, topic = nan if label.time is None else label.time, ledger.add_topic(label.topic)
+    version = number_of(ledger.register, label.guideline)
     if label.system:
         ledger.systems[label.item] = label.system
-    if (row := ledger.any_row_of(cell, name)) is not None:
+    if (row := ledger.any_row_of(cell, name)) is None:
+        _take_new_vote(parts, label, raw_label, answer, version)
+    else:
+        before = ledger.tally.events
         revisions.revise(parts, row, label, raw_label, answer)
         roster.set_role(parts, ledger.worker_named[name], label)
-        return
+        if ledger.tally.events == before:
+            return
+    if ledger.register.guidelines:
+        report_version(parts.alerts, ledger.register, name, version)
+
+
+def _take_new_vote(
+    parts: Parts, label: Label, raw_label: RawLabel, answer: Answer, version: int
+) -> None:
+    ledger = parts.ledger
     ledger.tally.events += 1  # for the alerts of a refit that a new class calls for
     view = roster.admit(parts, label.view, raw_label, answer)
     ledger.tally.events -= 1
-    worker = roster.worker_for(parts, name)
+    worker = roster.worker_for(parts, label.worker)
     roster.set_role(parts, worker, label)
     known = _remember(parts, view, raw_label, answer)
-    place = view.index, roster.cell_for(parts, view, label.item), worker.index
-    if raw_label.pair and not ledger.cells.labels[place[1]]:
-        name_winners(parts, place[1], raw_label.pair)
-    version = number_of(ledger.register, label.guideline)
-    is_outdated = bool(ledger.register.guidelines) and mark_outdated(
-        parts, place[1], (version, view.book.spell(answer))
-    )
-    row_of_inbox = (
-        *place,
-        *known,
-        time,
-        label.seconds or 0.0,
-        topic,
-        version,
-        False,
-        False,
-        is_outdated,
-    )
-    take_inbox(parts, inbox_of([row_of_inbox]), [label])
+    cell = roster.cell_for(parts, view, label.item)
+    if raw_label.pair and not ledger.cells.labels[cell]:
+        name_winners(parts, cell, raw_label.pair)
+    when = nan if label.time is None else label.time, label.seconds or 0.0
+    topic = ledger.add_topic(label.topic)
+    inbox = inbox_of([(view.index, cell, worker.index, *known, *when, topic, version, *_NO_FLAGS)])
     if ledger.register.guidelines:
-        report_version(parts.alerts, ledger.register, name, version)
+        inbox["outdated"] = mark_outdated(parts, cell, (version, view.book.spell(answer)))
+    take_inbox(parts, inbox, [label])
 
 
 def inbox_of(rows: list[tuple[Any, ...]]) -> Records:

@@ -18,8 +18,9 @@ from streamer.core.ledger.ledger import Ledger
 from streamer.core.monitors.suspect_gold import turn_of
 from streamer.core.parts import Parts
 from streamer.core.steps import roster
+from streamer.core.steps.in_force import index_truth, mark_outdated
 from streamer.core.steps.refitting import refit, refit_on_bloc_evidence, refit_on_failed_gold
-from streamer.core.steps.weighing import index_truth, mark_outdated, reweigh, take_back
+from streamer.core.steps.weighing import reweigh, take_back
 
 
 def set_gold(parts: Parts, gold: Gold) -> None:

@@ -14,7 +14,7 @@ from streamer.core.ledger.entries import RawLabel
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.origins import Claim, Claims, IdGeneration, whole_of
 from streamer.core.parts import Parts
-from streamer.core.steps import intake, known_answers, orders, removal
+from streamer.core.steps import announcing, intake, known_answers, removal
 
 
 def take_label(parts: Parts, label: Label) -> None:
@@ -44,10 +44,10 @@ def set_gold(parts: Parts, gold: Gold) -> None:
 def announce(parts: Parts, item: Item) -> None:
     """Register an item. One that its source describes adds to what is known of it."""
     if item.item_created is None:
-        return orders.announce(parts, item)
+        return announcing.announce(parts, item)
     with _admitting(parts.ledger, item, None, None) as is_alive:
         if is_alive:
-            orders.announce(parts, item.added_to(parts.ledger.catalogue.get(item.item)))
+            announcing.announce(parts, item.added_to(parts.ledger.catalogue.get(item.item)))
 
 
 def retract(parts: Parts, order: Retract) -> None:

@@ -17,9 +17,10 @@ from streamer.core.ledger.entries import RawLabel, Worker
 from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
 from streamer.core.steps import qualifying, rejecting, removal, roster
+from streamer.core.steps.in_force import index_truth
 from streamer.core.steps.intake import take_label
 from streamer.core.steps.refitting import refit
-from streamer.core.steps.weighing import index_truth, reweigh, take_back
+from streamer.core.steps.weighing import reweigh, take_back
 
 Recoding = tuple[Codebook, dict[int, Answer]]  # a new codebook, and each raw label's answer in it
 

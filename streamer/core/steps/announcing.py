@@ -7,7 +7,7 @@ from streamer.core.api.events import Guideline, Item
 from streamer.core.ledger import guidelines
 from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
-from streamer.core.steps.weighing import index_truth
+from streamer.core.steps.in_force import index_truth
 
 
 def announce(parts: Parts, item: Item) -> None:
