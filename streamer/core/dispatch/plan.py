@@ -1,20 +1,26 @@
-"""What it takes to finish the job, as a range."""
+"""What it takes to finish the job, as a range.
+
+Each open item's stage holds the labels that it should take if the model is right. While items have
+only two labels the model cannot be: the fit takes two who agree for the truth, so on real crowds it
+has settled items that later reopen, the more so the less people agree. The plan allows for those.
+"""
 
 from collections import Counter
-from collections.abc import Mapping
-from math import ceil, sqrt
-
-from msgspec.structs import replace
+from collections.abc import Mapping, Sequence
+from math import ceil, hypot, sqrt
 
 from streamer.core.api.outputs import Plan
+from streamer.core.dispatch.results import Counts
 from streamer.core.dispatch.stopping import OPEN, PARTS, STATUS_BITS, STATUS_MASK, needs_of
+from streamer.core.fit.view import View
 from streamer.core.ledger.ledger import Ledger
 from streamer.methods.replenishment import replenishment_plan
 
-_LEAST, _MOST = 0.75, 1.5  # of the estimate: later refits revise the crowd's skill for every item
-_MOST_WHILE_THIN = 3.0  # the errors that workers share show only as items get more labels
-_THIN, _THICK = 2.0, 5.0  # labels an item
+_RANGE, _RANGE_WHILE_THIN = (0.75, 1.5), (0.55, 2.0)  # as shares of the estimate
+_KEPT_WHILE_THIN = 0.7  # of open items' further labels: more labels also sharpen the weights
+_REOPENED = 2.0  # labels for each item that two have finished, times (1 - alpha)²
 _DEVIATIONS = 2.0
+_PANEL = 30  # people; so few are a fixed team, who stay for as long as there is work
 
 
 class Unlabelled:
@@ -40,33 +46,67 @@ class Unlabelled:
 
 
 def plan_of(
-    ledger: Ledger, stages: Mapping[int, int], begun: int, unlabelled: int, measured: bool
+    ledger: Ledger,
+    views: Sequence[View],
+    stages: Mapping[int, int],
+    counts: Counts,
+    unlabelled: int,
+    people: int,
 ) -> Plan:
-    """Plan for the `begun` items, given how many of their cells are at each stage, and the rest.
-
-    Until the crowd is `measured`, by labels that share items, one more label each may be enough.
-    """
-    needs, labels, variance = Counter[int](), 0.0, 0.0
+    """Plan for the cells at each stage and the `unlabelled` items, with `people` not banned."""
+    needs, labels, variance, rule = Counter[int](), 0.0, 0.0, ledger.policy.stopping
     for stage, items in stages.items():
         if stage & STATUS_MASK == OPEN and items:
             each = (stage >> STATUS_BITS) / PARTS
             needs[needs_of(stage)] += items
             labels += items * each
             variance += items * each * (each - 1) / 2
-    given, cells, rule = ledger.tally.labels, sum(stages.values()), ledger.policy.stopping
-    overlap = given / max(cells, 1)
+    given, cells, opened = ledger.tally.labels, sum(stages.values()), needs.total()
+    least, overlap = rule.min_labels, given / max(cells, 1)
+    sure = max(opened, least * opened - (given - counts.finished_labels))
+    measured = [view for view in views if view.findings.agreement]
+    thin = opened / max(opened + 2 * sum(view.findings.deep_cells for view in views), 1)
+    if rule.overlap_share is not None:  # most items end with one label, or with the next
+        least, sure, thin = 1, opened, 0.0
+        labels = min(labels, opened * (1 + _REOPENED * rule.overlap_share))
+    elif measured and not all(view.row.subjective for view in views):
+        labels -= (1 - _KEPT_WHILE_THIN) * thin * max(labels - sure, 0)
+        each = min(_REOPENED * _disagreement(measured), max(rule.max_labels - overlap, 0))
+        labels += thin * counts.finished * each
+
     # A new item is expected to take what the others will have taken in all.
-    each = min(max((given + labels) / max(cells, 1), rule.min_labels), rule.max_labels)
-    new = round(unlabelled * (cells / begun if begun else max(len(ledger.policy.views), 1)))
-    sure = needs.total() + new * rule.min_labels
-    needs[round(each)] += new
-    labels += new * each
-    thin = min(max((_THICK - overlap) / (_THICK - _THIN), 0), 1)
-    most, luck = _MOST + thin * (_MOST_WHILE_THIN - _MOST), _DEVIATIONS * sqrt(variance)
-    return replace(
-        replenishment_plan(needs, given / max(len(ledger.worker_named), 1) or labels),
+    each = min(max((given + labels) / max(cells, 1), least), rule.max_labels)
+    views_an_item = cells / counts.items if counts.items else max(len(ledger.policy.views), 1)
+    new = round(unlabelled * views_an_item)
+    labels, sure = labels + new * each, sure + new * least
+    thin = max(thin, 1.0 - cells / (new + 1) if new else 0.0, float(not measured))
+    low, high = (a + thin * (b - a) for a, b in zip(_RANGE, _RANGE_WHILE_THIN, strict=True))
+    luck, room = _DEVIATIONS * sqrt(variance), (cells + new) * rule.max_labels - given
+    low, high = labels - hypot((1 - low) * labels, luck), labels + hypot((high - 1) * labels, luck)
+
+    present, hired = 0, needs + Counter({round(each): new})
+    workers = replenishment_plan(hired, given / max(len(ledger.worker_named), 1) or labels)
+    new_workers = workers.new_workers
+    if 0 < people <= _PANEL:  # each can label any item once
+        had = round((given - counts.finished_labels) / max(opened, 1))
+        lacking = Counter({max(round(each) - people, 0): new})
+        for need, items in needs.items():
+            lacking[max(need - max(people - had, 0), 0)] += items
+        beyond = sum(need * items for need, items in lacking.items()) / max(workers.labels, 1)
+        present, new_workers = round(labels * (1 - beyond)), max(+lacking, default=0)
+    return Plan(
+        items=opened + new,
         labels=round(labels),
-        labels_low=max(sure, int(_LEAST * labels - luck) * measured),
-        labels_high=min(ceil(most * labels + luck), needs.total() * rule.max_labels),
+        new_workers=new_workers,
+        labels_low=min(max(sure, int(low) * bool(measured)), round(labels)),
+        labels_high=max(min(ceil(high), room), round(labels)),
         unlabelled=unlabelled,
+        present_labels=present,
     )
+
+
+def _disagreement(views: Sequence[View]) -> float:
+    """Return the mean over the items of (1 - alpha)²."""
+    found = [each for view in views if (each := view.findings.agreement)]
+    total = sum(each.items * min(1 - each.alpha, 1) ** 2 for each in found)
+    return total / sum(each.items for each in found)

@@ -56,6 +56,7 @@ def fit_view(
     aside = np.zeros(window.cells, np.bool_) if fit.set_aside is None else fit.set_aside
     findings.set_aside = gathered.cells[aside].tolist()
     _weigh_agreement(view, fit.agreement, window)
+    findings.deep_cells = int(np.count_nonzero(window.voices > 2))
     people = gathered.shares.voices - np.minimum(
         np.bincount(window.cell, window.is_counted & (window.source == MODELS)), 1
     )

@@ -29,6 +29,7 @@ class Findings(Struct):
     stale: bool = False  # since then, something other than a new vote has changed
     accuracy: float = 1.0  # of all votes that count; the crowd's is that of a typical worker
     agreement: Agreement | None = None
+    deep_cells: int = 0  # with three voices or more
     agreed: bool = False  # the crowd is shown to agree, so peers may be evidence for a ban
     at_chance: bool = False  # it is shown not to
     subjective_at_fit: bool = False

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from streamer.core.api.outputs import AlertKind, ItemStatus, Summary, ViewSummary
+from streamer.core.api.outputs import AlertKind, ItemStatus, Summary, ViewSummary, WorkerStatus
 from streamer.core.dispatch.plan import plan_of
 from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import STATUS_MASK, STATUSES
@@ -23,10 +23,10 @@ def summary_of(parts: Parts) -> Summary:
     for stage, count in stages.items():
         items[STATUSES[stage & STATUS_MASK]] += count
     alerts = Counter(subject.kind for subject in parts.alerts.open)
-    affordable, measured = (
-        consensus.counts.affordable,
-        any(view.findings.agreement for view in views),
-    )
+    affordable, workers = consensus.counts.affordable, parts.statuses.counts()
+    models = parts.beliefs.sources.models()
+    people = sum(workers.values()) - workers[WorkerStatus.BANNED]
+    people -= sum(not ledger.voters.banned[model] for model in models)
     rejections = [each for of_vote in ledger.register.rejections.values() for each in of_vote]
     states = map(
         ledger.qualification_of, ledger.worker_named.values() if ledger.policy.qualify else ()
@@ -41,10 +41,10 @@ def summary_of(parts: Parts) -> Summary:
         labels_saved=_saved(parts),
         refits=parts.beliefs.refits,
         items=items,
-        workers=parts.statuses.counts(),
+        workers=workers,
         open_alerts=dict(sorted(alerts.items())),
         views={view.name: _view_summary(parts, view) for view in views},
-        plan=plan_of(ledger, stages, consensus.counts.items, parts.unlabelled.count(), measured),
+        plan=plan_of(ledger, views, stages, consensus.counts, parts.unlabelled.count(), people),
         first_gold_item=parts.scheduler.due_for(""),
         policy=ledger.policy,
         tasks=tally.tasks,
@@ -52,7 +52,7 @@ def summary_of(parts: Parts) -> Summary:
         rulings=len(ledger.register.rulings),
         suspect_gold=alerts[AlertKind.SUSPECT_GOLD],
         blocs=len(parts.beliefs.sources.in_use()),
-        models=len(parts.beliefs.sources.models()),
+        models=len(models),
         held=int(np.count_nonzero(whole(parts.statuses.standings.held))),
         registered=len(ledger.catalogue),
         tasks_left=max(affordable - tally.tasks, 0) if affordable >= 0 else None,

@@ -110,10 +110,14 @@ def judge_by_peers(
 
 @compiled
 def surprises(cast: VoteArrays, accuracy: Floats, posterior: Floats) -> Floats:
-    """Return the `calibration.coincidence` of the votes that count in full."""
+    """Return the `calibration.coincidence` of the votes that count in full.
+
+    A fit takes two votes that agree for the truth, so they show no shared error. The sums are
+    therefore scaled by the part that comes from items with three votes or more.
+    """
     cell, skill, slot, share, _ = cast
     size, cells = posterior.shape
-    moments = np.zeros(2)
+    moments, deep = np.zeros(2), 0.0
     for truth in range(size):
         total, squares, votes = np.zeros(cells), np.zeros(cells), np.zeros(cells)
         for vote in range(len(cell)):
@@ -125,5 +129,7 @@ def surprises(cast: VoteArrays, accuracy: Floats, posterior: Floats) -> Floats:
                 votes[at] += 1
         for at in range(cells):
             moments[0] += posterior[truth, at] * (total[at] * total[at] - squares[at])
-            moments[1] += posterior[truth, at] * squares[at] * (votes[at] - 1)
-    return moments
+            variance = posterior[truth, at] * squares[at] * (votes[at] - 1)
+            moments[1] += variance
+            deep += variance * (votes[at] > 2)
+    return moments * (deep / (moments[1] + 1e-300))
