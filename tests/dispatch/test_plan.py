@@ -3,6 +3,7 @@
 import pytest
 
 from streamer import Gold, Item, Label, Project, Retract
+from tests.opinions.raters import rate, yes_above
 from tests.routing.jobs import Job, plan_and_finish
 
 
@@ -52,3 +53,29 @@ def test_a_fixed_overlap_leaves_no_doubt():
     project.apply_many(Item(str(n)) for n in range(10))
     plan = project.summary().plan
     assert plan.labels_low == plan.labels == plan.labels_high == 30
+
+
+def test_the_plan_allows_for_items_on_which_people_err_together():
+    raters = {f"r{n}": yes_above(0.4 + n / 20) for n in range(20)}
+    offers = {}
+    for label in rate(raters, items=600, overlap=12, noise=1.0)[0]:
+        offers.setdefault(label.item, []).append(label)
+    plan, took = plan_and_finish(offers)
+    assert plan.labels_low <= took <= plan.labels_high < 5 * plan.labels_low
+
+
+def test_a_fixed_panel_is_told_what_it_can_finish():
+    project = Project(policy={"stopping": {"min_labels": 3, "max_labels": 3}})
+    project.apply_many(Item(str(n)) for n in range(1_000))
+    project.apply_many(Label(n, worker, n % 2) for n in range(5) for worker in "ab")
+    plan = project.summary().plan
+    assert (plan.labels, plan.present_labels, plan.new_workers) == (2_990, 1_990, 1)
+    project.apply(Label(0, "c", 0))
+    plan = project.summary().plan
+    assert (plan.labels, plan.present_labels, plan.new_workers) == (2_989, 2_989, 0)
+
+
+def test_with_an_overlap_share_an_item_is_planned_at_about_one_label():
+    project = Project(policy={"stopping": {"overlap_share": 0.1}})
+    project.apply_many(Item(str(n)) for n in range(1_000))
+    assert 1_000 <= project.summary().plan.labels <= 1_300

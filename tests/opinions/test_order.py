@@ -1,0 +1,42 @@
+"""The order of the items changes few verdicts."""
+
+from random import Random
+
+import pytest
+
+from tests.opinions.raters import blind, ever_banned, grader, rate, replayed, yes_above
+
+PANELS = {
+    "nominal": [yes_above(line) for line in (0.4, 0.6, 0.7, 1.3, 1.4, 1.5)],
+    "ordinal": [grader(offset, 1.2, 4) for offset in (-1, -0.5, 0, 0, 0.5, 1)],
+}
+
+
+def orders(labels, worths):
+    """Yield the labels shuffled, in long runs of like items, and in each worker's long sittings."""
+    random = Random(1)
+    yield random.sample(labels, len(labels))
+    ranked = sorted(range(len(worths)), key=worths.__getitem__)
+    runs = [ranked[start : start + 50] for start in range(0, len(ranked), 50)]
+    for batches in (runs, runs[::-1], random.sample(runs, len(runs))):
+        place = {item: n for n, batch in enumerate(batches) for item in batch}
+        yield sorted(labels, key=lambda label: place[int(label.item)])
+    yield sorted(labels, key=lambda label: (int(label.item) // 200, label.worker))
+
+
+@pytest.mark.parametrize("scale", PANELS)
+def test_the_order_of_the_items_changes_few_verdicts(scale):
+    raters = {f"r{n}": rater for n, rater in enumerate(PANELS[scale])}
+    raters["blind"] = blind(Random(2), PANELS[scale][2])
+    labels, worths = rate(raters, items=800, overlap=7)
+    first, _ = replayed(labels, scale=scale)
+    assert ever_banned(first) == {"blind"}
+    for reordered in orders(labels, worths):
+        project, _ = replayed(reordered, scale=scale)
+        assert ever_banned(project) <= {"blind"}
+        pairs = [(row, project.item(row.item)) for row in first.consensus()]
+        assert sum(one.label != other.label for one, other in pairs) < 0.05 * len(pairs)
+        disputed = [
+            (one.status == "disputed") != (other.status == "disputed") for one, other in pairs
+        ]
+        assert sum(disputed) < 0.05 * len(pairs)
