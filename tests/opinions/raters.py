@@ -1,4 +1,4 @@
-"""Seeded raters. Each sees an item's worth with noise, and turns it into a label in their own way."""
+"""Seeded raters. Each sees an item's worth with noise, and labels it in their own way."""
 
 from random import Random
 

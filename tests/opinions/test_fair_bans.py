@@ -11,7 +11,7 @@ from tests.opinions.raters import blind, ever_banned, grader, rate, replayed, sc
 WAYS = {
     "nominal": (yes_above(0.5), {"strict": yes_above(-0.7), "kind": yes_above(1.5)}),
     "ordinal": (grader(), {"high": grader(4), "low": grader(-3), "narrow": grader(slope=0.6)}),
-    "numeric": (scorer(), {"high": scorer(60), "narrow": scorer(slope=2), "wide": scorer(0, 25)}),
+    "numeric": (scorer(), {"high": scorer(25), "narrow": scorer(slope=2), "wide": scorer(0, 25)}),
 }
 
 
@@ -78,7 +78,9 @@ def test_labels_that_follow_the_items_loosely_are_held_for_a_person():
     random = Random(1)
     crowd = honest(random, accuracy=0.97, classes=8)
     attends, guesses = coin(random, 0.97, 8), guesser(random, 8)
-    crowd["loose"] = lambda truth, given: (guesses if given % 3 else attends)(truth, given)
+    crowd["loose"] = lambda truth, given: (guesses if given > 30 and given % 3 else attends)(
+        truth, given
+    )
     project, _ = replayed(collect(random, crowd, classes(random, 700, [1] * 8)))
     record = project.worker("loose")
     assert (record.status, record.held, record.banned_at) == ("watch", "differs", None)

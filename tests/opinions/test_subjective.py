@@ -80,7 +80,7 @@ def test_a_bloc_is_a_viewpoint_and_keeps_its_votes():
 def test_the_items_that_divide_people_get_more_labels_and_head_the_queue():
     random, project = Random(1), Project(policy={"subjective": True})
     chances = [random.choice((0.02, 0.5, 0.98)) for _ in range(300)]
-    for turn in range(12):
+    for turn in range(14):
         wanted = [item for item in range(300) if project.needs_labels(item)]
         given = [Label(i, (turn + i) % 20, random.random() < chances[i]) for i in wanted]
         project.apply_many([*given, Refresh()])

@@ -39,6 +39,7 @@ _CARELESS, _ATTENTIONS = "careless", 13
 _HARDLY_VARIES = 0.95  # of a worker's items have one answer
 _SOME_ATTENTION = np.array([0.1, 0.2, 0.4])[:, None]
 _LONGEST_WAIT = 100  # judged labels between tests of a worker whom an alternative has cleared
+_APPEAL_GROWTH = 2  # a proven case is tested again when its labels have grown so many times
 _MAX_SHIELD_CASES, _MAX_SHIELD_PEERS, _LEAST_SHIELD_PAIRS = 100, 16, 10
 _FOLLOWING = 0.1  # how much more often a member agrees with their group than with other people
 
@@ -117,6 +118,7 @@ class BanTest:
         evidence, scored = self._evidence, self._beliefs.totals.scored[worker]
         e_values, proof = evidence.e_values, evidence.thresholds.proof
         rows, failed, cases, staked = self._admit(worker, finding)
+        e_values.appeal_at[worker] = max(_APPEAL_GROWTH * scored, scored + _LONGEST_WAIT)
         e_values.retest_at[worker] = scored + 1 + len(rows) // 32
         if not len(rows):
             e_values.retest_at[worker] += scored // 8
@@ -146,7 +148,7 @@ class BanTest:
         sources = self._beliefs.sources
         if sources.strengths.is_viewpoint[sources.by_worker.source[worker]]:
             follows = inf  # they agree with each other, so they look at the items
-        if finding.e_value >= proof > follows:
+        if follows < proof <= finding.e_value / max(follows, 1):
             return self._reasons.spam(_judged_votes(parts), min(wealth, finding.e_value))
         if factors[since:].sum() + rarity < 0:
             e_values.wealth[worker], finding.hold = finding.e_value, None

@@ -1,4 +1,4 @@
-"""Ban, hold and lift: what follows from a trial, or from a person's decision."""
+"""Ban, hold and lift: what follows from the ban test, or from a person's decision."""
 
 from bisect import bisect_left
 from typing import Any
@@ -49,7 +49,7 @@ class Bans:
         self._alerts, self._agenda = alerts, agenda
 
     def consider(self, worker: Worker, scored: int) -> None:
-        """Try a worker, who has this many judged labels, if a score has reached the bar."""
+        """Test a worker, who has this many judged labels, if a score has reached the bar."""
         if worker.trusted or worker.by_person or self._alerts.muted:
             return
         e_values, proof, index = (
@@ -63,7 +63,7 @@ class Bans:
         ):
             if under_floor and Subject(AlertKind.GOLD_FAILED, worker.name) not in self._alerts.open:
                 self._alert(worker, self._ban_test.test(index, spam=False).reasons, worker.held)
-            elif not under_floor and betting.is_refuted(e_values.rows[index], scored):
+            elif not under_floor and betting.is_appeal_due(e_values.rows[index], scored):
                 self._lift_if_refuted(worker)
             return
         spam = e_values.wealth[index] >= proof and scored >= e_values.retest_at[index]
@@ -88,6 +88,7 @@ class Bans:
         finding = self._ban_test.test(worker.index)
         if not finding.reasons and finding.e_value < 1 / self._evidence.thresholds.suspicion:
             self._lift(worker, ENGINE, "Their later labels follow the items.")
+            self.release("The evidence no longer stands.")
 
     def release(self, why: str = "The evidence does not meet the new policy.") -> None:
         """Act on the proven cases that were waiting, after the rules for bans have changed."""
@@ -230,12 +231,12 @@ class Bans:
         self,
         worker: Worker,
         hold: Hold | None,
-        charge: str = "",
+        why: str = "",
         evidence: dict[str, Any] | None = None,
     ) -> None:
         if hold != worker.held:
-            worker.held, worker.reason = hold, f"{charge} {_HOLDS[hold]}".strip() if hold else ""
-            if hold and charge:
+            worker.held, worker.reason = hold, f"{why} {_HOLDS[hold]}".strip() if hold else ""
+            if hold and why:
                 self.record(worker, "hold", ENGINE, worker.reason, evidence)
             self.put_in_force(worker, False)
 

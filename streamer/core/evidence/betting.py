@@ -42,9 +42,10 @@ class Bets(Table):
 class EValues(Table):
     """One row for each worker."""
 
-    wealth: Float64  # a running estimate of the betting score; a trial finds the exact one
+    wealth: Float64  # a running estimate of the betting score; the ban test finds the exact one
     floor_wealth: Float64  # see `floor`
-    retest_at: Int32  # how many labels must have been judged before a new trial
+    retest_at: Int32  # how many labels must have been judged before a new test
+    appeal_at: Int32  # and before a proven case is tested again in any event
     proven: Flag  # a ban on evidence is in force, or waits for a person
 
 
@@ -146,9 +147,10 @@ def wealth_of(returns: Floats) -> float:
 
 
 @compiled_in_place
-def is_refuted(e_value: Any, scored: int) -> bool:
-    """Say whether a proven case is worth testing again, since the labels now favour the worker."""
-    return bool(e_value.proven and e_value.wealth < _REFUTED and scored >= e_value.retest_at)
+def is_appeal_due(e_value: Any, scored: int) -> bool:
+    """Say whether to test a proven case again: the labels favour the worker, or are many more."""
+    favours = e_value.wealth < _REFUTED and scored >= e_value.retest_at
+    return bool(e_value.proven and (favours or scored >= e_value.appeal_at))
 
 
 @compiled_in_place

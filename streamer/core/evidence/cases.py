@@ -9,9 +9,10 @@ from streamer.core.fit.tables import BeliefArrays, gather_ballots
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS, Ballots
 from streamer.core.kinds.base import Cases
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.ledger.table import floats, ints
+from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.ledger.votes import LedgerArrays
 
+_ENOUGH_WITHOUT_VIEWPOINTS = 0.3  # of the votes
 _RUN_CORRELATION = 0.1  # between a worker's errors on consecutive items of one topic
 _LEAST_WEIGHT = 0.2  # so that a job on a single topic still finds its spammers
 
@@ -20,7 +21,8 @@ def cases_of(ledger: Ledger, beliefs: Beliefs, rows: Ints) -> tuple[Bools, Cases
     """Return which of the votes have gold or admissible peers, and the cases of those.
 
     Peers count once the crowd is shown to agree. A bloc that was found counts once known answers
-    have shown it right or wrong, and a declared group does not count alone until then.
+    have shown it right or wrong, and a declared group does not count alone until then. Viewpoints
+    count only where there is hardly anyone else.
     """
     cells, named = ints(ledger.votes.cell, rows), beliefs.sources.named
     gold, views = floats(beliefs.truths.gold, cells), ints(ledger.cells.view, cells)
@@ -35,7 +37,12 @@ def cases_of(ledger: Ledger, beliefs: Beliefs, rows: Ints) -> tuple[Bools, Cases
     sources[1, [INDEPENDENT, *named.findings]] = True
     room = int(np.minimum(ints(ledger.cells.labels, cells), MAX_PEERS).sum()) + len(rows)
     ballots, ends = np.zeros(room, Ballots.blank.dtype), np.zeros(len(rows) + 1, np.intp)
-    _gather(ledger.arrays(), beliefs.arrays(), rows, usable, sources, ballots, ends)
+    tables, allowed = (ledger.arrays(), beliefs.arrays()), usable.copy()
+    _gather(*tables, rows, usable, sources, ballots, ends)
+    viewpoints = whole(beliefs.sources.strengths.is_viewpoint)[: named.count]
+    if viewpoints.any() and usable.sum() < _ENOUGH_WITHOUT_VIEWPOINTS * allowed.sum():
+        sources[:, viewpoints], usable = [[False], [True]], allowed
+        _gather(*tables, rows, usable, sources, ballots, ends)
     ends = np.append(0, ends[1:][usable])
     return usable, Cases(ballots[: ends[-1]], ends, gold[usable], beliefs.skills)
 
@@ -58,12 +65,12 @@ def _gather(
         vote, judgement, own = facts.votes[row], beliefs.judgements[row], ballots[start]
         own.row, own.skill, own.code = row, judgement.skill, judgement.code
         own.slot, own.number = beliefs.scores[judgement.skill].slot, judgement.number
-        source, own.share, own.counted = beliefs.by_worker[vote.worker].source, 1.0, True
-        own.source = INDEPENDENT if beliefs.strengths[source].is_viewpoint else source
+        own.source, own.share, own.counted = beliefs.by_worker[vote.worker].source, 1.0, True
         stop, suffices = start + 1, beliefs.truths[vote.cell].gold == beliefs.truths[vote.cell].gold
         count = 0 if suffices else gather_ballots(facts, beliefs, vote.cell, MAX_PEERS, 0)[0]
         for place in range(count):
             ballot = beliefs.ballots[place]
+            ballot.source = beliefs.by_worker[facts.votes[ballot.row].worker].source
             is_other = ballot.source == INDEPENDENT or ballot.source != own.source
             if ballot.row == row:
                 own.share, own.counted = ballot.share, ballot.counted

@@ -25,7 +25,7 @@ class GoldRecord(Struct, array_like=True):
 
 
 class Evidence:
-    """What speaks against each worker. A trial decides whether it is enough."""
+    """What speaks against each worker. The ban test decides whether it is enough."""
 
     def __init__(self, ledger: Ledger, beliefs: Beliefs) -> None:
         self._ledger, self._beliefs = ledger, beliefs

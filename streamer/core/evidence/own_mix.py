@@ -20,7 +20,7 @@ from streamer.core.kinds.base import Mix
 
 _SCALINGS = 6  # rounds of iterative proportional fitting
 # In log odds. A yes to 80% of items, where others say it to 4%, is itself a sign of not looking.
-_LEANING_SD = 0.85
+_LEANING_SD = 0.7
 _TINY = 1e-9
 
 
@@ -36,9 +36,11 @@ def alternatives_of(mix: Mix, since: int, variety: float) -> dict[str, tuple[Flo
         own = _own_mix(usual, given[first:])
         others = np.where(np.arange(len(own)) == own.argmax(), 0, usual)
         own += _lacking(own, usual, variety) * (others / others.sum() - (others == 0))
-        leaning = float(np.log(own * (1 - usual + _TINY) / (usual * (1 - own + _TINY))).max())
+        leaning = np.log(own * (1 - usual + _TINY) / (usual * (1 - own + _TINY)))
+        variance = _LEANING_SD**2 + 1 / ((len(given) - first) * own * (1 - own) + _TINY)
+        rarity = float((np.maximum(leaning, 0) ** 2 / variance).max()) / 2
         lifts = _reweighted(typical, first, own, given) / late[given]
-        found[f"own mix from {first}"] = lifts, (leaning / _LEANING_SD) ** 2 / 2
+        found[f"own mix from {first}"] = lifts, rarity
     if mix.grades is not None:
         found["own lines"] = _regraded(typical, since, mix.grades, variety), 0.0
     return found

@@ -4,7 +4,7 @@ from streamer.core.ledger.table import Flag, Float64, Int32, Table
 
 INDEPENDENT, MODELS = 0, 1  # sources; a higher one is a bloc or a declared group
 MAX_GROUPS = 64  # sources that are told apart within one cell
-HIDDEN_VOTES = 2  # the errors that a crowd shares cool even one vote, as if there were these too
+HIDDEN_VOTES = 3  # the errors that a crowd shares cool even one vote, as if there were these too
 NEVER = 2.0  # a `sure` that no peers reach
 
 

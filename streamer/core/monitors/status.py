@@ -10,7 +10,7 @@ from scipy.special.cython_special import betaincinv
 from streamer.arrays import Bools, Ints, Records
 from streamer.core.api.outputs import WorkerStatus
 from streamer.core.compiled import compiled, compiled_in_place
-from streamer.core.evidence.betting import EvidenceArrays, is_refuted
+from streamer.core.evidence.betting import EvidenceArrays, is_appeal_due
 from streamer.core.evidence.evidence import Evidence
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.ledger.entries import Worker
@@ -39,9 +39,9 @@ class StatusRows(Table):
 
 @compiled_in_place
 def may_change(own: Any, total: Any, e_value: Any, bar: Any) -> bool:
-    """Say whether a worker's evidence calls for a trial or another status."""
+    """Say whether a worker's evidence calls for a ban test or another status."""
     wealth = max(e_value.wealth, e_value.floor_wealth)
-    if e_value.floor_wealth < bar.proof and is_refuted(e_value, total.scored):
+    if e_value.floor_wealth < bar.proof and is_appeal_due(e_value, total.scored):
         return True
     if wealth >= bar.proof and not e_value.proven:
         return bool(

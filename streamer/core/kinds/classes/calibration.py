@@ -4,7 +4,7 @@ Errors on a hard item go together, so n votes are worth fewer than n independent
 follow from the measured correlation of errors:
 
 - `temperature` t cools what peers say of one another's labels: evidence / (1 + t (n - 1)).
-- `design_effect` d cools the published confidence: evidence / (1 + d (n + 2)). It cools even one
+- `design_effect` d cools the published confidence: evidence / (1 + d (n + 3)). It cools even one
   vote, since a crowd that errs together is sometimes wrong without any dissent. Gold corrects it.
 
 The evidence is the votes' log likelihood ratio. Cooling the prior too would inflate a rare class.

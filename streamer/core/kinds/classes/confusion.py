@@ -277,6 +277,8 @@ class ConfusionModel(Model):
         return fields
 
     def weight(self, ballot: Ballot) -> float:
+        if self.crowd.subjective:
+            return ballot.share
         own = _lift(self.tables.logs[ballot.skill.slot, ballot.code])
         return ballot.share * own / max(_lift(np.log(self._typical[:, ballot.code])), 1e-3)
 

@@ -18,18 +18,14 @@ def alternatives_for(
     typical: Floats,
     pattern: Pattern,
 ) -> Alternatives:
-    """Predict the labels from a typical worker, an expert, and each way of misreading classes."""
+    """Predict the labels from a typical worker, and from each way of misreading the classes."""
     truth, given = _with_own_mix(likelihood, prior, since), np.eye(pattern.size)[codes]
 
     def under(matrix: Floats) -> Floats:
         chances: Floats = ((truth @ matrix) * given).sum(axis=1)
         return chances
 
-    expert = (typical + 3 * np.eye(pattern.size)) / 4
-    by_name = {
-        OWN: Alternative(under(typical[reading])),
-        "expert": Alternative(under(expert[reading])),
-    }
+    by_name = {OWN: Alternative(under(typical[reading]))}
     for name, other in class_bias.readings(truth[since:].T @ given[since:], pattern).items():
         if other != reading:
             blind, rarity = (prior @ typical[other])[codes], class_bias.rarity(other, pattern)
