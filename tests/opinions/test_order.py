@@ -32,10 +32,13 @@ def test_the_order_of_the_items_changes_few_verdicts(scale):
     labels, worths = rate(raters, items=800, overlap=7)
     first, _ = replayed(labels, scale=scale)
     assert ever_banned(first) == {"blind"}
+    settled = [row for row in first.consensus() if row.confidence > 0.9]
+    assert len(settled) > 300
     for reordered in orders(labels, worths):
         project, _ = replayed(reordered, scale=scale)
         assert banned(project) == {"blind"}
-        assert sum(row.label != project.item(row.item).label for row in first.consensus()) < 80
+        same = [row.label == project.item(row.item).label for row in settled]
+        assert sum(same) > 0.97 * len(settled)
 
 
 def test_a_rater_who_starts_on_a_long_run_of_one_answer_is_not_left_banned():

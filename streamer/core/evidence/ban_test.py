@@ -34,7 +34,7 @@ from streamer.core.ledger.table import floats, whole
 
 SMALL_PANEL = 7  # people at work, or fewer
 
-_VARIETY = 0.5  # see `own_mix`
+_VARIETY = 0.55  # see `own_mix`
 _CARELESS, _ATTENTIONS = "careless", 13
 _HARDLY_VARIES = 0.95  # of a worker's items have one answer
 _SOME_ATTENTION = np.array([0.1, 0.2, 0.4])[:, None]

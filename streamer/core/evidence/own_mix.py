@@ -10,7 +10,7 @@ may also draw the lines between grades elsewhere: their q-th quantile is then th
 
 A label's *lift* is P(l | i) over the share of l in the mix: the likelihood ratio of attending to
 ignoring the item. One answer for everything would have a lift of 1, so an attentive rater is taken
-to leave their commonest answer at least `variety` times as often as a typical one leaves theirs.
+to leave their commonest answer about `variety` times as often as a typical one leaves theirs.
 """
 
 import numpy as np
@@ -20,7 +20,8 @@ from streamer.core.kinds.base import Mix
 
 _SCALINGS = 6  # rounds of iterative proportional fitting
 # In log odds. A yes to 80% of items, where others say it to 4%, is itself a sign of not looking.
-_LEANING_SD = 0.7
+_LEANING_SD = 0.62
+_RARE_TO_COMMON = 0.6, 1.2  # times the variety: people differ by larger factors on a rare answer
 _TINY = 1e-9
 
 
@@ -78,4 +79,6 @@ def _regraded(typical: Floats, since: int, grades: Floats, variety: float) -> Fl
 
 def _lacking(own: Floats, usual: Floats, variety: float) -> float:
     """Return how much of the commonest answer's share an attentive rater would give to others."""
-    return max(variety * (1 - float(usual.max())) - (1 - float(own.max())), 0.0)
+    usually = 1 - float(usual.max())
+    least = variety * usually * float(np.clip(2 * usually, *_RARE_TO_COMMON))
+    return max(least - (1 - float(own.max())), 0.0)
