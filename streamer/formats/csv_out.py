@@ -31,7 +31,7 @@ def csv_of_blocks(
 ) -> Iterator[str]:
     """Like `csv_chunks`, for blocks of rows that are held by column."""
     for block in chain([([name] for name in header)], blocks):
-        columns = list(map(_without_formulas, block))
+        columns = list(block)
         is_long = len(columns[0]) >= _ROWS_PER_BLOCK
         yield (is_long and _by_pyarrow(columns, delimiter)) or _by_csv(columns, delimiter)
 
@@ -51,7 +51,7 @@ workers_csv = partial(sheet_csv, WORKERS)
 
 
 def _without_formulas(column: Column) -> Column:
-    texts = set(filter(str.__instancecheck__, column))  # `isinstance`, with no Python in the loop
+    texts = [cell for cell in set(column) if isinstance(cell, str)]
     formulas = {text for text in filter(_FORMULA.match, texts) if not _HARMLESS.fullmatch(text)}
     return [f"'{cell}" if cell in formulas else cell for cell in column] if formulas else column
 
@@ -59,7 +59,7 @@ def _without_formulas(column: Column) -> Column:
 def _by_csv(columns: Sequence[Column], delimiter: str) -> str:
     spelled = (
         ["true" if x is True else "false" if x is False else x if x == x else None for x in column]
-        for column in columns
+        for column in map(_without_formulas, columns)
     )
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows(zip(*spelled, strict=True))
@@ -75,7 +75,11 @@ def _by_pyarrow(columns: Sequence[Column], delimiter: str) -> str | None:
         include_header=False, delimiter=delimiter, quoting_style="none", eol="\r\n"
     )
     try:
-        arrays = {str(at): pa.array(each, from_pandas=True) for at, each in enumerate(columns)}
+        arrays = {}
+        for at, column in enumerate(columns):
+            array = pa.array(column, from_pandas=True)  # which takes NaN for missing
+            safe = _without_formulas(column) if array.type == pa.string() else column
+            arrays[str(at)] = array if safe is column else pa.array(safe, from_pandas=True)
         pyarrow.csv.write_csv(pa.table(arrays), written := io.BytesIO(), options)
     except (pa.ArrowException, OverflowError):
         return None

@@ -8,8 +8,16 @@ import pytest
 
 from tests.docs.manual import DOCS, Reader, page_id
 
-GUIDES = ("backtest", "dataframes", "evaluating-models", "judgement", "models", "python")
-GUIDES += ("reviewer", "text")
+GUIDES = [
+    "backtest",
+    "dataframes",
+    "evaluating-models",
+    "judgement",
+    "models",
+    "python",
+    "reviewer",
+    "text",
+]
 
 
 @pytest.fixture
@@ -20,7 +28,7 @@ def reader(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "page",
-    [page for name in GUIDES if (page := DOCS / f"{name}.md").exists()],
+    [DOCS / f"{name}.md" for name in GUIDES],
     ids=page_id,
 )
 def test_a_guide_can_be_followed(reader, page):
