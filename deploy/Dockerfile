@@ -1,4 +1,4 @@
-# Build from the repository's root: docker build -f deploy/Dockerfile -t streamer:0.1.0 .
+# Build from the repository's root: docker build -f deploy/Dockerfile -t streamer:0.2.0 .
 FROM python:3.11-slim AS build
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./

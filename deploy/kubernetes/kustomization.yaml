@@ -11,7 +11,7 @@ resources:
 images:
   - name: streamer
     newName: streamer  # the name under which you pushed deploy/Dockerfile's image
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 configMapGenerator:
   - name: streamer

@@ -307,16 +307,6 @@ class Project:
         """Return the gold item that a worker should get next, or None if none is due."""
         return self._parts.scheduler.due_for(self._worker(worker))
 
-    def has_answered(self, worker: Name, item: Name) -> bool:
-        """Say whether a worker has labelled or skipped an item, in any view."""
-        ledger, name, item = self._parts.ledger, self._worker(worker), _text(item)
-        skipped, views = (
-            ledger.register.skipped.get(name, {}),
-            {"", *ledger.views, *self.policy.views},
-        )
-        voted = any(ledger.any_row_of(cell, name) is not None for cell in ledger.cells_of(item))
-        return voted or any((item, view) in skipped for view in views)
-
     def item(self, item: Name, view: str = "") -> Consensus | None:
         """Return an item's consensus, or None if it has no labels."""
         cell = self._parts.ledger.cell_of(_text(item), view)

@@ -58,7 +58,7 @@ def test_it_goes_on_without_repeating_an_alert_or_lifting_a_ban(version):
     ]
     assert project.item("299") is project.item("taken back") is project.worker("h9") is None
     assert project.item("edited").label == "0"
-    assert project.has_answered("h1", "skipped")
+    assert ("skipped", "h1") in project.skips()
     assert "private" not in project.worker("h3").message
 
 
