@@ -1,6 +1,13 @@
+from typing import get_args, get_type_hints
+
 import pytest
 
-from streamer.core.api.outputs import ViewRecord
+from streamer.core.api.outputs import AlertKind, Decision, Hold, ViewRecord
+from streamer.core.api.policy import Scale
+from streamer.core.api.review import Doubt
+from streamer.web import wording
+from streamer.web.kinds import kind_of
+from streamer.web.render import templates
 from streamer.web.wording import between, confidence, diagnostics, name, number
 
 
@@ -15,6 +22,13 @@ from streamer.web.wording import between, confidence, diagnostics, name, number
 )
 def test_an_interval_keeps_its_ends_apart(low, high, text):
     assert between(low, high) == text
+
+
+def test_every_code_has_its_words_and_every_scale_its_template():
+    assert set(wording.KINDS) == set(AlertKind) and set(wording.DOUBTS) == set(Doubt)
+    assert set(wording.HOLDS) == set(get_args(Hold))
+    assert set(wording.ACTIONS) == set(get_args(get_type_hints(Decision)["action"]))
+    assert {kind_of(scale).template for scale in get_args(Scale)} <= {*templates.list_templates()}
 
 
 def test_a_confidence_never_rounds_up_to_its_target():
