@@ -117,7 +117,7 @@ def test_an_items_page_explains_it_and_turns_a_ruling_into_gold(api, page):
     page.goto(api.link("/item", item="tie-0"))
     expect(page.locator(".notice:visible")).to_have_text(api.get("detail", item="tie-0")["why"])
     expect(page.get_by_text("The runner-up is")).to_be_visible()
-    expect(page.locator("tbody tr")).to_have_count(4)
+    expect(page.locator(".card", has_text="4 votes").locator("tbody tr")).to_have_count(4)
     page.get_by_role("link", name="Rule on it").click()
     page.get_by_label("Your name").fill("expert")
     page.get_by_role("button", name="owl").click()
