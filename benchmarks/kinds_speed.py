@@ -1,6 +1,6 @@
 """The CPU and memory of `streamer replay` on each kind of label, beside classes and beside a peer.
 
-    python -m benchmarks.kinds_speed [--labels 20000 200000] [--only tags text]
+    python -m benchmarks.kinds_speed [--labels 20000 200000] [--only tags text] [--no-peers]
 
 Each run is a process of its own, so start-up counts. A replay judges every label as it comes, and
 writes all its files; a peer merges the labels once.
@@ -27,6 +27,7 @@ KINDS = {  # the scale, the options of `streamer simulate`, and the peer
     "rankings": ("ranking", [], "a Borda count"),
     "text": ("text", [], "crowd-kit's ROVER"),
 }
+_WARM_UP = "from streamer.core.warm_up import warm_up; warm_up(every_kind=True)"
 
 
 def cost(*arguments: object, stdout=subprocess.DEVNULL) -> tuple[float, float]:
@@ -52,36 +53,31 @@ def replay(folder: Path, kind: str, labels: int) -> tuple[float, float]:
     return cost("streamer", "replay", write_labels(folder, kind, labels), "--out", folder / "out")
 
 
+def row_of(folder: Path, kind: str, labels: int, classes_s: float, with_peer: bool) -> str:
+    (scale, _, peer), (own_s, own_mb) = KINDS[kind], replay(folder, kind, labels)
+    over_classes = 1 if kind == "classes" else own_s / classes_s
+    row = f"| {kind} | {labels:,} | {own_s:.1f} s | {over_classes:.1f} | {own_mb:.0f} MB |"
+    if not with_peer:
+        return row + " | | |"
+    peer_s, peer_mb = cost("benchmarks.kinds_peers", scale, write_labels(folder, kind, labels))
+    return row + f" {peer} | {own_s / peer_s:.1f} | {peer_mb:.0f} MB |"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--labels", type=int, nargs="+", default=[20_000, 200_000])
     parser.add_argument("--only", nargs="+", choices=KINDS, default=list(KINDS))
-    parser.add_argument("--rounds", type=int, default=1, help="the medians of so many")
+    parser.add_argument("--no-peers", action="store_true")
     given = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"  # idle numeric threads spin
+    subprocess.run([sys.executable, "-c", _WARM_UP], check=True)
     print("| Kind | Labels | CPU | Over classes | Memory | Peer | Over the peer | Its memory |")
     print("|---|--:|--:|--:|--:|---|--:|--:|")
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        for kind in dict.fromkeys(["classes", *given.only]):
-            replay(folder, kind, 500)  # it compiles
         for labels in given.labels:
+            classes_s = median(replay(Path(name), "classes", labels)[0] for _ in range(3))
             for kind in given.only:
-                (scale, _, peer), rounds = KINDS[kind], []
-                for _ in range(given.rounds):  # side by side, since a machine's speed drifts
-                    own, own_mb = replay(folder, kind, labels)
-                    classes = own if kind == "classes" else replay(folder, "classes", labels)[0]
-                    file = write_labels(folder, kind, labels)
-                    theirs, their_mb = cost("benchmarks.kinds_peers", scale, file)
-                    rounds.append((own, own / classes, own_mb, own / theirs, their_mb))
-                own, over_classes, own_mb, over_peer, their_mb = map(
-                    median, zip(*rounds, strict=True)
-                )
-                print(
-                    f"| {kind} | {labels:,} | {own:.1f} s | {over_classes:.1f} | {own_mb:.0f} MB "
-                    f"| {peer} | {over_peer:.1f} | {their_mb:.0f} MB |",
-                    flush=True,
-                )
+                print(row_of(Path(name), kind, labels, classes_s, not given.no_peers), flush=True)
 
 
 if __name__ == "__main__":
