@@ -10,29 +10,32 @@ import argparse
 import os
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-LABELS_AN_ITEM = 5
-KINDS = {  # the scale, the options of `streamer simulate`, and the peer
-    "classes": ("nominal", [], "crowd-kit's DawidSkene"),
-    "20 classes": ("nominal", ["--classes", "20"], "crowd-kit's DawidSkene"),
-    "100 classes": ("nominal", ["--classes", "100"], "crowd-kit's DawidSkene"),
-    "numbers": ("numeric", [], "a median"),
-    "tags": ("tags", [], "a vote"),
-    "spans": ("spans", [], "a vote"),
-    "boxes": ("boxes", [], "a vote"),
-    "pairs": ("pair", [], "crowd-kit's NoisyBradleyTerry"),
-    "rankings": ("ranking", [], "a Borda count"),
-    "text": ("text", [], "crowd-kit's ROVER"),
+LABELS_AN_ITEM, GOLD_SHARE = 5, 0.02
+KINDS = {  # the scale, the simulator's classes, and the peer
+    "classes": ("nominal", 4, "crowd-kit's DawidSkene"),
+    "20 classes": ("nominal", 20, "crowd-kit's DawidSkene"),
+    "100 classes": ("nominal", 100, "crowd-kit's DawidSkene"),
+    "numbers": ("numeric", 4, "a median"),
+    "tags": ("tags", 4, "a vote"),
+    "spans": ("spans", 4, "a vote"),
+    "boxes": ("boxes", 4, "a vote"),
+    "pairs": ("pair", 4, "crowd-kit's NoisyBradleyTerry"),
+    "rankings": ("ranking", 4, "a Borda count"),
+    "text": ("text", 4, "crowd-kit's ROVER"),
 }
 _WARM_UP = "from streamer.core.warm_up import warm_up; warm_up(every_kind=True)"
 
 
-def cost(*arguments: object, stdout=subprocess.DEVNULL) -> tuple[float, float]:
+def cost(*arguments: object) -> tuple[float, float]:
     """Run a module, and return its seconds of CPU and its peak memory in MB."""
-    child = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stdout=stdout)
+    child = subprocess.Popen(
+        [sys.executable, "-m", *map(str, arguments)], stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode:
@@ -41,12 +44,20 @@ def cost(*arguments: object, stdout=subprocess.DEVNULL) -> tuple[float, float]:
 
 
 def write_labels(folder: Path, kind: str, labels: int) -> Path:
-    (scale, options, _), path = KINDS[kind], folder / f"{kind}-{labels}.jsonl"
+    path = folder / f"{kind}-{labels}.jsonl"
     if not path.exists():
-        with path.open("w") as file:
-            items = labels // LABELS_AN_ITEM
-            cost("streamer", "simulate", "--scale", scale, "--items", items, *options, stdout=file)
+        with ProcessPoolExecutor(1) as pool:  # a child's peak memory would start from this one's
+            pool.submit(_simulate, path, *KINDS[kind][:2], labels // LABELS_AN_ITEM).result()
     return path
+
+
+def _simulate(path: Path, scale: str, classes: int, items: int) -> None:
+    import msgspec
+
+    from streamer.simulate.crowd import simulate
+
+    crowd = simulate(1, scale=scale, classes=classes, items=items, gold_share=GOLD_SHARE)
+    path.write_bytes(msgspec.json.Encoder().encode_lines(crowd.events))
 
 
 def replay(folder: Path, kind: str, labels: int) -> tuple[float, float]:
