@@ -14,7 +14,7 @@ staying: there an own mix needs less attention and variety.
 """
 
 from math import inf, log
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -51,7 +51,15 @@ class Finding(Struct):
 
     reasons: list[BanReason] = []
     hold: Hold | None = None  # without reasons: why the evidence is neither enough nor gone
-    e_value: float = inf  # against the best alternative
+    refuted: bool = False  # the labels clearly speak for the worker
+
+
+class _Least(NamedTuple):
+    """What is asked of a worker who has their own mix."""
+
+    attention: float
+    variety: float
+    is_suspect: bool  # an extreme mix counts against them, unless the view is subjective
 
 
 class _Part(Struct):
@@ -131,27 +139,28 @@ class BanTest:
         factors = np.zeros(len(rows))
         for part in parts:
             factors[part.places] = part.against_typical
-        finding.e_value = wealth = betting.wealth_of(betting.log_returns(stakes, factors))
+        wealth = betting.wealth_of(betting.log_returns(stakes, factors))
         evidence.set_factors(rows, factors)
         if wealth >= proof or not finding.hold:
             e_values.wealth[worker] = wealth
+        follows = betting.wealth_of(np.sum([part.follows for part in parts], axis=0))
+        follows /= len(_SOME_ATTENTION)
+        finding.refuted = wealth < 1 / evidence.thresholds.suspicion or follows >= proof
         if wealth < proof:
             return None
 
         for part in parts:
             factors[part.places[part.late]] = part.against_best[part.late]
         rarity = sum(part.rarity for part in parts)
-        finding.e_value = betting.wealth_of(betting.log_returns(stakes, factors) + rarity)
-        follows = betting.wealth_of(np.sum([part.follows for part in parts], axis=0)) / len(
-            _SOME_ATTENTION
-        )
+        e_value = betting.wealth_of(betting.log_returns(stakes, factors) + rarity)
+        finding.refuted |= e_value < 1 / evidence.thresholds.suspicion
         sources = self._beliefs.sources
         if sources.strengths.is_viewpoint[sources.by_worker.source[worker]]:
             follows = inf  # they agree with each other, so they look at the items
-        if follows < proof <= finding.e_value / max(follows, 1):
-            return self._reasons.spam(_judged_votes(parts), min(wealth, finding.e_value))
+        if follows < proof <= e_value / max(follows, 1):
+            return self._reasons.spam(_judged_votes(parts), min(wealth, e_value))
         if factors[since:].sum() + rarity < 0:
-            e_values.wealth[worker], finding.hold = finding.e_value, None
+            e_values.wealth[worker], finding.hold = e_value, None
             if any([self._adopt(part) for part in parts]):  # noqa: C419  # each adopts
                 return None
         elif sources.by_worker.source[worker] != MODELS:
@@ -188,18 +197,19 @@ class BanTest:
         """Return a part for each of the worker's skills, and one for any failed checks."""
         parts, beliefs, weights = [], self._beliefs, weights_of(self._ledger, rows)
         is_model = beliefs.sources.by_worker.source[worker] == MODELS
-        attention, variety = (1 + self._evidence.thresholds.attention) / 2, _VARIETY
+        attention = self._evidence.thresholds.attention
+        least = _Least((1 + attention) / 2, _VARIETY, is_suspect=True)
         if is_model:
-            attention, variety = attention / 2, variety / 2
+            least = _Least(least.attention / 2, _VARIETY / 2, is_suspect=False)
         elif self.people_at_work() <= SMALL_PANEL:
-            attention, variety = self._evidence.thresholds.attention, variety / 2
+            least = _Least(attention, _VARIETY / 2, is_suspect=False)
         for index in np.unique(cases.own["skill"]).tolist():
             skill, own = beliefs.skills[index], cases.own["skill"] == index
             places = np.flatnonzero(~failed)[own]
             start = int(places.searchsorted(since)) % len(places)
             found = beliefs.views[skill.view].model.alternatives_for(skill, cases.only(own), start)
             where = rows[places], places, places >= since
-            parts.append(self._compare(skill, where, found, weights[places], (attention, variety)))
+            parts.append(self._compare(skill, where, found, weights[places], least))
         if len(places := np.flatnonzero(failed)):
             where = rows[places], places, places >= since
             parts.append(self._failed_checks(where, weights[places]))
@@ -211,9 +221,9 @@ class BanTest:
         where: _Where,
         found: Alternatives,
         weights: Floats,
-        least: tuple[float, float],
+        least: _Least,
     ) -> _Part:
-        """Bet against each alternative. `least` is the attention and variety of an own mix."""
+        """Bet against each alternative."""
         (rows, _, late), attention = where, self._evidence.thresholds.attention
         start, habit = int(late.argmax()), floats(self._evidence.bets.habit, rows)
         habit = np.where(np.isnan(habit), np.log(found.flat), habit)
@@ -224,9 +234,11 @@ class BanTest:
         if found.mix is None or commonest >= _HARDLY_VARIES * late.sum():
             bets[_CARELESS] = habit - _log_chances_if_careless(found, start, attention)
         if found.mix is not None:
-            ways = own_mix.alternatives_of(found.mix, start, least[1])
-            for name, (lifts, rarity[name]) in ways.items():
-                bets[name] = -np.log1p(least[0] * (lifts - 1))
+            ways = own_mix.alternatives_of(found.mix, start, least.variety)
+            is_suspect = least.is_suspect and not self._beliefs.views[skill.view].row.subjective
+            for name, (lifts, against) in ways.items():
+                rarity[name] = against * is_suspect
+                bets[name] = -np.log1p(least.attention * (lifts - 1))
                 follows = np.maximum(follows, _log_odds_of_following(lifts, weights * late))
         best = min(bets, key=lambda name: bets[name] @ (weights * late) + rarity.get(name, 0.0))
         factors = bets[OWN] * weights, best, bets[best] * weights

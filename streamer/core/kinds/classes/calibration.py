@@ -20,7 +20,7 @@ from streamer.core.kinds.base import Crowd
 
 # The fitted class absorbs most of what an item's errors share, so the rest is scaled up.
 _TEMPERATURE_PER_CORRELATION, _DESIGN_EFFECT_PER_CORRELATION = 1.5, 4.0
-_LEAST_DESIGN_EFFECT = 0.05  # for the errors that a crowd shares so fully that they do not show
+_LEAST_DESIGN_EFFECT = 0.04  # for the errors that a crowd shares so fully that they do not show
 _USUAL_CORRELATION, _MAX_CORRELATION = 0.05, 0.1
 _NEGLIGIBLE = 0.01
 _PRIOR_VARIANCE = 50.0  # what about 300 pairs of votes bring

@@ -17,7 +17,7 @@ import numpy as np
 from streamer.arrays import Bools, Floats, Ints, sums
 from streamer.core.compiled import compiled, compiled_in_place
 
-_PSEUDO_VOTES = 16.0  # A
+_PSEUDO_VOTES_A_CLASS, _MOST_PSEUDO_VOTES = 4.0, 24.0  # A
 _POWER = 0.5  # the votes also enter by themselves
 _Z95 = 1.96
 _PRIOR_GRADES = 1.0  # what the other items add to the precision of an item's mean grade
@@ -55,9 +55,9 @@ def find_shares(opinions: Opinions, known: int, votes: Floats, shares: Floats) -
             shares[label] += odds * opinions.pooled[truth, label]
     for label in range(known):
         total, count = total + shares[label], count + votes[label]
+    pseudo = min(_PSEUDO_VOTES_A_CLASS * known, _MOST_PSEUDO_VOTES)
     for label in range(known):
-        pseudo = _PSEUDO_VOTES * shares[label] / total
-        shares[label] = (votes[label] + pseudo) / (count + _PSEUDO_VOTES)
+        shares[label] = (votes[label] + pseudo * shares[label] / total) / (count + pseudo)
 
 
 @compiled_in_place
