@@ -78,9 +78,7 @@ def test_labels_that_follow_the_items_loosely_are_held_for_a_person():
     random = Random(1)
     crowd = honest(random, accuracy=0.97, classes=8)
     attends, guesses = coin(random, 0.97, 8), guesser(random, 8)
-    crowd["loose"] = lambda truth, given: (guesses if given % 4 else attends)(
-        truth, given
-    )
+    crowd["loose"] = lambda truth, given: (guesses if given % 4 else attends)(truth, given)
     project, _ = replayed(collect(random, crowd, classes(random, 700, [1] * 8)))
     record = project.worker("loose")
     assert (record.status, record.held) == ("watch", "differs")

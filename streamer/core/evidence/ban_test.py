@@ -34,11 +34,12 @@ from streamer.core.ledger.table import floats, whole
 
 SMALL_PANEL = 7  # people at work, or fewer
 
-_VARIETY = 0.55  # see `own_mix`
+_VARIETY = 0.58  # see `own_mix`
 _CARELESS, _ATTENTIONS = "careless", 13
 _HARDLY_VARIES = 0.95  # of a worker's items have one answer
 _SOME_ATTENTION = np.array([0.1, 0.2, 0.4])[:, None]
 _LONGEST_WAIT = 100  # judged labels between tests of a worker whom an alternative has cleared
+_HOPELESS = 1e6
 _APPEAL_GROWTH = 2  # a proven case is tested again when its labels have grown so many times
 _MAX_SHIELD_CASES, _MAX_SHIELD_PEERS, _LEAST_SHIELD_PAIRS = 100, 16, 10
 _FOLLOWING = 0.1  # how much more often a member agrees with their group than with other people
@@ -51,6 +52,7 @@ class Finding(Struct):
 
     reasons: list[BanReason] = []
     hold: Hold | None = None  # without reasons: why the evidence is neither enough nor gone
+    is_appeal: bool = False  # so no reason is put into words
     refuted: bool = False  # the labels clearly speak for the worker
 
 
@@ -94,6 +96,12 @@ class BanTest:
         if spam and (reason := self._test_for_spam(worker, finding)):
             finding.reasons.append(reason)
         return finding
+
+    def is_refuted(self, worker: int) -> bool:
+        """Say whether the labels of a worker with a proven case now clearly speak for them."""
+        finding = Finding(is_appeal=True)
+        self._test_for_spam(worker, finding)
+        return finding.refuted
 
     def people_at_work(self) -> int:
         """Return how many people, banned or not, have a label among the policy's latest."""
@@ -157,6 +165,10 @@ class BanTest:
         sources = self._beliefs.sources
         if sources.strengths.is_viewpoint[sources.by_worker.source[worker]]:
             follows = inf  # they agree with each other, so they look at the items
+        if finding.is_appeal:
+            if e_value > _HOPELESS:  # only the running e-value brings another appeal
+                e_values.appeal_at[worker] = 2**31 - 1
+            return None
         if follows < proof <= e_value / max(follows, 1):
             return self._reasons.spam(_judged_votes(parts), min(wealth, e_value))
         if factors[since:].sum() + rarity < 0:

@@ -85,8 +85,7 @@ class Bans:
 
     def _lift_if_refuted(self, worker: Worker) -> None:
         """Lift a ban once the worker's labels, with those that it rested on, speak for them."""
-        finding = self._ban_test.test(worker.index)
-        if finding.refuted and not finding.reasons:
+        if self._ban_test.is_refuted(worker.index):
             self._lift(worker, ENGINE, "Their later labels follow the items.")
             self.release("The evidence no longer stands.")
 

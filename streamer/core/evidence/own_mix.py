@@ -20,7 +20,7 @@ from streamer.core.kinds.base import Mix
 
 _SCALINGS = 6  # rounds of iterative proportional fitting
 # In log odds. A yes to 80% of items, where others say it to 4%, is itself a sign of not looking.
-_LEANING_SD = 0.62
+_LEANING_SD = 0.58
 _RARE_TO_COMMON = 0.6, 1.2  # times the variety: people differ by larger factors on a rare answer
 _TINY = 1e-9
 

@@ -132,4 +132,5 @@ def surprises(cast: VoteArrays, accuracy: Floats, posterior: Floats) -> Floats:
             variance = posterior[truth, at] * squares[at] * (votes[at] - 1)
             moments[1] += variance
             deep += variance * (votes[at] > 2)
-    return moments * (deep / (moments[1] + 1e-300))
+    moments *= deep / (moments[1] + 1e-300)
+    return moments
