@@ -82,6 +82,11 @@ def test_any_text_stays_as_it_was_written(text):
     assert consensus_of(text, text, text).label == text
 
 
+def test_gold_may_look_like_a_list():
+    project = project_of("text", [Label(1, "w", "[laughs] yes"), Gold(1, "[laughs] yes")])
+    assert project.chances(1) == {} and project.detail(1).consensus.label == "[laughs] yes"
+
+
 def test_a_label_may_be_as_long_as_the_limit_and_no_longer():
     random = Random(1)
     text = " ".join(str(random.randrange(10**4, 10**5)) for _ in range(MAX_TEXT_CHARS // 6))
@@ -148,8 +153,11 @@ def test_a_worker_who_stops_early_is_told_by_how_much():
     assert "% fewer words" in finished("text").worker(name).views[""].bias
 
 
-def test_someone_who_pastes_a_models_transcript_is_found():
+@pytest.mark.parametrize("noisy", [False, True])
+def test_someone_who_pastes_a_models_transcript_is_found(noisy):
     (crowd, labels), random = honest_labels(150), Random(1)
+    if noisy:  # no two people give the same text
+        labels = [replace(x, label=f"{x.label} {x.worker} {x.worker}") for x in labels]
     by_model = {
         item: " ".join(x if random.random() < 0.85 else "uh" for x in words(truth))
         for (item, _), truth in crowd.truth.items()

@@ -358,6 +358,14 @@ class Model(ABC):
         """Return what a vote adds, where a typical independent one adds 1."""
         return ballot.share
 
+    def objects_in(self, value: float) -> list[str]:
+        """Return the objects of a value as `chances` names them, if it is a set of objects."""
+        return []
+
+    def merged(self, values: Floats) -> Floats:
+        """Merge each row of answers, NaN aside, if people seldom give equal ones. Else NaN."""
+        return np.full(len(values), nan)
+
     def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
         """Return the chance of each class, tag or object in a cell."""
         return {}

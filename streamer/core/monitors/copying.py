@@ -93,6 +93,9 @@ def report_copying(alerts: AlertBook, ledger: Ledger, beliefs: Beliefs, view: Vi
     if not known and not beliefs.sources.models():
         return
     panel, best = Panel(ledger, beliefs, view), dict[int, tuple[Copying, str]]()
+    if panel.models:  # long texts seldom have a majority, but they can be merged
+        answers, merged = panel.others_answer, view.model.merged(panel.value)
+        panel.others_answer = np.where(np.isnan(answers), merged[:, None], answers)
     for model in panel.models:
         for each in copiers(panel, model, known):
             if each.worker not in best or each.errors > best[each.worker][0].errors:

@@ -2,7 +2,6 @@
 
 from math import nan
 
-import msgspec
 import numpy as np
 
 from streamer.arrays import Floats, Ints
@@ -91,7 +90,8 @@ def _by_answer(parts: Parts, view: View, cell: int) -> SoftLabel:
     chances, label = model.chances(ballots) if ballots else {}, model.spell(results.value[cell])
     shares = _smoothed_votes(view, ballots, chances) if chances else {}
     if model.has_objects and (results.gold[cell] or results.ruled[cell]):
-        return dict.fromkeys(chances, 0.0) | dict.fromkeys(_objects_in(label), 1.0), shares
+        known = dict.fromkeys(model.objects_in(results.value[cell]), 1.0)
+        return dict.fromkeys(chances, 0.0) | known, shares
     if chances and not model.has_objects:
         confidence, chances[label] = results.confidence[cell] / STEPS, 0.0
         rest = (1 - confidence) / (float(np.sum(list(chances.values()))) + 1e-300)
@@ -111,8 +111,9 @@ def _smoothed_votes(
     other = (1 - right) * model.crowd.chance
     votes = {name: _PSEUDO_VOTES * (right * chance + other) for name, chance in chances.items()}
     for ballot in people if votes else ():
-        label = model.spell(model.value_of(Answer(ballot.code, ballot.number)))
-        for name in votes.keys() & (_objects_in(label) if model.has_objects else [label]):
+        value = model.value_of(Answer(ballot.code, ballot.number))
+        given = model.objects_in(value) if model.has_objects else [model.spell(value)]
+        for name in votes.keys() & given:
             votes[name] += ballot.share
     total = sum(ballot.share for ballot in people) + _PSEUDO_VOTES
     return {name: each / total for name, each in votes.items()}
@@ -120,12 +121,6 @@ def _smoothed_votes(
 
 def _rounded(chances: dict[str, float]) -> dict[str, float]:
     return {name: round(chance, 4) for name, chance in chances.items()}
-
-
-def _objects_in(label: str) -> list[str]:
-    """Return the objects of a label as `Model.chances` names them; none if it is no list."""
-    objects = msgspec.json.decode(label, type=list) if label.startswith("[") else []
-    return [x if isinstance(x, str) else msgspec.json.encode(x).decode() for x in objects]
 
 
 def shares_of(parts: Parts, rows: Ints) -> Floats:

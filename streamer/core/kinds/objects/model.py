@@ -166,11 +166,11 @@ class ObjectModel(Model):
         inference = self._inference_on([ballots], [nan])
         inference.infer(with_models=True)
         ((objects, _),) = inference.answers(only_kept=False)
-        shapes = {self.book.shape_of(mark): chance for mark, chance in objects.items()}
-        return {
-            shape if isinstance(shape, str) else spell_objects([shape])[1:-1]: chance
-            for shape, chance in sorted(shapes.items(), key=lambda each: -each[1])
-        }
+        likeliest_first = sorted(objects.items(), key=lambda each: -each[1])
+        return {_name_of(self.book.shape_of(mark)): chance for mark, chance in likeliest_first}
+
+    def objects_in(self, value: float) -> list[str]:
+        return [*map(_name_of, self.book.shapes(int(value)))]
 
     def similarity(self, values: Floats, truths: Floats) -> Floats:
         values, truths = np.broadcast_arrays(values, truths)
@@ -239,3 +239,7 @@ class ObjectModel(Model):
 
         usual = shrunk(self._parameters.crowd, 0, 0.75)
         return shrunk(self._parameters.workers, skill.slot, usual), usual
+
+
+def _name_of(shape: Any) -> str:
+    return shape if isinstance(shape, str) else spell_objects([shape])[1:-1]

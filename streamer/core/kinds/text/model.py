@@ -18,7 +18,7 @@ from msgspec import Struct
 
 from streamer.arrays import Bools, Floats, Ints, Records
 from streamer.core.kinds.agreement import Agreement
-from streamer.core.kinds.ballots import NEVER
+from streamer.core.kinds.ballots import INDEPENDENT, NEVER
 from streamer.core.kinds.base import (
     OWN,
     RIGHT,
@@ -57,6 +57,7 @@ _CROWD_PRIOR = 10.0
 _RELATED = 0.3  # of the way from the distance of unrelated texts to 0
 _MOST_RELATED = 0.97  # a typical worker sometimes has the wrong recording, too
 _COMMON = 0.02  # of the labels
+_FEWEST_MERGED = 3  # texts, of which no one decides the result
 _ANSWERS_PRIOR = (1.5, 20.0)  # precisions of a shift and a slope
 
 
@@ -308,6 +309,16 @@ class TextModel(Model):
 
     def brief(self, value: float) -> str:
         return descriptions.in_brief(self.spell(value))
+
+    def merged(self, values: Floats) -> Floats:
+        found = np.full(len(values), nan)
+        for row, codes in enumerate(values.tolist()):
+            votes = [Vote(int(x), 0, 1.0, INDEPENDENT, True) for x in codes if x == x]
+            if len(votes) >= _FEWEST_MERGED:
+                cell = self._cell(votes)
+                if text := cell.merged(cell.people, [self._hyper.error_rate] * len(votes)).text:
+                    found[row] = self.book.code_of(text)
+        return found
 
     def similarity(self, values: Floats, truths: Floats) -> Floats:
         values, truths = np.broadcast_arrays(values, truths)
