@@ -31,7 +31,7 @@ class Job:
         names = [f"item-{n}" for n in range(ITEMS + GOLD)]
         self.truth = {(item, v): self.chance.choice(CLASSES) for item in names for v in SKILL}
         self.items, self.gold = names[:ITEMS], names[ITEMS:]
-        self.votes, self.ruled = {}, {}
+        self.votes, self.ruled, self.tasks = {}, {}, 0
 
     def ask(self, method, path, body=None, role="admin", **query):
         headers = {"Authorization": f"Bearer {TOKENS[role]}"}
@@ -71,6 +71,7 @@ class Job:
                 events += (self.answer(item, worker, view) for view in SKILL)
         if events:
             self.send(events)
+        self.tasks += len(events) // len(SKILL)
         return len(events)
 
     def next(self, worker, **query):
@@ -91,9 +92,9 @@ class Job:
         self.ask("POST", "rulings", body, "review", item=key[0], view=key[1])
 
     def check_counts(self):
-        self.send([{"type": "refresh"}])
         votes, summary = self.votes, self.get("project")
-        assert summary["labels"] == len(votes) == 2 * summary["tasks"]
+        assert summary["labels"] == len(votes)
+        assert summary["tasks"] == self.tasks  # an erasure gives no spent budget back
         assert summary["gold_labels"] == sum(item in self.gold for item, _, _ in votes)
         assert (summary["registered"], summary["rulings"]) == (ITEMS + GOLD, len(self.ruled))
         listed = {(v["item"], v["view"], v["worker"]): v["label"] for v in self.table("votes.csv")}
@@ -140,9 +141,10 @@ def test_a_job_of_two_views_is_routed_reviewed_audited_and_erased(full, service,
     job.announce()
     full.catch_up()
     while job.label():
+        job.send([{"type": "refresh"}])  # as in any pause; it may reopen items
         full.catch_up()
     rows = job.check_counts()
-    assert all(rows[item, view]["status"] != "open" for item in job.items for view in SKILL)
+    assert not [(i, view) for i in job.items for view in SKILL if rows[i, view]["status"] == "open"]
     statuses = {w["worker"]: w["status"] for w in job.get("workers")["rows"]}
     assert [worker for worker, status in statuses.items() if status == "banned"] == ["Spammer"]
     assert not job.next("Spammer")["allowed"]
@@ -159,6 +161,7 @@ def test_a_job_of_two_views_is_routed_reviewed_audited_and_erased(full, service,
         for row in job.get("audit/sample", size=AUDITED, view=view):
             job.rule(row, drawn=True, random=True)
     drawn = list(job.ruled.items())[len(queue) :]
+    job.send([{"type": "refresh"}])
     rows = job.check_counts()
     assert job.get("project")["checks"] == 2 * AUDITED
     audits = {audit["view"]: audit["overall"] for audit in job.get("audit")}
@@ -173,6 +176,7 @@ def test_a_job_of_two_views_is_routed_reviewed_audited_and_erased(full, service,
     assert full.topic in receipt["remains"]
     full.catch_up()
     job.votes = {key: label for key, label in job.votes.items() if key[2] != "Spammer"}
+    job.send([{"type": "refresh"}])
     job.check_counts()
     full.catch_up()
     assert b"Spammer" not in stored_bytes(full.settings)

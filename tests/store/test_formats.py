@@ -46,6 +46,9 @@ def as_known_then(now, then):
 def test_readers_see_all_that_they_saw(store, sample):
     then = json.loads(sample("seen.json"))
     assert all(then.values())
+    for row in (row for project in then["projects"].values() for row in project["consensus"]):
+        if row.get("object_confidences") == []:  # the record of format 2 left them out
+            del row["object_confidences"]
     assert as_known_then(seen(store), then) == then
 
 
