@@ -90,6 +90,10 @@ class Deployment(ExitStack):
         """Wait until the store reflects this many records."""
         self._wait(lambda: self.applied() >= count, f"{count} records to be applied")
 
+    def wait_for_broker(self):
+        """Wait until the broker answers this process's clients."""
+        self._wait(self.ends, "the broker")
+
     def catch_up(self):
         """Wait until the store reflects the whole log, and the outbox is empty."""
         ends = {}

@@ -103,12 +103,12 @@ class Soak(ExitStack):
 
     def freeze_the_broker(self):
         self._freeze(self.kafka, 4)
-        self.full.wait_for(0)
+        self.full.wait_for_broker()
 
     def kill_the_broker(self):
         self.kafka.kill()
         self.kafka.start()
-        self.full.wait_for(0)  # until this process's own clients have found it again
+        self.full.wait_for_broker()
 
     def kill_redis(self):
         self.redis.kill()
