@@ -55,6 +55,14 @@ def events(version):
             streamer.Prior("h4", 0.9, 100),
             Label("31", "prompt", 1, worker_kind="model", worker_group="small"),
         ]
+    if version > 2:
+        found += [
+            Label("checked", "h4", 1, team="north", system="mine"),
+            streamer.Reject("checked", "h4", by="qa", reason="blurred", random=True),
+            streamer.Ruling("32", str(truths[32]), by="qa", random=True),
+            streamer.Guideline("v2", "Grades are stricter.", views=("grade",)),
+            Label("0", "late", 1, "grade"),
+        ]
     return [*found, Refresh()]
 
 

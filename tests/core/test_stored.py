@@ -17,8 +17,14 @@ DECIDED = ("worker", "labels", "gold_right", "gold_wrong", "trusted", "banned_at
 
 def facts(project):
     votes = [(v.item, v.view, v.worker, v.label, v.time, v.id) for v in project.votes()]
-    known = [*project.gold(), *project.rulings(), *project.items()]
-    return votes, known, [(w.prior, w.kind, w.group) for w in project.workers()], project.policy
+    known = [*project.gold(), *project.rulings(), *project.items(), *project.rejections()]
+    known += [*project.guidelines(), project.system_of("checked")]
+    return (
+        votes,
+        known,
+        [(w.prior, w.kind, w.group, w.team) for w in project.workers()],
+        project.policy,
+    )
 
 
 @formats

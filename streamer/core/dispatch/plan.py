@@ -17,6 +17,7 @@ from streamer.core.ledger.ledger import Ledger
 from streamer.methods.replenishment import replenishment_plan
 
 _RANGE, _RANGE_WHILE_THIN = (0.75, 1.5), (0.55, 2.0)  # as shares of the estimate
+_RANGE_BEYOND_CLASSES = 0.25, 3.0  # while thin: only classes have real jobs run to their end
 _KEPT_WHILE_THIN = 0.7  # of open items' further labels: more labels also sharpen the weights
 _REOPENED = 2.0  # labels for each item that two have finished, times (1 - alpha)²
 _DEVIATIONS = 2.0
@@ -80,7 +81,9 @@ def plan_of(
     new = round(unlabelled * views_an_item)
     labels, sure = labels + new * each, sure + new * least
     thin = max(thin, 1.0 - cells / (new + 1) if new else 0.0, float(not measured))
-    low, high = (a + thin * (b - a) for a, b in zip(_RANGE, _RANGE_WHILE_THIN, strict=True))
+    of_classes = all(view.book.classes() and not view.model.has_objects for view in views)
+    widest = _RANGE_WHILE_THIN if of_classes else _RANGE_BEYOND_CLASSES
+    low, high = (a + thin * (b - a) for a, b in zip(_RANGE, widest, strict=True))
     luck, room = _DEVIATIONS * sqrt(variance), (cells + new) * rule.max_labels - given
     low, high = labels - hypot((1 - low) * labels, luck), labels + hypot((high - 1) * labels, luck)
 
