@@ -9,7 +9,7 @@ NEVER = 2.0  # a `sure` that no peers reach
 
 
 class Ballots(Table):
-    """Scratch rows. The first fields are as in a Ballot; the last as in a Judgement."""
+    """Scratch rows. The first fields are as in a Ballot; the last are what gold or peers say."""
 
     row: Int32
     skill: Int32
@@ -25,9 +25,9 @@ class Ballots(Table):
     learn: Flag
 
     judged: Flag
-    right: Float64
-    leave_one_out: Float64
-    certainty: Float64
-    expected: Float64
-    typical: Float64
-    consensus: Float64
+    right: Float64  # chance that it is right, all things considered
+    leave_one_out: Float64  # the same with the label itself left out
+    certainty: Float64  # how much the others say, from 0 to 1
+    expected: Float64  # the mean of `leave_one_out` for a typical worker
+    typical: Float64  # chance, or density, of this label from a typical worker
+    consensus: Float64  # the others' best value

@@ -68,17 +68,6 @@ class Verdict(NamedTuple):
     score: float = nan  # the mean grade that people would give; `margin` is then around this
 
 
-class Judgement(NamedTuple):
-    """What gold or peers make of one label."""
-
-    right: float  # chance that it is right, all things considered
-    leave_one_out: float  # the same with the label itself left out
-    certainty: float  # how much the others say, from 0 to 1
-    expected: float  # the mean of `leave_one_out` for a typical worker
-    typical: float  # chance, or density, of this label from a typical worker
-    consensus: float  # the others' best value
-
-
 class Window(Struct, kw_only=True):
     """The votes that a refit covers, with cells and skills numbered from zero."""
 
@@ -136,7 +125,7 @@ class Fit(Struct, kw_only=True):
     value: Floats  # (cell,)
     confidence: Floats
     margin: Floats
-    right: Floats  # (own vote,) as in a Judgement
+    right: Floats  # (own vote,) as in the Ballots
     certainty: Floats
     typical: Floats
     agreement: Agreement | None = None

@@ -38,10 +38,12 @@ def tempered(
 ) -> Floats:
     """Return the confidence in classes with these odds against, were the votes independent.
 
-    `prior` is the part of the odds that is not from the votes, and is not cooled.
+    `prior` is the part of the odds that is not from the votes, and is not cooled. A rare class
+    that leads keeps some of its lead, so that more votes for it still show as more confidence.
     """
-    cooled = prior * (against / prior) ** (1 / (1 + design_effect * (votes + HIDDEN_VOTES)))
-    confidence: Floats = 1 / (1 + np.maximum(np.minimum(cooled, 1), against))
+    power = 1 / (1 + design_effect * (votes + HIDDEN_VOTES))
+    cooled = np.minimum(prior * (against / prior) ** power, against ** (power / 2))
+    confidence: Floats = 1 / (1 + np.maximum(cooled, against))
     return confidence
 
 

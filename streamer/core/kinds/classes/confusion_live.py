@@ -183,7 +183,8 @@ def decide(
     against = rest / (tables.posterior[best] + 1e-300)
     prior = exp(tables.log_prior[second] - tables.log_prior[best]) if second >= 0 else 1.0
     power = 1 / (1 + tables.settings.design_effect * (voices + HIDDEN_VOTES))
-    confidence = 1 / (1 + max(min(prior * (against / prior) ** power, 1.0), against))
+    cooled = min(prior * (against / prior) ** power, against ** (power / 2))
+    confidence = 1 / (1 + max(cooled, against))
     if second < 0:
         return best, confidence, nan, 0.0
     return best, confidence, second, (1 - confidence) * tables.posterior[second] / (rest + 1e-300)
