@@ -22,7 +22,7 @@ def contest(seed, copiers):
 
 
 def gain(votes, truth, ruled):
-    leads = Candidates(votes).leads(ruled, truth[ruled], (truth != votes.best)[ruled])
+    leads = Candidates(votes).leads(votes.lead, ruled, truth[ruled], (truth != votes.best)[ruled])
     after = np.where(leads < 0, votes.second, votes.best)
     return np.delete((after == truth) * 1.0 - (votes.best == truth), ruled).mean()
 
@@ -52,7 +52,7 @@ def test_an_answer_that_nobody_gave_never_takes_the_lead():
     votes, _ = contest(0, copiers=0)
     votes = votes._replace(lead=np.full(ITEMS, 0.1))
     ruled = head(votes)
-    leads = Candidates(votes).leads(ruled, np.ones(30, np.intp), np.zeros(30, bool))
+    leads = Candidates(votes).leads(votes.lead, ruled, np.ones(30, np.intp), np.zeros(30, bool))
     nobody = np.bincount(votes.cell, votes.code) == 0
     assert (leads[nobody] > 0).all()
     assert (leads[(votes.best == 0) & ~nobody] < 0).any()

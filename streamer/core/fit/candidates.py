@@ -16,7 +16,7 @@ from streamer.arrays import Bools, Floats, Ints, sums
 NAMES = ("Trusting one camp of workers more", "Weighing workers alike", "Another mix of classes")
 
 _PRIOR = np.array([0.5, 0.3])  # how far the first two may move a close item, in log-odds
-_CLASS_PRIOR = 0.3
+_CLASS_PRIOR = 0.2
 _SHARPNESS_PRIOR = 0.5
 _TILTED_CLASSES = 20  # the commonest
 _CAMP_VOTES = 131_072  # the latest
@@ -45,9 +45,14 @@ def contest_of(
     votes: tuple[Ints, Ints, Ints], best: Floats, second: Floats, sure: Floats, also: Floats
 ) -> Contest:
     """Return the contest of (cell, worker, code) votes, from two answers and their confidences."""
-    lead = np.log((np.maximum(sure, also) + _FINEST) / (also + _FINEST))
     codes = (np.nan_to_num(each, nan=-1).astype(np.intp) for each in (best, second))
-    return Contest(*votes, next(codes), next(codes), lead)
+    return Contest(*votes, next(codes), next(codes), lead_of(sure, also))
+
+
+def lead_of(sure: Floats, also: Floats) -> Floats:
+    """Return the log-odds of an answer against its runner-up, from their confidences."""
+    lead: Floats = np.log((np.maximum(sure, also) + _FINEST) / (also + _FINEST))
+    return lead
 
 
 class Candidates:
@@ -84,8 +89,8 @@ class Candidates:
         turned = self._contested & (2 * np.sqrt((moves**2).sum(axis=1)) > self._contest.lead)
         return np.where(turned, reach.argmax(axis=0), -1)
 
-    def leads(self, ruled: Ints, ruling: Ints, corrects: Bools) -> Floats:
-        """Return every cell's lead, given rulings and whether each changed the answer then shown.
+    def leads(self, before: Floats, ruled: Ints, ruling: Ints, corrects: Bools) -> Floats:
+        """Move every cell's lead, given rulings and whether each changed the answer then shown.
 
         A runner-up that nobody gave never takes the lead.
         """
@@ -94,13 +99,13 @@ class Candidates:
         place[np.lexsort((-self.worth(), self.rivals() < 0))] = np.arange(len(place))
         won, lost = ruling == contest.best[ruled], ruling == contest.second[ruled]
         weight = fairness(place[ruled], corrects) * (won | lost)
-        lead = contest.lead[ruled]
+        lead = before[ruled]
         # Confidence is cautious on purpose. That its answers hold up must not read as a direction.
         sharper = _SHARPNESS_PRIOR * lead[:, None]
         steps = _regress(np.hstack([sharper, self._moves[ruled]]), lead, won, weight)
         sharpness = max(1 + _SHARPNESS_PRIOR * steps[0], 1.0)
-        found = contest.lead + self._moves @ steps[1:] / sharpness
-        least = np.minimum(contest.lead, _LEAST_LEAD)
+        found = before + self._moves @ steps[1:] / sharpness
+        least = np.minimum(before, _LEAST_LEAD)
         return np.where(self._contested, found, np.maximum(found, least))
 
 

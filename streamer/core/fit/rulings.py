@@ -8,7 +8,7 @@ from scipy.special import expit
 from streamer.arrays import Bools, Ints
 from streamer.core.api.fields import BadEvent
 from streamer.core.fit.beliefs import Beliefs
-from streamer.core.fit.candidates import Candidates, contest_of
+from streamer.core.fit.candidates import Candidates, contest_of, lead_of
 from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
 from streamer.core.kinds.base import Fit
@@ -45,11 +45,15 @@ def apply_rulings(
     )
     contest = contest_of(votes, fit.value, second, fit.confidence, also)
     corrects = corrections(ledger, beliefs, found.cells[ruled])
-    leads = Candidates(contest).leads(ruled, rulings[ruled].astype(np.intp), corrects)
-    moved, both = leads != contest.lead, fit.confidence + also
-    fit.confidence = np.where(moved, both * expit(np.abs(leads)), fit.confidence)
+    before = contest.lead
+    if (even := fit.even_confidence) is not None:
+        # The published confidence is lower for a rare class, whose answers would all turn first.
+        before = lead_of(even, also * (1 - even) / np.maximum(1 - fit.confidence, 1e-300))
+    leads = Candidates(contest).leads(before, ruled, rulings[ruled].astype(np.intp), corrects)
+    turned, both = leads < 0, fit.confidence + also
+    published = np.where(turned, -leads, np.maximum(contest.lead + leads - before, 0))
+    fit.confidence = np.where(leads != before, both * expit(published), fit.confidence)
     fit.runner_up_confidence = both - fit.confidence
-    turned = moved & (leads < 0)
     fit.value[turned], second[turned] = second[turned], fit.value[turned]
 
 

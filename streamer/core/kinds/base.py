@@ -131,6 +131,7 @@ class Fit(Struct, kw_only=True):
     agreement: Agreement | None = None
     runner_up: Floats | None = None  # (cell,)
     runner_up_confidence: Floats | None = None
+    even_confidence: Floats | None = None  # with rare and common classes cooled alike
     score: Floats | None = None  # (cell,) as in a Verdict
     set_aside: Bools | None = None  # (cell,) gold that says more of its item than of the workers
 

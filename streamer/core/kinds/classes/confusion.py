@@ -190,6 +190,7 @@ class ConfusionModel(Model):
             typical=none,
             runner_up=np.where(second == best, np.nan, second),
             runner_up_confidence=(1 - confidence) * posterior[second, cells] / (rest + 1e-300),
+            even_confidence=tempered(against, self.crowd.design_effect, voices),
             set_aside=fitted.set_aside,
         )
 
