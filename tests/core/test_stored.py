@@ -8,7 +8,7 @@ import pytest
 
 from streamer import Alert, Label, Project, Refresh, Retract
 from streamer.core import snapshot
-from streamer.core.snapshot import FORMAT, NewerFormat, format_1
+from streamer.core.snapshot import FORMAT, NewerFormat, format_1, format_2
 from tests.core.stored import events, read
 
 formats = pytest.mark.parametrize("version", range(1, FORMAT + 1))
@@ -81,8 +81,9 @@ def test_another_model_is_refitted_and_a_newer_format_is_refused(monkeypatch):
         Project.restore(pages)
 
 
-def test_the_frozen_reader_imports_nothing_of_the_engine():
-    nodes = list(ast.walk(ast.parse(Path(format_1.__file__).read_text())))
+@pytest.mark.parametrize("reader", [format_1, format_2])
+def test_a_frozen_reader_imports_nothing_of_the_engine(reader):
+    nodes = list(ast.walk(ast.parse(Path(reader.__file__).read_text())))
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     modules += [name.name for node in nodes if isinstance(node, ast.Import) for name in node.names]
     assert modules

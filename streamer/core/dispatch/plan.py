@@ -7,7 +7,7 @@ has settled items that later reopen, the more so the less people agree. The plan
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from math import ceil, hypot, sqrt
+from math import ceil, fsum, hypot, sqrt
 
 from streamer.core.api.outputs import Plan
 from streamer.core.dispatch.results import Counts
@@ -111,5 +111,5 @@ def plan_of(
 def _disagreement(views: Sequence[View]) -> float:
     """Return the mean over the items of (1 - alpha)²."""
     found = [each for view in views if (each := view.findings.agreement)]
-    total = sum(each.items * min(1 - each.alpha, 1) ** 2 for each in found)
+    total = fsum(each.items * min(1 - each.alpha, 1) ** 2 for each in found)
     return total / sum(each.items for each in found)

@@ -13,7 +13,7 @@ however loosely. A small panel is a poor measure of what is typical, and a model
 staying: there an own mix needs less attention and variety.
 """
 
-from math import inf, log
+from math import fsum, inf, log
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -159,7 +159,7 @@ class BanTest:
 
         for part in parts:
             factors[part.places[part.late]] = part.against_best[part.late]
-        rarity = sum(part.rarity for part in parts)
+        rarity = fsum(part.rarity for part in parts)
         e_value = betting.wealth_of(betting.log_returns(stakes, factors) + rarity)
         finding.refuted |= e_value < 1 / evidence.thresholds.suspicion
         sources = self._beliefs.sources

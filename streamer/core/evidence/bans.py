@@ -11,6 +11,7 @@ from streamer.core.evidence.evidence import Evidence
 from streamer.core.evidence.reasons import BanReason, example_items
 from streamer.core.fit.agenda import Agenda
 from streamer.core.ledger.alerts import AlertBook, Subject
+from streamer.core.ledger.ban_state import BanState, Order, State, TestResult
 from streamer.core.ledger.entries import Worker
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import whole
@@ -50,7 +51,7 @@ class Bans:
 
     def consider(self, worker: Worker, scored: int) -> None:
         """Test a worker, who has this many judged labels, if a score has reached the bar."""
-        if worker.trusted or worker.by_person or self._alerts.muted:
+        if not worker.ban.allows("cleared") or self._alerts.muted:
             return
         e_values, proof, index = (
             self._evidence.e_values,
@@ -58,11 +59,10 @@ class Bans:
             worker.index,
         )
         under_floor = e_values.floor_wealth[index] >= proof
-        if worker.banned or (
-            worker.held in WAITING and not (under_floor and worker.held == "bloc")
-        ):
+        if _is_proven(worker) and not (under_floor and worker.ban.hold == "bloc"):
             if under_floor and Subject(AlertKind.GOLD_FAILED, worker.name) not in self._alerts.open:
-                self._alert(worker, self._ban_test.test(index, spam=False).reasons, worker.held)
+                reasons = self._ban_test.test(index, spam=False).reasons
+                self._alert(worker, reasons, worker.ban.hold)
             elif not under_floor and betting.is_appeal_due(e_values.rows[index], scored):
                 self._lift_if_refuted(worker)
             return
@@ -73,20 +73,20 @@ class Bans:
                 self._act_on(worker, finding.reasons)
             else:
                 self._hold(worker, finding.hold)
-        elif worker.held and e_values.wealth[index] < proof:
+        elif worker.ban.hold and e_values.wealth[index] < proof:
             self._hold(worker, None)
 
     def reconsider(self, worker: Worker, why: str) -> None:
         """Lift an automatic ban or hold that no longer has the evidence, because of `why`."""
-        if worker.by_person or self._alerts.muted or not (worker.banned or worker.held in WAITING):
+        if self._alerts.muted or not _is_proven(worker):
             return
         if not self._ban_test.test(worker.index).reasons:
-            self._lift(worker, ENGINE, f"The evidence no longer stands: {why}.")
+            self._clear(worker, f"The evidence no longer stands: {why}.")
 
     def _lift_if_refuted(self, worker: Worker) -> None:
         """Lift a ban once the worker's labels, with those that it rested on, speak for them."""
         if self._ban_test.is_refuted(worker.index):
-            self._lift(worker, ENGINE, "Their later labels follow the items.")
+            self._clear(worker, "Their later labels follow the items.")
             self.release("The evidence no longer stands.")
 
     def release(self, why: str = "The evidence does not meet the new policy.") -> None:
@@ -94,50 +94,41 @@ class Bans:
         if not self._past_limit():
             self._alerts.resolve(_LIMIT, "The policy's ban limit is no longer passed.")
         for worker in self._ledger.worker_named.values():
-            if (
-                worker.held in WAITING
-                and worker.held != self._hold_for(worker)
-                and not self._alerts.muted
-            ):
+            hold = worker.ban.hold
+            if hold in WAITING and hold != self._hold_for(worker) and not self._alerts.muted:
                 if reasons := self._ban_test.test(worker.index).reasons:
                     self._act_on(worker, reasons)
                 else:
-                    self._lift(worker, ENGINE, why)
+                    self._clear(worker, why)
 
     def follow_blocs(self) -> None:
         """Look at every automatic ban and hold again, after a change to the blocs."""
         for worker in self._ledger.worker_named.values():
-            if (
-                self._alerts.muted
-                or worker.by_person
-                or not (worker.banned or worker.held in WAITING)
-            ):
+            if self._alerts.muted or not _is_proven(worker):
                 continue
             if worker.banned and self._hold_for(worker) == "bloc":
-                self._lift(
-                    worker, ENGINE, "They are one of a bloc, which may be the one that is right."
-                )
+                self._clear(worker, "They are one of a bloc, which may be the one that is right.")
             else:
                 self._agenda.appeals[worker.index] = "workers who share a source now count as one"
         self.release("The evidence no longer stands, now that the blocs have changed.")
 
     def override(self, worker: Worker, order: Override) -> None:
         """Carry out a person's decision. It stands until a person changes it."""
-        worker.trusted = order.action == "trust"
         if order.action == "ban":
             self.record(worker, "ban", order.by, order.reason, time=order.time)
             said = f"Banned by {order.by}. {order.reason}"
-            for kind in _BAN_ALERTS if worker.held else ():  # they say that the ban is not in force
+            for kind in _BAN_ALERTS if worker.ban.hold else ():  # they say that it is not in force
                 self._alerts.resolve(Subject(kind, worker.name), said, order.time)
             subject, evidence = Subject(AlertKind.DECISION, worker.name), {"by": order.by}
             self._alerts.fire(subject, said, evidence, order.time)
-            worker.by_person = True
-            self._ban(worker, order.reason, order.message or REMOVED)
+            self._change(worker, "ban", order.reason, order.message or REMOVED)
         elif order.action == "untrust":
             self.record(worker, "untrust", order.by, order.reason, time=order.time)
+            self._change(worker, "untrust")
         else:
             self._evidence.pardon(worker.index)
-            self._lift(worker, order.by, order.reason, order.time)
+            change: Order = "trust" if order.action == "trust" else "unban"
+            self._lift(worker, change, order.by, order.reason, order.time)
         self.check_limit()
 
     def check_limit(self) -> None:
@@ -145,22 +136,31 @@ class Bans:
         if (
             _LIMIT in self._alerts.open
             and not self._past_limit()
-            and not any(worker.held == "ban_limit" for worker in self._ledger.workers)
+            and not any(worker.ban.hold == "ban_limit" for worker in self._ledger.workers)
         ):
             self._alerts.resolve(_LIMIT, "Bans are back under the limit, and none is waiting.")
 
-    def put_in_force(self, worker: Worker, banned: bool) -> None:
-        """Withdraw or restore a worker's votes, and have their cells weighed again."""
-        ledger = self._ledger
+    def put_in_force(self, worker: Worker, ban: BanState) -> None:
+        """Set a worker's state. If that withdraws or restores votes, weigh their cells again."""
+        ledger, was_banned = self._ledger, self._ledger.voters.banned[worker.index]
+        ledger.set_ban(worker, ban)
         self._agenda.look_at(worker.index, publish=True)
-        proven = worker.held in WAITING or (banned and not worker.by_person)
-        self._evidence.e_values.proven[worker.index] = proven
-        if banned != ledger.voters.banned[worker.index]:
-            for cell in whole(ledger.votes.cell)[
-                ledger.present(ledger.rows_by(worker.index))
-            ].tolist():
+        self._evidence.e_values.proven[worker.index] = _is_proven(worker)
+        if worker.banned != was_banned:
+            rows = ledger.present(ledger.rows_by(worker.index))
+            for cell in whole(ledger.votes.cell)[rows].tolist():
                 self._agenda.weigh(cell)
-        ledger.set_banned(worker, banned)
+
+    def _change(
+        self,
+        worker: Worker,
+        change: TestResult | Order,
+        reason: str = "",
+        message: str = "",
+        hold: Hold | None = None,
+    ) -> None:
+        labels = self._ledger.voters.labels[worker.index]
+        self.put_in_force(worker, worker.ban.after(change, labels, reason, message, hold))
 
     def _act_on(self, worker: Worker, reasons: list[BanReason]) -> None:
         _, reason, evidence = reasons[0]
@@ -172,7 +172,7 @@ class Bans:
             self._hold(worker, hold, reason, evidence)
             return
         self.record(worker, "ban", ENGINE, reason, evidence)
-        self._ban(worker, reason, reason)
+        self._change(worker, "proven", reason, message=reason)
         self._ledger.register.recent_bans.append(self._ledger.tally.votes)
         if counts := self._past_limit():
             bans, active = counts
@@ -210,9 +210,7 @@ class Bans:
         if ledger.policy.bans.limit_share == 1 or self._ban_test.people_at_work() > SMALL_PANEL:
             return False
         since, newest = ledger.tally.votes - ledger.policy.bans.limit_window, ledger.voters.newest
-        return any(
-            w.banned and not w.by_person and newest[w.index] >= since for w in ledger.workers
-        )
+        return any(w.ban.state is State.BANNED and newest[w.index] >= since for w in ledger.workers)
 
     def _past_limit(self) -> tuple[int, int] | None:
         """Return the window's bans and active workers, if the bans are past the limit."""
@@ -233,24 +231,31 @@ class Bans:
         why: str = "",
         evidence: dict[str, Any] | None = None,
     ) -> None:
-        if hold != worker.held:
-            worker.held, worker.reason = hold, f"{why} {_HOLDS[hold]}".strip() if hold else ""
-            if hold and why:
-                self.record(worker, "hold", ENGINE, worker.reason, evidence)
-            self.put_in_force(worker, False)
+        if hold == worker.ban.hold:
+            return
+        if hold is None:
+            self._change(worker, "cleared")
+            return
+        reason = f"{why} {_HOLDS[hold]}".strip()
+        if why:
+            self.record(worker, "hold", ENGINE, reason, evidence)
+        self._change(worker, "held", reason, hold=hold)
 
-    def _ban(self, worker: Worker, reason: str, message: str) -> None:
-        worker.held, worker.reason, worker.message = None, reason, message
-        if worker.banned_at is None:
-            worker.banned_at = self._ledger.voters.labels[worker.index]
-        self.put_in_force(worker, True)
+    def _clear(self, worker: Worker, why: str) -> None:
+        self._lift(worker, "cleared", ENGINE, why)
 
-    def _lift(self, worker: Worker, by: str, reason: str, time: float | None = None) -> None:
-        self.record(worker, "trust" if worker.trusted else "unban", by, reason, time=time)
+    def _lift(
+        self,
+        worker: Worker,
+        change: TestResult | Order,
+        by: str,
+        reason: str,
+        time: float | None = None,
+    ) -> None:
+        self.record(worker, "trust" if change == "trust" else "unban", by, reason, time=time)
         for kind in (*_BAN_ALERTS, AlertKind.DECISION):
             self._alerts.resolve(Subject(kind, worker.name), f"Lifted by {by}. {reason}", time)
-        worker.held, worker.reason, worker.message, worker.by_person = None, "", "", False
-        self.put_in_force(worker, False)
+        self._change(worker, change)
 
     def record(
         self,
@@ -275,3 +280,8 @@ class Bans:
         worker.history.append(decision)
         del worker.history[1 : 1 - _MAX_HISTORY]  # the first decision always stays
         self._agenda.look_at(worker.index, publish=True)
+
+
+def _is_proven(worker: Worker) -> bool:
+    """Say whether the ban test has proven a case, whether or not the ban is in force."""
+    return worker.ban.state is State.BANNED or worker.ban.hold in WAITING

@@ -1,7 +1,7 @@
 """The facts that are not numbers. They are stored by field name, so a new field needs a default."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from streamer.arrays import Ints
 from streamer.core.api.events import Guideline, Item, Prior, Reject, Ruling
 from streamer.core.api.fields import as_one_class
-from streamer.core.api.outputs import Alert, Decision, Hold, Qualification
+from streamer.core.api.outputs import Alert, Decision, Qualification
 from streamer.core.api.policy import WorkerKind
+from streamer.core.ledger.ban_state import BANS, BanState, State
 from streamer.core.ledger.origins import Origins
 
 Pair = tuple[str, str]  # left, right
@@ -43,7 +44,9 @@ class Undo(Struct):
     """A worker as they were before a person's latest decision."""
 
     decisions: int  # the worker's count once it was made
-    fields: dict[str, Any]
+    ban: BanState
+    qualification: Qualification | None
+    tested_from: int
     alerts: list[Alert]
     wealth: float
     excused: list[int]  # the rows that it set aside
@@ -58,19 +61,23 @@ class Worker(Struct, omit_defaults=True):
     kind: WorkerKind = "person"  # as their labels say; the policy may say otherwise
     group: str | None = None
     prior: Prior | None = None
-    banned: bool = False
-    by_person: bool = False  # the ban in force is a person's, so evidence cannot lift it
-    banned_at: int | None = None
-    held: Hold | None = None
-    trusted: bool = False
-    reason: str = ""
-    message: str = ""  # what a person who banned them wants them told
+    ban: BanState = BanState()
     decisions: int = 0
     history: list[Decision] = []
     team: str | None = None  # as their latest label says
     qualification: Qualification | None = None  # None until it is decided
     tested_from: int = 0  # the row from which their gold counts towards it
     undo: Undo | None = None
+
+    @property
+    def banned(self) -> bool:
+        """Say whether a ban is in force, whoever made it."""
+        return self.ban.state in BANS
+
+    @property
+    def trusted(self) -> bool:
+        """Say whether a person has exempted them from the ban test."""
+        return self.ban.state is State.TRUSTED
 
 
 class Version(Struct, array_like=True):

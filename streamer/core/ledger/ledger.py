@@ -10,6 +10,7 @@ import numpy as np
 from streamer.arrays import Bools, Ints
 from streamer.core.api.outputs import Qualification
 from streamer.core.api.policy import Policy, WorkerKind
+from streamer.core.ledger.ban_state import BanState
 from streamer.core.ledger.entries import Catalogue, Pair, RawLabel, Register, Rejection, Worker
 from streamer.core.ledger.table import whole
 from streamer.core.ledger.votes import (
@@ -294,9 +295,10 @@ class Ledger:
         """Set votes aside as evidence against their workers."""
         whole(self.votes.excused)[rows] = True
 
-    def set_banned(self, worker: Worker, banned: bool) -> None:
-        """Withdraw or restore a worker's votes."""
-        worker.banned = self.voters.banned[worker.index] = banned
+    def set_ban(self, worker: Worker, ban: BanState) -> None:
+        """Change a worker's state, which may withdraw or restore their votes."""
+        worker.ban = ban
+        self.voters.banned[worker.index] = worker.banned
 
     def set_aside(self, workers: list[int]) -> None:
         """Withdraw workers' votes without a ban. Only a batch does, and it is never stored."""
@@ -313,6 +315,6 @@ class Ledger:
         for place in np.setdiff1d(said, in_use).tolist():  # free text may be personal
             self._places.pop(self.raw_labels[place], None)
             self.raw_labels[place] = RawLabel("")
-        self.set_banned(worker, False)
+        self.set_ban(worker, BanState())
         self.workers[worker.index] = Worker(worker.index, "")
         del self.worker_named[worker.name]

@@ -96,7 +96,7 @@ class Statuses:
         status = self._status(worker, before, risk, weight)
         standings.status[index], standings.risk[index] = _STATUSES.index(status), risk
         standings.accuracy[index] = (totals.right[index] + 1) / (weight + 2)
-        standings.held[index] = worker.held is not None
+        standings.held[index] = worker.ban.hold is not None
         return status != before
 
     def unsettled(self, workers: Ints) -> Ints:
@@ -126,7 +126,7 @@ class Statuses:
     ) -> WorkerStatus:
         if worker.banned:
             return WorkerStatus.BANNED
-        if worker.held:
+        if worker.ban.hold:
             return WorkerStatus.WATCH
         views, eras = self._beliefs.views, self._beliefs.eras[worker.index]
         if any(skill.bias and not views[skill.view].row.subjective for skill in eras):

@@ -1,6 +1,6 @@
 """Each item's soft label: the chance that an answer is true, and that one more person gives it."""
 
-from math import nan
+from math import fsum, nan
 
 import numpy as np
 
@@ -115,7 +115,7 @@ def _smoothed_votes(
         given = model.objects_in(value) if model.has_objects else [model.spell(value)]
         for name in votes.keys() & given:
             votes[name] += ballot.share
-    total = sum(ballot.share for ballot in people) + _PSEUDO_VOTES
+    total = fsum(ballot.share for ballot in people) + _PSEUDO_VOTES
     return {name: each / total for name, each in votes.items()}
 
 

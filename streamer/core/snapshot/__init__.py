@@ -12,7 +12,7 @@ from itertools import chain
 from msgspec import Struct, msgpack
 
 from streamer.core.parts import Parts
-from streamer.core.snapshot import derived, facts, format_1
+from streamer.core.snapshot import derived, facts, format_1, format_2
 from streamer.core.snapshot.pages import Pages
 from streamer.core.snapshot.rebuild import rebuild as rebuilt
 from streamer.core.snapshot.versions import FORMAT, MODEL, NewerFormat
@@ -45,7 +45,8 @@ def load(pages: Mapping[str, bytes], afresh: bool = False) -> Parts:
         )
     if head.pages > len(pages):
         raise ValueError(f"its snapshot has {len(pages):,} of its {head.pages:,} pages")
-    ledger, alerts = facts.load(format_1.to_format_2(pages) if head.format == 1 else pages)
+    stored = format_1.to_format_2(pages) if head.format == 1 else pages
+    ledger, alerts = facts.load(format_2.to_format_3(stored) if head.format <= 2 else stored)
     parts = rebuilt(ledger) if afresh or head.model != MODEL else derived.load(ledger, pages)
     parts.alerts.reopen(alerts)
     return parts

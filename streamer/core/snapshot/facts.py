@@ -1,4 +1,4 @@
-"""The ledger's pages, in formats 2 and 3, which only adds pages, columns and fields.
+"""The ledger's pages, in the present format.
 
 Numbers are little-endian, in the tables' own columns.
 """

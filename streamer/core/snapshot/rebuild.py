@@ -17,6 +17,7 @@ from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
 from streamer.core.kinds.registry import answer_anyway
 from streamer.core.ledger.alerts import Subject
+from streamer.core.ledger.ban_state import BanState, State
 from streamer.core.ledger.entries import RawLabel, Worker
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import ints, whole
@@ -75,7 +76,7 @@ def _renumber_rows(worker: Worker, kept: Ints) -> None:
         stays = np.isin(undo.excused, kept)
         undo.excused = kept.searchsorted(np.array(undo.excused)[stays]).tolist()
         undo.factors = np.array(undo.factors)[stays].tolist()
-        undo.fields["tested_from"] = int(kept.searchsorted(undo.fields["tested_from"]))
+        undo.tested_from = int(kept.searchsorted(undo.tested_from))
 
 
 def mute(parts: Parts) -> Parts:
@@ -100,21 +101,11 @@ def adopt(parts: Parts, records: Iterable[WorkerRecord], alerts: Iterable[Alert]
     for record in records:
         if (worker := parts.ledger.worker_named.get(record.worker)) is None:
             continue
-        banned, history = record.status == WorkerStatus.BANNED, list(record.history)
-        undone = {at - 1 for at, each in enumerate(history) if each.action == "undo"}
-        bans = [x for at, x in enumerate(history) if x.action == "ban" and at not in undone]
         if record.qualification != "testing":
             worker.qualification = record.qualification
-        worker.by_person = banned and bool(bans) and bans[-1].by != ENGINE
-        worker.history, worker.decisions = history, max(record.decisions, len(history))
-        worker.banned_at, worker.held, worker.trusted = (
-            record.banned_at,
-            record.held,
-            record.trusted,
-        )
-        worker.reason = record.reason if banned or record.held else ""
-        worker.message = record.message or (REMOVED if worker.by_person else worker.reason * banned)
-        parts.bans.put_in_force(worker, banned)
+        worker.history = list(record.history)
+        worker.decisions = max(record.decisions, len(record.history))
+        parts.bans.put_in_force(worker, _ban_state(record))
     parts.alerts.reopen(alerts)
     for cell, gold in parts.ledger.register.gold.items():
         item, view = parts.ledger.place_of(cell)
@@ -123,6 +114,22 @@ def adopt(parts: Parts, records: Iterable[WorkerRecord], alerts: Iterable[Alert]
             rejudge(parts, cell, "suspect" if gold.suspect else "trusted again")
     settle(parts)
     finish(parts)
+
+
+def _ban_state(record: WorkerRecord) -> BanState:
+    reason, message, history = record.reason, record.message, record.history
+    if record.status == WorkerStatus.BANNED:
+        undone = {at - 1 for at, each in enumerate(history) if each.action == "undo"}
+        bans = [x for at, x in enumerate(history) if x.action == "ban" and at not in undone]
+        if bans and bans[-1].by != ENGINE:
+            state, message = State.BANNED_BY_PERSON, message or REMOVED
+        else:
+            state, message = State.BANNED, message or reason
+    elif record.held:
+        state = State.HELD
+    else:
+        state, reason = State.TRUSTED if record.trusted else State.ACTIVE, ""
+    return BanState(state, record.held, reason, message, record.banned_at)
 
 
 def resume(parts: Parts) -> None:
@@ -154,7 +161,7 @@ def _add_names(parts: Parts, old: Ledger) -> None:
     for worker in old.workers:
         roster.enrol(parts, ledger.seat(worker))
         parts.scheduler.apply_prior(worker)
-        parts.bans.put_in_force(worker, worker.banned)
+        parts.bans.put_in_force(worker, worker.ban)
         if not worker.name:
             parts.statuses.erase(worker.index)
 

@@ -12,17 +12,6 @@ from streamer.core.ledger.table import floats, whole
 from streamer.core.parts import Parts
 from streamer.core.steps.roster import worker_for
 
-_DECIDED = (
-    "banned",
-    "by_person",
-    "banned_at",
-    "held",
-    "trusted",
-    "reason",
-    "message",
-    "qualification",
-    "tested_from",
-)
 _ALERTS = AlertKind.SPAM, AlertKind.GOLD_FAILED, AlertKind.DECISION, AlertKind.NOT_QUALIFIED
 
 
@@ -45,10 +34,8 @@ def decide(parts: Parts, order: Override) -> None:
     worker = worker_for(parts, name)
     rows = ledger.rows_by(worker.index)
     rows = rows[~whole(ledger.votes.excused)[rows]]
-    fields, factors = (
-        {x: getattr(worker, x) for x in _DECIDED},
-        floats(parts.evidence.bets.factor, rows),
-    )
+    before = worker.ban, worker.qualification, worker.tested_from
+    factors = floats(parts.evidence.bets.factor, rows)
     alerts, wealth = _alerts_on(parts, worker), parts.evidence.e_values.wealth[worker.index]
     if order.action == "retry":
         worker.qualification, worker.tested_from = None, ledger.tally.votes
@@ -57,14 +44,13 @@ def decide(parts: Parts, order: Override) -> None:
         parts.bans.override(worker, order)
     excused = whole(ledger.votes.excused)[rows]
     taken = rows[excused].tolist(), factors[excused].tolist()
-    worker.undo = Undo(worker.decisions, fields, alerts, wealth, *taken)
+    worker.undo = Undo(worker.decisions, *before, alerts, wealth, *taken)
 
 
 def _undo(parts: Parts, worker: Worker, before: Undo, order: Override) -> None:
     ledger, evidence, index = parts.ledger, parts.evidence, worker.index
     has_worked = worker.history[-1].labels != ledger.voters.labels[index]
-    for name, value in before.fields.items():
-        setattr(worker, name, value)
+    worker.qualification, worker.tested_from = before.qualification, before.tested_from
     rows, worker.undo = np.array(before.excused, np.intp), None
     whole(ledger.votes.excused)[rows] = False
     evidence.set_factors(rows, np.array(before.factors) * ~whole(ledger.votes.gone)[rows])
@@ -72,7 +58,7 @@ def _undo(parts: Parts, worker: Worker, before: Undo, order: Override) -> None:
     if has_worked:
         betting.audit(evidence.arrays(), ledger.arrays(), np.array([index]))
     evidence.retest(index)
-    parts.bans.put_in_force(worker, worker.banned)
+    parts.bans.put_in_force(worker, before.ban)
     parts.bans.record(worker, "undo", order.by, order.reason, time=order.time)
     now = _alerts_on(parts, worker)
     for alert in (each for each in now if each not in before.alerts):
@@ -81,9 +67,7 @@ def _undo(parts: Parts, worker: Worker, before: Undo, order: Override) -> None:
     for alert in (each for each in before.alerts if each not in now):
         subject = Subject(alert.kind, worker.name, alert.view)
         parts.alerts.fire(subject, alert.reason, alert.evidence, order.time)
-    for skill in parts.beliefs.present_skills(
-        index
-    ):  # a ban hides a bias, which is now known again
+    for skill in parts.beliefs.present_skills(index):  # a ban hid any bias, which is known again
         if bias := parts.alerts.open.get(
             Subject(AlertKind.BIAS, worker.name, ledger.views[skill.view])
         ):

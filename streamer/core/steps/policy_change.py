@@ -13,6 +13,7 @@ from streamer.core.dispatch.budget import report_budget
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer, Codebook
 from streamer.core.kinds.registry import codebook_for, pair_in
+from streamer.core.ledger.ban_state import State
 from streamer.core.ledger.entries import RawLabel, Worker
 from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
@@ -183,8 +184,11 @@ def _merge(parts: Parts, worker: Worker) -> None:
     ledger.tally.tasks = tasks
     if worker.qualification == "passed":
         roster.worker_for(parts, name).qualification = "passed"
-    if worker.by_person and not (merged := roster.worker_for(parts, name)).decisions:
+    if (
+        worker.ban.state is State.BANNED_BY_PERSON
+        and not (merged := roster.worker_for(parts, name)).decisions
+    ):
         ban = worker.history[-1]
         parts.bans.override(
-            merged, Override(name, "ban", ban.by, worker.reason, ban.time, worker.message)
+            merged, Override(name, "ban", ban.by, worker.ban.reason, ban.time, worker.ban.message)
         )

@@ -74,10 +74,10 @@ def _remove_mentions(parts: Parts, names: list[str]) -> None:
             by = without_names(alert.evidence["by"], names)
             parts.alerts.open[subject] = replace(alert, evidence=alert.evidence | {"by": by})
     for worker in parts.ledger.worker_named.values():
-        before = worker.history, worker.reason, worker.message
+        before = worker.history, worker.ban
         worker.history = [cleared(each, "by", "reason") for each in worker.history]
-        worker.reason, worker.message = (without_names(text, names) for text in before[1:])
-        if before != (worker.history, worker.reason, worker.message):
+        worker.ban = cleared(worker.ban, "reason", "message")
+        if before != (worker.history, worker.ban):
             worker.undo = None
             parts.agenda.look_at(worker.index, publish=True)
 

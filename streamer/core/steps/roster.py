@@ -79,7 +79,7 @@ def follow_role(parts: Parts, worker: Worker) -> None:
     parts.agenda.look_at(worker.index, publish=True)
     if parts.beliefs.sources.declare(worker.index, *ledger.role_of(worker)):
         show_models(parts)
-        if worker.banned or worker.held:
+        if worker.banned or worker.ban.hold:
             parts.bans.follow_blocs()
         for row in ledger.present(ledger.rows_by(worker.index)).tolist():
             parts.agenda.weigh(ledger.votes.cell[row])

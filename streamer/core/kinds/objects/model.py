@@ -7,7 +7,7 @@ workers find real objects and mark false ones (`posterior`). A real one's marks 
 
 from collections.abc import Sequence
 from itertools import accumulate
-from math import log, nan
+from math import fsum, log, nan
 from typing import Any
 
 import msgspec
@@ -86,7 +86,7 @@ class ObjectModel(Model):
 
     def habit(self, slot: int, code: int, number: float) -> float:
         sizes, size = self._habits[slot], self.book.size(code)
-        chance = (sizes.get(size, 0.0) + self._chance_of_size(size)) / (sum(sizes.values()) + 1)
+        chance = (sizes.get(size, 0.0) + self._chance_of_size(size)) / (fsum(sizes.values()) + 1)
         sizes = self._habits[slot] = {at: n * _REMEMBERED for at, n in sizes.items() if n > 0.01}
         sizes[size] = sizes.get(size, 0.0) + 1
         return log(chance)
@@ -206,7 +206,7 @@ class ObjectModel(Model):
     def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
         counts = self._parameters.workers
         real, found, false, outlined, right = (
-            sum(column[era.slot] for era in eras)
+            fsum(column[era.slot] for era in eras)
             for column in (
                 counts.real,
                 counts.found,

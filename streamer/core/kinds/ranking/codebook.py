@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import accumulate
-from math import lgamma
+from math import fsum, lgamma
 from typing import Any, Self
 
 import msgspec
@@ -180,7 +180,7 @@ def _shape_of(sizes: tuple[int, ...]) -> tuple[list[float], float]:
     count = sum(sizes)
     scores = -ndtri((np.arange(count) + 0.625) / (count + 0.25))
     levels = np.split(scores / scores.std(), list(accumulate(sizes))[:-1])
-    by_chance = sum(lgamma(size + 1) for size in sizes) - lgamma(count + 1)
+    by_chance = fsum(lgamma(size + 1) for size in sizes) - lgamma(count + 1)
     return [float(level.mean()) for level in levels], by_chance
 
 

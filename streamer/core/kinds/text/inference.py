@@ -6,7 +6,7 @@ The distance of two texts is their edit distance in units, over the length of th
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
-from math import exp, lgamma, log
+from math import exp, fsum, lgamma, log
 from operator import mul
 from typing import NamedTuple
 
@@ -123,7 +123,7 @@ class Cell:
         if at not in self._error_rates:
             near = sorted(self._distances(at, self._peers(at, self.people)))
             count = (len(near) + 1) // 2
-            self._error_rates[at] = _own_part(sum(near[:count]) / count) if near else None
+            self._error_rates[at] = _own_part(fsum(near[:count]) / count) if near else None
         return self._error_rates[at]
 
     def reference(self, at: int, related_under: float) -> Reference | None:
@@ -142,7 +142,7 @@ class Cell:
 
     def _by_centrality(self, among: Sequence[int], weights: Sequence[float]) -> list[int]:
         """Sort some of the panel by their weighted distance from all of those."""
-        return sorted(among, key=lambda at: sum(map(mul, self._distances(at, among), weights)))
+        return sorted(among, key=lambda at: fsum(map(mul, self._distances(at, among), weights)))
 
     def merged(self, panel: Sequence[int], worker_rates: Sequence[float]) -> Merged:
         """Return the consensus of some votes. `worker_rates` are error rates, by vote."""
@@ -152,7 +152,7 @@ class Cell:
             if own is not None:
                 rate = rate**_WORKER_SHARE * (own + _LEAST_ERROR) ** (1 - _WORKER_SHARE)
             weights.append(weight_of(rate) * self.votes[at].share)
-        voices = sum(self.votes[at].share for at in panel)
+        voices = fsum(self.votes[at].share for at in panel)
         cooling = 1 / (1 + DESIGN_EFFECT * max(voices - 1, 0))
         pivot = panel.index(self._by_centrality(panel, weights)[0])
         return merge([self.units[at] for at in panel], weights, pivot, cooling)
@@ -162,8 +162,8 @@ class Cell:
         shares = [self.votes[at].share for at in panel]
         centre = self._by_centrality(panel, shares)[0]
         gaps = self._gaps[centre]
-        same = sum(self.votes[at].share for at in panel if 1 - gaps[at] >= RIGHT)
-        return centre, (same + 0.5) / (sum(shares) + 1)
+        same = fsum(self.votes[at].share for at in panel if 1 - gaps[at] >= RIGHT)
+        return centre, (same + 0.5) / (fsum(shares) + 1)
 
 
 def _own_part(gap: float) -> float:
@@ -177,6 +177,6 @@ def _own_part(gap: float) -> float:
 def log_odds_right(merged: Merged) -> float:
     """Return the log odds that a consensus counts as right, if its errors are Poisson."""
     errors, allowed = max(merged.errors, 1e-9), int(len(merged.keys) * (1 - RIGHT) + 1e-9)
-    total = sum([exp(k * log(errors) - errors - lgamma(k + 1)) for k in range(allowed + 1)])
+    total = fsum([exp(k * log(errors) - errors - lgamma(k + 1)) for k in range(allowed + 1)])
     total = min(max(total, 1e-6), 1 - 1e-6)
     return log(total / (1 - total))

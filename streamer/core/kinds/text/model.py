@@ -7,7 +7,7 @@ and the texts are merged unit by unit (`rover`).
 from collections import Counter
 from collections.abc import Sequence
 from itertools import compress, pairwise
-from math import exp, inf, log, nan
+from math import exp, fsum, inf, log, nan
 from operator import add
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -264,7 +264,7 @@ class TextModel(Model):
         hyper, crowd = self._hyper, self.crowd
 
         def mean(values: list[Any], prior: float) -> float:
-            return float((sum(values) + _CROWD_PRIOR * prior) / (len(values) + _CROWD_PRIOR))
+            return float((fsum(values) + _CROWD_PRIOR * prior) / (len(values) + _CROWD_PRIOR))
 
         rate = hyper.error_rate = mean([each.error_rate for _, each in judged], hyper.error_rate)
         unconfirmed, confirmed = (

@@ -10,7 +10,7 @@ This is ROVER (Fiscus, 1997) with weighted votes and a star alignment.
 """
 
 from collections.abc import Sequence
-from math import exp
+from math import exp, fsum
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -40,7 +40,7 @@ def merge(texts: Sequence[Units], weights: Sequence[float], pivot: int, cooling:
     of its votes' weights, among the choices made and WAYS_TO_ERR that nobody made.
     """
     keys, written = map(list, texts[pivot])
-    total, (dissent, respelled) = sum(weights), _align(texts, pivot)
+    total, (dissent, respelled) = fsum(weights), _align(texts, pivot)
     unanimous = 1 / (1 + WAYS_TO_ERR * exp(-total * cooling))
     chances, errors = [unanimous] * len(keys), (1 - unanimous) * len(keys)
     for at, others in respelled.items():
