@@ -39,7 +39,7 @@ def damaged(either, monkeypatch):
     with either.service():
         either.catch_up()
     name, page = next(iter(either.store.saved("pets").pages.items()))
-    set_page(either, name, zstandard.compress(zstandard.decompress(page)[:-1] + b"?"))
+    set_page(either, name, zstandard.compress(zstandard.decompress(page)[:-1]))
     return rest, name, page
 
 
