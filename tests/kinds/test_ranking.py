@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from streamer import BadEvent, Gold, Label, Project, Ruling
-from streamer.core.kinds.base import OWN, Cases
+from streamer.core.kinds.alternatives import OWN, Cases
 from streamer.core.kinds.pairs.cells import table_of
 from streamer.core.kinds.skill import Ballot
 from tests.kinds.jobs import project_of

@@ -25,7 +25,8 @@ from streamer.core.dispatch.stopping import (
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
-from streamer.core.kinds.base import Fit
+from streamer.core.kinds.fitting import Fit
+from streamer.core.kinds.optional import CompositeModel, GradedModel
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, whole
 
@@ -90,24 +91,27 @@ class ConsensusTable:
         """Publish what a refit found."""
         cells, shares = gathered.cells, gathered.shares
         verdicts = np.zeros((len(cells), 6))
-        posted = floats(self.results.crowd, cells)
+        model, posted = view.model, floats(self.results.crowd, cells)
         if self._ledger.policy.method != DEFAULT_METHOD:
             posted[:] = nan  # a named method's answer is given exactly
-        verdicts[:, 0] = view.model.steadied(fit.value, posted)
+        verdicts[:, 0] = (
+            model.steadied(fit.value, posted) if isinstance(model, GradedModel) else fit.value
+        )
         verdicts[:, 1], verdicts[:, 2] = fit.confidence, fit.margin
         verdicts[:, 3] = nan if fit.runner_up is None else fit.runner_up
         verdicts[:, 4] = 0 if fit.runner_up_confidence is None else fit.runner_up_confidence
         verdicts[:, 5] = nan if fit.score is None else fit.score
         self.queue.reserve(len(cells))
-        before = self.results.rows[cells] if view.model.has_objects else None
+        before = self.results.rows[cells] if model.is_composite else None
         results.post_fit(
             self.arrays(), view.row.record, cells, verdicts, shares.voices, shares.models_only
         )
-        if before is not None:  # a settled item that was not posted again keeps its figures
+        if isinstance(model, CompositeModel):  # a settled item that is not posted keeps its figures
+            assert before is not None
             after = self.results.rows[cells]
             moved = after[["value", "confidence"]] != before[["value", "confidence"]]
             for place in np.flatnonzero(moved | (after["stage"] != SETTLED)).tolist():
-                self.post_objects(int(cells[place]), view.model.object_chances[place])
+                self.post_objects(int(cells[place]), model.part_chances[place])
         self.publish()
         self._note_progress()
 
@@ -156,7 +160,9 @@ class ConsensusTable:
             if (has_score := score == score) and (gold or ruled):
                 score = model.answer_of(value).number
             score = round(score, 3)
-            low, high = model.interval(score if has_score else value, margin)
+            low = high = None
+            if isinstance(model, GradedModel):
+                low, high = model.interval(score if has_score else value, margin)
             by_object = None if gold or ruled else self.by_object.get(cell)
             found.append(
                 Consensus(

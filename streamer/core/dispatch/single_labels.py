@@ -22,7 +22,7 @@ from streamer.core.fit.tables import LIFTED_CLASSES, BeliefArrays
 from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
 from streamer.core.kinds.ballots import MODELS
-from streamer.core.kinds.base import Fit
+from streamer.core.kinds.fitting import Fit
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.ledger.votes import LedgerArrays
@@ -159,7 +159,7 @@ def _fit_prior(ledger: Ledger, beliefs: Beliefs, view: View, rows: Ints) -> None
     correlation = (between - (len(labels) - 1)) / room if room > 0 else 1.0
     strength = float(np.clip(1 / max(correlation, 1e-3) - 1, *_PRIOR_LABELS))
     row.prior_right, row.prior_wrong = mean * strength, (1 - mean) * strength
-    row.has_classes = bool(view.book.classes()) and not view.model.has_objects
+    row.has_classes = bool(view.book.classes()) and not view.model.is_composite
     if row.has_classes:
         # One Newton step from no lift, with each vote left out of its worker's accuracy.
         expected = (hits[skill] - weight * right + row.prior_right) / (

@@ -141,7 +141,7 @@ class TextLearner:
             return []
         if ledger.policy.is_subjective(view.name):  # no answer is wrong
             return []
-        is_one_class = not (view.model.has_objects or view.model.tolerance)
+        is_one_class = not (view.model.is_composite or view.model.tolerance)
         if not (is_one_class and 2 <= len(view.book.classes()) <= _MAX_CLASSES):
             return []
         results = self._consensus.results.rows[: len(ledger.items)]

@@ -105,7 +105,7 @@ def _accuracy(view: View, panel: Panel, model: ModelLabels) -> Figures:
         "accuracy_high": round(high, 4),
         "confusion": confusion,
     }
-    classes = 0 if view.model.has_objects else len(view.book.classes())
+    classes = 0 if view.model.is_composite else len(view.book.classes())
     if compared and classes:
         commonest, times = Counter(answer.tolist()).most_common(1)[0]
         figures["constant"] = view.model.spell(commonest)

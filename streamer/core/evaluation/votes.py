@@ -103,7 +103,7 @@ def grades_of(view: View, values: Floats) -> Floats | None:
 
 def numbers_of(view: View) -> dict[str, float]:
     """Return the number that each class stands for, if they all do. "pass" is 1, and "fail" 0."""
-    classes = [] if view.model.has_objects else view.book.classes()
+    classes = [] if view.model.is_composite else view.book.classes()
     if is_ordered(view):
         answers = ((name, view.book.read(RawLabel(name))) for name in classes)
         return {name: answer.number for name, answer in answers if answer}

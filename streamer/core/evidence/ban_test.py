@@ -26,8 +26,8 @@ from streamer.core.evidence.cases import cases_of, weights_of
 from streamer.core.evidence.evidence import Evidence
 from streamer.core.evidence.reasons import BanReason, BanReasons, JudgedVote
 from streamer.core.fit.beliefs import Beliefs
+from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases
 from streamer.core.kinds.ballots import MODELS
-from streamer.core.kinds.base import OWN, Alternative, Alternatives, Cases
 from streamer.core.kinds.skill import Skill
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, whole

@@ -6,8 +6,8 @@ from streamer.arrays import Bools, Floats, Ints, Records
 from streamer.core.compiled import compiled_in_place
 from streamer.core.fit.beliefs import MAX_PEERS, Beliefs
 from streamer.core.fit.tables import BeliefArrays, gather_ballots
+from streamer.core.kinds.alternatives import Cases
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS, Ballots
-from streamer.core.kinds.base import Cases
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.ledger.votes import LedgerArrays

@@ -16,7 +16,7 @@ to leave their commonest answer about `variety` times as often as a typical one 
 import numpy as np
 
 from streamer.arrays import Floats, Ints
-from streamer.core.kinds.base import Mix
+from streamer.core.kinds.alternatives import Mix
 
 _SCALINGS = 6  # rounds of iterative proportional fitting
 # In log odds. A yes to 80% of items, where others say it to 4%, is itself a sign of not looking.

@@ -10,7 +10,7 @@ from streamer.core.evidence.evidence import Evidence
 from streamer.core.evidence.floor import FloorTest
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.view import View
-from streamer.core.kinds.base import SpamPattern
+from streamer.core.kinds.alternatives import SpamPattern
 from streamer.core.ledger.ledger import Ledger
 
 _EXAMPLES, _EXAMPLES_IN_SENTENCE = 5, 2

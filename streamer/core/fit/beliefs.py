@@ -102,8 +102,7 @@ class Beliefs:
 
     def values_of(self, view: View, rows: Ints) -> Floats:
         """Return some of a view's votes as its model's values."""
-        by_number = view.model.value_of(Answer(0, 1.0)) == 1
-        if by_number:
+        if view.model.by_number:
             return floats(self.judgements.number, rows)
         return ints(self.judgements.code, rows).astype(np.float64)
 

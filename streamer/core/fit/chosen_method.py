@@ -3,7 +3,8 @@
 import numpy as np
 
 from streamer import methods
-from streamer.core.kinds.base import Fit, Model, Window
+from streamer.core.kinds.base import Model
+from streamer.core.kinds.fitting import Fit, Window
 
 _Z95 = 1.96
 

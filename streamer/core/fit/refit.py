@@ -14,7 +14,7 @@ from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT, IndexedWindow, gather
 from streamer.core.kinds.agreement import AT_CHANCE, Agreement
 from streamer.core.kinds.ballots import MODELS
-from streamer.core.kinds.base import Fit, Window
+from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.skill import Skill
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, whole

@@ -11,7 +11,7 @@ from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.candidates import Candidates, contest_of, lead_of
 from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
-from streamer.core.kinds.base import Fit
+from streamer.core.kinds.fitting import Fit
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats
 

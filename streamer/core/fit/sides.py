@@ -36,7 +36,7 @@ class Sides(NamedTuple):
 def sides_in(ledger: Ledger, beliefs: Beliefs, view: View) -> Sides:
     """Return how the blocs stand in a view's latest cells. A banned member's votes are included."""
     rows = ledger.current(ledger.rows_of_view(view.index, view.findings.frozen_before))
-    rows = rows[-(_SLOW_VOTES if view.model.has_objects else KEPT) :]
+    rows = rows[-(_SLOW_VOTES if view.model.is_composite else KEPT) :]
     worker = ints(ledger.votes.worker, rows)
     source, banned = (
         ints(beliefs.sources.by_worker.source, worker),

@@ -9,7 +9,8 @@ from msgspec import Struct, field
 from streamer.core.api.policy import Policy
 from streamer.core.fit.tables import Members, ViewRow
 from streamer.core.kinds.agreement import Agreement
-from streamer.core.kinds.base import Answer, Codebook, Crowd, Model
+from streamer.core.kinds.base import Codebook, Crowd, Model
+from streamer.core.kinds.optional import GradedModel
 from streamer.core.kinds.registry import KINDS
 from streamer.core.kinds.skill import Skill
 
@@ -51,7 +52,7 @@ class View:
         self.row.index = index
         self.skills: list[Skill] = []  # by slot
         self.gold: dict[int, float] = {}  # by cell, the value of gold that is in force
-        self.known: dict[str | None, tuple[int, int, float]] = {}  # by text: saying, code, number
+        self.known: dict[str | None, tuple[int, int, float]] = {}  # by text: see `intake.Known`
 
     def build_model(self, policy: Policy, state: Any = None) -> None:
         """Build the model that suits the codebook, from what `Model.state` gave, or afresh."""
@@ -68,8 +69,8 @@ class View:
         """Show compiled code the stopping rule and the crowd as they are now."""
         row, rule, crowd = self.row, policy.stopping, self.findings.crowd
         row.subjective = crowd.subjective = policy.is_subjective(self.name)
-        self.model.follow_policy()
-        row.has_score, row.by_number = self.model.has_score, self.model.value_of(Answer(0, 1)) == 1
+        row.has_score = isinstance(self.model, GradedModel) and self.model.has_score
+        row.by_number = self.model.by_number
         row.share_variance = (SHARE_MARGIN / NormalDist().inv_cdf((1 + rule.confidence) / 2)) ** 2
         row.stop_confidence = rule.confidence
         row.overlap_share = -1.0 if rule.overlap_share is None else rule.overlap_share

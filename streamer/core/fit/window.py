@@ -8,7 +8,7 @@ from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.sources import Shares
 from streamer.core.fit.tables import CROWDED
 from streamer.core.fit.view import View
-from streamer.core.kinds.base import Window
+from streamer.core.kinds.fitting import Window
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, ints, whole
 

@@ -15,7 +15,7 @@ from streamer.core.api.outputs import AlertKind
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
-from streamer.core.kinds.base import Fit
+from streamer.core.kinds.fitting import Fit
 from streamer.core.ledger.alerts import AlertBook, Subject
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import whole

@@ -38,7 +38,7 @@ class Panel:
         worker, cell = ints(ledger.votes.worker, rows), ints(ledger.votes.cell, rows)
         by_model = ints(beliefs.sources.by_worker.source, worker) == MODELS
         cells = np.unique(cell[by_model])[
-            -(_SLOW_CELLS if view.model.has_objects else _MAX_CELLS) :
+            -(_SLOW_CELLS if view.model.is_composite else _MAX_CELLS) :
         ]
         kept = np.isin(cell, cells) & (by_model | ledger.is_counted(rows))
         rows, worker, by_model = rows[kept], worker[kept], by_model[kept]

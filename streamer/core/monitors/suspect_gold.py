@@ -52,7 +52,7 @@ def turn_of(
     trusted, passed = list(compress(ballots, is_trusted)), list(compress(own, is_trusted))
     hard = max((failures + 1) / (failures + passes + 2), _HARD_ITEM)
     odds = _log_odds_wrong(trusted, passed, hard)
-    if model.has_objects:  # long answers seldom pass even sound gold, but they come near it
+    if model.is_composite:  # long answers seldom pass even sound gold, but they come near it
         alike = model.similarity(
             np.array([each.code for each in trusted], float), np.array([truth])
         )

@@ -10,7 +10,8 @@ from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import EMPTY
 from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import MODELS
-from streamer.core.kinds.base import Answer, CellVotes
+from streamer.core.kinds.base import Answer
+from streamer.core.kinds.optional import CellVotes, CompositeModel, TabledModel
 from streamer.core.kinds.skill import Ballot
 from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.parts import Parts
@@ -24,7 +25,7 @@ _PSEUDO_VOTES = 4.0  # from the model, in the shares of a kind that has none of 
 def soft_labels(parts: Parts, view: View) -> tuple[Coded, Coded, Floats, Floats]:
     """Return all of a view's soft labels as columns: item, answer, chance, and share or NaN."""
     ledger = parts.ledger
-    if view.model.has_class_tables:
+    if isinstance(view.model, TabledModel):
         rows = ledger.current(ledger.rows_of_view(view.index))
         cells, chances, shares = _by_class(parts, view, rows)
         classes = view.model.book.names
@@ -51,7 +52,7 @@ def soft_label_of(parts: Parts, cell: int | None) -> SoftLabel:
     if cell is None or results.stage[cell] == EMPTY:
         return {}, {}
     view = parts.beliefs.view_of(cell)
-    if view.model.has_class_tables:
+    if isinstance(view.model, TabledModel):
         rows, names = parts.ledger.current(parts.ledger.rows_in(cell)), view.model.book.names
         _, *columns = _by_class(parts, view, rows)
         chances, shares = (dict(zip(names, x.ravel().tolist(), strict=False)) for x in columns)
@@ -73,6 +74,7 @@ def _by_class(parts: Parts, view: View, rows: Ints) -> tuple[Ints, Floats, Float
         shares_of(parts, rows) * ledger.is_counted(rows),
         ints(beliefs.sources.by_worker.source, ints(ledger.votes.worker, rows)) == MODELS,
     )
+    assert isinstance(view.model, TabledModel)
     logs, shares = view.model.soft_labels(votes)
     if view.row.subjective:
         logs = np.log(shares)
@@ -89,10 +91,10 @@ def _by_answer(parts: Parts, view: View, cell: int) -> SoftLabel:
     ballots = [*parts.beliefs.ballots_in(cell).values()]
     chances, label = model.chances(ballots) if ballots else {}, model.spell(results.value[cell])
     shares = _smoothed_votes(view, ballots, chances) if chances else {}
-    if model.has_objects and (results.gold[cell] or results.ruled[cell]):
-        known = dict.fromkeys(model.objects_in(results.value[cell]), 1.0)
+    if isinstance(model, CompositeModel) and (results.gold[cell] or results.ruled[cell]):
+        known = dict.fromkeys(model.parts_of(results.value[cell]), 1.0)
         return dict.fromkeys(chances, 0.0) | known, shares
-    if chances and not model.has_objects:
+    if chances and not model.is_composite:
         confidence, chances[label] = results.confidence[cell] / STEPS, 0.0
         rest = (1 - confidence) / (float(np.sum(list(chances.values()))) + 1e-300)
         chances = {name: chance * rest for name, chance in chances.items()} | {label: confidence}
@@ -105,14 +107,14 @@ def _smoothed_votes(
     """Return the people's votes for each answer, drawn towards what a typical worker would say."""
     model, counted = view.model, [ballot for ballot in ballots if ballot.counted]
     people = [ballot for ballot in counted if ballot.source != MODELS] or counted
-    if model.has_objects:  # no two people draw the same outline
+    if model.is_composite:  # no two people draw the same outline
         chances = {name: chance for name, chance in chances.items() if name[:1] not in "[{"}
     right = model.crowd.accuracy
     other = (1 - right) * model.crowd.chance
     votes = {name: _PSEUDO_VOTES * (right * chance + other) for name, chance in chances.items()}
     for ballot in people if votes else ():
         value = model.value_of(Answer(ballot.code, ballot.number))
-        given = model.objects_in(value) if model.has_objects else [model.spell(value)]
+        given = model.parts_of(value) if isinstance(model, CompositeModel) else [model.spell(value)]
         for name in votes.keys() & given:
             votes[name] += ballot.share
     total = fsum(ballot.share for ballot in people) + _PSEUDO_VOTES

@@ -10,7 +10,8 @@ from streamer.core.dispatch import results
 from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
 from streamer.core.kinds.ballots import MODELS
-from streamer.core.kinds.base import Fit, Model
+from streamer.core.kinds.fitting import Fit
+from streamer.core.kinds.optional import CompositeModel
 from streamer.core.parts import Parts
 from streamer.core.steps import loop
 from streamer.core.steps.in_force import mark_outdated
@@ -38,7 +39,8 @@ def arrays_of(parts: Parts) -> Arrays:
 
 def live_of(parts: Parts, view: View) -> Any:
     """Return what weighs a view's labels."""
-    return _PostingObjects(parts, view.model) if view.model.has_objects else view.model.live
+    model = view.model
+    return _PostingObjects(parts, model) if isinstance(model, CompositeModel) else model.live
 
 
 def reweigh(parts: Parts, cells: dict[int, bool]) -> None:
@@ -102,7 +104,7 @@ def keep_failed_checks(parts: Parts, gathered: IndexedWindow, fit: Fit, weight: 
 class _PostingObjects:
     """A model's steps, which also post the confidence of each object in a consensus."""
 
-    def __init__(self, parts: Parts, model: Model) -> None:
+    def __init__(self, parts: Parts, model: CompositeModel) -> None:
         self._parts, self._model, self.habit = parts, model, model.live.habit
 
     def weigh(
@@ -113,5 +115,5 @@ class _PostingObjects:
         if decide:
             parts.consensus.publish()  # a result that waits must get the confidences of its time
             cell = parts.ledger.votes.cell[parts.beliefs.ballots.row[0]]
-            parts.consensus.post_objects(cell, model.object_chances[0])
+            parts.consensus.post_objects(cell, model.part_chances[0])
         return verdict

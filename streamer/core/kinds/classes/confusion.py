@@ -12,22 +12,10 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.arrays import Floats, Ints, sums
-from streamer.core.kinds.accusation import accusation
 from streamer.core.kinds.agreement import class_agreement, ordered_agreement
+from streamer.core.kinds.alternatives import Alternatives, Cases, SpamPattern
 from streamer.core.kinds.ballots import MAX_GROUPS, MODELS
-from streamer.core.kinds.base import (
-    Alternatives,
-    Answer,
-    Bias,
-    Cases,
-    CellVotes,
-    Crowd,
-    Fit,
-    Model,
-    Outcome,
-    SpamPattern,
-    Window,
-)
+from streamer.core.kinds.base import Answer, Bias, Crowd, Outcome
 from streamer.core.kinds.classes import class_bias
 from streamer.core.kinds.classes.calibration import calibrate, cooling, gain_of, tempered
 from streamer.core.kinds.classes.codebook import ClassBook
@@ -44,7 +32,10 @@ from streamer.core.kinds.classes.confusion_steps import judge_by_peers
 from streamer.core.kinds.classes.habits import NO_CLASS
 from streamer.core.kinds.classes.pattern import Pattern
 from streamer.core.kinds.classes.shares import Opinions, opinions_of, votes_by_class
+from streamer.core.kinds.fitting import Fit, Window
+from streamer.core.kinds.optional import CellVotes, GradedModel, TabledModel
 from streamer.core.kinds.skill import Ballot, Skill
+from streamer.core.kinds.spam_pattern import spam_pattern_of
 from streamer.methods.diagnostics import random_sep, uniform_sep
 
 MAX_MATRIX_CLASSES = 20
@@ -73,12 +64,11 @@ class Stored(Struct):
     arrays: dict[str, bytes]
 
 
-class ConfusionModel(Model):
+class ConfusionModel(TabledModel, GradedModel):
     """See `Model` for what each method promises."""
 
     book: ClassBook
     tables: Tables
-    has_class_tables = True
 
     def __init__(self, book: ClassBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
         self.book, self.crowd, self.ordered = book, crowd, book.scale == "ordinal"
@@ -99,14 +89,16 @@ class ConfusionModel(Model):
         else:
             self._set_crowd(np.full(size, 1 / size), *[self._pattern.start] * 3)
 
+    @property
+    def live(self) -> Tables:
+        self._settings.subjective = self.crowd.subjective  # the policy may have changed
+        return self.tables
+
     def state(self) -> Stored:
         slots, crowd = self._slots, (self._prior, self._base, self._typical, self._opinions.pooled)
         arrays = {name: array[:slots].tobytes() for name, array in self._arrays.items()}
         prior, base, typical, pooled = (each.tolist() for each in crowd)
         return Stored(slots, prior, base, typical, pooled, self._habits.dump(0, slots), arrays)
-
-    def follow_policy(self) -> None:
-        self._settings.subjective = self.crowd.subjective
 
     def forget(self, skill: Skill) -> None:
         self._slots = max(self._slots, skill.slot + 1)
@@ -251,7 +243,7 @@ class ConfusionModel(Model):
         )
 
     def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
-        return accusation(self, outcomes, self._in_order(outcomes))
+        return spam_pattern_of(self, outcomes, self._in_order(outcomes))
 
     def bias_of(self, skill: Skill) -> Bias | None:
         known, counts, names = (
@@ -322,11 +314,10 @@ class ConfusionModel(Model):
         settings.known, settings.accuracy = len(self.book.names), crowd.accuracy
         settings.temperature, settings.design_effect = crowd.temperature, crowd.design_effect
         settings.learns_gold, settings.ordered = crowd.learns_gold, self.ordered
-        self.follow_policy()
         self._link()
 
     def _link(self) -> None:
-        self.tables = self.live = Tables(
+        self.tables = Tables(
             **{name: array for name, array in self._arrays.items() if name != "frozen"},
             habits=self._habits.rows,
             settings=self._settings.record,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamer.arrays import Floats, Ints
-from streamer.core.kinds.base import OWN, Alternative, Alternatives, Mix
+from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Mix
 from streamer.core.kinds.classes import class_bias
 from streamer.core.kinds.classes.confusion_fit import ITERATIONS, MIX_PRIOR
 from streamer.core.kinds.classes.pattern import Pattern

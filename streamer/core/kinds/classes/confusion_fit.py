@@ -18,7 +18,6 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.arrays import Bools, Floats
-from streamer.core.kinds.base import Window
 from streamer.core.kinds.classes import overturn
 from streamer.core.kinds.classes.confusion_steps import (
     VoteArrays,
@@ -28,6 +27,7 @@ from streamer.core.kinds.classes.confusion_steps import (
     surprises,
 )
 from streamer.core.kinds.classes.pattern import Pattern
+from streamer.core.kinds.fitting import Window
 
 ITERATIONS = 12
 MIX_PRIOR = 5.0  # pseudo-items that say a worker gets the same mix of classes as everyone

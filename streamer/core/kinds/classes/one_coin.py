@@ -16,22 +16,10 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.core.api.limits import MAX_CLASSES
-from streamer.core.kinds.accusation import accusation
 from streamer.core.kinds.agreement import class_agreement
+from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, SpamPattern
 from streamer.core.kinds.ballots import Ballots
-from streamer.core.kinds.base import (
-    OWN,
-    Alternative,
-    Alternatives,
-    Answer,
-    Cases,
-    Crowd,
-    Fit,
-    Model,
-    Outcome,
-    SpamPattern,
-    Window,
-)
+from streamer.core.kinds.base import Answer, Crowd, Model, Outcome
 from streamer.core.kinds.classes import one_coin_live
 from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.confusion_fit import MIX_PRIOR
@@ -44,7 +32,9 @@ from streamer.core.kinds.classes.one_coin_live import (
     Tables,
     Workers,
 )
+from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.skill import Ballot, Skill
+from streamer.core.kinds.spam_pattern import spam_pattern_of
 from streamer.methods.diagnostics import random_sep, uniform_sep
 
 
@@ -135,7 +125,7 @@ class OneCoinModel(Model):
         return Alternatives(by_name, flat, consensus, consensus == codes)
 
     def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
-        return accusation(self, outcomes, outcomes)
+        return spam_pattern_of(self, outcomes, outcomes)
 
     def relative(self, skill: Skill) -> tuple[float, float]:
         usual = self.crowd.accuracy

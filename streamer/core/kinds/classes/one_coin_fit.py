@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.arrays import Floats, Ints, sums
-from streamer.core.kinds.base import Crowd, Fit, Window
+from streamer.core.kinds.base import Crowd
 from streamer.core.kinds.classes.calibration import (
     calibrate,
     coincidence,
@@ -15,6 +15,7 @@ from streamer.core.kinds.classes.calibration import (
     tempered,
 )
 from streamer.core.kinds.classes.pattern import CROWD_PRIOR, GROUP_PRIOR, START_ACCURACY
+from streamer.core.kinds.fitting import Fit, Window
 
 ROUNDING = 1e-12
 _ITERATIONS = 8

@@ -11,7 +11,7 @@ Evidence is (class, cell), without the cell's own gold.
 import numpy as np
 
 from streamer.arrays import Bools, Floats, sums
-from streamer.core.kinds.base import Window
+from streamer.core.kinds.fitting import Window
 
 _ENOUGH = 20.0  # gold items of ordinary difficulty that the other reading must put right
 _FAILED_SHARE = 0.25  # below this the crowd is not wrong as a whole

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.arrays import Bools, Floats, sums
-from streamer.core.kinds.base import Window
+from streamer.core.kinds.fitting import Window
 from streamer.core.kinds.numbers.outliers import winsorised
 
 _ITERATIONS = 12

@@ -15,29 +15,18 @@ from scipy import special
 
 from streamer.arrays import Bools, Floats, sums
 from streamer.core.api.fields import number_text, rounded
-from streamer.core.kinds.accusation import accusation
 from streamer.core.kinds.agreement import ordered_agreement
+from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, Mix, SpamPattern
 from streamer.core.kinds.ballots import MAX_GROUPS
-from streamer.core.kinds.base import (
-    OWN,
-    Alternative,
-    Alternatives,
-    Answer,
-    Bias,
-    Cases,
-    Crowd,
-    Fit,
-    Mix,
-    Model,
-    Outcome,
-    SpamPattern,
-    Window,
-)
+from streamer.core.kinds.base import Answer, Bias, Crowd, Outcome
+from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.numbers.fit import Fitted, estimates, fit_numbers
 from streamer.core.kinds.numbers.interval import Z95, ends_of, shared_error, unevenness, variance_of
 from streamer.core.kinds.numbers.outliers import REACH, scatter_of, winsorised, without_outliers
 from streamer.core.kinds.numbers.steps import Measures, Raters, Tables, density, publish_each
+from streamer.core.kinds.optional import GradedModel
 from streamer.core.kinds.skill import Ballot, Skill
+from streamer.core.kinds.spam_pattern import spam_pattern_of
 from streamer.methods.diagnostics import random_sep, uniform_sep
 
 _TOLERANCE = 1 / 3  # of the items' standard deviation, unless the policy gives one
@@ -53,8 +42,10 @@ class _State(Struct):
     measures: dict[str, bytes]
 
 
-class NumberModel(Model):
+class NumberModel(GradedModel):
     """See `Model` for what each method promises."""
+
+    by_number = True
 
     def __init__(self, book: Any, crowd: Crowd, tolerance: float | None, state: Any) -> None:
         self.book, self.crowd, self._given = book, crowd, tolerance
@@ -85,12 +76,9 @@ class NumberModel(Model):
         for habit in ("seen", "mean", "variance"):
             self._raters.rows[habit][new.slot] = self._raters.rows[habit][old.slot]
 
-    def value_of(self, answer: Answer) -> float:
-        return answer.number
-
     def answer_of(self, value: float) -> Answer:
         if not self._graded:
-            return Answer(0, value)
+            return super().answer_of(value)
         numbers = self.book.numbers
         code = min(range(len(numbers)), key=lambda code: abs(numbers[code] - value))
         return Answer(code, numbers[code])
@@ -113,9 +101,6 @@ class NumberModel(Model):
         found = np.where(np.abs(found - posted) < _STEADY * self.tolerance, posted, found)
         publish_each(self.live, found)
         return found
-
-    def matches(self, value: float, truth: float) -> bool:
-        return abs(value - truth) <= self.tolerance
 
     def blind_guess(self, window: Window) -> float:
         return self.crowd.chance
@@ -247,7 +232,7 @@ class NumberModel(Model):
         return np.where(by_peers, mean, cases.gold), np.where(by_peers, 1 / weight, 0.0)
 
     def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
-        return accusation(self, outcomes, outcomes)
+        return spam_pattern_of(self, outcomes, outcomes)
 
     def bias_of(self, skill: Skill) -> Bias | None:
         labels, errors, squares = self._raters.counts[skill.slot].tolist()

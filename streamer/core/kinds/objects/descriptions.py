@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from streamer.core.api.fields import shown
-from streamer.core.kinds.base import Answer, Bias, Outcome, SpamPattern
+from streamer.core.kinds.alternatives import SpamPattern
+from streamer.core.kinds.base import Answer, Bias, Outcome
 from streamer.core.kinds.objects.codebook import ObjectBook, class_of
 from streamer.core.kinds.objects.layout import KEYS_PER_SLOT
 from streamer.core.kinds.objects.outlines import LEFT, RIGHT

@@ -5,7 +5,8 @@ import numpy as np
 from streamer.arrays import Bools, Ints, Records, sums
 from streamer.core.kinds.agreement import Agreement
 from streamer.core.kinds.ballots import Ballots
-from streamer.core.kinds.base import RIGHT, Crowd, Fit, Window
+from streamer.core.kinds.base import RIGHT, Crowd
+from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.objects.codebook import ObjectBook
 from streamer.core.kinds.objects.consensus import DESIGN_EFFECT
 from streamer.core.kinds.objects.estimators import alpha_of_pairs, pairs_to_compare, platt_scaling

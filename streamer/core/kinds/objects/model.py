@@ -14,30 +14,19 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from streamer.arrays import Bools, Floats, Ints, Records
+from streamer.arrays import Floats, Ints, Records
 from streamer.core.api.shapes import spell_objects
+from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Case, SpamPattern
 from streamer.core.kinds.ballots import MODELS, NEVER, Ballots
-from streamer.core.kinds.base import (
-    OWN,
-    RIGHT,
-    Alternative,
-    Alternatives,
-    Answer,
-    Bias,
-    Case,
-    Crowd,
-    Fit,
-    Model,
-    Outcome,
-    SpamPattern,
-    Window,
-)
+from streamer.core.kinds.base import RIGHT, Answer, Bias, Crowd, Outcome
+from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.live import Found
 from streamer.core.kinds.objects import descriptions
 from streamer.core.kinds.objects.codebook import ObjectBook
 from streamer.core.kinds.objects.fit import fit_objects
 from streamer.core.kinds.objects.inference import Inference
 from streamer.core.kinds.objects.parameters import Parameters, Stored, update_rates
+from streamer.core.kinds.optional import CompositeModel
 from streamer.core.kinds.skill import Ballot, Skill
 
 # Attentive workers who are not typical: factors on the usual extra marks, and on the usual recall.
@@ -53,11 +42,10 @@ class _State(Struct):
     habits: list[list[tuple[int, float]]]
 
 
-class ObjectModel(Model):
+class ObjectModel(CompositeModel):
     """See `Model` and `live` for what each method promises."""
 
     book: ObjectBook
-    has_objects = True
     refit_growth = 0.4  # a refit matches every vote again, and workers are learned as they go
 
     def __init__(self, book: ObjectBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
@@ -115,16 +103,16 @@ class ObjectModel(Model):
             inference.update_rates()
         if not voices:
             value = ballots["code"][0]
-            self.object_chances = [[0.0] * self.book.size(value)]
+            self.part_chances = [[0.0] * self.book.size(value)]
         return value, confidence, 0.0, nan, 0.0, nan
 
     def _consensus(self, inference: Inference) -> tuple[int, float]:
         ((objects, confidence),) = inference.answers()
-        self.object_chances = [list(objects.values())]
+        self.part_chances = [list(objects.values())]
         return self.book.code_of(objects), confidence
 
     def refit(self, window: Window) -> Fit:
-        fit, self.object_chances = fit_objects(self.book, self._parameters, self.crowd, window)
+        fit, self.part_chances = fit_objects(self.book, self._parameters, self.crowd, window)
         return fit
 
     def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
@@ -169,7 +157,7 @@ class ObjectModel(Model):
         likeliest_first = sorted(objects.items(), key=lambda each: -each[1])
         return {_name_of(self.book.shape_of(mark)): chance for mark, chance in likeliest_first}
 
-    def objects_in(self, value: float) -> list[str]:
+    def parts_of(self, value: float) -> list[str]:
         return [*map(_name_of, self.book.shapes(int(value)))]
 
     def similarity(self, values: Floats, truths: Floats) -> Floats:
@@ -182,12 +170,6 @@ class ObjectModel(Model):
             ones, others = np.divmod(pairs, sets)
             found[unlike] = self.book.compare(ones.tolist(), others.tolist()).f1[place]
         return found
-
-    def matches(self, value: float, truth: float) -> bool:
-        return value == truth or bool(self.match_all(np.array([value]), np.array([truth]))[0])
-
-    def match_all(self, values: Floats, truths: Floats) -> Bools:
-        return self.similarity(values, truths) >= RIGHT
 
     def as_classes(self, window: Window, known: Floats) -> tuple[Ints, Floats] | None:
         return (window.code, known) if self.book.scale == "tags" else None

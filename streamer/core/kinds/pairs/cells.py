@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamer.arrays import Floats, Ints, Records
+from streamer.core.kinds.alternatives import Cases
 from streamer.core.kinds.ballots import INDEPENDENT, NEVER, Ballots
-from streamer.core.kinds.base import Cases, Window
+from streamer.core.kinds.fitting import Window
 from streamer.core.kinds.skill import Ballot
 
 _GIVEN = ["code", "number", "slot", "share", "source", "counted", "sure"]

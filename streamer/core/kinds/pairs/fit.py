@@ -16,8 +16,8 @@ from scipy.special import ndtr
 from streamer.arrays import Bools, Floats, Ints, Records, sums
 from streamer.core.compiled import compiled, compiled_in_place
 from streamer.core.kinds.ballots import MODELS
-from streamer.core.kinds.base import Window
 from streamer.core.kinds.classes.pattern import typical_workers
+from streamer.core.kinds.fitting import Window
 from streamer.core.kinds.pairs import steps
 from streamer.core.kinds.pairs.cells import CellBallots
 from streamer.core.kinds.pairs.codebook import FIRST, SECOND, TIE

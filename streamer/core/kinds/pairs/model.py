@@ -11,21 +11,9 @@ from msgspec import Struct
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import unchecked
 from streamer.core.kinds.agreement import class_agreement
-from streamer.core.kinds.base import (
-    OWN,
-    Alternative,
-    Alternatives,
-    Answer,
-    Bias,
-    Cases,
-    Crowd,
-    Fit,
-    Mix,
-    Model,
-    Outcome,
-    SpamPattern,
-    Window,
-)
+from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, Mix, SpamPattern
+from streamer.core.kinds.base import Answer, Bias, Crowd, Model, Outcome
+from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.pairs import steps
 from streamer.core.kinds.pairs.cells import judged_column, of_cases, of_window, table_of
 from streamer.core.kinds.pairs.codebook import FIRST, SECOND, TIE, TIE_CODE, PairBook
@@ -63,6 +51,7 @@ class PairModel(Model):
     """See `Model` for what each method promises."""
 
     book: PairBook
+    by_number = True
     refit_growth = 0.3
 
     def __init__(self, book: PairBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
@@ -105,12 +94,6 @@ class PairModel(Model):
         sizes = self._sizes()
         tables = [table.dump(0, size) for table, size in sizes.items()]
         return State(self._settings.dump(), list(sizes.values()), tables)
-
-    def value_of(self, answer: Answer) -> float:
-        return answer.number
-
-    def answer_of(self, value: float) -> Answer:
-        return Answer(0, value)
 
     def forget(self, skill: Skill) -> None:
         self._slots = max(self._slots, skill.slot + 1)

@@ -12,21 +12,9 @@ from streamer.arrays import Floats, Ints, Records, sums
 from streamer.core.api.fields import shown
 from streamer.core.compiled import unchecked
 from streamer.core.kinds.agreement import Agreement, number_agreement
-from streamer.core.kinds.base import (
-    OWN,
-    Alternative,
-    Alternatives,
-    Answer,
-    Bias,
-    Cases,
-    Crowd,
-    Fit,
-    Model,
-    Outcome,
-    SpamPattern,
-    Verdict,
-    Window,
-)
+from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, SpamPattern
+from streamer.core.kinds.base import Answer, Bias, Crowd, Model, Outcome, Verdict
+from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.pairs.cells import judged_column, of_cases, of_window, table_of
 from streamer.core.kinds.ranking import steps
 from streamer.core.kinds.ranking.codebook import RankingBook

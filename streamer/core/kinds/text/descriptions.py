@@ -6,7 +6,8 @@ from math import sqrt
 from statistics import fmean
 
 from streamer.core.api.fields import shown
-from streamer.core.kinds.base import Bias, Outcome, SpamPattern
+from streamer.core.kinds.alternatives import SpamPattern
+from streamer.core.kinds.base import Bias, Outcome
 from streamer.core.kinds.text.codebook import TextBook
 from streamer.core.kinds.text.inference import Counts, Hyperparameters, accuracy, distance
 

@@ -16,26 +16,15 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from streamer.arrays import Bools, Floats, Ints, Records
+from streamer.arrays import Floats, Ints, Records
 from streamer.core.kinds.agreement import Agreement
+from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Case, SpamPattern
 from streamer.core.kinds.ballots import INDEPENDENT, NEVER
-from streamer.core.kinds.base import (
-    OWN,
-    RIGHT,
-    Alternative,
-    Alternatives,
-    Answer,
-    Bias,
-    Case,
-    Crowd,
-    Fit,
-    Model,
-    Outcome,
-    SpamPattern,
-    Window,
-)
+from streamer.core.kinds.base import Answer, Bias, Crowd, Outcome
+from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.live import Found
 from streamer.core.kinds.objects.estimators import alpha_of_pairs, pairs_to_compare, platt_scaling
+from streamer.core.kinds.optional import CompositeModel
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.kinds.text import descriptions
 from streamer.core.kinds.text.codebook import TextBook
@@ -79,11 +68,10 @@ class _Consensus(NamedTuple):
     log_odds: float  # that it is right, before calibration on gold
 
 
-class TextModel(Model):
+class TextModel(CompositeModel):
     """See `Model` and `live` for what each method promises."""
 
     book: TextBook
-    has_objects = True  # its units
     refit_growth = 0.5  # a refit merges every text again, and workers are learned as they go
 
     def __init__(self, book: TextBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
@@ -118,7 +106,7 @@ class TextModel(Model):
                 reference = self._reference(cell, at, gold) if sure < NEVER else None
                 if reference and reference.certainty >= sure:
                     self._judge(ballots[at], cell.units[at].keys, reference, gold, by_people)
-        self.object_chances = [found.chances]
+        self.part_chances = [found.chances]
         return found.code, self._confidence(found), 0.0, nan, 0.0, nan
 
     def _judge(
@@ -213,7 +201,7 @@ class TextModel(Model):
             self._consensus(cell, with_models=True) if is_mixed and cell.models else alone
             for cell, alone in zip(cells, by_people, strict=True)
         ]
-        self.object_chances, judged = [each.chances for each in found], np.zeros((3, count))
+        self.part_chances, judged = [each.chances for each in found], np.zeros((3, count))
         for vote, cell, own, reference in zip(
             order.tolist(), window.cell[order].tolist(), keys, references, strict=True
         ):
@@ -329,12 +317,6 @@ class TextModel(Model):
         )
         found[unlike] = [accuracy(units(one).keys, units(other).keys) for one, other in pairs]
         return found
-
-    def matches(self, value: float, truth: float) -> bool:
-        return bool(self.match_all(np.array([value]), np.array([truth]))[0])
-
-    def match_all(self, values: Floats, truths: Floats) -> Bools:
-        return self.similarity(values, truths) >= RIGHT
 
     def relative(self, skill: Skill) -> tuple[float, float]:
         return _logit(self._hyper.error_rate) - _logit(self._error_rate(skill.slot)), 0.0

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamer.core.api.fields import rounded, shown
-from streamer.core.kinds.base import Model, Outcome, SpamPattern
+from streamer.core.kinds.alternatives import SpamPattern
+from streamer.core.kinds.base import Model, Outcome
 from streamer.methods.spam_kind import spam_kind
 
 _PATTERN_LABELS = 60
 _PLAINLY_WORSE = 2.0  # times a typical worker's errors
 
 
-def accusation(
+def spam_pattern_of(
     model: Model, outcomes: Sequence[Outcome], in_order: Sequence[Outcome]
 ) -> SpamPattern:
     """Take the outcomes as the model's values, and again with each class as its place."""
