@@ -28,7 +28,7 @@ from streamer.offline.collecting import rare_collections
 
 if TYPE_CHECKING:
     from streamer.offline.backtest import Backtest
-    from streamer.web.report import Section
+    from streamer.web.report import ReportTab
 
 _RULE = "A gold rule to compare with"
 _ROWS_SHOWN = 3
@@ -142,23 +142,25 @@ def _show(test: "Backtest", price: float | None) -> None:
     say()
 
 
-def _section(test: "Backtest", price: float | None) -> "Section":
+def _section(test: "Backtest", price: float | None) -> "ReportTab":
     from streamer.offline import comparison
-    from streamer.web.report import Section, Table
+    from streamer.web.report import ReportTab, ReportTable
 
     columns, rows = comparison.overview(test, price)
-    tables = [Table("Side by side", columns, rows)]
+    tables = [ReportTable("Side by side", columns, rows)]
     for outcome in test.outcomes:
         if outcome.bans:
-            tables.append(Table(f"Banned by {outcome.name}", *comparison.bans(outcome)))
+            tables.append(ReportTable(f"Banned by {outcome.name}", *comparison.bans(outcome)))
     for outcome in test.outcomes:
         if outcome.changes:
-            tables.append(Table(f"Answers changed by {outcome.name}", *comparison.changes(outcome)))
+            tables.append(
+                ReportTable(f"Answers changed by {outcome.name}", *comparison.changes(outcome))
+            )
     figures = comparison.headlines(test, price)
     text = (
         "What streamer would have done, had the job obeyed its bans and stopped at finished items."
     )
-    return Section("Backtest", " ".join([text, *comparison.notes(test)]), figures, tables)
+    return ReportTab("Backtest", " ".join([text, *comparison.notes(test)]), figures, tables)
 
 
 COMMANDS = (backtest,)

@@ -33,10 +33,8 @@ class Parts:
         self.bans = Bans(ledger, evidence, self.ban_test, self.alerts, self.agenda)
         self.monitors = monitors = Monitors()
         self.statuses = Statuses(ledger, beliefs, evidence)
-        self.scheduler, self.consensus = (
-            GoldScheduler(ledger, evidence),
-            ConsensusTable(ledger, beliefs, self.out),
-        )
+        self.scheduler = GoldScheduler(ledger, evidence)
+        self.consensus = ConsensusTable(ledger, beliefs, self.out)
         self.learner = TextLearner(ledger, self.consensus)
         self.unlabelled = Unlabelled(ledger)
 
@@ -50,7 +48,7 @@ class Parts:
             monitors.speeds,
             monitors.curves,
         ]
-        self.by_worker += [self.statuses.standings, self.scheduler.waits]
+        self.by_worker += [self.statuses.table, self.scheduler.waits]
         self.rows: list[Row] = [
             monitors.crowd_forecast,
             monitors.crowd,

@@ -13,7 +13,7 @@ _FORM_LISTS: dict[str, Scale] = {"boundingBoxes": "boxes", "entities": "spans", 
 FORM_SIZE = "inputImageProperties"
 
 
-class Answers:
+class AnswerReader:
     """Tells its reader of each view that holds lists. `chosen` narrows it to some views."""
 
     def __init__(self, reader: Reader, values: Values, chosen: tuple[str, ...]) -> None:

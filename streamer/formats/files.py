@@ -14,10 +14,10 @@ from streamer.formats.layouts.items import Items
 from streamer.formats.layouts.truth import Rulings, Truth
 from streamer.formats.parts import FilePath, open_parts
 from streamer.formats.reading import Block, Options, Reader, Row, blocks_of
-from streamer.formats.screening import Screen
+from streamer.formats.screening import QuestionScreen
 from streamer.formats.several import Several
 from streamer.formats.source import Origin, Source, is_xml
-from streamer.formats.table import Cells, Table, TextTable
+from streamer.formats.table import Cells, InputTable, TextTable
 from streamer.formats.time_order import TimeOrder
 
 __all__ = ["EventFile", "FilePath", "Paths"]
@@ -82,7 +82,7 @@ def open_labels(paths: Paths, options: Options | None = None) -> Opening:
     return _open(paths, options or Options(), _labels)
 
 
-def open_table(table: Table, options: Options) -> Opening:
+def open_table(table: InputTable, options: Options) -> Opening:
     """Open a table of labels that is already in memory."""
     return _opened(table.source.name, table.source, choose_layout(table, options), options)
 
@@ -127,7 +127,7 @@ def _opened(
     with ExitStack() as stack:
         order = None
         if reader.is_export:
-            screen = Screen(reader, options.policy, is_chosen=bool(options.label))
+            screen = QuestionScreen(reader, options.policy, is_chosen=bool(options.label))
             order = stack.enter_context(closing(TimeOrder(screen.watch(reader.rows()))))
             order.drop(screen.others(name))
         file = EventFile(name, source, reader, order)

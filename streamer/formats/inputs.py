@@ -8,7 +8,7 @@ from typing import Any
 from streamer.core.api.events import Event, Item, Label
 from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_TEXT_CHARS
 from streamer.formats.columns import Columns, key_of
-from streamer.formats.pairs import Pairs
+from streamer.formats.pairs import PairColumns
 
 _TEXT_NAMES = ("text", "sentence", "prompt")
 _LINK_NAMES = ("url", "imageurl", "image", "audio", "filename", "path")
@@ -60,7 +60,7 @@ def item_event(
 class Inputs:
     """The text and link columns of a plain table of labels. It is false if there are none."""
 
-    def __init__(self, columns: Columns, pairs: Pairs | None = None) -> None:
+    def __init__(self, columns: Columns, pairs: PairColumns | None = None) -> None:
         free = {columns.keys[at]: at for at in columns.free()}
         self._at = {name: free[name] for name in (*_TEXT_NAMES, *_LINK_NAMES) if name in free}
         columns.roles.update(dict.fromkeys(self._at.values(), "shown to experts"))

@@ -15,7 +15,7 @@ from streamer.formats.gather import gathered
 from streamer.formats.inputs import Inputs
 from streamer.formats.json_in import Fields, JsonFile
 from streamer.formats.layouts.items import item_of, item_roles
-from streamer.formats.pairs import Pairs, known_pairs
+from streamer.formats.pairs import PairColumns, known_pairs
 from streamer.formats.reading import BadFile, Options, Reader, Row
 from streamer.formats.roles import LabelRoles
 
@@ -46,7 +46,7 @@ class Records(Reader):
         }
         self._columns = Columns(source.name, list(keys), options.ignore)
         self._named: dict[str, str] = {}
-        self._pairs: Pairs | None = None
+        self._pairs: PairColumns | None = None
         self._inputs: Inputs | None = None
         self._keys = self._match_keys() if own else {}
         self._renamed = [(role, key) for role, key in self._keys.items() if role != key]

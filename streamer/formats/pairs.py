@@ -51,7 +51,7 @@ _SPELLINGS = (
 )
 
 
-class Pairs:
+class PairColumns:
     """The columns of a file's pairs. It is false if its labels are not pairs.
 
     Where an item has several pairs or turns, each is an item of its own, with that one for topic.
@@ -136,13 +136,13 @@ class Pairs:
         return found
 
 
-def known_pairs(columns: Columns, options: Options, values: Values) -> Pairs:
+def known_pairs(columns: Columns, options: Options, values: Values) -> PairColumns:
     """Return the pairs in a file of known answers, which need not have their columns."""
     flags = {
         side: flag if (flag := getattr(options, side)) and columns.has(flag) else None
         for side in _SIDES
     }
-    return Pairs(columns, replace(options, graded=None, **flags), values, is_needed=False)
+    return PairColumns(columns, replace(options, graded=None, **flags), values, is_needed=False)
 
 
 def unflagged_pairs(columns: Columns, rows: Rows, item: int | None, label: int | None) -> list[str]:

@@ -8,7 +8,7 @@ from streamer.formats.columns import OPTIONAL, Columns
 from streamer.formats.gather import has_objects
 from streamer.formats.inputs import Inputs
 from streamer.formats.lists import nested_in
-from streamer.formats.pairs import Pairs, Rows, unflagged_pairs
+from streamer.formats.pairs import PairColumns, Rows, unflagged_pairs
 from streamer.formats.reading import BadFile, Options, Reader, listed
 from streamer.formats.source import Origin
 
@@ -22,7 +22,7 @@ class LabelRoles:
         self._columns, self._options, self._values, self._rows = columns, options, values, rows
         self._sample = list(islice(rows(), _SAMPLE_ROWS))
         self.answers = list(dict.fromkeys(columns.named("label", name) for name in options.label))
-        self.pairs = Pairs(columns, options, values)
+        self.pairs = PairColumns(columns, options, values)
         optional = (*OPTIONAL, *(["strength"] if self.pairs else []))
         roles = ("item", "worker", *(() if self.answers else ("label",)), *optional)
         self.at = columns.assign(options, (), roles)

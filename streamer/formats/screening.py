@@ -61,7 +61,7 @@ class _Answers:
         return len(self.first) - len(last), same
 
 
-class Screen:
+class QuestionScreen:
     """Watches a pass over an export, and then says which of its views are no questions."""
 
     def __init__(self, reader: Reader, policy: Policy | None, *, is_chosen: bool) -> None:

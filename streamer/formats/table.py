@@ -38,7 +38,7 @@ class _Header(NamedTuple):
     cells: Cells
 
 
-class Table(ABC):
+class InputTable(ABC):
     """A header and rows of text. An empty cell stands for a missing value."""
 
     source: Origin
@@ -75,7 +75,7 @@ class Table(ABC):
                 yield from (tuple(x[at] for at in columns) for x in rows if isinstance(x, list))
 
 
-class TextTable(Table):
+class TextTable(InputTable):
     """A file's header and rows. Empty rows are left out.
 
     `likeness` scores a row as the header, 3 meaning certain. Without it there is no header, and

@@ -47,7 +47,7 @@ class Forward(Struct, frozen=True, gc=False):
     appended_at: float | None = None
 
 
-class Reader(Protocol):
+class LogReader(Protocol):
     """One member of the group that shares the partitions. Use it from one thread."""
 
     name: str  # for messages
@@ -117,7 +117,7 @@ class Log(Protocol):
     def purge(self, offsets: Collection[int]) -> None:
         """Remove these events, and every leftover copy of what has been removed so far."""
 
-    def reader(self) -> Reader:
+    def reader(self) -> LogReader:
         """Join the group that consumes the log."""
 
     def close(self) -> None:

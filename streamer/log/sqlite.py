@@ -11,7 +11,7 @@ import msgspec
 
 from streamer.core.api.events import DEFAULT_PROJECT, Event
 from streamer.formats.wire import encode_event
-from streamer.log.base import REDACTED, Forward, LogError, Positions, Reader, Record
+from streamer.log.base import REDACTED, Forward, LogError, LogReader, Positions, Record
 from streamer.log.redaction import without_workers
 from streamer.store.database import Database
 
@@ -82,7 +82,7 @@ class SqliteLog:
                 db.executemany(_REWRITE, [(REDACTED, offset) for offset in offsets])
             self._db.vacuum()
 
-    def reader(self) -> Reader:
+    def reader(self) -> LogReader:
         return SqliteReader(self._db, self._appended)
 
     def close(self) -> None:

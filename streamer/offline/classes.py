@@ -25,7 +25,7 @@ _TELLING_ANSWERS = 1_000  # past this, the classes are many whatever their share
 _WARNINGS_PER_VIEW = 5
 
 
-class Classes:
+class SeenClasses:
     """The classes seen in each view, in labels, gold and truth alike.
 
     The engine never sees the truth, nor a label that a backtest drops, so all are checked here.

@@ -40,7 +40,7 @@ from streamer.formats.reading import (
 )
 from streamer.formats.replacements import Replaced
 from streamer.offline.bad_rows import BadRows, printable
-from streamer.offline.classes import Classes
+from streamer.offline.classes import SeenClasses
 from streamer.offline.names import Key, Names
 
 _Row = tuple[int, Gold | Ruling | Reject | Item]
@@ -73,7 +73,7 @@ class Feed:
         ahead = [event for _, event in islice(file.rows(), _LOOK_AHEAD)]
         named = (event.project for event in ahead if not isinstance(event, BadEvent))
         self.project = options.project or next(named, DEFAULT_PROJECT)
-        self.classes = Classes(options.policy)
+        self.classes = SeenClasses(options.policy)
         self._names, self._replaced = Names(), Replaced(0, 0, 0)
         if ahead and isinstance(ahead[0], SetPolicy) and ahead[0].project == self.project:
             self.classes.follow(ahead[0].policy)  # it holds for the gold and the truth too

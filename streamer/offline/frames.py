@@ -17,7 +17,7 @@ from streamer.formats.grid import Grid
 from streamer.formats.layouts.base import Layout
 from streamer.formats.layouts.wide import Wide
 from streamer.formats.source import Origin, Part
-from streamer.formats.table import Cells, Table
+from streamer.formats.table import Cells, InputTable
 
 _DTYPES = {str: nw.String(), int: nw.Int64(), float: nw.Float64(), bool: nw.Boolean()}
 _FIRST_ROWS = 2_048  # enough for each look ahead, which should not pay for the whole table
@@ -34,7 +34,7 @@ def data_frame(data: Any) -> Any:
     return table.collect() if isinstance(table, nw.LazyFrame) else table
 
 
-class FrameTable(Table):
+class FrameTable(InputTable):
     """The cells as a CSV file of the frame would spell them. A row's place is its position.
 
     With `index_as`, the index is a first column of that role, unless it only counts the rows and
@@ -51,10 +51,8 @@ class FrameTable(Table):
         if index_as and (index := _index(frame, index_as)) is not None:
             self.headings.insert(0, index_as)
             self._series.insert(0, index)
-        self.names, self.width = (
-            [cell_text(name).strip() for name in self.headings],
-            len(self._series),
-        )
+        self.names = [cell_text(name).strip() for name in self.headings]
+        self.width = len(self._series)
         self._values: dict[int, tuple[Coded, Any]] = {}
         self._texts: dict[int, Coded] = {}
 

@@ -31,10 +31,8 @@ from streamer.offline.score import (
 
 Refusals = dict[int, BadEvent]  # by place in a batch
 
-_SAMPLE_SHARE, _MARGIN = (
-    0.1,
-    1.02,
-)  # the share of a file that shows its size, and the margin on that
+_SAMPLE_SHARE = 0.1  # of a file, from which its number of labels is estimated
+_MARGIN = 1.02  # on that estimate
 
 
 class Replay:

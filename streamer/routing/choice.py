@@ -9,7 +9,7 @@ from statistics import fmean
 from streamer.core.api.outputs import Summary, WorkerRecord, WorkerStatus
 from streamer.core.api.policy import WorkerKind
 from streamer.routing.queues import Claim, Lane, Reservation, TaskQueues
-from streamer.routing.search import Cursors, Search
+from streamer.routing.search import Search, SearchCursors
 from streamer.routing.task import Task, shown_of
 
 MAX_HELD = 1_000  # tasks in flight for one worker
@@ -42,7 +42,7 @@ Records = Callable[[str], WorkerRecord | None]
 
 def next_task(
     queues: TaskQueues,
-    cursors: Cursors,
+    cursors: SearchCursors,
     summary: Summary,
     records: Records,
     worker: str,
@@ -126,7 +126,7 @@ class _Request:
     """One worker's request for a task that they do not yet hold."""
 
     queues: TaskQueues
-    cursors: Cursors
+    cursors: SearchCursors
     summary: Summary
     records: Records
     worker: str

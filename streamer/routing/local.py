@@ -14,7 +14,7 @@ from streamer.core.api.limits import MAX_ITEM_CHARS, MAX_NAME_CHARS
 from streamer.core.api.outputs import Alert, Output, Summary, WorkerErased
 from streamer.core.api.policy import WorkerKind
 from streamer.routing.choice import next_task
-from streamer.routing.search import Cursors
+from streamer.routing.search import SearchCursors
 from streamer.routing.sqlite import SCHEMA, SqliteQueues, forget_tasks, write_tasks
 from streamer.routing.task import Task
 from streamer.routing.updates import QueueUpdater
@@ -72,10 +72,8 @@ class Project(core.Project):
 
     def release(self, worker: core.Name, item: core.Name, *, now: float | None = None) -> bool:
         """Give a reserved item back. Say whether the worker held it."""
-        name, item = (
-            name_of("worker", worker, MAX_NAME_CHARS),
-            name_of("item", item, MAX_ITEM_CHARS),
-        )
+        name = name_of("worker", worker, MAX_NAME_CHARS)
+        item = name_of("item", item, MAX_ITEM_CHARS)
         if not self._store:
             return False
         name = self._store.catch_up().policy.merge.workers.get(name, name)
@@ -95,7 +93,7 @@ class _MemoryStore:
         self._outputs: list[Output] = []
         self._summary: Summary | None = None  # while the tables are up to date
         self.queues = SqliteQueues(self, engine.name)
-        self.cursors = Cursors()
+        self.cursors = SearchCursors()
 
     def rows(self, query: str, *values: object) -> list[Any]:
         return self._db.execute(query, values).fetchall()

@@ -16,7 +16,7 @@ _MAX_PASSED = 24  # free items of a lane that do not suit, before all other lane
 _MAX_CURSORS = 100_000
 
 
-class Cursors:
+class SearchCursors:
     """Where each worker's last search of a lane had come to.
 
     A fast worker's own items fill the start of a lane while they wait for others. A cursor
@@ -67,7 +67,7 @@ class Search:
     lanes: Sequence[Lane]
     min_labels: int
     now: float
-    cursors: Cursors
+    cursors: SearchCursors
     random: Random
 
     def __iter__(self) -> Iterator[Entry]:

@@ -44,7 +44,7 @@ _SPENT = f"""SELECT 1 FROM task_budgets
     WHERE project = ?1 AND tasks_left IS NOT NULL AND tasks_left <= {_IN_FLIGHT}"""
 
 
-class Tables(Protocol):
+class QueueDatabase(Protocol):
     """A database that has the SCHEMA."""
 
     def rows(self, query: str, *values: object) -> list[Any]:
@@ -57,7 +57,7 @@ class Tables(Protocol):
 class SqliteQueues:
     """TaskQueues whose every claim is one write transaction."""
 
-    def __init__(self, tables: Tables, project: str) -> None:
+    def __init__(self, tables: QueueDatabase, project: str) -> None:
         self._db = tables
         self._project = project
 

@@ -191,11 +191,9 @@ class Hosted:
         self.head = Head(model=MODEL, snapshots=self.head.snapshots)
         self.is_blank = self._counts_on = True
         self._rows = WorkerRows()
-        self._updater, self._events, self._refused = (
-            QueueUpdater(self.engine, written=False),
-            [],
-            [],
-        )
+        self._updater = QueueUpdater(self.engine, written=False)
+        self._events = []
+        self._refused = []
 
     def _add_rows(self, write: ProjectWrite, outputs: list[Output], backlog: int) -> None:
         engine = self.engine

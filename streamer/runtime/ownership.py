@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from streamer.log.base import Log, LogError, Reader
+from streamer.log.base import Log, LogError, LogReader
 from streamer.runtime.messages import Destinations
 from streamer.runtime.metrics import Metrics
 from streamer.runtime.shard import Shard
@@ -23,7 +23,7 @@ class Ownership:
     def __init__(
         self,
         log: Log,
-        reader: Reader,
+        reader: LogReader,
         store: Store,
         destinations: Destinations,
         metrics: Metrics,

@@ -7,7 +7,7 @@ import msgspec
 
 from streamer.core.api.outputs import Alert, Output
 from streamer.core.snapshot import MODEL
-from streamer.log.base import Forward, Log, LogError, LogMismatch, Place, Reader, Record
+from streamer.log.base import Forward, Log, LogError, LogMismatch, LogReader, Place, Record
 from streamer.runtime.backlog import Backlog, PartitionState
 from streamer.runtime.messages import Destinations, batches_of
 from streamer.runtime.metrics import Metrics
@@ -36,7 +36,7 @@ class Shard:
         lease: Lease,
         store: Store,
         log: Log,
-        reader: Reader,
+        reader: LogReader,
         destinations: Destinations,
         metrics: Metrics,
     ) -> None:

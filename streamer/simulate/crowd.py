@@ -7,8 +7,8 @@ from typing import Any
 
 from streamer.core.api.events import DEFAULT_PROJECT, Event, Gold, Label, SetPolicy
 from streamer.core.api.policy import Policy, Scale
-from streamer.simulate.jobs import Classes, Job, Numbers, Pairs, Rankings
-from streamer.simulate.object_jobs import Boxes, Spans, Tags
+from streamer.simulate.jobs import ClassJob, Job, NumberJob, PairJob, RankingJob
+from streamer.simulate.object_jobs import BoxJob, SpanJob, TagJob
 from streamer.simulate.text_jobs import Transcripts
 from streamer.simulate.workers import SPAMMERS, Kind, SimulatedWorker
 
@@ -110,13 +110,17 @@ def _hire(
 
 def _job_of(random: Random, scale: Scale, classes: int, items: int) -> Job:
     if scale == "pair":
-        return Pairs(random, max(2 * items // _PAIRS_A_MEMBER, 5))
+        return PairJob(random, max(2 * items // _PAIRS_A_MEMBER, 5))
     if scale == "ranking":
-        return Rankings(random, 3 * classes, classes)
+        return RankingJob(random, 3 * classes, classes)
     if scale in ("nominal", "ordinal"):
-        return Classes(scale, classes)
+        return ClassJob(scale, classes)
     if scale == "text":
         return Transcripts()
     if scale == "numeric":
-        return Numbers(classes)
-    return Tags(2 * classes) if scale == "tags" else (Spans if scale == "spans" else Boxes)(classes)
+        return NumberJob(classes)
+    return (
+        TagJob(2 * classes)
+        if scale == "tags"
+        else (SpanJob if scale == "spans" else BoxJob)(classes)
+    )

@@ -32,7 +32,7 @@ def pet_names(count: int) -> Sequence[str]:
     return _PETS[:count] if count <= len(_PETS) else [f"class-{n + 1}" for n in range(count)]
 
 
-class Classes:
+class ClassJob:
     """A biased worker takes one class for another, or on an ordinal scale grades a step high."""
 
     def __init__(self, scale: Scale, classes: int) -> None:
@@ -61,7 +61,7 @@ class Classes:
         return truth if is_right else (truth + random.randrange(1, classes)) % classes
 
 
-class Numbers:
+class NumberJob:
     """A biased worker answers 12 too high. A habit is one of a few `marks` on the range."""
 
     def __init__(self, marks: int) -> None:
@@ -83,7 +83,7 @@ class Numbers:
         return {"label": self.spell(number)}
 
 
-class Pairs:
+class PairJob:
     """Members have a hidden worth, and close ones are hard. A biased worker favours the left."""
 
     def __init__(self, random: Random, members: int) -> None:
@@ -108,7 +108,7 @@ class Pairs:
         return {"label": label, "left": left, "right": right}
 
 
-class Rankings:
+class RankingJob:
     """A few systems' answers to one prompt. A biased worker puts one system too high."""
 
     def __init__(self, random: Random, systems: int, shown: int) -> None:

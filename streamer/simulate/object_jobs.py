@@ -61,7 +61,7 @@ class _Objects(ABC):
     def _new(self, random: Random) -> Any: ...
 
 
-class Tags(_Objects):
+class TagJob(_Objects):
     """A biased worker seldom sees one of the tags."""
 
     def _new(self, random: Random) -> str:
@@ -72,7 +72,7 @@ class Tags(_Objects):
         return 0.05 if is_blind else worker.accuracy
 
 
-class Spans(_Objects):
+class SpanJob(_Objects):
     """A biased worker includes the article, which is four characters."""
 
     def _new(self, random: Random) -> Span:
@@ -87,7 +87,7 @@ class Spans(_Objects):
         return one.start // _SENTENCE == other.start // _SENTENCE
 
 
-class Boxes(_Objects):
+class BoxJob(_Objects):
     """A biased worker draws 30% too wide."""
 
     def _new(self, random: Random) -> Box:

@@ -10,7 +10,7 @@ import msgspec
 
 from streamer.core.api.outputs import Alert
 from streamer.sinks.base import OpenAlerts, Refused
-from streamer.sinks.feed import Feed
+from streamer.sinks.feed import AlertFeed
 from streamer.sinks.post import rfc3339
 
 RESEND_S = 30.0
@@ -21,7 +21,7 @@ _BACKDATED_S = 2.0  # more than a Date header leaves out
 logger = logging.getLogger(__name__)
 
 
-class AlertmanagerFeed(Feed):
+class AlertmanagerFeed(AlertFeed):
     """Keeps the store's open alerts firing, and ends each when it resolves."""
 
     max_batches = 64

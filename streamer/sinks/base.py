@@ -27,7 +27,7 @@ class Refused(Exception):
     """The receiver will never take these alerts. The reason holds no secret."""
 
 
-class Receipt(Struct, frozen=True):
+class DeliveryReceipt(Struct, frozen=True):
     """What became of a delivery's messages. Those that a filter left out are in neither count."""
 
     sent: int
@@ -43,7 +43,7 @@ class Sink(Protocol):
     def maintain(self, open_alerts: OpenAlerts) -> None:
         """Do what is due whether or not messages wait. Called at least once a second when idle."""
 
-    def deliver(self, messages: Sequence[Message]) -> Receipt:
+    def deliver(self, messages: Sequence[Message]) -> DeliveryReceipt:
         """Return once the destination has the messages, or raise Unavailable or Refused."""
 
     def close(self) -> None:

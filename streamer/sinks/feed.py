@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from streamer.core.api.outputs import Alert, AlertKind
-from streamer.sinks.base import OpenAlerts, Receipt
+from streamer.sinks.base import DeliveryReceipt, OpenAlerts
 from streamer.sinks.post import Endpoint
 from streamer.store.base import Message
 
@@ -31,7 +31,7 @@ class FeedSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         return f"<{self.type} feed>"
 
 
-class Feed(ABC):
+class AlertFeed(ABC):
     """A sink that posts the alerts of some projects and kinds."""
 
     max_batches = 1
@@ -45,11 +45,11 @@ class Feed(ABC):
     def maintain(self, open_alerts: OpenAlerts) -> None:  # noqa: B027  # most feeds have no upkeep
         pass
 
-    def deliver(self, messages: Sequence[Message]) -> Receipt:
+    def deliver(self, messages: Sequence[Message]) -> DeliveryReceipt:
         alerts = self._wanted(_decode(message.value) for message in messages if message.value)
         if alerts:
             self._send(alerts)
-        return Receipt(len(alerts))
+        return DeliveryReceipt(len(alerts))
 
     def close(self) -> None:
         self._endpoint.close()

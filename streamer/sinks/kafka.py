@@ -16,7 +16,7 @@ from kafka.errors import (
     TopicAlreadyExistsError,
 )
 
-from streamer.sinks.base import OpenAlerts, Receipt, Unavailable
+from streamer.sinks.base import DeliveryReceipt, OpenAlerts, Unavailable
 from streamer.store.base import OUTPUT_TOPICS, Message, Topic
 
 MAX_RECORD_BYTES = 16 * 2**20  # a worker's record grows with classes and views
@@ -51,14 +51,14 @@ class KafkaSink:
         with self._connected():
             pass
 
-    def deliver(self, messages: Sequence[Message]) -> Receipt:
+    def deliver(self, messages: Sequence[Message]) -> DeliveryReceipt:
         with self._connected() as producer:
             results = list(self._produce(producer, messages))
             producer.flush()  # ends when each record has arrived, or has run out of time
             for result in results:
                 if not result.succeeded():
                     result.get(TIMEOUT_MS / 1000)
-        return Receipt(len(results), dropped=len(messages) - len(results))
+        return DeliveryReceipt(len(results), dropped=len(messages) - len(results))
 
     def close(self) -> None:
         producer, self._producer = self._producer, None

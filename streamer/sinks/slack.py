@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 
 from streamer.core.api.outputs import Alert
-from streamer.sinks.feed import Feed
+from streamer.sinks.feed import AlertFeed
 
 GAP_S = 1.0  # Slack takes about one message a second
 MAX_TEXT_CHARS = 3_000  # of one block
 
 
-class SlackFeed(Feed):
+class SlackFeed(AlertFeed):
     """Posts the alerts that are waiting as one message, so a wave of bans is not a flood."""
 
     max_batches = 10

@@ -9,13 +9,13 @@ import msgspec
 from standardwebhooks import Webhook
 
 from streamer.core.api.outputs import Alert
-from streamer.sinks.feed import Feed, FeedSettings
+from streamer.sinks.feed import AlertFeed, FeedSettings
 from streamer.sinks.post import rfc3339
 
 MIN_KEY_BYTES = 24
 
 
-class WebhookFeed(Feed):
+class WebhookFeed(AlertFeed):
     """Posts one alert a request. A resend has the same id and body, and a new timestamp."""
 
     def __init__(self, name: str, settings: FeedSettings) -> None:

@@ -286,7 +286,7 @@ class Store(Protocol):
     def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
         """Return the latest refused deliveries, newest first."""
 
-    def desk(self, project: str) -> TaskQueues:
+    def task_queues(self, project: str) -> TaskQueues:
         """Return a project's queues of tasks, and their reservations."""
 
     def position(self, partition: int, project: str | None = None) -> int:

@@ -8,7 +8,7 @@ from anyio import CapacityLimiter
 from fastapi import FastAPI
 from starlette.staticfiles import StaticFiles
 
-from streamer.routing.search import Cursors
+from streamer.routing.search import SearchCursors
 from streamer.web import access, errors, pages, reference
 from streamer.web.api import (
     alerts,
@@ -59,7 +59,7 @@ def create_app(backend: Backend, settings: WebSettings) -> FastAPI:
     )
     app.state.backend = backend
     app.state.inspector = Inspector(backend.store)
-    app.state.bookmarks = Cursors()
+    app.state.bookmarks = SearchCursors()
     app.state.tokens = tokens = Tokens(settings.tokens, settings.tokens_file)
     app.state.image_hosts = settings.image_hosts
     app.state.closing = threading.Event()

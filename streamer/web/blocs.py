@@ -9,7 +9,7 @@ from streamer.core.project import Project
 from streamer.web.wording import ENGINE
 
 
-class Members(NamedTuple):
+class BlocMembers(NamedTuple):
     """What a bloc's card says of its members."""
 
     standings: dict[str, list[str]]  # names, under words such as "banned by streamer"
@@ -20,14 +20,14 @@ class Members(NamedTuple):
     are_models: bool
 
 
-def members_of(engine: Project, bloc: Bloc) -> Members:
+def members_of(engine: Project, bloc: Bloc) -> BlocMembers:
     """Return where a bloc's members stand."""
     records = [record for name in bloc.members if (record := engine.worker(name))]
     standings = defaultdict(list)
     for record in records:
         if standing := _standing(record):
             standings[standing].append(record.worker)
-    return Members(
+    return BlocMembers(
         dict(standings),
         {record.worker: record.decisions for record in records},
         sum(record.status is WorkerStatus.BANNED for record in records),

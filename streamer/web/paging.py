@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Window:
+class PageWindow:
     """Which page of a list is wanted: the first, or the one on either side of a cursor."""
 
     after: Cursor = None
@@ -27,11 +27,15 @@ class Window:
             raise HTTPException(422, "give only one of after and before")
 
 
-Paged = Annotated[Window, Depends()]
+Paged = Annotated[PageWindow, Depends()]
 
 
 def sorted_page(
-    rows: Iterable[T], key: Callable[[T], Any], kind: Any, window: Window, descending: bool = False
+    rows: Iterable[T],
+    key: Callable[[T], Any],
+    kind: Any,
+    window: PageWindow,
+    descending: bool = False,
 ) -> Listing[T]:
     """Sort by a unique key of the given type. A cursor is a key, so rows may come and go."""
     ordered = sorted(rows, key=key)
@@ -52,7 +56,7 @@ def sorted_page(
     return Listing(page, higher, lower, len(ordered))
 
 
-def ranked_page(rows: Sequence[T], window: Window) -> Listing[T]:
+def ranked_page(rows: Sequence[T], window: PageWindow) -> Listing[T]:
     """Keep the rows' own order. A cursor is a position."""
     found = sorted_page(range(len(rows)), int, int, window)
     return Listing([rows[at] for at in found.rows], found.next, found.previous, found.total)

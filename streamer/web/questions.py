@@ -13,7 +13,7 @@ from streamer.formats.exports import Period
 from streamer.store.base import ItemKey, Store
 from streamer.web.inspector import Inspector
 from streamer.web.lookup import item_cursor, item_key, summary_of, worker_of
-from streamer.web.paging import Window, ranked_page, sorted_page
+from streamer.web.paging import PageWindow, ranked_page, sorted_page
 from streamer.web.replies import ItemOrder, Listing
 
 
@@ -33,7 +33,7 @@ def backers_of(detail: ItemDetail) -> list[str]:
 def votes_of(
     copies: Inspector,
     project: str,
-    window: Window,
+    window: PageWindow,
     *,
     item: str | None = None,
     view: str | None = None,
@@ -57,7 +57,7 @@ def _vote_order(vote: Vote) -> tuple[bool, str, str, str]:
 def find_items(
     copies: Inspector,
     project: str,
-    window: Window,
+    window: PageWindow,
     *,
     status: ItemStatus | None = None,
     q: str | None = None,
@@ -87,7 +87,7 @@ def find_items(
 
 
 def _stored_items(
-    store: Store, project: str, window: Window, status: ItemStatus | None
+    store: Store, project: str, window: PageWindow, status: ItemStatus | None
 ) -> Listing[Consensus]:
     """The store keeps this one order, so it needs no copy of the project."""
     counts, limit = summary_of(store, project).items, window.limit
@@ -112,6 +112,6 @@ def check_team(copies: Inspector, project: str, team: str | None) -> None:
         raise HTTPException(404, f"project {shown(project)} has no team {shown(team)}")
 
 
-def review_of(copies: Inspector, project: str, window: Window) -> Listing[ReviewItem]:
+def review_of(copies: Inspector, project: str, window: PageWindow) -> Listing[ReviewItem]:
     """Return a page of the review queue."""
     return ranked_page(copies.read(project, Project.review), window)

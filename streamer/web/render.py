@@ -38,7 +38,7 @@ _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060\u2066-\u20
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
-class Grid(NamedTuple):
+class ConfusionGrid(NamedTuple):
     """A confusion matrix cut to the classes that matter most."""
 
     classes: list[str]
@@ -85,7 +85,7 @@ def tabs_of(summary: Summary) -> list[tuple[str, str]]:
     return [tab for tab in tabs.items() if tab[1]]
 
 
-def grid_of(confusion: Mapping[str, Mapping[str, float]], order: Sequence[str]) -> Grid:
+def grid_of(confusion: Mapping[str, Mapping[str, float]], order: Sequence[str]) -> ConfusionGrid:
     """Lay sparse counts out in the view's class order."""
     weight: dict[str, float] = defaultdict(float)
     for truth, given in confusion.items():
@@ -100,7 +100,7 @@ def grid_of(confusion: Mapping[str, Mapping[str, float]], order: Sequence[str]) 
         given = confusion.get(truth, {})
         if (total := sum(given.values())) > 0.5:  # soft counts leave a trace in every row
             rows.append((truth, total, [given.get(label, 0) / total for label in classes]))
-    return Grid(classes, rows, len(weight) - len(classes))
+    return ConfusionGrid(classes, rows, len(weight) - len(classes))
 
 
 def mix_ups(confusion: Mapping[str, Mapping[str, float]]) -> list[tuple[str, str, float]]:

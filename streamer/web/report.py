@@ -31,7 +31,7 @@ Figure = tuple[str, str, str]  # title, value, note
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Rows of plain text. Cells in a column named "Worker" link to that worker."""
 
     title: str
@@ -40,13 +40,13 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportTab:
     """A further tab of the report, such as a backtest."""
 
     title: str
     text: str = ""
     figures: Sequence[Figure] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[ReportTable] = ()
 
 
 def write_report(
@@ -56,7 +56,7 @@ def write_report(
     alerts: Sequence[Alert] | None = None,
     source: str = "",
     figures: Sequence[Figure] = (),
-    sections: Sequence[Section] = (),
+    sections: Sequence[ReportTab] = (),
     warnings: Sequence[str] = (),
 ) -> None:
     """Write the report. `alerts` is their history, oldest first; by default, the open ones.
@@ -67,11 +67,9 @@ def write_report(
     digest = project if isinstance(project, Digest) else Digest(project)
     open_alerts = digest.project.alerts()
     history = open_alerts if alerts is None else alerts
-    summary, workers, notable = (
-        digest.project.summary(),
-        digest.workers(),
-        shortlist(digest.workers),
-    )
+    summary = digest.project.summary()
+    workers = digest.workers()
+    notable = shortlist(digest.workers)
     best = (digest.project.worker(name) for v in summary.views.values() for name in v.best_workers)
     by_name = {w.worker: w for w in (*notable, *filter(None, best), *workers)}
     detailed = list(by_name.values())[:MAX_WORKER_PAGES]

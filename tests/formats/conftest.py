@@ -1,3 +1,3 @@
-from tests.offline.conftest import desk
+from tests.offline.conftest import queues
 
-__all__ = ["desk"]
+__all__ = ["queues"]

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from streamer import Alert, Project
-from streamer.web.report import Section, Table, write_report
+from streamer.web.report import ReportTab, ReportTable, write_report
 from tests.page.support import (
     assert_no_markup_took_effect,
     boxes,
@@ -24,8 +24,8 @@ from tests.web.support import MARKUP
 def test_the_report_shows_the_same_views_from_one_file(tmp_path, page):
     project = Project()
     alerts = [o for event in hostile_crowd() for o in project.apply(event) if isinstance(o, Alert)]
-    bans = Table("Who is banned", ["Worker", "After"], [[MARKUP, 20]])
-    backtest = Section("Backtest", MARKUP, [("Money saved", "$12", "of $20")], [bans])
+    bans = ReportTable("Who is banned", ["Worker", "After"], [[MARKUP, 20]])
+    backtest = ReportTab("Backtest", MARKUP, [("Money saved", "$12", "of $20")], [bans])
     write_report(project, tmp_path / "r.html", alerts=alerts, source=MARKUP, sections=[backtest])
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))

@@ -10,7 +10,7 @@ from kafka.admin import ConfigResource
 from kafka.errors import PolicyViolationError
 
 from streamer.core.api.outputs import Consensus, ItemStatus
-from streamer.sinks.base import Receipt
+from streamer.sinks.base import DeliveryReceipt
 from streamer.sinks.kafka import MAX_RECORD_BYTES, KafkaSink
 from streamer.store.base import Message, Topic
 from tests.servers import wait_until
@@ -81,14 +81,14 @@ def test_topics_are_created_within_a_managed_broker_s_limit(topics, monkeypatch,
         return create(admin, wanted)
 
     monkeypatch.setattr(KafkaAdminClient, "create_topics", with_policy)
-    assert topics.sink.deliver([worker("w", b"1" * (allowed // 4))]) == Receipt(1)
+    assert topics.sink.deliver([worker("w", b"1" * (allowed // 4))]) == DeliveryReceipt(1)
 
 
 def test_each_key_keeps_its_order_up_to_its_tombstone(topics):
     values = [b"1", b"2", b"3", None]
     messages = [worker(f"w{n}", value) for value in values for n in range(500)]
     others = [Message(Topic.ALERTS, b"pets", b"a"), Message(Topic.REJECTED, None, b"r")]
-    assert topics.sink.deliver(messages + others * 2) == Receipt(2_004)
+    assert topics.sink.deliver(messages + others * 2) == DeliveryReceipt(2_004)
     assert topics.read("workers") == {message.key: values for message in messages}
     assert topics.read("alerts") == {b"pets": [b"a", b"a"]}
     assert topics.read("rejected") == {None: [b"r", b"r"]}
@@ -98,19 +98,19 @@ def test_each_key_keeps_its_order_up_to_its_tombstone(topics):
 def test_a_record_too_large_for_its_topic_holds_up_no_other(topics, limit, size):
     topics.create("workers", **{"max.message.bytes": str(limit)})
     messages = [worker("a", b"1"), worker("huge", bytes(size)), worker("b", b"2")]
-    assert topics.sink.deliver(messages) == Receipt(sent=2, dropped=1)
-    assert topics.sink.deliver([worker("b", b"3")]) == Receipt(sent=1)
+    assert topics.sink.deliver(messages) == DeliveryReceipt(sent=2, dropped=1)
+    assert topics.sink.deliver([worker("b", b"3")]) == DeliveryReceipt(sent=1)
     assert list(topics.read("workers").values()) == [[b"1"], [b"2", b"3"]]
 
 
 def test_a_large_record_fits_a_topic_that_the_sink_made(topics):
-    assert topics.sink.deliver([worker("wide", bytes(5_000_000))]) == Receipt(1)
+    assert topics.sink.deliver([worker("wide", bytes(5_000_000))]) == DeliveryReceipt(1)
 
 
 def test_a_topic_with_a_small_limit_still_gets_every_small_record(topics):
     topics.create("workers", **{"max.message.bytes": "20000"})
     messages = [worker(f"w{n}", bytes(200)) for n in range(2_000)]
-    assert topics.sink.deliver(messages) == Receipt(2_000)
+    assert topics.sink.deliver(messages) == DeliveryReceipt(2_000)
     assert len(topics.read("workers")) == 2_000
 
 

@@ -8,7 +8,7 @@ import pytest
 from streamer.core.api.events import Item
 from streamer.routing.queues import Claim, Entry, Lane, QueueState, Reservation, Response, TaskWrite
 from streamer.routing.sampling import sample_entry
-from streamer.routing.search import Cursors, Search
+from streamer.routing.search import Search, SearchCursors
 from streamer.store.base import Commit, ProjectWrite
 
 NOW, LATER = 100.0, 700.0
@@ -30,11 +30,13 @@ def fresh(*names, priority=0.0):
 
 
 def claim(store, worker, item, now=NOW, **how):
-    return store.desk("p").claim(worker, item, 2, now, now + 60, **how)
+    return store.task_queues("p").claim(worker, item, 2, now, now + 60, **how)
 
 
 def found(store, worker, lanes=(Lane.LEANING, Lane.FRESH), cursors=None, now=NOW):
-    search = Search(store.desk("p"), "p", worker, lanes, 2, now, cursors or Cursors(), Random(0))
+    search = Search(
+        store.task_queues("p"), "p", worker, lanes, 2, now, cursors or SearchCursors(), Random(0)
+    )
     return (entry.item for entry in search)
 
 
@@ -44,13 +46,13 @@ def test_replicas_at_once_reserve_only_the_labels_that_an_item_needs(connect, st
     with ThreadPoolExecutor(8) as pool:
         claims = list(pool.map(lambda n: claim(replicas[n % 2], f"w{n}", "a"), range(24)))
     assert claims.count(Claim.RESERVED) == 2
-    assert connect().desk("p").state(NOW) == QueueState(2, None, True)
+    assert connect().task_queues("p").state(NOW) == QueueState(2, None, True)
 
 
 def test_a_lapsed_or_released_item_goes_to_others_and_never_back(store, commit):
     commit(TaskWrite(queued=fresh("a")))
     assert [claim(store, w, "a") for w in "uvw"] == [Claim.RESERVED, Claim.RESERVED, Claim.GONE]
-    queues = store.desk("p")
+    queues = store.task_queues("p")
     assert [queues.release(w, "a", NOW) for w in "uuw"] == [True, False, False]
     assert [claim(store, w, "a") for w in "uw"] == [Claim.GONE, Claim.RESERVED]
     assert list(found(store, "x")) == []
@@ -60,7 +62,7 @@ def test_a_lapsed_or_released_item_goes_to_others_and_never_back(store, commit):
 
 def test_a_label_is_in_flight_from_being_sent_until_it_is_applied(store, commit):
     commit(TaskWrite(queued=fresh("a")))
-    queues = store.desk("p")
+    queues = store.task_queues("p")
     claim(store, "u", "a")
     queues.expect([("a", "u"), ("a", "unasked")], LATER + 1)
     assert not queues.release("u", "a", NOW)
@@ -79,7 +81,7 @@ def test_requests_at_once_for_a_single_task_reserve_one(connect, store, commit):
         claims = list(pool.map(lambda each: claim(each[0], "w", each[1], more=False), asked))
     assert sorted(claims) == [Claim.RESERVED] + [Claim.BUSY] * 7
     item = "abcdefgh"[claims.index(Claim.RESERVED)]
-    queues = store.desk("p")
+    queues = store.task_queues("p")
     assert queues.reservations("w", NOW) == [Reservation(item, Lane.FRESH, NOW + 60, False)]
     queues.expect([(item, "w")], LATER)
     commit(TaskWrite(queued=fresh("z"), finished=[item]))
@@ -89,20 +91,20 @@ def test_requests_at_once_for_a_single_task_reserve_one(connect, store, commit):
 
 def test_only_gold_that_is_queued_can_be_reserved(store, commit):
     commit(TaskWrite(queued=[Entry("g", Lane.GOLD, 0.0, 0)]))
-    claims = [store.desk("p").claim("w", item, 0, NOW, LATER) for item in ("withheld", "g")]
+    claims = [store.task_queues("p").claim("w", item, 0, NOW, LATER) for item in ("withheld", "g")]
     assert claims == [Claim.GONE, Claim.RESERVED]
-    assert not store.desk("p").state(NOW).has_open
+    assert not store.task_queues("p").state(NOW).has_open
 
 
 def test_a_budget_that_buys_nothing_reserves_nothing(store, commit):
     commit(TaskWrite(left=0, queued=fresh("a")))
-    assert (claim(store, "w", "a"), store.desk("p").state(NOW).left) == (Claim.SPENT, 0)
+    assert (claim(store, "w", "a"), store.task_queues("p").state(NOW).left) == (Claim.SPENT, 0)
 
 
 def test_a_forgotten_response_frees_the_item_for_its_worker(store, commit):
     commit(TaskWrite(queued=fresh("a"), responses=[Response("a", w, True) for w in "uv"]))
     commit(TaskWrite(forgotten=[("a", "u")]))
-    assert store.desk("p").workers_on("a", NOW) == (["v"], [])
+    assert store.task_queues("p").workers_on("a", NOW) == (["v"], [])
     assert [claim(store, w, "a") for w in "uv"] == [Claim.RESERVED, Claim.GONE]
 
 
@@ -114,8 +116,8 @@ def test_the_sample_gives_each_systems_items_together_and_shuffled(store, commit
     given = list(found(store, "w", [Lane.SAMPLE]))
     assert (sorted(given[:100]), sorted(given[100:])) == (items["y"], items["x"])
     assert 30 < sum(int(item[1:]) for item in given[:30]) / 30 < 70
-    assert store.desk("p").state(NOW).has_open
-    assert store.desk("p").weights() == {"x": 1e-9, "y": 1.0}
+    assert store.task_queues("p").state(NOW).has_open
+    assert store.task_queues("p").weights() == {"x": 1e-9, "y": 1.0}
 
 
 def test_reservations_count_against_the_budget(store, commit):
@@ -134,7 +136,7 @@ def test_a_search_gives_every_free_item_by_priority_wherever_its_bookmark_is(sto
     others = [Entry("l\0", Lane.LEANING, 0.0, 1), *fresh("f", "名"), *fresh("z", priority=-1.0)]
     own = [Response(entry.item, "w", True) for entry in urgent[:had]]
     commit(TaskWrite(queued=urgent + others, responses=own))
-    cursors = Cursors()
+    cursors = SearchCursors()
     for _ in range(3):
         items = list(dict.fromkeys(found(store, "w", cursors=cursors)))
         assert sorted(items[:40]) == [entry.item for entry in urgent[had:]]
@@ -147,7 +149,7 @@ def test_a_workers_own_waiting_items_are_not_read_again_at_every_request(store, 
     commit(
         TaskWrite(queued=waiting, responses=[Response(p.item, "w", True) for p in waiting[:5_000]])
     )
-    queues, cursors, sizes = store.desk("p"), Cursors(), []
+    queues, cursors, sizes = store.task_queues("p"), SearchCursors(), []
     scan = queues.scan
     queues.scan = lambda *asked: sizes.append(asked[3]) or scan(*asked)
     for _ in range(2):
@@ -167,11 +169,14 @@ def test_erasure_and_deletion_leave_no_name(store, commit):
         )
     )
     claim(store, "gone", "b"), claim(store, "stays", "b")
-    assert store.desk("p").about("a") == about
+    assert store.task_queues("p").about("a") == about
     commit(erased=["gone"])
-    assert [store.desk("p").workers_on(item, NOW) for item in "ab"] == [([], []), ([], ["stays"])]
+    assert [store.task_queues("p").workers_on(item, NOW) for item in "ab"] == [
+        ([], []),
+        ([], ["stays"]),
+    ]
     commit(head=b"", deleted=True)
-    queues = store.desk("p")
+    queues = store.task_queues("p")
     assert (queues.state(NOW), queues.about("a"), queues.reservations("stays", NOW)) == (
         None,
         None,

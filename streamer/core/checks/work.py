@@ -58,10 +58,8 @@ def work_report(
 def agrees_with(parts: Parts, rows: Ints, answers: Floats) -> Bools:
     """Say for each vote whether it matches an answer, as its model has it. NaN never does."""
     ledger, beliefs = parts.ledger, parts.beliefs
-    views, agrees = (
-        ints(ledger.cells.view, ints(ledger.votes.cell, rows)),
-        np.zeros(len(rows), bool),
-    )
+    views = ints(ledger.cells.view, ints(ledger.votes.cell, rows))
+    agrees = np.zeros(len(rows), bool)
     for view in beliefs.views:
         if (own := (views == view.index) & ~np.isnan(answers)).any():
             agrees[own] = view.model.match_all(beliefs.values_of(view, rows[own]), answers[own])

@@ -11,7 +11,7 @@ from streamer.arrays import Ints, Records
 from streamer.core.api.outputs import Consensus, ItemRemoved, Output
 from streamer.core.api.policy import DEFAULT_METHOD
 from streamer.core.dispatch import results
-from streamer.core.dispatch.results import STEPS, ConsensusArrays, Counts, Marks, Results
+from streamer.core.dispatch.results import STEPS, CellCounts, ConsensusArrays, Marks, Results
 from streamer.core.dispatch.stopping import (
     DISPUTED,
     EMPTY,
@@ -43,7 +43,10 @@ class ConsensusTable:
 
     def __init__(self, ledger: Ledger, beliefs: Beliefs, out: list[Output]) -> None:
         self._ledger, self._beliefs, self._out = ledger, beliefs, out
-        self.counts, self.results, self.marks, self.queue = Counts(), Results(), Marks(), Results()
+        self.counts = CellCounts()
+        self.results = Results()
+        self.marks = Marks()
+        self.queue = Results()
         self.progress: list[Progress] = []
         self.by_object: dict[int, bytes] = {}  # by cell, each object's confidence in STEPS
         self.quiet = False  # the caller wants no Consensus

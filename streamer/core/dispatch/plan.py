@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from math import ceil, fsum, hypot, sqrt
 
 from streamer.core.api.outputs import Plan
-from streamer.core.dispatch.results import Counts
+from streamer.core.dispatch.results import CellCounts
 from streamer.core.dispatch.stopping import OPEN, PARTS, STATUS_BITS, STATUS_MASK, needs_of
 from streamer.core.fit.view import View
 from streamer.core.ledger.ledger import Ledger
@@ -50,7 +50,7 @@ def plan_of(
     ledger: Ledger,
     views: Sequence[View],
     stages: Mapping[int, int],
-    counts: Counts,
+    counts: CellCounts,
     unlabelled: int,
     people: int,
 ) -> Plan:
@@ -84,8 +84,9 @@ def plan_of(
     of_classes = all(view.book.classes() and not view.model.is_composite for view in views)
     widest = _RANGE_WHILE_THIN if of_classes else _RANGE_BEYOND_CLASSES
     low, high = (a + thin * (b - a) for a, b in zip(_RANGE, widest, strict=True))
-    luck, room = _DEVIATIONS * sqrt(variance), (cells + new) * rule.max_labels - given
-    low, high = labels - hypot((1 - low) * labels, luck), labels + hypot((high - 1) * labels, luck)
+    spread, room = _DEVIATIONS * sqrt(variance), (cells + new) * rule.max_labels - given
+    low = labels - hypot((1 - low) * labels, spread)
+    high = labels + hypot((high - 1) * labels, spread)
 
     present, hired = 0, needs + Counter({round(each): new})
     workers = replenishment_plan(hired, given / max(len(ledger.worker_named), 1) or labels)

@@ -8,7 +8,7 @@ from streamer.core.ledger.entries import Worker
 from streamer.core.ledger.ledger import Ledger
 
 
-class Score(NamedTuple):
+class QualifyingScore(NamedTuple):
     """A task with several views counts as the share of them that are right."""
 
     right: float
@@ -16,7 +16,7 @@ class Score(NamedTuple):
     wanted: int  # further tasks
 
 
-def score_of(ledger: Ledger, evidence: Evidence, worker: Worker) -> Score:
+def score_of(ledger: Ledger, evidence: Evidence, worker: Worker) -> QualifyingScore:
     """Return a worker's score on the first gold tasks of their present try."""
     needed = ledger.policy.qualify.gold if ledger.policy.qualify else 0
     by_item: dict[str, list[bool]] = {}
@@ -25,4 +25,4 @@ def score_of(ledger: Ledger, evidence: Evidence, worker: Worker) -> Score:
         if row >= worker.tested_from and right is not None and cell in ledger.register.gold:
             by_item.setdefault(ledger.items[cell], []).append(right)
     shares = [sum(results) / len(results) for results in by_item.values()][:needed]
-    return Score(fsum(shares), len(shares), needed - len(shares))
+    return QualifyingScore(fsum(shares), len(shares), needed - len(shares))

@@ -50,7 +50,7 @@ class Marks(Table):
     changed: Flag  # since a store last asked
 
 
-class Counts(Row):
+class CellCounts(Row):
     """Totals over the cells."""
 
     posted: int  # results that wait to be published
@@ -61,7 +61,7 @@ class Counts(Row):
 
 
 class ConsensusArrays(NamedTuple):
-    """The board, as compiled code takes it."""
+    """The consensus table, as compiled code takes it."""
 
     counts: Any
     results: Records
@@ -82,7 +82,7 @@ def post(
     voices: int,
     models_only: bool,
 ) -> None:
-    """Record a Verdict of the crowd's, and queue the result if its label or status is new."""
+    """Record a CellVerdict of the crowd's, and queue the result if its label or status is new."""
     result, truth = posts.results[cell], posts.truths[cell]
     value, confidence, margin, runner_up, runner_up_confidence, result.score = verdict
     ruled, before = truth.ruling == truth.ruling, result.stage

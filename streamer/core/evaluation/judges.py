@@ -12,7 +12,7 @@ from streamer.core.api.blocs import Copier, ModelReport
 from streamer.core.api.fields import rounded, shown
 from streamer.core.evaluation import stand_in
 from streamer.core.evaluation.scores import systems_of
-from streamer.core.evaluation.stand_in import LEAST_ITEMS, Seats, correlation
+from streamer.core.evaluation.stand_in import LEAST_ITEMS, PeopleLabels, correlation
 from streamer.core.evaluation.votes import Sided, grades_of, is_ordered
 from streamer.core.fit.view import View
 from streamer.core.monitors.copying import copiers, flagged
@@ -45,7 +45,7 @@ def _report(
 ) -> ModelReport:
     ledger, beliefs, worker = parts.ledger, parts.beliefs, parts.ledger.workers[model.worker]
     at, figures = model.cell, _accuracy(view, panel, model)
-    seats = Seats(panel.worker[at], panel.value[at], panel.weight[at], model.value)
+    seats = PeopleLabels(panel.worker[at], panel.value[at], panel.weight[at], model.value)
     if is_ordered(view):
         value, said, known = (
             grades_of(view, each) for each in (seats.value, seats.model, panel.known)
@@ -123,7 +123,7 @@ def _people_mean(values: Floats, weight: Floats) -> Floats:
     return np.where(total > 0, np.nansum(values * weight, axis=1) / (total + 1e-300), np.nan)
 
 
-def _distances(seats: Seats, known: Floats) -> Figures:
+def _distances(seats: PeopleLabels, known: Floats) -> Figures:
     """Compare grades with the known ones, or else with the people's mean."""
     target = np.where(np.isnan(known), _people_mean(seats.value, seats.weight), known)
     said, target = seats.model[~np.isnan(target)], target[~np.isnan(target)]
@@ -138,7 +138,7 @@ def _distances(seats: Seats, known: Floats) -> Figures:
     return {name: float(f"{value:.4g}") for name, value in found.items()}
 
 
-def _sides(book: Sided, seats: Seats, codes: Ints) -> Figures:
+def _sides(book: Sided, seats: PeopleLabels, codes: Ints) -> Figures:
     """Measure a lean to one side, against the people's answers or else against a half."""
     sides = book.sides_in(codes)
     left, right, twice = sides["left"], sides["right"], sides["orders"] == 2

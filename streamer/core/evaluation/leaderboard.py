@@ -10,7 +10,7 @@ from scipy.special import ndtr, stdtrit
 from streamer.arrays import Bools, Floats, Ints
 from streamer.core.api.evaluation import Basis, Rank
 from streamer.core.evaluation.estimates import Estimates
-from streamer.core.evaluation.scores import Scores, rated, scores_of
+from streamer.core.evaluation.scores import SystemScores, rated, scores_of
 from streamer.core.parts import Parts
 
 _MOST_NEEDED = 1_000_000  # labels; a gap that would take more is out of reach
@@ -56,7 +56,7 @@ def system_weights(parts: Parts) -> dict[str, float]:
     }
 
 
-def _merged(scores: Scores) -> tuple[Estimates, Bools]:
+def _merged(scores: SystemScores) -> tuple[Estimates, Bools]:
     """Return one estimate for each system, and which are only the judges' opinion.
 
     An opinion is moved by as much as the judges miss the other systems, and as unsurely.
@@ -86,7 +86,7 @@ def _merged(scores: Scores) -> tuple[Estimates, Bools]:
     return Estimates(covariance=covariance, **columns), is_opinion
 
 
-def _table_of(scores: Scores) -> _Table:
+def _table_of(scores: SystemScores) -> _Table:
     found, is_opinion = _merged(scores)
     scored = np.flatnonzero(~np.isnan(found.score)).tolist()
     level = np.round(found.score, 9).tolist()
@@ -114,7 +114,7 @@ def _table_of(scores: Scores) -> _Table:
     )
 
 
-def _ranks(view: str, scores: Scores) -> Iterator[Rank]:
+def _ranks(view: str, scores: SystemScores) -> Iterator[Rank]:
     table, judge = _table_of(scores), ", ".join(scores.judge_names[:_NAMED_JUDGES])
     if len(scores.judge_names) > _NAMED_JUDGES:
         judge += f" and {len(scores.judge_names) - _NAMED_JUDGES:,} more"

@@ -23,7 +23,7 @@ from streamer.core.parts import Parts
 _NO_LIMITS = -np.inf, np.inf
 
 
-class Scores(NamedTuple):
+class SystemScores(NamedTuple):
     """One view's systems, by the people's labels and, where those lack, by the judges' alone."""
 
     names: list[str]
@@ -35,7 +35,7 @@ class Scores(NamedTuple):
     limits: tuple[float, float] = _NO_LIMITS  # which no score can pass
 
 
-def scores_of(parts: Parts, view: View) -> Scores | None:
+def scores_of(parts: Parts, view: View) -> SystemScores | None:
     """Return a view's scores, or None if it has no systems."""
     if isinstance(view.book, Comparing):
         return _compared(parts, view, view.book)
@@ -50,7 +50,7 @@ def systems_of(parts: Parts, cells: Ints) -> tuple[list[str], Ints]:
     return list(places), np.array([places.get(name, -1) for name in named], np.intp)
 
 
-def rated(parts: Parts, view: View) -> Scores | None:
+def rated(parts: Parts, view: View) -> SystemScores | None:
     """Return the mean grade of each system, if the view's labels are grades."""
     if not parts.ledger.systems or not view.row.labels:
         return None
@@ -81,7 +81,7 @@ def rated(parts: Parts, view: View) -> Scores | None:
     by_people = system_means(*items, people, judges) if len(people.item) else None
     by_judges = system_means(*items, corrected(votes.by_model), None) if _lacks(by_people) else None
     ends = numbers_of(view).values()
-    return Scores(
+    return SystemScores(
         names,
         np.bincount(items[0]),
         by_people,
@@ -92,7 +92,7 @@ def rated(parts: Parts, view: View) -> Scores | None:
     )
 
 
-def _compared(parts: Parts, view: View, book: Comparing) -> Scores | None:
+def _compared(parts: Parts, view: View, book: Comparing) -> SystemScores | None:
     votes = counted_votes(parts, view)
     if not len(votes.rows):
         return None
@@ -113,7 +113,7 @@ def _compared(parts: Parts, view: View, book: Comparing) -> Scores | None:
     # A ranking is several games, but one label on each of its members.
     label, member = np.divmod(np.unique(np.tile(vote, 2) * count + members), count)
     by_people = member_scores(count, people, judges) if people else None
-    return Scores(
+    return SystemScores(
         [book.names[code] for code in codes.tolist()],
         np.bincount(member),
         by_people and by_people._replace(labels=sums(member, ~votes.by_model[label], count)),

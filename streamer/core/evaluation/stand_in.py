@@ -22,7 +22,7 @@ _ALLOWANCE = 0.1
 _FALSE_DISCOVERIES = 0.05
 
 
-class Seats(NamedTuple):
+class PeopleLabels(NamedTuple):
     """The people on one model's items. Tables are (cell, seat); an empty seat has no weight."""
 
     worker: Ints
@@ -42,7 +42,7 @@ class Seats(NamedTuple):
         return (self.weight > 0) & (self.rest > 1e-9)
 
 
-class Contest(NamedTuple):
+class StandInTest(NamedTuple):
     """Fields of a ModelReport."""
 
     paired: int = 0
@@ -53,10 +53,12 @@ class Contest(NamedTuple):
     stand_in: StandIn = "unknown"
 
 
-def by_similarity(seats: Seats, similarity: Callable[[Floats, Floats], Floats]) -> Contest:
+def by_similarity(
+    seats: PeopleLabels, similarity: Callable[[Floats, Floats], Floats]
+) -> StandInTest:
     """Hold the test on unordered answers. Agreement is the mean similarity to the rest."""
     if not (tested := seats.tested).any():
-        return Contest()
+        return StandInTest()
     taken = seats.weight > 0
     with_model, by_person = np.zeros((2, *taken.shape))
     cell = np.nonzero(taken)[0]
@@ -72,10 +74,10 @@ def by_similarity(seats: Seats, similarity: Callable[[Floats, Floats], Floats]) 
     return _verdict(seats, by_model.mean(), by_person.mean(), [lead])
 
 
-def by_grades(seats: Seats) -> Contest:
+def by_grades(seats: PeopleLabels) -> StandInTest:
     """Hold the test on numbers. Agreement is the correlation with the rest's mean."""
     if not (tested := seats.tested).any():
-        return Contest()
+        return StandInTest()
     person = np.unique(seats.worker[tested], return_inverse=True)[1]
     weighted = np.nan_to_num(seats.value) * seats.weight
     rest = (weighted.sum(axis=1, keepdims=True) - weighted)[tested] / seats.rest[tested]
@@ -113,7 +115,9 @@ def correlation(one: Floats, other: Floats) -> float:
     return float(np.corrcoef(one, other)[0, 1])
 
 
-def _verdict(seats: Seats, by_model: float, by_person: float, leads: list[Floats]) -> Contest:
+def _verdict(
+    seats: PeopleLabels, by_model: float, by_person: float, leads: list[Floats]
+) -> StandInTest:
     """Take each tested seat's lead over the model, in each measure that the model must pass."""
     person = np.unique(seats.worker[seats.tested], return_inverse=True)[1]
     enough = np.bincount(person) >= LEAST_ITEMS
@@ -129,7 +133,9 @@ def _verdict(seats: Seats, by_model: float, by_person: float, leads: list[Floats
     if len(items) and 2 * max(matched, ahead) >= len(items):
         stand_in = "yes" if 2 * matched >= len(items) else "no"
     agreements = round(float(by_model), 4), round(float(by_person), 4)
-    return Contest(int(seats.tested.any(axis=1).sum()), *agreements, len(items), matched, stand_in)
+    return StandInTest(
+        int(seats.tested.any(axis=1).sum()), *agreements, len(items), matched, stand_in
+    )
 
 
 def _discoveries(chances: Floats) -> int:

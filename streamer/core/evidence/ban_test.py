@@ -298,12 +298,14 @@ def _log_chances_if_careless(alternatives: Alternatives, since: int, least: floa
     return best
 
 
-def _bets_against(account: Alternative, habit: Floats, attention: float) -> Floats:
-    if account.rarity and account.blind is not None:
+def _bets_against(alternative: Alternative, habit: Floats, attention: float) -> Floats:
+    if alternative.rarity and alternative.blind is not None:
         # A misreading excuses an attentive worker whose labels follow the items. Having the mix of
         # labels that it implies is not enough.
-        habit, attention = np.log((np.exp(habit) + account.blind) / 2), (1 + attention) / 2
-    return betting.factors_of(np.ascontiguousarray(account.chances, np.float64), habit, attention)
+        habit, attention = np.log((np.exp(habit) + alternative.blind) / 2), (1 + attention) / 2
+    return betting.factors_of(
+        np.ascontiguousarray(alternative.chances, np.float64), habit, attention
+    )
 
 
 def _judged_votes(parts: list[_Part]) -> list[JudgedVote]:

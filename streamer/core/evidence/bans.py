@@ -50,14 +50,12 @@ class Bans:
         self._alerts, self._agenda = alerts, agenda
 
     def consider(self, worker: Worker, scored: int) -> None:
-        """Test a worker, who has this many judged labels, if a score has reached the bar."""
+        """Test a worker, who has this many judged labels, if a score has reached its threshold."""
         if not worker.ban.allows("cleared") or self._alerts.muted:
             return
-        e_values, proof, index = (
-            self._evidence.e_values,
-            self._evidence.thresholds.proof,
-            worker.index,
-        )
+        e_values = self._evidence.e_values
+        proof = self._evidence.thresholds.proof
+        index = worker.index
         under_floor = e_values.floor_wealth[index] >= proof
         if _is_proven(worker) and not (under_floor and worker.ban.hold == "bloc"):
             if under_floor and Subject(AlertKind.GOLD_FAILED, worker.name) not in self._alerts.open:

@@ -38,10 +38,11 @@ class Evidence:
         return EvidenceArrays(self.thresholds.record, self.bets.rows, self.e_values.rows)
 
     def follow_policy(self) -> None:
-        """Set the bar. The tests that can ban share the false-ban budget equally."""
-        rule, bar = self._ledger.policy.bans, self.thresholds
-        bar.attention, bar.proof = rule.attention, (2 if rule.accuracy_floor else 1) / rule.budget
-        bar.suspicion = bar.proof**0.5
+        """Set the thresholds. The tests that can ban share the false-ban budget equally."""
+        rule, thresholds = self._ledger.policy.bans, self.thresholds
+        thresholds.attention = rule.attention
+        thresholds.proof = (2 if rule.accuracy_floor else 1) / rule.budget
+        thresholds.suspicion = thresholds.proof**0.5
         for worker in range(len(self.gold)):
             self.retest(worker)
 

@@ -15,7 +15,7 @@ class Queued(Row):
     gold_turned: bool  # the last vote's worker is now due for gold, or no longer is
 
 
-class Notes(Table):
+class PendingRows(Table):
     """One row for each worker. The two queues can be no longer than that."""
 
     queued: Flag
@@ -44,7 +44,7 @@ class Agenda:
     """Empty between events, but for what has changed since a store last asked."""
 
     def __init__(self) -> None:
-        self.queued, self.notes = Queued(), Notes()
+        self.queued, self.notes = Queued(), PendingRows()
         self.cells: dict[int, bool] = {}  # to weigh again, and whether even if crowded
         self.doubted: dict[int, None] = {}  # gold cells to check
         self.appeals: dict[int, str] = {}  # workers whose ban may no longer stand, and why

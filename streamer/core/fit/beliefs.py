@@ -16,7 +16,7 @@ from streamer.core.fit.tables import (
     CROWDED,
     BeliefArrays,
     Judgements,
-    Scores,
+    SkillScores,
     Totals,
     Truths,
     gather_ballots,
@@ -25,7 +25,7 @@ from streamer.core.fit.tables import (
 )
 from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import MAX_GROUPS, Ballots
-from streamer.core.kinds.base import Answer, Bias, Codebook, Crowd, Outcome
+from streamer.core.kinds.base import Answer, Bias, Codebook, CrowdParameters, Outcome
 from streamer.core.kinds.registry import codebook_for
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.ledger.entries import Pair, RawLabel
@@ -49,7 +49,7 @@ class Beliefs:
         self.skills: list[Skill] = []
         self.eras: list[list[Skill]] = []  # by worker: every skill, past and present
         self.sources = Sources()
-        self.judgements, self.scores = Judgements(), Scores()
+        self.judgements, self.scores = Judgements(), SkillScores()
         self.totals, self.truths = Totals(), Truths()
         self.ballots, self._groups = Ballots(), np.zeros((MAX_GROUPS, 2), np.intp)
         self.refits = 0
@@ -205,7 +205,7 @@ class Beliefs:
     def rebuild_model(self, view: View, afresh: bool = False) -> None:
         """Bring a view's model into line with its codebook and the policy."""
         if afresh:
-            view.findings.crowd, view.findings.stale = Crowd(), True
+            view.findings.crowd, view.findings.stale = CrowdParameters(), True
             view.build_model(self._ledger.policy)
             for skill in view.skills:
                 self.forget(skill)

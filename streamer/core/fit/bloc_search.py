@@ -12,7 +12,7 @@ import numpy as np
 
 from streamer.arrays import Bools, Floats, Ints
 from streamer.core.fit.sources import Group
-from streamer.core.fit.split import Split, Votes, numbered
+from streamer.core.fit.split import ClassVotes, Split, numbered
 from streamer.core.fit.suspects import attentive, suspects
 
 MAX_SPLITS = 12
@@ -23,7 +23,7 @@ LEAST_EXCESS = 0.15  # of the more alike side
 _OTHERS_EXCESS = 0.04
 _ERRORS = 2.5  # standard ones
 _COPIES = 0.7  # cohesion
-_KEPT = 0.5  # of each bar, for a bloc that has passed them before
+_KEPT = 0.5  # of each threshold, for a bloc that has passed them before
 _HOPELESS = 0.04  # excess of a first guess
 _ROUNDS = 6
 _LIKELY, _SURE = 0.7, 3.0  # log odds of membership
@@ -45,11 +45,11 @@ def find_blocs(
         return [Group(members, None) for members in former]
     kept = kept[np.argsort(cell[kept], kind="stable")]
     codes, classes = _folded(code[kept])
-    votes = Votes(numbered(cell[kept]), worker[kept], codes, workers, classes)
+    votes = ClassVotes(numbered(cell[kept]), worker[kept], codes, workers, classes)
     rest = np.ones(workers, np.bool_)
-    heeded = attentive(votes)
-    heeded[np.concatenate([kept[:0], *former])] = True
-    votes = votes.where(heeded[votes.worker])
+    is_attentive = attentive(votes)
+    is_attentive[np.concatenate([kept[:0], *former])] = True
+    votes = votes.where(is_attentive[votes.worker])
 
     untested, sides, before = [], [], np.zeros(workers, np.bool_)
     for members in former:
@@ -85,7 +85,7 @@ def _folded(code: Ints) -> tuple[Ints, int]:
     return (rank % MAX_CLASSES)[code], min(int(np.count_nonzero(given)), MAX_CLASSES)
 
 
-def _divide(votes: Votes, waiting: list[Bools]) -> list[Bools]:
+def _divide(votes: ClassVotes, waiting: list[Bools]) -> list[Bools]:
     """Split the sides until none can be."""
     sides: list[Bools] = []
     while waiting:
@@ -103,7 +103,11 @@ def _divide(votes: Votes, waiting: list[Bools]) -> list[Bools]:
 
 
 def _prove(
-    votes: Votes, seed: Bools, bar: float, before: Bools | None = None, cleared: Bools | None = None
+    votes: ClassVotes,
+    seed: Bools,
+    strictness: float,
+    before: Bools | None = None,
+    cleared: Bools | None = None,
 ) -> Split | None:
     """Grow a guess into the group that it points to, and return that if it passes the test."""
     split = Split(votes, seed)
@@ -119,25 +123,25 @@ def _prove(
         split = Split(votes, members)
     if cleared is not None:
         cleared |= split.members
-    return split if split.testable and _is_real(split, bar) else None
+    return split if split.testable and _is_real(split, strictness) else None
 
 
-def _is_real(split: Split, bar: float) -> bool:
+def _is_real(split: Split, strictness: float) -> bool:
     """Say whether each side surely has answers of its own, and one of them many.
 
     Experts among workers who guess on hard items have an excess too. But those workers then agree
     with the experts more than with each other, and the experts are seldom as alike as copies.
     """
     weak, strong = sorted((split.excess, split.others_excess), key=lambda each: each.size)
-    luck = 1 + split.luck()
+    by_chance = 1 + split.best_by_chance()
     return (
-        strong.size > bar * max(LEAST_EXCESS + 2 * strong.error, luck * strong.error)
-        and weak.size > bar * max(_OTHERS_EXCESS, _ERRORS * weak.error)
-        and (strong.cohesion > _COPIES * sqrt(bar) or split.loyalty() > _ERRORS * bar)
+        strong.size > strictness * max(LEAST_EXCESS + 2 * strong.error, by_chance * strong.error)
+        and weak.size > strictness * max(_OTHERS_EXCESS, _ERRORS * weak.error)
+        and (strong.cohesion > _COPIES * sqrt(strictness) or split.loyalty() > _ERRORS * strictness)
     )
 
 
-def _larger(votes: Votes, one: Bools, other: Bools) -> float:
+def _larger(votes: ClassVotes, one: Bools, other: Bools) -> float:
     """Return by how much one side outnumbers another. The more alike counts as somewhat fewer."""
     split = Split(votes.where((one | other)[votes.worker]), one)
     if not split.testable:
@@ -165,7 +169,7 @@ def _lead(cell: Ints, inside: Bools, code: Ints, known: Floats) -> int:
     return int(np.sign(won - lost)) * (abs(won - lost) >= max(_OVERTURNING, 3 * sqrt(won + lost)))
 
 
-def _settle(votes: Votes, side: Bools, crowd: Bools, before: Bools) -> Group:
+def _settle(votes: ClassVotes, side: Bools, crowd: Bools, before: Bools) -> Group:
     """Return those of a side who surely follow its source rather than the crowd."""
     split = Split(votes.where((side | crowd)[votes.worker]), side)
     if not split.testable:

@@ -10,20 +10,20 @@ _Z95 = 1.96
 
 
 def overrule(fit: Fit, window: Window, model: Model, method: str) -> None:
-    """Replace the values of the cells that have a standing vote."""
-    book, standing = model.book, window.is_counted
+    """Replace the values of the cells that have a counted vote."""
+    book, is_counted = model.book, window.is_counted
     numeric = not book.classes()
     order = np.array([] if numeric else book.order(), dtype=np.intp)
     # Methods see classes by rank; `values` leads from a rank back to the model's value.
     values = np.array([model.value_of(book.answers[book.names[code]]) for code in order])
-    cells, item = np.unique(window.cell[standing], return_inverse=True)
+    cells, item = np.unique(window.cell[is_counted], return_inverse=True)
     owners = np.array([skill.worker for skill in window.skills])
-    workers, worker = np.unique(owners[window.skill[standing]], return_inverse=True)
+    workers, worker = np.unique(owners[window.skill[is_counted]], return_inverse=True)
     gold = window.gold[cells]
     if not numeric:
         known, ranks = ~np.isnan(gold), np.argsort(values)
         gold[known] = ranks[np.searchsorted(values[ranks], gold[known])]
-    said = window.number[standing] if numeric else np.argsort(order)[window.code[standing]]
+    said = window.number[is_counted] if numeric else np.argsort(order)[window.code[is_counted]]
     votes = methods.Votes(
         item=item,
         worker=worker,

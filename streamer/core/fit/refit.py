@@ -8,7 +8,7 @@ from streamer.core.fit import blocs
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.chosen_method import overrule
 from streamer.core.fit.rulings import apply_rulings
-from streamer.core.fit.sides import standings
+from streamer.core.fit.sides import compare_blocs
 from streamer.core.fit.tables import FIRST_REFIT, MIN_WEIGHT, set_judgements
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT, IndexedWindow, gather
@@ -50,7 +50,7 @@ def fit_view(
     if searching or beliefs.sources.found_in(view.index):
         blocs.search(beliefs, view, gathered)
     if beliefs.sources.in_use():
-        beliefs.sources.compare(view.index, standings(ledger, beliefs, view))
+        beliefs.sources.compare(view.index, compare_blocs(ledger, beliefs, view))
     window, own = gathered.window, gathered.window.own
     fit = view.model.refit(window)
     aside = np.zeros(window.cells, np.bool_) if fit.set_aside is None else fit.set_aside

@@ -8,7 +8,7 @@ from streamer.arrays import Bools, Floats, Ints, sums
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.candidates import fairness
 from streamer.core.fit.rulings import corrections
-from streamer.core.fit.sources import Example, Standing
+from streamer.core.fit.sources import BlocComparison, Example
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS
@@ -38,16 +38,12 @@ def sides_in(ledger: Ledger, beliefs: Beliefs, view: View) -> Sides:
     rows = ledger.current(ledger.rows_of_view(view.index, view.findings.frozen_before))
     rows = rows[-(_SLOW_VOTES if view.model.is_composite else KEPT) :]
     worker = ints(ledger.votes.worker, rows)
-    source, banned = (
-        ints(beliefs.sources.by_worker.source, worker),
-        whole(ledger.voters.banned)[worker],
-    )
-    heard = (source != INDEPENDENT) | ~banned
-    cell, source, value = (
-        ints(ledger.votes.cell, rows[heard]),
-        source[heard],
-        beliefs.values_of(view, rows[heard]),
-    )
+    source = ints(beliefs.sources.by_worker.source, worker)
+    banned = whole(ledger.voters.banned)[worker]
+    is_peer = (source != INDEPENDENT) | ~banned
+    cell = ints(ledger.votes.cell, rows[is_peer])
+    source = source[is_peer]
+    value = beliefs.values_of(view, rows[is_peer])
     if not len(tied := np.flatnonzero(source)):
         none = np.zeros(0)
         return Sides(tied, tied, none, none, none > 0, tied, none, none)
@@ -82,7 +78,7 @@ def dividing_cells(ledger: Ledger, beliefs: Beliefs, view: View) -> Ints:
     return np.unique(sides.cell[sides.divides & np.isin(sides.source, undecided)])
 
 
-def standings(ledger: Ledger, beliefs: Beliefs, view: View) -> dict[int, Standing]:
+def compare_blocs(ledger: Ledger, beliefs: Beliefs, view: View) -> dict[int, BlocComparison]:
     """Return by source how each bloc compares with the others in a view."""
     sides, model, count = sides_in(ledger, beliefs, view), view.model, beliefs.sources.named.count
     ruling, gold = (
@@ -98,7 +94,8 @@ def standings(ledger: Ledger, beliefs: Beliefs, view: View) -> dict[int, Standin
     columns = sides.pairs, sides.alike, ~np.isnan(sides.others), sides.divides, right, wrong
     totals = np.rint([sums(sides.source, column, count) for column in columns]).astype(int).T
     found = {
-        source: Standing(*totals[source].tolist()) for source in np.unique(sides.source).tolist()
+        source: BlocComparison(*totals[source].tolist())
+        for source in np.unique(sides.source).tolist()
     }
 
     shown = np.flatnonzero(sides.divides)

@@ -57,7 +57,7 @@ class Example(NamedTuple):
     others: str
 
 
-class Standing(Struct, array_like=True):
+class BlocComparison(Struct, array_like=True):
     """How a bloc compares with the other people."""
 
     pairs: int = 0  # of members, on one item
@@ -92,7 +92,7 @@ class Named(Struct):
     count: int = MODELS + 1
     found: dict[int, Found] = {}  # by source
     ever_found: int = 0
-    standings: dict[int, dict[int, Standing]] = {}  # by view, then source
+    comparisons: dict[int, dict[int, BlocComparison]] = {}  # by view, then source
     findings: dict[int, Finding] = {}  # by source, where it is not unknown
 
 
@@ -172,19 +172,19 @@ class Sources:
         shown = (bloc.members.get(view) for bloc in self.named.found.values())
         return [np.array(members, np.intp) for members in shown if members]
 
-    def compare(self, view: int, standings: dict[int, Standing]) -> None:
+    def compare(self, view: int, comparisons: dict[int, BlocComparison]) -> None:
         """Take how the blocs stand in a view."""
         named = self.named
-        named.standings[view] = standings
+        named.comparisons[view] = comparisons
         findings = {source: self.standing_of(source).finding for source in self.in_use()}
         named.findings = {source: each for source, each in findings.items() if each != "unknown"}
 
-    def standing_of(self, source: int) -> Standing:
+    def standing_of(self, source: int) -> BlocComparison:
         """Return how a bloc stands in all views together."""
-        parts = [each[source] for each in self.named.standings.values() if source in each]
-        *counts, _ = zip(*map(astuple, [Standing(), *parts]), strict=True)
+        parts = [each[source] for each in self.named.comparisons.values() if source in each]
+        *counts, _ = zip(*map(astuple, [BlocComparison(), *parts]), strict=True)
         totals: list[Any] = [sum(each) for each in counts]
-        total = Standing(*totals)
+        total = BlocComparison(*totals)
         total.examples = [example for part in parts for example in part.examples]
         return total
 

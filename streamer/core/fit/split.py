@@ -29,7 +29,7 @@ def numbered(cell: Ints) -> Ints:
     return numbers
 
 
-class Votes(NamedTuple):
+class ClassVotes(NamedTuple):
     """Class labels, ordered by cell, with cells and classes numbered from zero."""
 
     cell: Ints
@@ -38,7 +38,7 @@ class Votes(NamedTuple):
     workers: int
     classes: int
 
-    def where(self, kept: Bools) -> "Votes":
+    def where(self, kept: Bools) -> "ClassVotes":
         """Return some of the votes, with their cells numbered afresh."""
         if kept.all():
             return self
@@ -71,7 +71,7 @@ class Excess(NamedTuple):
 class Split:
     """A group beside the other workers, on the items that both have labelled."""
 
-    def __init__(self, votes: Votes, members: Bools) -> None:
+    def __init__(self, votes: ClassVotes, members: Bools) -> None:
         inside = members[votes.worker]
         within, total = np.bincount(votes.cell, inside), np.bincount(votes.cell)
         mixed = (within > 0) & (within < total)
@@ -99,8 +99,8 @@ class Split:
         leads = ((within - across) / (norm(terms - moves) + 1e-9) for within, terms in sides)
         return float(min(leads))
 
-    def luck(self) -> float:
-        """Return how many standard errors the best of all groups of this size reaches by luck."""
+    def best_by_chance(self) -> float:
+        """Return how many standard errors the best of all groups of this size reaches by chance."""
         own, rest = self._sizes
         return sqrt(2 * (lgamma(own + rest + 1) - lgamma(own + 1) - lgamma(rest + 1)))
 
@@ -127,7 +127,7 @@ class Split:
 class _Side:
     """One side's votes in each cell."""
 
-    def __init__(self, votes: Votes, chosen: Bools) -> None:
+    def __init__(self, votes: ClassVotes, chosen: Bools) -> None:
         self.chosen, self.counts = chosen, votes.counts(chosen)  # (vote,) and (cell, class)
         self.votes: Floats = self.counts @ np.ones(votes.classes)
         self.shares = self.counts / self.votes[:, None]
@@ -160,13 +160,13 @@ def _excess(own: _Side, rest: _Side) -> Excess:
     link = (own.shares.T @ rest.shares / cells) @ (axes / signals) @ axes.T
 
     crossed = np.einsum("ck,ck->c", own.shares, rest.shares @ link.T)
-    (alike, pulls), (foreseen, others_pulls) = own.agreement(np.eye(classes)), rest.agreement(link)
+    (alike, pulls), (predicted, others_pulls) = own.agreement(np.eye(classes)), rest.agreement(link)
     pulls += others_pulls - 2 * (crossed - crossed.mean()) / cells
     variance = max(float(pulls @ pulls), _LEAST_VARIANCE / min(own.pairs, rest.pairs))
-    return Excess(alike + foreseen - 2 * float(crossed.mean()), sqrt(variance), alike, link)
+    return Excess(alike + predicted - 2 * float(crossed.mean()), sqrt(variance), alike, link)
 
 
-def _matches(votes: Votes, own: _Side, rest: _Side, excess: Excess) -> tuple[Floats, Floats]:
+def _matches(votes: ClassVotes, own: _Side, rest: _Side, excess: Excess) -> tuple[Floats, Floats]:
     """Return each worker's match with a side's source, and what a member's would be.
 
     Take what the other members said, less what the other outsiders predict that they would. An
@@ -178,7 +178,7 @@ def _matches(votes: Votes, own: _Side, rest: _Side, excess: Excess) -> tuple[Flo
     members, others = own.votes[cell] - own.chosen, rest.votes[cell] - rest.chosen
     usable = (members > 0) & (others > 0)
     said = (own.counts.take(at) - own.chosen) / np.maximum(members, 1)
-    foreseen = (rest.counts @ link.T).take(at) - link.diagonal()[code] * rest.chosen
-    match, worker = (said - foreseen / np.maximum(others, 1))[usable], worker[usable]
+    predicted = (rest.counts @ link.T).take(at) - link.diagonal()[code] * rest.chosen
+    match, worker = (said - predicted / np.maximum(others, 1))[usable], worker[usable]
     scale = size / max(float(np.var(match - size * own.chosen[usable])), _LEAST_VARIANCE)
     return sums(worker, match, workers) * scale, np.bincount(worker, None, workers) * size * scale

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamer.arrays import Bools, Floats, Ints, sums
-from streamer.core.fit.split import Votes
+from streamer.core.fit.split import ClassVotes
 
 _NEIGHBOURS = 6
 _SAMPLED, _SAMPLED_PER_SEEN = 20_000, 3  # pairs that stand for all who met
@@ -30,7 +30,7 @@ class _Pairs(NamedTuple):
     expected: Floats
 
 
-def attentive(votes: Votes) -> Bools:
+def attentive(votes: ClassVotes) -> Bools:
     """Return the workers whose labels follow those beside them. The rest would blur a split."""
     cell, worker, code, workers, classes = votes
     counts, labels = votes.counts(), np.bincount(worker, None, workers)
@@ -42,7 +42,7 @@ def attentive(votes: Votes) -> Bools:
     return follows
 
 
-def suspects(votes: Votes, cleared: Bools) -> Iterator[Bools]:
+def suspects(votes: ClassVotes, cleared: Bools) -> Iterator[Bools]:
     """Yield groups to try. The caller marks in `cleared` those that need no second try."""
     cell, _, code, _, classes = votes
     counts, size = votes.counts(), np.bincount(cell)[cell]
@@ -55,7 +55,7 @@ def suspects(votes: Votes, cleared: Bools) -> Iterator[Bools]:
         yield from _groups(votes, _pairs(votes, same > 1, agreeing), cleared)
 
 
-def _groups(votes: Votes, pairs: _Pairs, cleared: Bools) -> Iterator[Bools]:
+def _groups(votes: ClassVotes, pairs: _Pairs, cleared: Bools) -> Iterator[Bools]:
     first, second, seen, expected = pairs
     if not len(seen):
         return
@@ -90,7 +90,7 @@ def _groups(votes: Votes, pairs: _Pairs, cleared: Bools) -> Iterator[Bools]:
         yield np.isin(np.arange(votes.workers), (first[best], second[best]))
 
 
-def _pairs(votes: Votes, telling: Bools, leaning: Floats) -> _Pairs:
+def _pairs(votes: ClassVotes, telling: Bools, leaning: Floats) -> _Pairs:
     """Count the pairs of `telling` votes that agree. A worker's mean `leaning` predicts them."""
     cell, worker, code, workers, _ = votes
     rate = sums(worker, leaning, workers) + _THIN * leaning.mean()

@@ -35,7 +35,7 @@ class Judgements(Table):
     followed: Flag  # the monitors have seen it
 
 
-class Scores(Table):
+class SkillScores(Table):
     """One row for each skill."""
 
     BLANK = {"review_at": 2, "bias_at": 12}
@@ -98,7 +98,7 @@ class ViewRow(Row):
     by_number: bool  # a vote's value is its number, and not its code
     min_labels: int
     max_labels: int
-    gain: float  # from the model's Crowd
+    gain: float  # from the model's CrowdParameters
     design_effect: float
     pace: float  # the gain of any label that is bought, the worst workers' too
     vote: float  # and what one that is right adds
@@ -136,11 +136,9 @@ def gather_ballots(
         vote, judgement = facts.votes[row], beliefs.judgements[row]
         if not (vote.gone or vote.outdated):
             ballot = beliefs.ballots[count]
-            ballot.row, ballot.skill, ballot.slot = (
-                row,
-                judgement.skill,
-                beliefs.scores[judgement.skill].slot,
-            )
+            ballot.row = row
+            ballot.skill = judgement.skill
+            ballot.slot = beliefs.scores[judgement.skill].slot
             ballot.code, ballot.number = judgement.code, judgement.number
             source = beliefs.by_worker[vote.worker].source
             ballot.source = INDEPENDENT if beliefs.strengths[source].is_viewpoint else source

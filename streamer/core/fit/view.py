@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from streamer.core.api.policy import Policy
 from streamer.core.fit.tables import Members, ViewRow
 from streamer.core.kinds.agreement import Agreement
-from streamer.core.kinds.base import Codebook, Crowd, Model
+from streamer.core.kinds.base import Codebook, CrowdParameters, Model
 from streamer.core.kinds.optional import GradedModel
 from streamer.core.kinds.registry import KINDS
 from streamer.core.kinds.skill import Skill
@@ -20,7 +20,7 @@ SHARE_MARGIN = 0.25  # a subjective item is finished once its leading share is k
 class Findings(Struct):
     """What refits and gold have shown of a view."""
 
-    crowd: Crowd = field(default_factory=Crowd)
+    crowd: CrowdParameters = field(default_factory=CrowdParameters)
     frozen_before: int = 0  # the row before which its votes are in frozen totals
     fitted_at: int = 0  # how many votes had arrived at the last refit
     searched_at: int = 0  # and at the last search for blocs

@@ -40,14 +40,14 @@ def gather(ledger: Ledger, beliefs: Beliefs, view: View) -> IndexedWindow | None
     skills = [beliefs.skills[index] for index in indexes.tolist()]
     owners = np.array([each.worker for each in skills])
     banned = whole(ledger.voters.banned)[owners]
-    workers, standing = owners[skill], ledger.is_counted(rows)
-    shares = beliefs.sources.shares(cell, workers, standing, len(cells))
+    workers, is_counted = owners[skill], ledger.is_counted(rows)
+    shares = beliefs.sources.shares(cell, workers, is_counted, len(cells))
     window = Window(
         cell=cell,
         skill=skill,
         code=ints(judgements.code, rows),
         number=floats(judgements.number, rows),
-        is_counted=standing,
+        is_counted=is_counted,
         share=shares.share,
         source=shares.source,
         peers=shares.peers,

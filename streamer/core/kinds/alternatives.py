@@ -54,11 +54,11 @@ class Cases(Sequence[Case]):
 
 
 class Alternative(Struct, frozen=True):
-    """An innocent account of a worker's labels."""
+    """A hypothesis under which a worker attends to the items."""
 
     chances: Floats  # (case,)
-    reading: list[int] | None = None  # to adopt, if the account is a bias that can be corrected
-    rarity: float = 0.0  # log odds against the account, before the labels are seen
+    reading: list[int] | None = None  # to adopt, if it is a bias that can be corrected
+    rarity: float = 0.0  # log odds against it, before the labels are seen
     blind: Floats | None = None  # (case,) a misreading's chances with the item ignored
 
 
@@ -71,7 +71,7 @@ class Mix(NamedTuple):
 
 
 class Alternatives(Struct, frozen=True):
-    """How well each innocent account predicts an accused worker's labels."""
+    """How well each alternative predicts a worker's labels."""
 
     by_name: dict[str, Alternative]  # OWN among them
     flat: Floats  # (case,) the chance of each label from someone who answers at random

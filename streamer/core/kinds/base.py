@@ -53,7 +53,7 @@ class Codebook(Protocol):
         """Return the classes in their order, if the kind has any."""
 
 
-class Verdict(NamedTuple):
+class CellVerdict(NamedTuple):
     """What a cell's votes say together."""
 
     value: float
@@ -71,7 +71,7 @@ class Bias(Struct, frozen=True):
     evidence: dict[str, Any]
 
 
-class Crowd(Struct):
+class CrowdParameters(Struct):
     """What a model has learned of the crowd as a whole, at the last refit."""
 
     accuracy: float = 0.75  # of a typical unbanned worker
@@ -90,7 +90,7 @@ class Model(ABC):
     only some kinds can do.
     """
 
-    crowd: Crowd
+    crowd: CrowdParameters
     book: Any
     live: Any  # the two steps for each label: see `live`
     by_number = False  # an answer's value is its number, and not its code
@@ -201,7 +201,7 @@ class Kind(NamedTuple):
     """
 
     book: type[Codebook]
-    model: Callable[[Any], Callable[[Any, Crowd, float | None, Any], Model]]
+    model: Callable[[Any], Callable[[Any, CrowdParameters, float | None, Any], Model]]
     graded: bool = False  # its answers' numbers may be added up across views
     compares: bool = False  # a label names the two things that were shown: `left` and `right`
     reads_ahead: bool = False  # no result depends on answers that the codebook has early

@@ -44,8 +44,13 @@ class Window(Struct, kw_only=True):
         return by_model & (not by_model.all())
 
     @property
+    def is_peer(self) -> Bools:
+        """Return the votes that count and may judge others."""
+        return self.is_counted & ~self.is_model
+
+    @property
     def left_out(self) -> Bools:
-        """Return the skills that are no guide to a typical worker: banned or hushed ones."""
+        """Return the skills that are no guide to a typical worker: banned ones, and models."""
         left_out = self.banned.copy()
         left_out[self.skill[self.is_model]] = True
         return left_out
@@ -77,5 +82,5 @@ class Fit(Struct, kw_only=True):
     runner_up: Floats | None = None  # (cell,)
     runner_up_confidence: Floats | None = None
     even_confidence: Floats | None = None  # with rare and common classes cooled alike
-    score: Floats | None = None  # (cell,) as in a Verdict
+    score: Floats | None = None  # (cell,) as in a CellVerdict
     set_aside: Bools | None = None  # (cell,) gold that says more of its item than of the workers

@@ -14,7 +14,7 @@ from streamer.arrays import Records
 from streamer.core.compiled import compiled_in_place, unchecked
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Found = tuple[float, float, float, float, float, float]  # the fields of a Verdict
+Found = tuple[float, float, float, float, float, float]  # the fields of a CellVerdict
 
 _OPTIONS = {"_nrt": False}
 
@@ -46,7 +46,7 @@ def habit(model: Any, slot: int, code: int, number: float) -> float:
 def weigh(
     model: Any, ballots: Records, count: int, groups: int, voices: int, gold: float, decide: bool
 ) -> Found:
-    """Return the Verdict of the first `count` Ballots, which is ignored unless `decide`.
+    """Return the CellVerdict of the first `count` Ballots, which is ignored unless `decide`.
 
     Also judge each ballot whose `sure` is under NEVER: by `gold` unless that is NaN, and else by
     its peers if they are that sure. There is at least one ballot, and perhaps none that counts.

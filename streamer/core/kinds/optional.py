@@ -57,7 +57,7 @@ class CompositeModel(Model):
 class GradedModel(Model):
     """Its answers may be numbers or grades, which have an interval."""
 
-    has_score = False  # its Verdicts have one
+    has_score = False  # its verdicts have one
 
     @abstractmethod
     def interval(self, value: float, margin: float) -> tuple[float, float] | tuple[None, None]:

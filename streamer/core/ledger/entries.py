@@ -40,7 +40,7 @@ class RawLabel(NamedTuple):
         return self
 
 
-class Undo(Struct):
+class EarlierState(Struct):
     """A worker as they were before a person's latest decision."""
 
     decisions: int  # the worker's count once it was made
@@ -61,13 +61,13 @@ class Worker(Struct, omit_defaults=True):
     kind: WorkerKind = "person"  # as their labels say; the policy may say otherwise
     group: str | None = None
     prior: Prior | None = None
-    ban: BanState = BanState()
+    ban: BanState = field(default_factory=BanState)
     decisions: int = 0
     history: list[Decision] = []
     team: str | None = None  # as their latest label says
     qualification: Qualification | None = None  # None until it is decided
     tested_from: int = 0  # the row from which their gold counts towards it
-    undo: Undo | None = None
+    undo: EarlierState | None = None
 
     @property
     def banned(self) -> bool:
@@ -111,7 +111,7 @@ class Ruled(Struct):
     outdated: bool = False
 
 
-class Rejection(Struct):
+class RejectedVote(Struct):
     """A reviewer's word against one vote. It is kept when the worker answers again."""
 
     reject: Reject
@@ -134,7 +134,7 @@ class Register(Struct):
     skip_ids: dict[str, dict[tuple[str, str, str], float]] = {}  # the same, and by the skip's id
     recent_bans: list[int] = []  # how many votes had arrived at each automatic ban
     origins: Origins = field(default_factory=Origins)
-    rejections: dict[int, list[Rejection]] = {}  # by row, oldest first
+    rejections: dict[int, list[RejectedVote]] = {}  # by row, oldest first
     removed_rulings: dict[str, list[Ruling]] = {}  # by item that has been deleted
     guidelines: list[Guideline] = []  # the changes, in order
     versions: dict[str, int] = {}  # the number of each version that an event or a label has named

@@ -11,14 +11,14 @@ from streamer.arrays import Bools, Ints
 from streamer.core.api.outputs import Qualification
 from streamer.core.api.policy import Policy, WorkerKind
 from streamer.core.ledger.ban_state import BanState
-from streamer.core.ledger.entries import Catalogue, Pair, RawLabel, Register, Rejection, Worker
+from streamer.core.ledger.entries import Catalogue, Pair, RawLabel, Register, RejectedVote, Worker
 from streamer.core.ledger.table import whole
 from streamer.core.ledger.votes import (
     Cells,
     LedgerArrays,
     Tally,
+    VoteRows,
     Voters,
-    Votes,
     cell_rows,
     find_vote,
     index_votes,
@@ -34,7 +34,7 @@ class Ledger:
     def __init__(self, name: str, policy: Policy) -> None:
         self.name, self.policy = intern(name), policy  # or a stored default would not be left out
         self.tally, self.register = Tally(), Register()
-        self.votes, self.cells, self.voters = Votes(), Cells(), Voters()
+        self.votes, self.cells, self.voters = VoteRows(), Cells(), Voters()
         self.views: list[str] = []
         self.items: list[str] = []  # by cell
         self.ids: list[str | None] = []  # by row
@@ -222,9 +222,9 @@ class Ledger:
 
     def add_worker(self, name: str) -> Worker:
         """Add a worker."""
-        return self.seat(Worker(len(self.workers), name))
+        return self.append_worker(Worker(len(self.workers), name))
 
-    def seat(self, worker: Worker) -> Worker:
+    def append_worker(self, worker: Worker) -> Worker:
         """Add the worker who has the next number."""
         self.workers.append(worker)
         self.voters.reserve(len(self.workers))
@@ -284,7 +284,7 @@ class Ledger:
             self.votes.rejected[row] = self.votes.outdated[row] = False
             self.ids[row] = None
 
-    def set_rejections(self, row: int, rejections: list[Rejection], *, stands: bool) -> None:
+    def set_rejections(self, row: int, rejections: list[RejectedVote], *, stands: bool) -> None:
         """Replace a vote's rejections, and say whether the last is of its present answer."""
         self.votes.rejected[row] = stands
         self.register.rejections.pop(row, None)

@@ -33,17 +33,17 @@ class IdGeneration(Struct, array_like=True, gc=False):
         self.deleted_at, self.made = max(self.deleted_at, deleted_at), []
 
 
-class Claim(Struct, array_like=True, gc=False):
+class GoldClaim(Struct, array_like=True, gc=False):
     """One label's word on what the gold is. None withdraws it."""
 
     label: str | None
     time: float
 
 
-class Claims(Struct):
+class GoldClaims(Struct):
     """All that labels have said of the gold of one item and view."""
 
-    by_id: dict[str, Claim] = {}
+    by_id: dict[str, GoldClaim] = {}
     gold: str | None = None  # what they have put in force
 
     def agreed(self) -> str | None:
@@ -58,7 +58,7 @@ class Origins(Struct):
     items: dict[str, IdGeneration] = {}
     ids: dict[str, IdGeneration] = {}
     parts: dict[str, dict[str, None]] = {}  # by whole item
-    claims: dict[str, dict[str, Claims]] = {}  # by item, then view
+    claims: dict[str, dict[str, GoldClaims]] = {}  # by item, then view
     claimed: dict[str, list[tuple[str, str]]] = {}  # by id: its items and views
 
 

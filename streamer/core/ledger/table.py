@@ -37,7 +37,7 @@ Float64 = Annotated[Column[float], "f8"]
 _SCALARS = {bool: "?", int: "i8", float: "f8"}
 
 
-class Layout:
+class RecordLayout:
     """A subclass's annotations are its fields, and `BLANK` their first values where not zero."""
 
     BLANK: ClassVar[Mapping[str, Any]] = {}
@@ -77,7 +77,7 @@ class Layout:
         return stop
 
 
-class Table(Layout):
+class Table(RecordLayout):
     """Rows of numbers. Whoever owns it knows how many are in use; the rest are blank."""
 
     def _use(self, rows: Records) -> None:
@@ -103,7 +103,7 @@ class Table(Layout):
         self.rows[rows] = self.blank[0]
 
 
-class Row(Layout):
+class Row(RecordLayout):
     """One row, whose fields Python reads as attributes. Compiled code takes `record`."""
 
     def __init_subclass__(cls) -> None:

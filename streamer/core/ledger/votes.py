@@ -29,7 +29,7 @@ class Tally(Row):
     last_time: float  # of the latest label that had one
 
 
-class Votes(Table):
+class VoteRows(Table):
     """One row for each vote, in order of arrival."""
 
     cell: Int32

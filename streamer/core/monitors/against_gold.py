@@ -60,10 +60,10 @@ def report_conflict(
                     _Failure(ledger.items[cell], model.spell(truth), model.spell(value))
                 )
     failed, total = len(failures), len(doubts)
-    share, luck = _KEPT if subject in alerts.open else _RAISED
+    share, p_value = _KEPT if subject in alerts.open else _RAISED
     if (
         failed < max(_LEAST_FAILED, share * total)
-        or bdtrc(failed - 1, total, np.mean(doubts)) > luck
+        or bdtrc(failed - 1, total, np.mean(doubts)) > p_value
     ):
         alerts.resolve(
             subject, f"The crowd's answer now matches {total - failed} of {total} gold items."

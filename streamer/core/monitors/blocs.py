@@ -28,10 +28,8 @@ _ENDINGS: dict[Finding, str] = {
 
 def blocs_of(ledger: Ledger, beliefs: Beliefs) -> list[Bloc]:
     """Return the blocs, found ones first. Their figures are as of the last refits."""
-    by_worker, members = (
-        whole(beliefs.sources.by_worker.source),
-        defaultdict[int, list[Worker]](list),
-    )
+    by_worker = whole(beliefs.sources.by_worker.source)
+    members = defaultdict[int, list[Worker]](list)
     for index in np.flatnonzero(np.isin(by_worker, beliefs.sources.in_use())).tolist():
         members[int(by_worker[index])].append(ledger.workers[index])
     blocs = [_bloc(ledger, beliefs, *each) for each in sorted(members.items())]

@@ -39,11 +39,9 @@ def copiers(panel: Panel, model: ModelLabels, known: list[int]) -> list[Copying]
     answers, seated = panel.others_answer[model.cell], panel.worker[model.cell] >= 0
     cell, seat = np.nonzero(seated & ~np.isnan(answers))
     names, person = np.unique(panel.worker[model.cell[cell], seat], return_inverse=True)
-    answer, said, value = (
-        answers[cell, seat],
-        model.value[cell],
-        panel.value[model.cell[cell], seat],
-    )
+    answer = answers[cell, seat]
+    said = model.value[cell]
+    value = panel.value[model.cell[cell], seat]
     wrong = ~panel.matches(said, answer)
     mistakes = sums(person, wrong, len(names))
     matched = sums(person, wrong & panel.matches(value, said), len(names))
@@ -63,8 +61,8 @@ def copiers(panel: Panel, model: ModelLabels, known: list[int]) -> list[Copying]
         usual, usual_lift = (float(of[peers] @ mistakes[peers] / seen) for of in (rate, lift))
         gap = min(rate[each] - usual, lift[each] - usual_lift)
         variance = max(usual * (1 - usual), 0.15) * (1 / mistakes[each] + 1 / seen)
-        errors, bar = float(gap / np.sqrt(variance)), _KEPT if names[each] in known else 1.0
-        if gap >= bar * _LEAST_GAP and errors >= bar * _ERRORS:
+        errors, strictness = float(gap / np.sqrt(variance)), _KEPT if names[each] in known else 1.0
+        if gap >= strictness * _LEAST_GAP and errors >= strictness * _ERRORS:
             found.append(
                 Copying(int(names[each]), int(mistakes[each]), int(matched[each]), usual, errors)
             )

@@ -59,11 +59,9 @@ class Panel:
         seat = np.arange(len(people)) - np.searchsorted(cell[people], cell[people])
         people, seat = people[seat < SEATS], seat[seat < SEATS]
         at, shape = (cell[people], seat), (len(cells), int(seat.max(initial=0)) + 1)
-        self.worker, self.value, self.weight = (
-            np.full(shape, -1),
-            np.full(shape, np.nan),
-            np.zeros(shape),
-        )
+        self.worker = np.full(shape, -1)
+        self.value = np.full(shape, np.nan)
+        self.weight = np.zeros(shape)
         self.worker[at], self.value[at] = worker[people], value[people]
         everyone = np.ones(len(people), np.bool_)
         self.weight[at] = beliefs.sources.shares(at[0], worker[people], everyone, len(cells)).share

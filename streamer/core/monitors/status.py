@@ -38,29 +38,31 @@ class StatusRows(Table):
 
 
 @compiled_in_place
-def may_change(own: Any, total: Any, e_value: Any, bar: Any) -> bool:
+def may_change(own: Any, total: Any, e_value: Any, thresholds: Any) -> bool:
     """Say whether a worker's evidence calls for a ban test or another status."""
     wealth = max(e_value.wealth, e_value.floor_wealth)
-    if e_value.floor_wealth < bar.proof and is_appeal_due(e_value, total.scored):
+    if e_value.floor_wealth < thresholds.proof and is_appeal_due(e_value, total.scored):
         return True
-    if wealth >= bar.proof and not e_value.proven:
+    if wealth >= thresholds.proof and not e_value.proven:
         return bool(
             own.status != _BANNED and (total.scored >= e_value.retest_at or own.status <= _OK)
         )
     if own.status == _WATCH:
-        return not e_value.proven and bool(own.held or wealth < sqrt(bar.suspicion))
+        return not e_value.proven and bool(own.held or wealth < sqrt(thresholds.suspicion))
     enough = total.right + total.wrong >= _EVIDENCE_FOR_OK * (1.0 if own.status == _NEW else 0.5)
-    return bool(own.status <= _OK and (wealth >= bar.suspicion or enough == (own.status == _NEW)))
+    return bool(
+        own.status <= _OK and (wealth >= thresholds.suspicion or enough == (own.status == _NEW))
+    )
 
 
 @compiled
 def _may_change_each(
-    standings: Records, totals: Records, evidence: EvidenceArrays, workers: Ints
+    table: Records, totals: Records, evidence: EvidenceArrays, workers: Ints
 ) -> Bools:
     found = np.empty(len(workers), np.bool_)
     for place, worker in enumerate(workers):
         e_value = evidence.e_values[worker]
-        found[place] = may_change(standings[worker], totals[worker], e_value, evidence.thresholds)
+        found[place] = may_change(table[worker], totals[worker], e_value, evidence.thresholds)
     return found
 
 
@@ -77,49 +79,49 @@ class Statuses:
 
     def __init__(self, ledger: Ledger, beliefs: Beliefs, evidence: Evidence) -> None:
         self._ledger, self._beliefs, self._evidence = ledger, beliefs, evidence
-        self.standings = StatusRows()
+        self.table = StatusRows()
 
     def of(self, worker: int) -> WorkerStatus:
         """Return a worker's status, as of the last look at them."""
-        return _STATUSES[self.standings.status[worker]]
+        return _STATUSES[self.table.status[worker]]
 
     def counts(self) -> dict[WorkerStatus, int]:
         """Return how many workers have each status."""
-        codes = whole(self.standings.status)[: len(self._ledger.workers)]
+        codes = whole(self.table.status)[: len(self._ledger.workers)]
         return dict(zip(_STATUSES, np.bincount(codes, minlength=_ERASED).tolist(), strict=False))
 
     def update(self, worker: Worker) -> bool:
         """Bring a worker's status up to date. Say whether the status has changed."""
-        standings, totals, index = self.standings, self._beliefs.totals, worker.index
+        table, totals, index = self.table, self._beliefs.totals, worker.index
         before, risk = self.of(index), self._evidence.risk(index)
         weight = totals.right[index] + totals.wrong[index]
         status = self._status(worker, before, risk, weight)
-        standings.status[index], standings.risk[index] = _STATUSES.index(status), risk
-        standings.accuracy[index] = (totals.right[index] + 1) / (weight + 2)
-        standings.held[index] = worker.ban.hold is not None
+        table.status[index], table.risk[index] = _STATUSES.index(status), risk
+        table.accuracy[index] = (totals.right[index] + 1) / (weight + 2)
+        table.held[index] = worker.ban.hold is not None
         return status != before
 
     def unsettled(self, workers: Ints) -> Ints:
         """Return those of the workers who must be looked at, after a refit."""
-        tables = self.standings.rows, self._beliefs.totals.rows, self._evidence.arrays()
+        tables = self.table.rows, self._beliefs.totals.rows, self._evidence.arrays()
         return workers[_may_change_each(*tables, workers)]
 
     def take_moved(self, workers: Ints) -> Ints:
         """Return those whose accuracy or risk has moved noticeably since they last counted so."""
-        totals, standings = self._beliefs.totals, self.standings
+        totals, table = self._beliefs.totals, self.table
         right, wrong = floats(totals.right, workers), floats(totals.wrong, workers)
         accuracy, risk = (right + 1) / (right + wrong + 2), self._evidence.risks(workers)
-        moved = np.abs(accuracy - floats(standings.accuracy, workers)) > _NOTICEABLE_ACCURACY
-        moved |= np.abs(risk - floats(standings.risk, workers)) > _NOTICEABLE_RISK
-        whole(standings.accuracy)[workers[moved]] = accuracy[moved]
-        whole(standings.risk)[workers[moved]] = risk[moved]
+        moved = np.abs(accuracy - floats(table.accuracy, workers)) > _NOTICEABLE_ACCURACY
+        moved |= np.abs(risk - floats(table.risk, workers)) > _NOTICEABLE_RISK
+        whole(table.accuracy)[workers[moved]] = accuracy[moved]
+        whole(table.risk)[workers[moved]] = risk[moved]
         found: Ints = workers[moved]
         return found
 
     def erase(self, worker: int) -> None:
         """Forget a worker."""
-        self.standings.clear(worker)
-        self.standings.status[worker] = _ERASED
+        self.table.clear(worker)
+        self.table.status[worker] = _ERASED
 
     def _status(
         self, worker: Worker, before: WorkerStatus, risk: float, weight: float

@@ -20,24 +20,24 @@ def sentence_of(bias: str, view: str) -> str:
 
 def report_bias(alerts: AlertBook, beliefs: Beliefs, worker: Worker, skill: Skill) -> None:
     """Raise, keep or resolve the alert on a worker's bias in one view."""
-    view, lean = beliefs.views[skill.view], beliefs.look_for_bias(skill)
+    view, bias = beliefs.views[skill.view], beliefs.look_for_bias(skill)
     subject = Subject(AlertKind.BIAS, worker.name, view.name)
     opened = alerts.open.get(subject)
     if view.row.subjective:
         for side in ("high", "low") if skill.bias else ():
             skill.bias = str(skill.bias).replace(f"too {side}", f"{side}er than others")
         alerts.resolve(subject, "The view is subjective, so a leaning is no fault.")
-    elif lean is None:
+    elif bias is None:
         why = "The worker is banned." if worker.banned else "The labels no longer show this bias."
         alerts.resolve(subject, why)
     elif not opened or any(
-        opened.evidence.get(key) != lean.evidence.get(key) for key in _SAME_BIAS
+        opened.evidence.get(key) != bias.evidence.get(key) for key in _SAME_BIAS
     ):
         reason = (
-            f"{sentence_of(lean.sentence, view.name)}, over {skill.labels:,} labels. "
+            f"{sentence_of(bias.sentence, view.name)}, over {skill.labels:,} labels. "
             "The consensus corrects for it."
         )
-        alerts.fire(subject, reason, {"labels": skill.labels} | lean.evidence)
+        alerts.fire(subject, reason, {"labels": skill.labels} | bias.evidence)
 
 
 def report_speed(alerts: AlertBook, monitors: Monitors, worker: Worker) -> None:

@@ -14,7 +14,7 @@ from streamer.core.monitors.forecast import CrowdForecast, Forecasts
 from streamer.core.monitors.speeding import Paces, Speeds
 
 
-class Tokens(Table):
+class ForecastTokens(Table):
     """One row for each vote."""
 
     token: Int32  # see `forecast`
@@ -38,7 +38,7 @@ class Monitors:
     """Holds what the monitors remember."""
 
     def __init__(self) -> None:
-        self.tokens, self.paces = Tokens(), Paces()
+        self.tokens, self.paces = ForecastTokens(), Paces()
         self.forecasts, self.drifts = Forecasts(), Drifts()
         self.pasts, self.speeds, self.curves = Pasts(), Speeds(), Curves()
         self.crowd_forecast, self.crowd = CrowdForecast(), CrowdDrift()

@@ -54,7 +54,7 @@ def summary_of(parts: Parts) -> Summary:
         suspect_gold=alerts[AlertKind.SUSPECT_GOLD],
         blocs=len(parts.beliefs.sources.in_use()),
         models=len(models),
-        held=int(np.count_nonzero(whole(parts.statuses.standings.held))),
+        held=int(np.count_nonzero(whole(parts.statuses.table.held))),
         registered=len(ledger.catalogue),
         tasks_left=max(affordable - tally.tasks, 0) if affordable >= 0 else None,
         progress=tuple(consensus.progress),
@@ -85,11 +85,9 @@ def _saved(parts: Parts) -> int:
 
 
 def _view_summary(parts: Parts, view: View) -> ViewSummary:
-    findings, crowd, attention = (
-        view.findings,
-        view.findings.crowd,
-        parts.ledger.policy.bans.attention,
-    )
+    findings = view.findings
+    crowd = view.findings.crowd
+    attention = parts.ledger.policy.bans.attention
     best = (parts.ledger.workers[index] for index in findings.best_workers)
     cells, confidence_totals = parts.consensus.confidence_totals[view.index].tolist()
     return ViewSummary(

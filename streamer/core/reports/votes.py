@@ -101,11 +101,9 @@ def _common(parts: Parts, row: int) -> tuple[str, str, str, float, float]:
 
 def detail_of(parts: Parts, item: str, view: str) -> ItemDetail | None:
     """Return all that is known of an item in a view, or None if nothing is."""
-    ledger, cell, about = (
-        parts.ledger,
-        parts.ledger.cell_of(item, view),
-        parts.ledger.catalogue.get(item),
-    )
+    ledger = parts.ledger
+    cell = parts.ledger.cell_of(item, view)
+    about = parts.ledger.catalogue.get(item)
     gold, ruled = (
         (None, None)
         if cell is None

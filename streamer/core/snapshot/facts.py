@@ -57,10 +57,8 @@ def load(pages: Mapping[str, bytes]) -> tuple[Ledger, list[Alert]]:
     ledger = Ledger(head.name, head.policy)
     for name, value in head.tally.items():
         setattr(ledger.tally, name, value)
-    ledger.views, ledger.register = (
-        head.views,
-        msgpack.decode(pages["ledger/register"], type=Register),
-    )
+    ledger.views = head.views
+    ledger.register = msgpack.decode(pages["ledger/register"], type=Register)
     ledger.ids = read_list(pages, "ledger/ids", str | None)
     ledger.items = read_list(pages, "ledger/items", str)
     ledger.raw_labels = read_list(pages, "ledger/sayings", RawLabel)

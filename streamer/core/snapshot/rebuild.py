@@ -39,11 +39,9 @@ _AT_ONCE = 65_536  # votes
 def rebuild(old: Ledger) -> Parts:
     """Return a project with these facts. It stays muted until `resume`."""
     rows, ledger = old.present(np.arange(old.tally.votes)), Ledger(old.name, old.policy)
-    ledger.register, ledger.catalogue, ledger.raw_labels = (
-        copy(old.register),
-        old.catalogue,
-        old.raw_labels,
-    )
+    ledger.register = copy(old.register)
+    ledger.catalogue = old.catalogue
+    ledger.raw_labels = old.raw_labels
     ledger.systems, ledger.register.rejections = old.systems, {}  # until the rows are renumbered
     ledger.reindex()
     parts = mute(Parts(ledger))
@@ -159,7 +157,7 @@ def _add_names(parts: Parts, old: Ledger) -> None:
     for cell, item in enumerate(old.items):
         ledger.add_cell(old.cells.view[cell], item)
     for worker in old.workers:
-        roster.enrol(parts, ledger.seat(worker))
+        roster.enrol(parts, ledger.append_worker(worker))
         parts.scheduler.apply_prior(worker)
         parts.bans.put_in_force(worker, worker.ban)
         if not worker.name:

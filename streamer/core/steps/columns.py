@@ -26,11 +26,9 @@ def take_labels(parts: Parts, events: Sequence[object], start: int) -> tuple[int
     if not isinstance(events, Labels):
         return take_plain_labels(parts, events, start)
     register, view = parts.ledger.register, parts.beliefs.view_named(events.like.view)
-    is_barred, size, changed = (
-        register.removed or register.skip_ids or register.guidelines,
-        _FIRST_RUN,
-        0,
-    )
+    is_barred = register.removed or register.skip_ids or register.guidelines
+    size = _FIRST_RUN
+    changed = 0
     if view is None or is_barred or events.columns.keys() - _FIELDS or any(_others(events.like)):
         taken, changed = take_plain_labels(parts, list(events[start : start + size]), 0)
         return start + taken, changed

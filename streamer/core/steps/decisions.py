@@ -7,7 +7,7 @@ from streamer.core.api.fields import BadEvent, shown
 from streamer.core.api.outputs import Alert, AlertKind
 from streamer.core.evidence import betting
 from streamer.core.ledger.alerts import Subject
-from streamer.core.ledger.entries import Undo, Worker
+from streamer.core.ledger.entries import EarlierState, Worker
 from streamer.core.ledger.table import floats, whole
 from streamer.core.parts import Parts
 from streamer.core.steps.roster import worker_for
@@ -44,10 +44,10 @@ def decide(parts: Parts, order: Override) -> None:
         parts.bans.override(worker, order)
     excused = whole(ledger.votes.excused)[rows]
     taken = rows[excused].tolist(), factors[excused].tolist()
-    worker.undo = Undo(worker.decisions, *before, alerts, wealth, *taken)
+    worker.undo = EarlierState(worker.decisions, *before, alerts, wealth, *taken)
 
 
-def _undo(parts: Parts, worker: Worker, before: Undo, order: Override) -> None:
+def _undo(parts: Parts, worker: Worker, before: EarlierState, order: Override) -> None:
     ledger, evidence, index = parts.ledger, parts.evidence, worker.index
     has_worked = worker.history[-1].labels != ledger.voters.labels[index]
     worker.qualification, worker.tested_from = before.qualification, before.tested_from

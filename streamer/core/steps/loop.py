@@ -60,7 +60,7 @@ class Arrays(NamedTuple):
     monitors: MonitorArrays
     posts: ConsensusArrays
     pending: PendingWork
-    standings: Records
+    statuses: Records
     waits: Records
     account: Any
     quiet: bool  # the caller wants no records
@@ -217,7 +217,7 @@ def enter_judgements(arrays: Arrays, count: int, on_gold: bool) -> None:
         due |= score.followed >= min(score.review_at, score.bias_at)
         total, evidence = beliefs.totals[worker], arrays.evidence
         due |= may_change(
-            arrays.standings[worker], total, evidence.e_values[worker], evidence.thresholds
+            arrays.statuses[worker], total, evidence.e_values[worker], evidence.thresholds
         )
         pending.notes[worker].changed = True
         if due:
@@ -227,12 +227,10 @@ def enter_judgements(arrays: Arrays, count: int, on_gold: bool) -> None:
 @compiled_in_place
 def conclude(arrays: Arrays, view: Any, label: Any) -> bool:
     """Plan the worker's next gold, and say whether the label has left work for Python."""
-    facts, account, queued, worker = (
-        arrays.facts,
-        arrays.account,
-        arrays.pending.queued,
-        label.worker,
-    )
+    facts = arrays.facts
+    account = arrays.account
+    queued = arrays.pending.queued
+    worker = label.worker
     was_gold = arrays.beliefs.truths[label.cell].has_gold
     if account.servable and not facts.voters[worker].banned:
         own, record = arrays.waits[worker], arrays.monitors.forecasts[worker]

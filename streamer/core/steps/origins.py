@@ -12,7 +12,7 @@ from streamer.core.api.events import Gold, Item, Label, Retract
 from streamer.core.api.fields import BadEvent
 from streamer.core.ledger.entries import RawLabel
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.ledger.origins import Claim, Claims, IdGeneration, whole_of
+from streamer.core.ledger.origins import GoldClaim, GoldClaims, IdGeneration, whole_of
 from streamer.core.parts import Parts
 from streamer.core.steps import announcing, intake, known_answers, removal
 
@@ -73,20 +73,20 @@ def retract(parts: Parts, order: Retract) -> None:
 
 def _end(
     ledger: Ledger,
-    lives: dict[str, IdGeneration],
+    generations: dict[str, IdGeneration],
     gone: dict[str, None],
     name: str,
     at: float | None,
 ) -> bool:
     """Record a deletion, and say whether it is news. With no time, the name is gone for good."""
-    if name in gone and name not in lives:
+    if name in gone and name not in generations:
         return False
     if at is None:
-        lives.pop(name, None)
-    elif name in lives and at <= lives[name].deleted_at:
+        generations.pop(name, None)
+    elif name in generations and at <= generations[name].deleted_at:
         return False
     else:
-        lives.setdefault(name, IdGeneration()).end(at)
+        generations.setdefault(name, IdGeneration()).end(at)
     ledger.tally.events += name in gone  # or else the removal counts it
     return True
 
@@ -103,12 +103,14 @@ def _admitting(
     whole = whole_of(event.item)
     names = [(origins.items, register.removed, whole, item_made)]
     names += [(origins.ids, register.retracted, own_id, id_made)] if own_id is not None else []
-    for lives, gone, name, made in names:
-        life = lives.get(name)
-        if life and made is not None:
-            is_dead = made <= life.dead_until
-        elif life and id_made is not None:  # made after the deletion, it cannot be on the old item
-            is_dead = id_made <= life.deleted_at and name in gone
+    for generations, gone, name, made in names:
+        generation = generations.get(name)
+        if generation and made is not None:
+            is_dead = made <= generation.dead_until
+        elif (
+            generation and id_made is not None
+        ):  # made after the deletion, it cannot be on the old item
+            is_dead = id_made <= generation.deleted_at and name in gone
         else:
             is_dead = name in gone
         if is_dead:
@@ -125,9 +127,9 @@ def _admitting(
             gone[name] = None
         raise
     is_news = bool(freed)
-    for lives, _, name, made in names:
-        if made is not None and not lives.setdefault(name, IdGeneration()).has(made):
-            lives[name].made.append(made)
+    for generations, _, name, made in names:
+        if made is not None and not generations.setdefault(name, IdGeneration()).has(made):
+            generations[name].made.append(made)
             is_news = True
     if whole != event.item and event.item not in origins.parts.setdefault(whole, {}):
         origins.parts[whole][event.item], is_news = None, True
@@ -145,9 +147,12 @@ def _forget_versions(ledger: Ledger, own_id: str, until: float) -> None:
 
 def _as_first_named(ledger: Ledger, label: Label) -> Label:
     """Return a label under the names that it first came with: an export may have others."""
-    life = ledger.register.origins.ids.get(label.id or "")
+    generation = ledger.register.origins.ids.get(label.id or "")
     if not (
-        life and label.id_created is not None and len(life.made) == 1 and life.has(label.id_created)
+        generation
+        and label.id_created is not None
+        and len(generation.made) == 1
+        and generation.has(label.id_created)
     ):
         return label
     for row in ledger.rows_by_id.get(label.id or "", ()):
@@ -166,8 +171,8 @@ def _claim(parts: Parts, gold: Gold, own_id: str) -> None:
     if gold.label is not None:
         pair = ledger.pair_of(ledger.cell_of(gold.item, gold.view))
         parts.beliefs.read(gold.view, RawLabel(gold.label, pair))
-    claims = origins.claims.setdefault(gold.item, {}).setdefault(gold.view, Claims())
-    new, old = Claim(gold.label, gold.claimed_at or 0.0), claims.by_id.get(own_id)
+    claims = origins.claims.setdefault(gold.item, {}).setdefault(gold.view, GoldClaims())
+    new, old = GoldClaim(gold.label, gold.claimed_at or 0.0), claims.by_id.get(own_id)
     if old and (old == new or old.time > new.time):
         return
     if old is None:
@@ -178,7 +183,7 @@ def _claim(parts: Parts, gold: Gold, own_id: str) -> None:
     ledger.tally.events = before + 1
 
 
-def _follow(parts: Parts, item: str, view: str, claims: Claims) -> None:
+def _follow(parts: Parts, item: str, view: str, claims: GoldClaims) -> None:
     """Make an item gold while its claims agree."""
     cell = parts.ledger.cell_of(item, view)
     present = None if cell is None else parts.ledger.register.gold.get(cell)

@@ -28,10 +28,8 @@ def refit(parts: Parts, view: View) -> None:
     unsent = whole(parts.beliefs.totals.unsent)
     was_unsent = unsent.copy()
     ledger, beliefs, searching = parts.ledger, parts.beliefs, is_search_due(view)
-    by_worker, findings = (
-        whole(beliefs.sources.by_worker.source).copy(),
-        beliefs.sources.named.findings,
-    )
+    by_worker = whole(beliefs.sources.by_worker.source).copy()
+    findings = beliefs.sources.named.findings
     if (found := fit_view(ledger, beliefs, view, searching)) is None:
         return
     gathered, fit, weight = found

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from streamer.core.api.events import Reject
 from streamer.core.api.fields import BadEvent, in_view, shown
 from streamer.core.dispatch.stopping import OPEN, STATUS_MASK
-from streamer.core.ledger.entries import Rejection
+from streamer.core.ledger.entries import RejectedVote
 from streamer.core.parts import Parts
 from streamer.core.steps.known_answers import refit_on_reviews
 from streamer.core.steps.weighing import reweigh, take_back
@@ -18,10 +18,8 @@ def reject(parts: Parts, event: Reject) -> None:
         where = f"{shown(event.item)}{in_view(event.view)}"
         raise BadEvent(f"worker {shown(name)} has no label on item {where} to reject")
     cell, earlier = votes.cell[row], ledger.register.rejections.get(row, [])
-    event, had_failed = (
-        replace(event, project=ledger.name, worker=name),
-        ledger.has_failed_check(row),
-    )
+    event = replace(event, project=ledger.name, worker=name)
+    had_failed = ledger.has_failed_check(row)
     if event.withdraw:
         if not votes.rejected[row]:
             return
@@ -39,7 +37,7 @@ def reject(parts: Parts, event: Reject) -> None:
         )
         is_open = results.stage[cell] & STATUS_MASK == OPEN
         label = parts.beliefs.label_of(row)
-        rejection = Rejection(event, label, bool(is_delivered), is_open, ledger.tally.votes)
+        rejection = RejectedVote(event, label, bool(is_delivered), is_open, ledger.tally.votes)
         ledger.set_rejections(row, [*earlier, rejection], stands=True)
     ledger.tally.events += 1
     if had_failed != ledger.has_failed_check(row):

@@ -149,10 +149,8 @@ def _drop_other_order(parts: Parts, row: int, label_id: str) -> None:
     if raw_label.swapped and (label_id, raw_label.swapped[0]) in (
         (v.id, v.label) for v in versions
     ):
-        raw_label, view = (
-            raw_label._replace(swapped=None),
-            ledger.place_of(ledger.votes.cell[row])[1],
-        )
+        raw_label = raw_label._replace(swapped=None)
+        view = ledger.place_of(ledger.votes.cell[row])[1]
         if (answer := parts.beliefs.read(view, raw_label)) is not None:
             admit(parts, view, raw_label, answer)
             revisions.restate(parts, row, raw_label, answer)

@@ -30,7 +30,7 @@ def arrays_of(parts: Parts) -> Arrays:
     )
     tables: list[Any] = [each.arrays() for each in owners]
     tables += (
-        parts.statuses.standings.rows,
+        parts.statuses.table.rows,
         parts.scheduler.waits.rows,
         parts.scheduler.account.record,
     )

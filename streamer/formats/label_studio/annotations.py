@@ -20,7 +20,13 @@ from streamer.core.api.policy import Policy, Scale
 from streamer.core.api.shapes import OBJECT_SCALES
 from streamer.formats.inputs import item_event
 from streamer.formats.label_studio.questions import Question
-from streamer.formats.label_studio.results import SCALES, Answers, Place, Result, answers_in
+from streamer.formats.label_studio.results import (
+    SCALES,
+    AnnotationAnswers,
+    Place,
+    Result,
+    answers_in,
+)
 from streamer.formats.pairs import member_name
 from streamer.formats.reading import Notes
 from streamer.formats.screening import is_comment
@@ -34,7 +40,7 @@ _EDITED_AFTER_S = 0.25
 T = TypeVar("T")
 
 
-class Task(Struct):
+class AnnotatedTask(Struct):
     """What an annotation is about."""
 
     id: Any = None
@@ -98,7 +104,7 @@ class Reading:
         return "nominal" if is_unfit else SCALES[kind]
 
     def events(
-        self, fields: object, task: Task, *, edited: bool = False, unmarked: bool = False
+        self, fields: object, task: AnnotatedTask, *, edited: bool = False, unmarked: bool = False
     ) -> list[Event | BadEvent]:
         """Return an annotation's labels and gold, with the cause of each that is unreadable.
 
@@ -111,7 +117,7 @@ class Reading:
             return [error]
 
     def _events(
-        self, annotation: Annotation, task: Task, edited: bool, unmarked: bool
+        self, annotation: Annotation, task: AnnotatedTask, edited: bool, unmarked: bool
     ) -> Iterator[Event | BadEvent]:
         whole = name_of(
             "item", id_of(annotation.task if task.id is None else task.id), MAX_ITEM_CHARS
@@ -174,7 +180,7 @@ class Reading:
         return [DeclareView(view, scale, project=self.project)]
 
     def _items(
-        self, whole: str, task: Task, answers: dict[Place, Any], found: Answers
+        self, whole: str, task: AnnotatedTask, answers: dict[Place, Any], found: AnnotationAnswers
     ) -> Iterator[Item]:
         """Describe what was answered: its text or image, and what its boxes are measured in."""
         views: dict[int | None, list[str]] = {}
@@ -218,11 +224,11 @@ class Reading:
     def _fields(self, view: str) -> tuple[str, ...]:
         return self._asked[view].fields if view in self._asked else ()
 
-    def _kind(self, view: str, found: Answers) -> str:
+    def _kind(self, view: str, found: AnnotationAnswers) -> str:
         return found.types.get(view) or self._asked[view].type
 
     def _unanswered(
-        self, found: Answers, task: Task, edited: bool
+        self, found: AnnotationAnswers, task: AnnotatedTask, edited: bool
     ) -> Iterator[tuple[Place, str | None]]:
         """Marking nothing is an answer where a label is a set. Elsewhere only an edit skips."""
         for place in self._places(task):
@@ -233,7 +239,7 @@ class Reading:
             elif edited:
                 yield place, None
 
-    def _places(self, task: Task) -> Iterator[Place]:
+    def _places(self, task: AnnotatedTask) -> Iterator[Place]:
         values = task.data.values() if isinstance(task.data, dict) else ()
         parts = max((len(value) for value in values if isinstance(value, list)), default=0)
         for view, question in self.questions.items():
@@ -242,7 +248,7 @@ class Reading:
             elif not question.on_parts:
                 yield None, view
 
-    def _compared(self, task: Task, view: str) -> tuple[str, ...]:
+    def _compared(self, task: AnnotatedTask, view: str) -> tuple[str, ...]:
         """Return the two things that a pair shows, or nothing if the task's data does not say."""
         data = task.data if isinstance(task.data, dict) else {}
         if self.sides != SIDES and not all(key in data for key in self.sides):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from streamer.core.api.events import DeclareView, Event, Gold, Label
 from streamer.core.api.fields import BadEvent, shown
 from streamer.formats.columns import Columns
-from streamer.formats.label_studio.annotations import Task
+from streamer.formats.label_studio.annotations import AnnotatedTask
 from streamer.formats.label_studio.json_export import (
     check_sides,
     left_out,
@@ -22,7 +22,7 @@ from streamer.formats.label_studio.json_export import (
 from streamer.formats.label_studio.questions import Question
 from streamer.formats.label_studio.results import ALIASES, is_region
 from streamer.formats.layouts.base import text_at
-from streamer.formats.layouts.export import Export
+from streamer.formats.layouts.export import PlatformLayout
 from streamer.formats.reading import BadFile, Row, listed
 from streamer.formats.screening import is_comment
 from streamer.formats.table import Cells
@@ -39,7 +39,7 @@ _TYPES = {"selected": "pairwise"} | {
 _TYPES |= {kind: kind for kind in ("hypertextlabels", "ranker")}
 
 
-class LabelStudio(Export):
+class LabelStudio(PlatformLayout):
     """The task's data and the answers stand side by side, so they are told apart by their cells."""
 
     kind = "a Label Studio export"
@@ -151,7 +151,7 @@ class LabelStudio(Export):
             ],
         }
         data = {self.columns.names[place]: cells[place] for place in self._data}
-        reading, task = self._reading, Task(self.item_of(cells), data=data)
+        reading, task = self._reading, AnnotatedTask(self.item_of(cells), data=data)
         reading.out_of_scope.clear()
         found = reading.events(annotation, task, edited=not annotation["result"])
         self.notes.left_out.update(left_out(reading))

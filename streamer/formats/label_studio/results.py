@@ -59,7 +59,7 @@ class Result(Struct):
     original_height: float | None = None
 
 
-class Answers(Struct):
+class AnnotationAnswers(Struct):
     """What an annotation says. A question that it leaves alone is in none of these."""
 
     given: dict[Place, Any] = {}
@@ -76,9 +76,9 @@ def answers_in(
     is_text_asked: Callable[[str], bool] = lambda view: False,
     data: Mapping[str, object] = {},
     notes: Notes | None = None,
-) -> Answers:
+) -> AnnotationAnswers:
     """Gather results by question, counting those that cannot be a label. `data` is the task's."""
-    answers = Answers()
+    answers = AnnotationAnswers()
     grouped: dict[Place, list[Result]] = {}
     for result in _plain(list(results)):
         what = _foreign(result)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from streamer.core.api.events import Event, Item, Label
 from streamer.core.api.fields import BadEvent
-from streamer.formats.label_studio.annotations import ID_PREFIX, Reading, Task, parsed
+from streamer.formats.label_studio.annotations import ID_PREFIX, AnnotatedTask, Reading, parsed
 
 _PREDICTION = "prediction:"
 PREDICTION_PREFIX = ID_PREFIX + _PREDICTION
@@ -18,7 +18,7 @@ def task_events(
     """Return the task's text, and the events of its annotations."""
     if not isinstance(fields.get("annotations"), list):
         return [BadEvent("the task has no list of annotations")]
-    task, annotations = parsed(fields, Task), annotations_of(fields)
+    task, annotations = parsed(fields, AnnotatedTask), annotations_of(fields)
     # Marking one annotation unmarks the task's others, and leaves their times as they were.
     marked = any(isinstance(one, dict) and one.get("ground_truth") for one in annotations)
     items: dict[str, Item] = {}
@@ -40,7 +40,9 @@ def prediction_events(fields: dict[str, Any], reading: Reading) -> list[Event | 
             continue
         model = f"model:{prediction.get('model_version') or 'unnamed'}"
         annotation = prediction | {"id": f"{_PREDICTION}{prediction.get('id')}"}
-        for event in reading.events(annotation | {"completed_by": model}, parsed(fields, Task)):
+        for event in reading.events(
+            annotation | {"completed_by": model}, parsed(fields, AnnotatedTask)
+        ):
             events.append(
                 replace(event, worker_kind="model") if isinstance(event, Label) else event
             )

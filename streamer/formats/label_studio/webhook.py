@@ -9,7 +9,14 @@ from msgspec import Struct
 from streamer.core.api.events import Event, Retract
 from streamer.core.api.fields import BadEvent, shown
 from streamer.core.api.policy import Policy
-from streamer.formats.label_studio.annotations import SIDES, Reading, Task, id_of, label_id, parsed
+from streamer.formats.label_studio.annotations import (
+    SIDES,
+    AnnotatedTask,
+    Reading,
+    id_of,
+    label_id,
+    parsed,
+)
 from streamer.formats.label_studio.questions import Interface
 
 _ANNOTATED = ("ANNOTATION_CREATED", "ANNOTATIONS_CREATED", "ANNOTATION_UPDATED")
@@ -66,7 +73,9 @@ def read_webhook(
         if action == "ANNOTATIONS_DELETED":
             return [Retract(id=label_id(id_of(entry)), deleted_at=now, project=project)]
         task = tasks.get(str(id_of(entry.get("task"))), {}) if isinstance(entry, dict) else {}
-        return reading.events(entry, parsed(task, Task), edited=action == "ANNOTATION_UPDATED")
+        return reading.events(
+            entry, parsed(task, AnnotatedTask), edited=action == "ANNOTATION_UPDATED"
+        )
 
     delivery = Delivery(out_of_scope=reading.out_of_scope)
     for number, entry in enumerate(entries.get(action, ()), 1):

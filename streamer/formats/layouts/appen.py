@@ -5,14 +5,14 @@ from typing import ClassVar
 
 from streamer.formats.columns import Columns
 from streamer.formats.layouts.base import text_at
-from streamer.formats.layouts.export import Export
+from streamer.formats.layouts.export import PlatformLayout
 from streamer.formats.reading import ALL_COLUMNS, BadFile, listed
 from streamer.formats.table import Cells
 
 _SAMPLE_ROWS = 2_000
 
 
-class Appen(Export):
+class Appen(PlatformLayout):
     """Nothing tells an answer column from an input, so the user names it."""
 
     kind = "an Appen report"

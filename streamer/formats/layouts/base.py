@@ -10,7 +10,7 @@ from streamer.formats.columns import Columns
 from streamer.formats.dates import Dates
 from streamer.formats.gather import gathered
 from streamer.formats.reading import BadFile, DateOrder, Options, Reader, Row
-from streamer.formats.table import Cells, Table
+from streamer.formats.table import Cells, InputTable
 
 
 class Layout(Reader):
@@ -20,7 +20,7 @@ class Layout(Reader):
     answer_roles: tuple[str, ...] = ("label", "gold", "truth", "ruling")
     date_order: DateOrder | None = None  # the platform's own, for a file that does not show it
 
-    def __init__(self, table: Table, options: Options) -> None:
+    def __init__(self, table: InputTable, options: Options) -> None:
         super().__init__()
         self.table, self.options = table, options
         self.unit = "row" if table.source.is_converted else "line"

@@ -6,7 +6,7 @@ from streamer.formats.label_studio.csv_export import LabelStudio
 from streamer.formats.layouts.alike import numbered_as
 from streamer.formats.layouts.appen import Appen
 from streamer.formats.layouts.base import Layout
-from streamer.formats.layouts.doccano import Doccano
+from streamer.formats.layouts.doccano import DoccanoTable
 from streamer.formats.layouts.long import Long
 from streamer.formats.layouts.mturk import MTurk
 from streamer.formats.layouts.object_columns import TagColumns
@@ -17,12 +17,12 @@ from streamer.formats.layouts.zooniverse import Zooniverse
 from streamer.formats.objects import BOX_KEYS, SPAN_KEYS
 from streamer.formats.reading import BadFile, Options
 from streamer.formats.source import Source
-from streamer.formats.table import Cells, Table, TextTable
+from streamer.formats.table import Cells, InputTable, TextTable
 
 _EXPORTS = (Toloka, MTurk, Appen, LabelStudio, Zooniverse, Qualtrics)
 
 
-def header_table(source: Source, options: Options) -> Table:
+def header_table(source: Source, options: Options) -> InputTable:
     """Return a file's table, whose header is the first row that names the roles."""
 
     def like_header(names: Cells) -> int:
@@ -36,7 +36,7 @@ def header_table(source: Source, options: Options) -> Table:
     return TextTable(source, None if options.no_header else like_header)
 
 
-def choose_layout(table: Table, options: Options) -> Layout:
+def choose_layout(table: InputTable, options: Options) -> Layout:
     """Return the one reading that fits the table, or raise BadFile naming the flag it needs."""
     source, export = table.source, _export_of(table.names)
     is_wide = options.wide or options.rows is not None
@@ -45,8 +45,10 @@ def choose_layout(table: Table, options: Options) -> Layout:
     if is_wide or not (options.worker or options.label or _is_long(table, options)):
         return Wide(table, options)
     columns = Columns(source.name, table.names)
-    is_doccano = not options.worker and Doccano.fits(columns, is_one_of_many=source.is_one_of_many)
-    return (Doccano if is_doccano else Long)(table, options)
+    is_doccano = not options.worker and DoccanoTable.fits(
+        columns, is_one_of_many=source.is_one_of_many
+    )
+    return (DoccanoTable if is_doccano else Long)(table, options)
 
 
 def _export_of(names: Cells) -> type[Layout] | None:
@@ -54,7 +56,7 @@ def _export_of(names: Cells) -> type[Layout] | None:
     return next((export for export in _EXPORTS if export.fits(columns)), None)
 
 
-def _is_long(table: Table, options: Options) -> bool:
+def _is_long(table: InputTable, options: Options) -> bool:
     names = table.names
     has = {role: any(can_name(role, name) for name in names) for role in REQUIRED}
     if has["worker"]:

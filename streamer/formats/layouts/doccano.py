@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from streamer.core.api.events import Event, Label
-from streamer.formats.answers import Answers
+from streamer.formats.answers import AnswerReader
 from streamer.formats.columns import Columns, can_name
 from streamer.formats.inputs import item_event
 from streamer.formats.layouts.base import Layout, text_at
 from streamer.formats.table import Cells
 
 
-class Doccano(Layout):
+class DoccanoTable(Layout):
     """Each file lists every example, so an empty label is one that its user did not reach."""
 
     kind = "a doccano export"
@@ -28,7 +28,7 @@ class Doccano(Layout):
         self._item = self.columns.named("item", self.options.item or "id")
         self._label = self.columns.named("label", (*self.options.label, "label")[0])
         self._text = self.columns.take("shown to experts", "text", "data")
-        self._answers = Answers(self, self.values, ())
+        self._answers = AnswerReader(self, self.values, ())
         return self._item
 
     def events(self, cells: Cells) -> Sequence[Event]:

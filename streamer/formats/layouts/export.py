@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from streamer.core.api.events import Event, Gold, Label
 from streamer.core.api.fields import BadEvent
-from streamer.formats.answers import Answers
+from streamer.formats.answers import AnswerReader
 from streamer.formats.columns import Columns, key_of
 from streamer.formats.inputs import item_event
 from streamer.formats.layouts.base import Layout, text_at
 from streamer.formats.lists import nested_in
-from streamer.formats.pairs import Pairs
+from streamer.formats.pairs import PairColumns
 from streamer.formats.reading import BadFile
 from streamer.formats.screening import BadAnswer, fault_of
 from streamer.formats.table import Cells
@@ -23,7 +23,7 @@ from streamer.formats.table import Cells
 _AMOUNT = re.compile(r"[$€£]?\s*([0-9]{0,9}[.,]?[0-9]{1,20})\s*[$€£]?")
 
 
-class Export(Layout):
+class PlatformLayout(Layout):
     """A platform names its columns in `usual`; the user's flags come before those names."""
 
     is_export = True
@@ -65,7 +65,7 @@ class Export(Layout):
             flag = flag or None if role == "worker" else flag  # files rename their workers later
             usual = self.usual.get(role, ())
             self.at[role] = columns.take(role, *usual) if flag is None else columns.find(role, flag)
-        self.nested = Answers(self, self.values, ())
+        self.nested = AnswerReader(self, self.values, ())
         self.pairs = self.find_pairs()
         chosen = self.choose_answers()
         self.answers = dict(sorted((self._without_prefix(at), at) for at in chosen))
@@ -95,14 +95,14 @@ class Export(Layout):
             for name in self.options.label
         ] or [at for at in self.find_answers() if columns.roles.get(at) != "ignored"]
 
-    def find_pairs(self) -> Pairs | None:
+    def find_pairs(self) -> PairColumns | None:
         """Find a pair's members among the inputs, whose prefix the flags may have or not."""
         columns, options = self.columns, self.options
         answers = self.prefixed(self.answer_prefix) if self.answer_prefix else []
         bare = [self._without_prefix(at) * (at not in answers) for at in range(len(columns.names))]
         flags = {side: getattr(options, side) for side in ("left", "right")}
         flags |= {s: bare[at] for s, flag in flags.items() if flag for at in columns.called(flag)}
-        pairs = Pairs(Columns(columns.file, bare), replace(options, **flags), self.values)
+        pairs = PairColumns(Columns(columns.file, bare), replace(options, **flags), self.values)
         if pairs:
             columns.roles.update(zip(pairs.sides, ("left", "right"), strict=True))
             pairs.tell_apart(self.table.good_rows, self.item_of)

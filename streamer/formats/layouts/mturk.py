@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import ClassVar
 
 from streamer.core.api.limits import MAX_CLASS_CHARS
-from streamer.formats.answers import FORM_SIZE, Answers, form_size
+from streamer.formats.answers import FORM_SIZE, AnswerReader, form_size
 from streamer.formats.columns import Columns, key_of
-from streamer.formats.layouts.export import Export
+from streamer.formats.layouts.export import PlatformLayout
 from streamer.formats.lists import nested_in
 from streamer.formats.reading import Row
 from streamer.formats.table import Cells
@@ -16,7 +16,7 @@ _FORM = "taskAnswers"
 _LISTS = ("boundingBoxes", "entities", "labels")  # a form's field that has a column of its own
 
 
-class MTurk(Export):
+class MTurk(PlatformLayout):
     """Each Answer.* column is a view, or each field in Answer.taskAnswers."""
 
     kind = "an MTurk batch"
@@ -84,6 +84,6 @@ class MTurk(Export):
         return super().answer_of(cell, view)
 
     @cached_property
-    def _form(self) -> Answers:
+    def _form(self) -> AnswerReader:
         chosen = tuple(name for name in self.options.label if not name.endswith(_FORM))
-        return Answers(self, self.values, chosen)
+        return AnswerReader(self, self.values, chosen)

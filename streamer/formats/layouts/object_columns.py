@@ -10,7 +10,7 @@ from streamer.formats.decimals import Decimals
 from streamer.formats.layouts.base import text_at
 from streamer.formats.objects import KEYS, box_of
 from streamer.formats.reading import Options, listed
-from streamer.formats.table import Cells, Table
+from streamer.formats.table import Cells, InputTable
 
 _SAMPLE_CELLS = 50_000
 _MOST = 0.9  # of a tag's cells; any other is a bad row
@@ -19,7 +19,9 @@ _MOST = 0.9  # of a tag's cells; any other is a bad row
 class ShapeColumns:
     """Each row is one object of a label. It is false if the table has no such columns."""
 
-    def __init__(self, table: Table, columns: Columns, options: Options, values: Values) -> None:
+    def __init__(
+        self, table: InputTable, columns: Columns, options: Options, values: Values
+    ) -> None:
         self._scale = scale = values.policy.scale
         self._names = next((n for n in KEYS.get(scale, ()) if columns.has(*n)), ())
         self._at = [columns.named(scale, name) for name in self._names]
@@ -54,7 +56,7 @@ class ShapeColumns:
 class TagColumns:
     """The most of some columns that mark a tag in one way, such as 1 and 0. It may be false."""
 
-    def __init__(self, table: Table, columns: Columns, candidates: list[int]) -> None:
+    def __init__(self, table: InputTable, columns: Columns, candidates: list[int]) -> None:
         rows = (
             list(islice(table.good_rows(), _SAMPLE_CELLS // len(candidates)))
             if candidates[1:]

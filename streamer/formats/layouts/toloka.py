@@ -5,12 +5,12 @@ from typing import ClassVar
 
 from streamer.core.api.limits import MAX_ITEM_CHARS
 from streamer.formats.layouts.base import text_at
-from streamer.formats.layouts.export import Export
-from streamer.formats.pairs import Pairs
+from streamer.formats.layouts.export import PlatformLayout
+from streamer.formats.pairs import PairColumns
 from streamer.formats.table import Cells
 
 
-class Toloka(Export):
+class Toloka(PlatformLayout):
     """Without a task's id, its inputs name the item."""
 
     kind = "a Toloka export"
@@ -26,7 +26,7 @@ class Toloka(Export):
     answer_prefix, input_prefix = "OUTPUT:", "INPUT:"
     has_pages = has_comments = has_hidden_fields = True
 
-    def find_pairs(self) -> Pairs | None:
+    def find_pairs(self) -> PairColumns | None:
         self._naming = self.find_inputs() if self.at["item"] is None else []
         if self.at["item"] is None and not self._naming:
             raise self.columns.missing("item")

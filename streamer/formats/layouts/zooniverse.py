@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from streamer.core.api.events import Event, Gold, Label
 from streamer.core.api.fields import BadEvent, shown
-from streamer.formats.answers import Answers
+from streamer.formats.answers import AnswerReader
 from streamer.formats.columns import Columns
 from streamer.formats.inputs import item_event
 from streamer.formats.layouts.base import Layout, text_at
@@ -48,7 +48,7 @@ class Zooniverse(Layout):
         workflows = {text_at(cells, self._at["workflow"]) for cells in self.table.good_rows()}
         self._has_several = len(workflows) > 1 or self.table.source.is_one_of_many
         chosen = tuple(name for name in self.options.label if name != "annotations")
-        self._answers = Answers(self, self.values, chosen)
+        self._answers = AnswerReader(self, self.values, chosen)
         self._shown: set[tuple[str, str]] = set()
         self._questions: dict[str, str] = {}
         self._reworded: set[str] = set()

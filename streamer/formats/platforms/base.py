@@ -8,13 +8,13 @@ import msgspec
 
 from streamer.core.api.events import DEFAULT_PROJECT, Event, Label
 from streamer.core.api.fields import NOTHING, BadEvent
-from streamer.formats.answers import Answers
+from streamer.formats.answers import AnswerReader
 from streamer.formats.cells import Values
 from streamer.formats.columns import Columns
 from streamer.formats.dates import Dates
 from streamer.formats.inputs import item_event
 from streamer.formats.json_in import Fields, JsonFile
-from streamer.formats.pairs import Pairs
+from streamer.formats.pairs import PairColumns
 from streamer.formats.reading import Options, Reader, Row
 from streamer.formats.screening import fault_of
 
@@ -45,11 +45,11 @@ class Platform(Reader):
         self.own_name = source.file.own_name if source.file else source.name
         self._values = Values(source.name, options, tuple, tuple, self.notes)
         self._dates = Dates(source.name, options.dates, tuple, self.notes)
-        self.answers = Answers(self, self._values, options.label)
-        self._pairs: Pairs | None = None
+        self.answers = AnswerReader(self, self._values, options.label)
+        self._pairs: PairColumns | None = None
         if options.left or options.right:
             self._fields = list({key: 0 for one in source.sample() for key in self.inputs_of(one)})
-            self._pairs = Pairs(Columns(source.name, self._fields), options, self._values)
+            self._pairs = PairColumns(Columns(source.name, self._fields), options, self._values)
 
     @classmethod
     def fits(cls, record: Fields, source: JsonFile) -> bool:

@@ -17,7 +17,7 @@ from kafka.partitioner import murmur2
 from streamer.log.kafka.cluster import TIMEOUT_MS, Cluster, Sender, describe
 
 
-class Claim(msgspec.Struct):
+class HomeClaim(msgspec.Struct):
     """The first claim for a project holds."""
 
     log: str  # the input topic's id; claims on an earlier topic of that name are void
@@ -62,7 +62,7 @@ class Homes:
 
     def _claim(self, project: str, partitions: int) -> tuple[object, ...]:
         key = project.encode()
-        claim = Claim(self._log, project, (murmur2(key) & 0x7FFFFFFF) % partitions)
+        claim = HomeClaim(self._log, project, (murmur2(key) & 0x7FFFFFFF) % partitions)
         return self._claims.topic, msgspec.json.encode(claim), key, None, 0
 
     def _catch_up(self) -> None:
@@ -73,6 +73,6 @@ class Homes:
                 raise KafkaTimeoutError(f"reading {self._claims.topic}")
             for record in self._consumer.poll(100, 10_000).get(self._claims, ()):
                 with suppress(msgspec.DecodeError):
-                    claim = msgspec.json.decode(record.value or b"", type=Claim)
+                    claim = msgspec.json.decode(record.value or b"", type=HomeClaim)
                     if claim.log == self._log:
                         self._known.setdefault(claim.project, claim.partition)

@@ -6,7 +6,7 @@ from typing import Any
 
 from streamer.core.api.events import Event
 from streamer.formats.wire import encode_event
-from streamer.log.base import Positions, Reader
+from streamer.log.base import LogReader, Positions
 from streamer.log.kafka.cluster import (
     TIMEOUT_MS,
     Cluster,
@@ -61,7 +61,7 @@ class KafkaLog:
     def purge(self, offsets: Collection[int]) -> None:
         """Do nothing, for the same reason."""
 
-    def reader(self) -> Reader:
+    def reader(self) -> LogReader:
         with self._cluster.errors():
             homes = f"{self._prefix}.homes"
             with closing(self._cluster.admin()) as admin:

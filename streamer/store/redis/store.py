@@ -185,7 +185,7 @@ class RedisStore:
     def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
         return self._latest(Refusal, "refused", project, limit)
 
-    def desk(self, project: str) -> RedisQueues:
+    def task_queues(self, project: str) -> RedisQueues:
         with self._reading(project) as keys:
             return RedisQueues(self._server, keys)
 

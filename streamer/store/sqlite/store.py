@@ -162,7 +162,7 @@ class SqliteStore:
     def refused(self, project: str | None = None, limit: int = 100) -> list[Refusal]:
         return self._latest(Refusal, "refused", project, limit)
 
-    def desk(self, project: str) -> SqliteQueues:
+    def task_queues(self, project: str) -> SqliteQueues:
         return SqliteQueues(self._db, project)
 
     def position(self, partition: int, project: str | None = None) -> int:

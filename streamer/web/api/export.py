@@ -48,7 +48,7 @@ class JsonLines(StreamingResponse):
     media_type = "application/x-ndjson"
 
 
-class JsonFile(StreamingResponse):
+class JsonDownload(StreamingResponse):
     """A document in another program's format."""
 
     media_type = "application/json"
@@ -60,7 +60,7 @@ class Xml(StreamingResponse):
     media_type = "application/xml"
 
 
-_RESPONSES = {"csv": Csv, "jsonl": JsonLines, "json": JsonFile, "xml": Xml}
+_RESPONSES = {"csv": Csv, "jsonl": JsonLines, "json": JsonDownload, "xml": Xml}
 
 
 @router.get("/consensus.csv", response_class=Csv, status_code=200)

@@ -33,7 +33,7 @@ from streamer.web.lookup import (
     summary_of,
     worker_of,
 )
-from streamer.web.paging import Paged, Window, ranked_page
+from streamer.web.paging import Paged, PageWindow, ranked_page
 from streamer.web.periods import TeamPeriod
 from streamer.web.problems import problems_of
 from streamer.web.questions import check_team, find_items, work_of
@@ -113,7 +113,7 @@ def workers(
         if status or any(only.values()):
             names = {r.worker for r in find_workers(store, project, status=status, **only)}
             work = [row for row in work if row.worker in names]
-        return Json(ranked_page(work, Window(after, None, limit)))
+        return Json(ranked_page(work, PageWindow(after, None, limit)))
     found = None
     if period.team or any(only.values()):
         check_team(copies, project, period.team)

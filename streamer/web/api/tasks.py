@@ -44,7 +44,7 @@ def next_item(
     summary, records = summary_of(store, project), partial(store.worker, project)
     if store.is_held(project):
         return Json(paused(summary, records, worker))
-    queues = store.desk(project)
+    queues = store.task_queues(project)
     return Json(next_task(queues, cursors, summary, records, worker, time.time(), kind, more))
 
 
@@ -54,7 +54,7 @@ def release(
 ) -> Json:
     """Give a reserved item back, for another worker to take."""
     worker = summary_of(service.store, project).policy.merge.workers.get(worker, worker)
-    return Json(Released(service.store.desk(project).release(worker, item, time.time())))
+    return Json(Released(service.store.task_queues(project).release(worker, item, time.time())))
 
 
 def expect_labels(store: Store, events: Sequence[Event]) -> None:
@@ -65,4 +65,4 @@ def expect_labels(store: Store, events: Sequence[Event]) -> None:
             pairs.setdefault(event.project, []).append((event.item, event.worker))
     with suppress(StoreError):  # labels are taken while the store is away
         for project, sent in pairs.items():
-            store.desk(project).expect(sent, time.time() + SENT_S)
+            store.task_queues(project).expect(sent, time.time() + SENT_S)

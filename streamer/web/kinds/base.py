@@ -18,7 +18,7 @@ class Option(NamedTuple):
     chosen: bool  # it is the answer in force, or a part of it
 
 
-class Kind:
+class Display:
     """A kind of label, with what most kinds do.
 
     Its `template` may define three macros, each given an ItemDetail: `subject`, what there is to

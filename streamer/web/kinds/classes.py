@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from streamer.core.api.outputs import Consensus, ItemDetail
 from streamer.web import wording
 from streamer.web.keys import KEYS
-from streamer.web.kinds.base import Kind, Option, in_force
+from streamer.web.kinds.base import Display, Option, in_force
 
 _STEPS = 12  # shades in static/page.css
 
 
-class Classes(Kind):
+class ClassDisplay(Display):
     """One class of several."""
 
     template = "kinds/classes.html"
@@ -23,7 +23,7 @@ class Classes(Kind):
         return class_options(classes, votes, [*filter(None, [in_force(detail)])])
 
 
-class Grades(Classes):
+class GradeDisplay(ClassDisplay):
     """Classes in an order."""
 
     field_title = "Another grade"

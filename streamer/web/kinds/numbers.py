@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from streamer.core.api.outputs import Consensus, ItemDetail, Vote
 from streamer.web import wording
-from streamer.web.kinds.base import Kind
+from streamer.web.kinds.base import Display
 
 MAX_DOTS = 200
 
@@ -21,7 +21,7 @@ class Dots(NamedTuple):
     most: float
 
 
-class Numbers(Kind):
+class NumberDisplay(Display):
     """A measurement or an estimate."""
 
     template = "kinds/numbers.html"

@@ -11,7 +11,7 @@ from streamer.core.api.fields import NOTHING, BadEvent
 from streamer.core.api.outputs import ItemDetail
 from streamer.core.api.shapes import Box, Span, load_objects, parse_objects
 from streamer.web import wording
-from streamer.web.kinds.base import HUES, Kind, Option, in_force
+from streamer.web.kinds.base import HUES, Display, Option, in_force
 from streamer.web.kinds.classes import class_options
 
 CONTEXT_CHARS = 60  # kept on each side of a span, in a long text
@@ -21,7 +21,7 @@ _PLACED = 3  # more spans than this are only counted
 _OFFERED = 9  # drawings that an expert can pick
 
 
-class Piece(NamedTuple):
+class CoveredText(NamedTuple):
     """A stretch of text, and the spans that cover it."""
 
     text: str
@@ -35,7 +35,7 @@ class Layer(NamedTuple):
     worker: str | None
     counted: bool
     shapes: list[Any]
-    pieces: Sequence[Piece] = ()
+    pieces: Sequence[CoveredText] = ()
 
 
 class Drawing(NamedTuple):
@@ -49,7 +49,7 @@ class Drawing(NamedTuple):
     in_words: bool = False  # spans count words rather than characters
 
 
-class Part(NamedTuple):
+class MarkedObject(NamedTuple):
     """One tag, span or box that somebody marked."""
 
     text: str
@@ -57,7 +57,7 @@ class Part(NamedTuple):
     kept: bool  # it is in the answer
 
 
-class _Objects(Kind):
+class _Objects(Display):
     """A label that is a set."""
 
     scale: str
@@ -72,14 +72,16 @@ class _Objects(Kind):
         more = f" and {len(parts) - _LISTED:,} more" if len(parts) > _LISTED else ""
         return ", ".join(parts[:_LISTED]) + more or "nothing"
 
-    def parts(self, detail: ItemDetail) -> list[Part]:
+    def parts(self, detail: ItemDetail) -> list[MarkedObject]:
         """Return the answer's objects in order, and then those that it leaves out."""
         row = detail.consensus
         kept = parse_objects(self.scale, row.label) if row else []
         sure = zip_longest(kept, row.object_confidences if row else ())
         found = [*sure, *self._left_out(detail, kept)[::-1]]
         texts = self._spelled(detail, [shape for shape, _ in found])
-        return [Part(texts[at], chance, at < len(kept)) for at, (_, chance) in enumerate(found)]
+        return [
+            MarkedObject(texts[at], chance, at < len(kept)) for at, (_, chance) in enumerate(found)
+        ]
 
     def _listed(self, shapes: list[Any]) -> list[str]:
         return shapes
@@ -96,7 +98,7 @@ class _Objects(Kind):
         return key
 
 
-class Tags(_Objects):
+class TagDisplay(_Objects):
     """Any number of classes."""
 
     scale = "tags"
@@ -146,7 +148,7 @@ class _Drawn(_Objects):
         ]
 
 
-class Spans(_Drawn):
+class SpanDisplay(_Drawn):
     """Stretches of a text."""
 
     scale, noun = "spans", "span"
@@ -174,7 +176,7 @@ class Spans(_Drawn):
         return [_span_text(span, text.under(span) if text else "") for span in shapes]
 
 
-class Boxes(_Drawn):
+class BoxDisplay(_Drawn):
     """Rectangles on a picture."""
 
     scale, noun = "boxes", "box"
@@ -254,7 +256,7 @@ def _split_words(spans: Sequence[Span], text: str) -> bool:
     return 2 * sum(is_inside(span.start) or is_inside(span.end) for span in spans) > len(spans)
 
 
-def _pieces(text: str, spans: Sequence[Span], hues: dict[str, int]) -> list[Piece]:
+def _pieces(text: str, spans: Sequence[Span], hues: dict[str, int]) -> list[CoveredText]:
     edges = sorted({0, len(text), *(edge for span in spans for edge in (span.start, span.end))})
     waiting, covering = sorted(spans, reverse=True), list[Span]()
     pieces = []
@@ -265,9 +267,9 @@ def _pieces(text: str, spans: Sequence[Span], hues: dict[str, int]) -> list[Piec
         part = text[start:end]
         if covering:
             ends = " ".join(span.label for span in covering if span.end == end)
-            pieces.append(Piece(part, hues[covering[-1].label], ends.strip()))
+            pieces.append(CoveredText(part, hues[covering[-1].label], ends.strip()))
         elif len(part) > 3 * CONTEXT_CHARS:
-            pieces.append(Piece(f"{part[:CONTEXT_CHARS]} … {part[-CONTEXT_CHARS:]}"))
+            pieces.append(CoveredText(f"{part[:CONTEXT_CHARS]} … {part[-CONTEXT_CHARS:]}"))
         else:
-            pieces.append(Piece(part))
+            pieces.append(CoveredText(part))
     return pieces

@@ -7,10 +7,10 @@ import msgspec
 
 from streamer.core.api.outputs import ItemDetail
 from streamer.web import wording
-from streamer.web.kinds.base import Kind, Option, in_force
+from streamer.web.kinds.base import Display, Option, in_force
 
 
-class _Compared(Kind):
+class _Compared(Display):
     """An answer that compares things, each of which may have a text."""
 
     template = "kinds/preferences.html"
@@ -21,7 +21,7 @@ class _Compared(Kind):
         raise NotImplementedError
 
 
-class Pairs(_Compared):
+class PairDisplay(_Compared):
     """The better of two."""
 
     def members(self, detail: ItemDetail) -> dict[str, str]:
@@ -38,7 +38,7 @@ class Pairs(_Compared):
         return [Option(label, label, votes[label], label == chosen) for label in labels]
 
 
-class Rankings(_Compared):
+class RankingDisplay(_Compared):
     """A few things in order, best first, with ties."""
 
     pick = "order"

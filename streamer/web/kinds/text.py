@@ -8,20 +8,20 @@ from rapidfuzz.distance import Levenshtein
 from streamer.core.api.outputs import Consensus
 from streamer.core.api.policy import TextPolicy
 from streamer.core.kinds.text.units import units_of
-from streamer.web.kinds.base import Kind
+from streamer.web.kinds.base import Display
 
 _BRIEF_CHARS = 120
 _SURE = 0.8  # a word of the consensus that is less likely is marked
 
 
-class Piece(NamedTuple):
+class ComparedText(NamedTuple):
     """A stretch of a text, and how it stands to another."""
 
     text: str
     change: Literal["", "added", "missing", "unsure"] = ""
 
 
-class Text(Kind):
+class Text(Display):
     """A transcript, or a short answer."""
 
     template = "kinds/text.html"
@@ -37,7 +37,7 @@ class Text(Kind):
         words = " ".join(label.split())
         return words if len(words) <= _BRIEF_CHARS else words[:_BRIEF_CHARS] + "…"
 
-    def differences(self, label: str, consensus: str, rule: TextPolicy) -> list[Piece]:
+    def differences(self, label: str, consensus: str, rule: TextPolicy) -> list[ComparedText]:
         """Return a label with what it adds to the consensus, and what it lacks, in their places."""
         own, other = units_of(label, rule), units_of(consensus, rule)
         pieces = []
@@ -48,17 +48,19 @@ class Text(Kind):
             given = "".join(own.written[first.dest_start : last.dest_end])
             lacked = "".join(other.written[first.src_start : last.src_end])
             pieces += (
-                [Piece(given)] if is_same else [Piece(lacked, "missing"), Piece(given, "added")]
+                [ComparedText(given)]
+                if is_same
+                else [ComparedText(lacked, "missing"), ComparedText(given, "added")]
             )
-        return [piece for piece in pieces if piece.text] or [Piece(label)]
+        return [piece for piece in pieces if piece.text] or [ComparedText(label)]
 
-    def doubts(self, row: Consensus, rule: TextPolicy) -> list[Piece]:
+    def doubts(self, row: Consensus, rule: TextPolicy) -> list[ComparedText]:
         """Return the consensus with its unsure words marked."""
         units = units_of(row.label, rule).written
         if not units or len(units) != len(row.object_confidences):
-            return [Piece(row.label)]
+            return [ComparedText(row.label)]
         runs = groupby(zip(units, row.object_confidences, strict=True), lambda u: u[1] < _SURE)
         return [
-            Piece("".join(text for text, _ in run), "unsure" if unsure else "")
+            ComparedText("".join(text for text, _ in run), "unsure" if unsure else "")
             for unsure, run in runs
         ]

@@ -10,7 +10,7 @@ from streamer.core.api.outputs import Summary
 from streamer.store.base import Store
 from streamer.web.access import Caller, sessions_of
 from streamer.web.lookup import Cursor
-from streamer.web.paging import Window
+from streamer.web.paging import PageWindow
 from streamer.web.problems import Trouble, trouble_of
 from streamer.web.render import tabs_of, templates
 from streamer.web.tokens import Grant
@@ -67,9 +67,9 @@ class Screen:
         return page(self.request, template, project, summary, trouble=trouble, **view)
 
 
-async def _window(after: Cursor = None, before: Cursor = None) -> Window:
-    return Window(after, before, ROWS)
+async def _window(after: Cursor = None, before: Cursor = None) -> PageWindow:
+    return PageWindow(after, before, ROWS)
 
 
 Viewer = Annotated[Screen, Depends()]
-Rows = Annotated[Window, Depends(_window)]
+Rows = Annotated[PageWindow, Depends(_window)]

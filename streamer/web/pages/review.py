@@ -17,7 +17,7 @@ from streamer.web.api.body import JSON, decode_json, read_body, read_struct
 from streamer.web.holds import audits_of, release, take_review
 from streamer.web.keys import KEYS, keys_for
 from streamer.web.kinds import kind_of
-from streamer.web.kinds.base import Kind, Option, in_force
+from streamer.web.kinds.base import Display, Option, in_force
 from streamer.web.lookup import Copies, ItemName, ProjectName, Service, ViewName, summary_of
 from streamer.web.pages.frame import ROWS, Viewer, page
 from streamer.web.questions import backers_of
@@ -50,7 +50,7 @@ class Card(NamedTuple):
     """One item as it is put before an expert."""
 
     detail: ItemDetail
-    kind: Kind
+    kind: Display
     options: list[Option]
     keys: dict[str, str]
     keeps_keys: bool  # every item of the view has these options

@@ -11,12 +11,14 @@ The evidence is the votes' log likelihood ratio. Cooling the prior too would inf
 """
 
 from math import log
+from typing import Any
 
 import numpy as np
 
 from streamer.arrays import Bools, Floats, Ints
+from streamer.core.compiled import compiled_in_place
 from streamer.core.kinds.ballots import HIDDEN_VOTES
-from streamer.core.kinds.base import Crowd
+from streamer.core.kinds.base import CrowdParameters
 
 # The fitted class absorbs most of what an item's errors share, so the rest is scaled up.
 _TEMPERATURE_PER_CORRELATION, _DESIGN_EFFECT_PER_CORRELATION = 1.5, 4.0
@@ -47,6 +49,11 @@ def tempered(
     return confidence
 
 
+# The same for one cell, in compiled code.
+cooling_of_one: Any = compiled_in_place(cooling)
+tempered_one: Any = compiled_in_place(tempered)
+
+
 def coincidence(total: Floats, squares: Floats, votes: Ints, weight: Floats) -> Floats:
     """Return the covariance and the variance of pairs of votes on the same cell, summed.
 
@@ -57,7 +64,7 @@ def coincidence(total: Floats, squares: Floats, votes: Ints, weight: Floats) -> 
 
 
 def calibrate(
-    crowd: Crowd,
+    crowd: CrowdParameters,
     moments: Floats,
     against: Floats,
     votes: Ints,

@@ -44,7 +44,7 @@ def rarity(reading: list[int], pattern: Pattern) -> float:
 
 
 def may_be_biased(flat: list[float], pattern: Pattern) -> bool:
-    """Say, at a twentieth of the cost of `lean`, whether the errors are enough for a new bias."""
+    """Say, at a twentieth of the cost of `bias_in`, whether the errors may show a new bias."""
     size, total = pattern.size, fsum(flat)
     errors = total - fsum(flat[:: size + 1])
     if errors < _Z:
@@ -52,17 +52,15 @@ def may_be_biased(flat: list[float], pattern: Pattern) -> bool:
     if pattern.ordinal or errors > (1 - _UNSWAPPED) * total:
         return True
     for k in range(size):
-        into, elsewhere = (
-            fsum(flat[k::size]) - flat[k * size + k],
-            total - fsum(flat[k * size :][:size]),
-        )
+        into = fsum(flat[k::size]) - flat[k * size + k]
+        elsewhere = total - fsum(flat[k * size :][:size])
         row = flat[k * size :][:size]
         if into >= _SIZE * (elsewhere + 1) or max(row) - row[k] >= _Z:
             return True
     return False
 
 
-def lean(
+def bias_in(
     counts: Floats, typical: Floats, pattern: Pattern, names: list[str], known: bool
 ) -> Bias | None:
     """Return the worker's bias, if it is large and proven, or was `known` and is still large."""

@@ -15,19 +15,19 @@ from streamer.arrays import Floats, Ints, sums
 from streamer.core.kinds.agreement import class_agreement, ordered_agreement
 from streamer.core.kinds.alternatives import Alternatives, Cases, SpamPattern
 from streamer.core.kinds.ballots import MAX_GROUPS, MODELS
-from streamer.core.kinds.base import Answer, Bias, Crowd, Outcome
+from streamer.core.kinds.base import Answer, Bias, CrowdParameters, Outcome
 from streamer.core.kinds.classes import class_bias
 from streamer.core.kinds.classes.calibration import calibrate, cooling, gain_of, tempered
 from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.confusion_alternatives import alternatives_for
 from streamer.core.kinds.classes.confusion_fit import (
-    Fitted,
+    ConfusionFit,
     fit_confusion,
     proven_slips,
     softmax,
     with_models,
 )
-from streamer.core.kinds.classes.confusion_live import Habits, Settings, Tables
+from streamer.core.kinds.classes.confusion_live import ConfusionSettings, ConfusionTables, Habits
 from streamer.core.kinds.classes.confusion_steps import judge_by_peers
 from streamer.core.kinds.classes.habits import NO_CLASS
 from streamer.core.kinds.classes.pattern import Pattern
@@ -52,7 +52,7 @@ _BY_SKILL = {
 }
 
 
-class Stored(Struct):
+class _Stored(Struct):
     """The model as plain values."""
 
     slots: int
@@ -68,16 +68,18 @@ class ConfusionModel(TabledModel, GradedModel):
     """See `Model` for what each method promises."""
 
     book: ClassBook
-    tables: Tables
+    tables: ConfusionTables
 
-    def __init__(self, book: ClassBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
+    def __init__(
+        self, book: ClassBook, crowd: CrowdParameters, tolerance: float | None, state: Any
+    ) -> None:
         self.book, self.crowd, self.ordered = book, crowd, book.scale == "ordinal"
         self.has_score = self.ordered
         self._order = [*book.order(), *range(len(book.names), 2)]
         self._size = size = len(self._order)
         self._pattern = Pattern(self._order, self.ordered)
-        self._habits, self._settings = Habits(), Settings()
-        stored = None if state is None else msgspec.convert(state, Stored)
+        self._habits, self._settings = Habits(), ConfusionSettings()
+        stored = None if state is None else msgspec.convert(state, _Stored)
         self._slots = stored.slots if stored else 0
         self._habits.reserve(self._slots)
         self._arrays = self._blank_arrays()
@@ -90,15 +92,15 @@ class ConfusionModel(TabledModel, GradedModel):
             self._set_crowd(np.full(size, 1 / size), *[self._pattern.start] * 3)
 
     @property
-    def live(self) -> Tables:
+    def live(self) -> ConfusionTables:
         self._settings.subjective = self.crowd.subjective  # the policy may have changed
         return self.tables
 
-    def state(self) -> Stored:
+    def state(self) -> _Stored:
         slots, crowd = self._slots, (self._prior, self._base, self._typical, self._opinions.pooled)
         arrays = {name: array[:slots].tobytes() for name, array in self._arrays.items()}
         prior, base, typical, pooled = (each.tolist() for each in crowd)
-        return Stored(slots, prior, base, typical, pooled, self._habits.dump(0, slots), arrays)
+        return _Stored(slots, prior, base, typical, pooled, self._habits.dump(0, slots), arrays)
 
     def forget(self, skill: Skill) -> None:
         self._slots = max(self._slots, skill.slot + 1)
@@ -149,14 +151,14 @@ class ConfusionModel(TabledModel, GradedModel):
         self._judge_all(window, fitted, fit)
         if self.ordered or self.crowd.subjective:
             self._add_opinions(window, fit)
-        heard = window.is_counted & ~window.is_model
-        cell, code, rank = window.cell[heard], window.code[heard], self._pattern.rank
+        is_peer = window.is_peer
+        cell, code, rank = window.cell[is_peer], window.code[is_peer], self._pattern.rank
         fit.agreement = (
             ordered_agreement(cell, rank[code]) if self.ordered else class_agreement(cell, code)
         )
         return fit
 
-    def _decide_all(self, window: Window, fitted: Fitted) -> Fit:
+    def _decide_all(self, window: Window, fitted: ConfusionFit) -> Fit:
         """Calibrate, and return each cell's likeliest classes. The votes are not yet judged."""
         voices, evidence = window.voices, with_models(window, fitted)
         posterior, cells = softmax(evidence), np.arange(window.cells)
@@ -186,7 +188,7 @@ class ConfusionModel(TabledModel, GradedModel):
             set_aside=fitted.set_aside,
         )
 
-    def _judge_all(self, window: Window, fitted: Fitted, fit: Fit) -> None:
+    def _judge_all(self, window: Window, fitted: ConfusionFit, fit: Fit) -> None:
         own, tables = window.own, self.tables
         cell, code = window.cell[:own], window.code[:own]
         for messages in fitted.messages:
@@ -234,10 +236,8 @@ class ConfusionModel(TabledModel, GradedModel):
         likelihood = softmax(logs * cooling(self.crowd.temperature, np.add.reduceat(share, starts)))
         golden = ~np.isnan(cases.gold)
         likelihood[:, golden] = np.arange(self._size)[:, None] == cases.gold[golden]
-        codes, reading = (
-            cases.own["code"].astype(np.intp),
-            skill.permutation or [*range(self._size)],
-        )
+        codes = cases.own["code"].astype(np.intp)
+        reading = skill.permutation or [*range(self._size)]
         return alternatives_for(
             likelihood.T, codes, reading, since, self._prior, self._typical, self._pattern
         )
@@ -246,16 +246,14 @@ class ConfusionModel(TabledModel, GradedModel):
         return spam_pattern_of(self, outcomes, self._in_order(outcomes))
 
     def bias_of(self, skill: Skill) -> Bias | None:
-        known, counts, names = (
-            skill.bias is not None,
-            self.tables.counts[skill.slot],
-            self.book.names,
-        )
+        known = skill.bias is not None
+        counts = self.tables.counts[skill.slot]
+        names = self.book.names
         if len(names) < 2 or not (
             known or class_bias.may_be_biased(counts.ravel().tolist(), self._pattern)
         ):
             return None
-        return class_bias.lean(counts, self._typical, self._pattern, names, known)
+        return class_bias.bias_in(counts, self._typical, self._pattern, names, known)
 
     def relative(self, skill: Skill) -> tuple[float, float]:
         return class_bias.relative(self.tables.counts[skill.slot], self._base, self._pattern)
@@ -297,7 +295,7 @@ class ConfusionModel(TabledModel, GradedModel):
             for name, (kind, axes, first) in _BY_SKILL.items()
         }
 
-    def _load(self, stored: Stored) -> None:
+    def _load(self, stored: _Stored) -> None:
         """Take back the skills' rows, which may be from before a class was found."""
         self._habits.load(stored.habits)
         size = len(stored.prior)
@@ -317,7 +315,7 @@ class ConfusionModel(TabledModel, GradedModel):
         self._link()
 
     def _link(self) -> None:
-        self.tables = Tables(
+        self.tables = ConfusionTables(
             **{name: array for name, array in self._arrays.items() if name != "frozen"},
             habits=self._habits.rows,
             settings=self._settings.record,

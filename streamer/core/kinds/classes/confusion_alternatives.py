@@ -1,4 +1,4 @@
-"""The innocent accounts of an accused worker's classes."""
+"""The alternatives to spam, for a worker's classes in the ban test."""
 
 import numpy as np
 

@@ -4,7 +4,7 @@ Every fit starts again from the votes, since one that continues from the last lo
 made while items had few labels. One that starts from gold is as bad: a single gold item that the
 crowd fails makes everyone look inverted. See `overturn` for when that start is believed.
 
-Each vote is weighed by what its worker did on other items, so that no one vouches for themselves.
+Each vote is weighed by what its worker did on other items, so that no label confirms itself.
 
 While fitting, an item's prior is the mix of classes that its workers meet. With one prior for all,
 a team whose batch is mostly one class would be taken for a team that always gives that class.
@@ -36,7 +36,7 @@ _BEHIND = 1e-3  # in log odds
 _CONVERGED = 5e-4  # mean change of an item's probabilities
 
 
-class Fitted(Struct):
+class ConfusionFit(Struct):
     """The end of a fit."""
 
     counts: Floats  # (skill, truth, label), with the frozen totals
@@ -50,7 +50,7 @@ class Fitted(Struct):
     set_aside: Bools | None = None  # as in a Fit
 
 
-def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Floats) -> Fitted:
+def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Floats) -> ConfusionFit:
     """Fit the window. `known` holds each skill's matrix so far, to weigh the older votes."""
     aside = overturn.set_aside(window, pattern.size)
     fitted = _fit(window.without_gold(aside), pattern, frozen, known, from_gold=False)
@@ -64,7 +64,7 @@ def fit_confusion(window: Window, pattern: Pattern, frozen: Floats, known: Float
     return fitted
 
 
-def with_models(window: Window, fitted: Fitted) -> Floats:
+def with_models(window: Window, fitted: ConfusionFit) -> Floats:
     """Return the evidence of all votes. Models choose among people's answers, and add none."""
     if fitted.by_models is None:
         return fitted.evidence
@@ -85,7 +85,7 @@ def proven_slips(counts: Floats) -> Bools:
 
 def _keep_to_votes(window: Window, counts: Floats, evidence: Floats) -> None:
     """Put each class that no vote stands for just behind the best one that a vote does."""
-    standing = window.is_counted & ~window.is_model
+    standing = window.is_peer
     cell, skill, code = window.cell[standing], window.skill[standing], window.code[standing]
     backed = np.zeros(evidence.shape, dtype=np.bool_)
     backed[code, cell] = True
@@ -99,16 +99,16 @@ def _keep_to_votes(window: Window, counts: Floats, evidence: Floats) -> None:
 
 def _fit(
     window: Window, pattern: Pattern, frozen: Floats, known: Floats, *, from_gold: bool
-) -> Fitted:
+) -> ConfusionFit:
     size, skills, own, cells = pattern.size, len(window.skills), window.own, window.cells
     hints = np.array([(skill.skill_hint, skill.bias_hint) for skill in window.skills])
-    heard, typical = window.is_counted & ~window.is_model, ~window.left_out
-    voted = (np.bincount(window.cell[heard], minlength=cells) > 0) * 1.0
+    is_peer, typical = window.is_peer, ~window.left_out
+    voted = (np.bincount(window.cell[is_peer], minlength=cells) > 0) * 1.0
     # A lone label says nothing of its worker: their items may just be unlike the others.
     judged = (window.peers > 0) | ~np.isnan(window.gold[window.cell])
     indexes = np.array([window.cell, window.skill, window.skill * size + window.code], np.uint32)
-    columns: list[Any] = [*indexes, heard * window.share, judged * 1.0]
-    cast, older, leaving = (
+    columns: list[Any] = [*indexes, is_peer * window.share, judged * 1.0]
+    arrays, older, leaving = (
         VoteArrays(*(column[part] for column in columns))
         for part in (slice(own), slice(own, None), slice(window.leaving))
     )
@@ -126,32 +126,32 @@ def _fit(
 
     posterior, local, ones = np.zeros((size, cells)), np.ones((size, cells)), np.ones(size)
     posterior[:, golden] = gold * from_gold
-    counts, chances = frozen + tally(cast), np.empty((size, own))
+    counts, chances = frozen + tally(arrays), np.empty((size, own))
     for _ in range(ITERATIONS):
         base = pattern.base(counts[typical])
         padded = pattern.padded(counts, base, hints)
         given = np.einsum("stl->ts", padded, order="C")
-        chances_of(cast, _by_truth(padded), given, posterior, chances)
-        before, posterior = posterior, expect(cast, chances, local, fixed)
+        chances_of(arrays, _by_truth(padded), given, posterior, chances)
+        before, posterior = posterior, expect(arrays, chances, local, fixed)
         posterior[:, golden] = gold
-        counts = frozen + tally(cast)
+        counts = frozen + tally(arrays)
         prior = (posterior @ voted + 5) / (voted.sum() + 5 * size)
         before -= posterior
         if np.abs(before, out=before).sum() < _CONVERGED * cells:
             break
         mix = np.einsum("stl->ts", counts, order="C") + MIX_PRIOR * prior[:, None]
         local[:] = 1e-3 * prior[:, None]  # for cells with no standing vote
-        add_up(local, cast.cell, mix / (ones @ mix), cast.skill, cast.share)
+        add_up(local, arrays.cell, mix / (ones @ mix), arrays.skill, arrays.share)
     messages = np.log(chances, out=chances)
     evidence, each = fixed + np.log(prior)[:, None], np.arange(own, dtype=np.uint32)
     by_models = None
     if (late := window.is_counted * window.is_model * window.share).any():
-        by_models = add_up(np.zeros((size, cells)), cast.cell, messages, each, late[:own])
+        by_models = add_up(np.zeros((size, cells)), arrays.cell, messages, each, late[:own])
         add_up(by_models, older.cell, np.log(_by_truth(known)), older.slot, late[own:])
-    messages *= cast.share
-    add_up(evidence, cast.cell, messages, each, np.ones(own))
-    moments = surprises(cast, np.einsum("stt->ts", padded) / given, posterior)
-    return Fitted(counts, tally(leaving), base, prior, evidence, by_models, messages, moments)
+    messages *= arrays.share
+    add_up(evidence, arrays.cell, messages, each, np.ones(own))
+    moments = surprises(arrays, np.einsum("stt->ts", padded) / given, posterior)
+    return ConfusionFit(counts, tally(leaving), base, prior, evidence, by_models, messages, moments)
 
 
 def _by_truth(matrices: Floats) -> Floats:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from streamer.arrays import Bools, Floats, Ints, Records
 from streamer.core.compiled import compiled_in_place
 from streamer.core.kinds import live
-from streamer.core.kinds.ballots import HIDDEN_VOTES, INDEPENDENT, MODELS, NEVER
+from streamer.core.kinds.ballots import INDEPENDENT, MODELS, NEVER
+from streamer.core.kinds.classes.calibration import cooling_of_one, tempered_one
 from streamer.core.kinds.classes.habits import predict
 from streamer.core.kinds.classes.shares import Opinions, find_shares, mean_grade, most_said
 from streamer.core.ledger.table import Float64, Int32, Row, Table
@@ -26,7 +27,7 @@ class Habits(Table):
     last_but_one: Int32
 
 
-class Settings(Row):
+class ConfusionSettings(Row):
     """What compiled code needs of the crowd."""
 
     known: int  # classes; with only one, a second stands for "anything else"
@@ -38,7 +39,7 @@ class Settings(Row):
     subjective: bool
 
 
-class Tables(NamedTuple):
+class ConfusionTables(NamedTuple):
     """One view's model. A skill's place in the first group is its slot."""
 
     counts: Floats  # (skill, truth, label) soft counts
@@ -66,7 +67,7 @@ class Tables(NamedTuple):
 
 
 @compiled_in_place
-def habit(tables: Tables, slot: int, code: int, number: float) -> float:
+def habit(tables: ConfusionTables, slot: int, code: int, number: float) -> float:
     """Return the log chance that a skill's habits gave this class, then learn from it."""
     own, given = tables.habits[slot], tables.given
     successor = tables.successors[slot, own.last_but_one, own.last]
@@ -88,7 +89,13 @@ def habit(tables: Tables, slot: int, code: int, number: float) -> float:
 
 @compiled_in_place
 def weigh(
-    tables: Tables, ballots: Records, count: int, groups: int, voices: int, gold: float, _: bool
+    tables: ConfusionTables,
+    ballots: Records,
+    count: int,
+    groups: int,
+    voices: int,
+    gold: float,
+    _: bool,
 ) -> live.Found:
     """See `live.weigh`."""
     believe(tables, ballots, count, groups)
@@ -110,7 +117,7 @@ def weigh(
     return float(best), confidence, margin, float(second), also, score
 
 
-live.register(Tables, habit, weigh)
+live.register(ConfusionTables, habit, weigh)
 
 
 @compiled_in_place
@@ -131,7 +138,7 @@ def _has_people(ballots: Records, count: int) -> bool:
 
 
 @compiled_in_place
-def believe(tables: Tables, ballots: Records, count: int, groups: int) -> None:
+def believe(tables: ConfusionTables, ballots: Records, count: int, groups: int) -> None:
     """Add up the counted ballots' evidence, by source and in all, and set the posterior."""
     size = len(tables.whole)
     for truth in range(size):
@@ -168,7 +175,7 @@ def _to_chances(logs: Floats) -> int:
 
 @compiled_in_place
 def decide(
-    tables: Tables, ballots: Records, count: int, voices: int
+    tables: ConfusionTables, ballots: Records, count: int, voices: int
 ) -> tuple[float, float, float, float]:
     """After `believe`, return the best class and the runner-up, each with its confidence."""
     best = _best(tables, ballots, count, voices)
@@ -182,44 +189,40 @@ def decide(
                 second = truth
     against = rest / (tables.posterior[best] + 1e-300)
     prior = exp(tables.log_prior[second] - tables.log_prior[best]) if second >= 0 else 1.0
-    power = 1 / (1 + tables.settings.design_effect * (voices + HIDDEN_VOTES))
-    cooled = min(prior * (against / prior) ** power, against ** (power / 2))
-    confidence = 1 / (1 + max(cooled, against))
+    confidence = tempered_one(against, tables.settings.design_effect, voices, prior)
     if second < 0:
         return best, confidence, nan, 0.0
     return best, confidence, second, (1 - confidence) * tables.posterior[second] / (rest + 1e-300)
 
 
 @compiled_in_place
-def _best(tables: Tables, ballots: Records, count: int, voices: int) -> int:
+def _best(tables: ConfusionTables, ballots: Records, count: int, voices: int) -> int:
     """Return the likeliest class that a vote or a proven bias backs. Banned votes break ties."""
-    best, top, most_muted, people = 0, -inf, -1, _has_people(ballots, count)
+    best, top, most_uncounted, people = 0, -inf, -1, _has_people(ballots, count)
     for truth in tables.order:
         odds = tables.whole[truth] if voices else 0.0
         if truth >= tables.settings.known or odds < top - _TIED:
             continue
-        spoken, muted = not voices, 0
+        is_backed, uncounted = not voices, 0
         for place in range(count):
             ballot = ballots[place]
             if ballot.counted and not (people and ballot.group == MODELS):
-                spoken |= ballot.code == truth or tables.slips[ballot.slot, ballot.code, truth]
+                is_backed |= ballot.code == truth or tables.slips[ballot.slot, ballot.code, truth]
             elif not ballot.counted:
-                muted += ballot.code == truth
-        if spoken and (odds > top + _TIED or muted > most_muted):
-            best, top, most_muted = truth, odds, muted
+                uncounted += ballot.code == truth
+        if is_backed and (odds > top + _TIED or uncounted > most_uncounted):
+            best, top, most_uncounted = truth, odds, uncounted
     return best
 
 
 @compiled_in_place
-def judge(tables: Tables, ballot: Any, gold: float) -> None:
+def judge(tables: ConfusionTables, ballot: Any, gold: float) -> None:
     """After `believe`, judge a ballot by gold, or by its peers if they are sure enough."""
-    size, code, others, accuracy = (
-        len(tables.whole),
-        ballot.code,
-        tables.others,
-        tables.settings.accuracy,
-    )
-    on_gold, power = gold == gold, 1 / (1 + tables.settings.temperature * max(ballot.peers - 1, 0))
+    size = len(tables.whole)
+    code = ballot.code
+    others = tables.others
+    accuracy = tables.settings.accuracy
+    on_gold, power = gold == gold, cooling_of_one(tables.settings.temperature, ballot.peers)
     for truth in range(size):
         if on_gold:
             others[truth] = 0.0 if truth == gold else -inf
@@ -248,7 +251,7 @@ def judge(tables: Tables, ballot: Any, gold: float) -> None:
 
 
 @compiled_in_place
-def _left_out(tables: Tables, ballot: Any, truth: int) -> float:
+def _left_out(tables: ConfusionTables, ballot: Any, truth: int) -> float:
     """Return the evidence that may not judge a ballot: its own source's, and the models'."""
     left: float = tables.evidence[MODELS, truth]
     if ballot.group == INDEPENDENT and ballot.counted:

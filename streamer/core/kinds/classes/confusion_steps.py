@@ -31,10 +31,10 @@ class VoteArrays(NamedTuple):
 
 @compiled
 def chances_of(
-    cast: VoteArrays, padded: Floats, rows: Floats, posterior: Floats, out: Floats
+    arrays: VoteArrays, padded: Floats, rows: Floats, posterior: Floats, out: Floats
 ) -> None:
     """Set each vote's chance under each class, with the vote left out of its worker's counts."""
-    cell, skill, slot, _, judged = cast
+    cell, skill, slot, _, judged = arrays
     for truth in range(len(posterior)):
         said, given, chance, row = padded[truth], rows[truth], posterior[truth], out[truth]
         for vote in range(len(cell)):
@@ -43,9 +43,9 @@ def chances_of(
 
 
 @compiled
-def expect(cast: VoteArrays, chances: Floats, prior: Floats, fixed: Floats) -> Floats:
+def expect(arrays: VoteArrays, chances: Floats, prior: Floats, fixed: Floats) -> Floats:
     """Return each cell's class chances, from its prior odds, fixed log evidence and votes."""
-    cell, share = cast.cell, cast.share
+    cell, share = arrays.cell, arrays.share
     odds, logs = prior.copy(), fixed.copy()
     for truth in range(len(odds)):
         product, rest, chance = odds[truth], logs[truth], chances[truth]
@@ -109,13 +109,13 @@ def judge_by_peers(
 
 
 @compiled
-def surprises(cast: VoteArrays, accuracy: Floats, posterior: Floats) -> Floats:
+def surprises(arrays: VoteArrays, accuracy: Floats, posterior: Floats) -> Floats:
     """Return the `calibration.coincidence` of the votes that count in full.
 
     A fit takes two votes that agree for the truth, so they show no shared error. The sums are
     therefore scaled by the part that comes from items with three votes or more.
     """
-    cell, skill, slot, share, _ = cast
+    cell, skill, slot, share, _ = arrays
     size, cells = posterior.shape
     moments, deep = np.zeros(2), 0.0
     for truth in range(size):

@@ -19,7 +19,7 @@ from streamer.core.api.limits import MAX_CLASSES
 from streamer.core.kinds.agreement import class_agreement
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, SpamPattern
 from streamer.core.kinds.ballots import Ballots
-from streamer.core.kinds.base import Answer, Crowd, Model, Outcome
+from streamer.core.kinds.base import Answer, CrowdParameters, Model, Outcome
 from streamer.core.kinds.classes import one_coin_live
 from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.confusion_fit import MIX_PRIOR
@@ -27,10 +27,10 @@ from streamer.core.kinds.classes.one_coin_fit import Spread, fit_one_coin, odds_
 from streamer.core.kinds.classes.one_coin_live import (
     EVERYONE,
     HABITS,
-    Classes,
-    Settings,
-    Tables,
-    Workers,
+    ClassRows,
+    OneCoinSettings,
+    OneCoinTables,
+    SkillRows,
 )
 from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.skill import Ballot, Skill
@@ -49,28 +49,30 @@ class OneCoinModel(Model):
 
     book: ClassBook
 
-    def __init__(self, book: ClassBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
+    def __init__(
+        self, book: ClassBook, crowd: CrowdParameters, tolerance: float | None, state: Any
+    ) -> None:
         self.book, self.crowd = book, crowd
         stored = _State(Spread(), 0, {}) if state is None else msgspec.convert(state, _State)
-        self._workers, self._classes, self._settings = Workers(), Classes(), Settings()
+        self._workers, self._classes, self._settings = SkillRows(), ClassRows(), OneCoinSettings()
         self._workers.reserve(stored.slots)
         self._spread, self._slots = stored.spread, self._workers.load(stored.workers)
         self._scratch = np.zeros(MAX_CLASSES + 1, np.intp), np.zeros(MAX_CLASSES + 1)
 
     @property
-    def live(self) -> Tables:
+    def live(self) -> OneCoinTables:
         if self._settings.size != len(self.book.names):
             self._show_classes()
-        return Tables(self._workers.rows, self._classes.rows, self._settings.record, *self._scratch)
+        return OneCoinTables(
+            self._workers.rows, self._classes.rows, self._settings.record, *self._scratch
+        )
 
     def _show_classes(self) -> None:
         """Copy the last fit for compiled code. A class that was found since is an average one."""
-        settings, spread, crowd, size = (
-            self._settings,
-            self._spread,
-            self.crowd,
-            len(self.book.names),
-        )
+        settings = self._settings
+        spread = self._spread
+        crowd = self.crowd
+        size = len(self.book.names)
         self._classes.reserve(size)
         classes, fitted = self._classes.rows[:size], len(spread.shares)
         classes["share"] = classes["guess"] = 1 / size
@@ -103,8 +105,8 @@ class OneCoinModel(Model):
         found = fit_one_coin(window, self.book.order(), workers.frozen[slots].T, self.crowd)
         fit, self._spread, workers.counts[slots], workers.frozen[slots] = found
         self._show_classes()
-        heard = window.is_counted & ~window.is_model
-        fit.agreement = class_agreement(window.cell[heard], window.code[heard])
+        is_peer = window.is_peer
+        fit.agreement = class_agreement(window.cell[is_peer], window.code[is_peer])
         return fit
 
     def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:

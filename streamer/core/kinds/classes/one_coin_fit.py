@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.arrays import Floats, Ints, sums
-from streamer.core.kinds.base import Crowd
+from streamer.core.kinds.base import CrowdParameters
 from streamer.core.kinds.classes.calibration import (
     calibrate,
     coincidence,
@@ -30,7 +30,9 @@ class Spread(Struct):
     alike: float = 0.0  # how often two wrong answers are the same
 
 
-def odds_of_knowing(counts: Floats, crowd: Crowd, usual: float, hint: Floats | float) -> Floats:
+def odds_of_knowing(
+    counts: Floats, crowd: CrowdParameters, usual: float, hint: Floats | float
+) -> Floats:
     """Return workers' odds of knowing an answer, shrunk toward the `usual` chance.
 
     On a subjective view everyone has the usual odds.
@@ -51,19 +53,20 @@ class _Candidates:
         self.window, self.size = window, size
         keys, self.of_vote = np.unique(window.cell * size + window.code, return_inverse=True)
         self.cell, self.code = keys // size, keys % size
-        self.heard = window.is_counted & ~window.is_model
+        self.is_peer = window.is_peer
         self.votes = sums(self.of_vote, window.is_counted)
-        self._lone = self.heard & (window.share == 1)  # the votes whose errors may be compared
+        self._lone = self.is_peer & (window.share == 1)  # the votes whose errors may be compared
         self._lone_votes = sums(self.of_vote, self._lone)
         self.alike = self._alike()
-        heard = sums(self.of_vote, self.heard)
-        self.backed, plurality = heard > 0, heard / np.maximum(sums(self.cell, heard), 1)[self.cell]
+        peers = sums(self.of_vote, self.is_peer)
+        self.backed = peers > 0
+        plurality = peers / np.maximum(sums(self.cell, peers), 1)[self.cell]
         self.learn(plurality, np.zeros(len(window.code)))
 
     def learn(self, posterior: Floats, guessed: Floats) -> None:
         """Set how common each class is among the items, and among the guesses."""
         items = sums(self.code, posterior * self.backed, self.size) + _CLASS_PRIOR
-        guesses = sums(self.window.code, guessed * self.heard, self.size) + _CLASS_PRIOR
+        guesses = sums(self.window.code, guessed * self.is_peer, self.size) + _CLASS_PRIOR
         self.shares: Floats = items / items.sum()
         self.guesses: Floats = guesses / guesses.sum()
         self.reach = np.maximum(self.guesses, self.alike)
@@ -86,8 +89,8 @@ class _Candidates:
         ranking = np.where(voted, np.round(np.log(posterior + 1e-300), 9), 0)
         backed = self.backed  # models choose among people's answers
         ranking[~backed & (sums(self.cell, backed)[self.cell] > 0)] = -np.inf
-        muted = sums(self.of_vote, ~self.window.is_counted)
-        ranked = np.lexsort((np.argsort(order)[self.code], -muted, -ranking, self.cell))
+        uncounted = sums(self.of_vote, ~self.window.is_counted)
+        ranked = np.lexsort((np.argsort(order)[self.code], -uncounted, -ranking, self.cell))
         return ranked[np.searchsorted(self.cell[ranked], np.arange(self.window.cells))]
 
     def second(self, posterior: Floats, best: Ints) -> tuple[Floats, Floats]:
@@ -117,7 +120,7 @@ class _Candidates:
 
 
 def fit_one_coin(
-    window: Window, order: list[int], frozen: Floats, crowd: Crowd
+    window: Window, order: list[int], frozen: Floats, crowd: CrowdParameters
 ) -> tuple[Fit, Spread, Floats, Floats]:
     """Fit the window and set the crowd. Return also the skills' counts, and their frozen part."""
     skills, own, cell, code = window.skills, window.own, window.cell, window.code
@@ -139,7 +142,7 @@ def fit_one_coin(
         mine = np.array([knew, np.full(len(cell), turn > 0)]) * (np.arange(len(cell)) < own)
         odds = odds_of_knowing(counts[:, window.skill] - mine, crowd, accuracy, hints)
         lift = np.log1p(odds / found.reach[code]) * window.share
-        lifts = sums(pair, lift * found.heard)
+        lifts = sums(pair, lift * found.is_peer)
         top, total = found.chances(lifts, np.ones(window.cells))
         posterior = top / total[found.cell]
         right = np.where(golden, on_gold, posterior[pair])

@@ -6,7 +6,8 @@ from typing import Annotated, Any, NamedTuple
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled_in_place
 from streamer.core.kinds import live
-from streamer.core.kinds.ballots import HIDDEN_VOTES, INDEPENDENT, MODELS, NEVER
+from streamer.core.kinds.ballots import INDEPENDENT, MODELS, NEVER
+from streamer.core.kinds.classes.calibration import cooling_of_one, tempered_one
 from streamer.core.kinds.classes.habits import NO_CLASS, predict
 from streamer.core.ledger.table import Float64, Int32, Row, Table, Vector
 
@@ -18,7 +19,7 @@ _MAX_PEERS = 64
 _TIED = 1e-9
 
 
-class Workers(Table):
+class SkillRows(Table):
     """One row for each skill."""
 
     BLANK = {"odds": 1.0, "by_frequency": 0.6, "by_pattern": 0.1, "successors": NO_CLASS}
@@ -36,7 +37,7 @@ class Workers(Table):
     successors: Annotated[Vector, ("i2", _CONTEXTS)]  # the class that last followed each context
 
 
-class Classes(Table):
+class ClassRows(Table):
     """One row for each class."""
 
     share: Float64  # among the items
@@ -45,7 +46,7 @@ class Classes(Table):
     candidate: Int32  # scratch: one more than its place among the candidates, or 0
 
 
-class Settings(Row):
+class OneCoinSettings(Row):
     """What compiled code needs of the crowd."""
 
     size: int  # classes
@@ -55,7 +56,7 @@ class Settings(Row):
     design_effect: float
 
 
-class Tables(NamedTuple):
+class OneCoinTables(NamedTuple):
     """One view's model."""
 
     workers: Records
@@ -66,7 +67,7 @@ class Tables(NamedTuple):
 
 
 @compiled_in_place
-def habit(tables: Tables, slot: int, code: int, number: float) -> float:
+def habit(tables: OneCoinTables, slot: int, code: int, number: float) -> float:
     """Return the log chance that a skill's habits gave this class, then learn from it."""
     own, size, found, free, untracked = tables.workers[slot], tables.settings.size, -1, -1, 0.0
     for place in range(_FAVOURITES):
@@ -92,7 +93,13 @@ def habit(tables: Tables, slot: int, code: int, number: float) -> float:
 
 @compiled_in_place
 def weigh(
-    tables: Tables, ballots: Records, count: int, groups: int, voices: int, gold: float, _: bool
+    tables: OneCoinTables,
+    ballots: Records,
+    count: int,
+    groups: int,
+    voices: int,
+    gold: float,
+    _: bool,
 ) -> live.Found:
     """See `live.weigh`."""
     candidates = believe(tables, ballots, 0, count, EVERYONE, 1.0)[0]
@@ -102,8 +109,7 @@ def weigh(
         if tables.codes[place] != best and tables.chances[place] > also:
             second, also = tables.codes[place], tables.chances[place]
     against = (1 - sure + 1e-12) / (sure + 1e-12)
-    cooled = against ** (1 / (1 + tables.settings.design_effect * (voices + HIDDEN_VOTES)))
-    confidence = 1 / (1 + max(cooled, against))
+    confidence = tempered_one(against, tables.settings.design_effect, voices, 1.0)
     also = (1 - confidence) * min(also / (1 - sure + 1e-12), 1.0)
     for place in range(count):
         if ballots[place].sure < NEVER:
@@ -113,7 +119,7 @@ def weigh(
 
 @compiled_in_place
 def believe(
-    tables: Tables, ballots: Records, start: int, stop: int, peers_of: int, power: float
+    tables: OneCoinTables, ballots: Records, start: int, stop: int, peers_of: int, power: float
 ) -> tuple[int, float]:
     """Set the chances of the classes that have a vote, from evidence raised to `power`.
 
@@ -148,7 +154,7 @@ def believe(
 
 
 @compiled_in_place
-def chance_of(tables: Tables, candidates: int, rest: float, code: int) -> float:
+def chance_of(tables: OneCoinTables, candidates: int, rest: float, code: int) -> float:
     """After `believe`, return the chance of any class."""
     for place in range(candidates):
         if tables.codes[place] == code:
@@ -157,7 +163,7 @@ def chance_of(tables: Tables, candidates: int, rest: float, code: int) -> float:
 
 
 @compiled_in_place
-def likeliest(tables: Tables, candidates: int) -> int:
+def likeliest(tables: OneCoinTables, candidates: int) -> int:
     """After `believe`, return the place of the likeliest candidate."""
     best = 0
     for place in range(candidates):
@@ -166,7 +172,7 @@ def likeliest(tables: Tables, candidates: int) -> int:
 
 
 @compiled_in_place
-def _best(tables: Tables, ballots: Records, count: int, voices: int, candidates: int) -> int:
+def _best(tables: OneCoinTables, ballots: Records, count: int, voices: int, candidates: int) -> int:
     """Return the likeliest class that a person gave, if one did. Uncounted votes break ties."""
     people = False
     for place in range(count):
@@ -187,13 +193,13 @@ def _best(tables: Tables, ballots: Records, count: int, voices: int, candidates:
 
 
 @compiled_in_place
-def _judge(tables: Tables, ballots: Records, count: int, place: int, gold: float) -> None:
+def _judge(tables: OneCoinTables, ballots: Records, count: int, place: int, gold: float) -> None:
     ballot, settings = ballots[place], tables.settings
     worker, guess = tables.workers[ballot.slot], tables.classes[ballot.code].guess
     best, top = gold, 1.0
     right = leave_one_out = 1.0 * (ballot.code == gold)
     if gold != gold:
-        power = 1 / (1 + settings.temperature * max(min(ballot.peers, _MAX_PEERS) - 1, 0))
+        power = cooling_of_one(settings.temperature, min(ballot.peers, _MAX_PEERS))
         start = max(min(place - _MAX_PEERS // 2, count - _MAX_PEERS), 0)
         stop = min(start + _MAX_PEERS + 1, count)
         candidates, rest = believe(tables, ballots, start, stop, place, power)
@@ -214,16 +220,16 @@ def _judge(tables: Tables, ballots: Records, count: int, place: int, gold: float
 
 
 @compiled_in_place
-def judge_cases(tables: Tables, ballots: Records, ends: Ints, found: Floats) -> None:
+def judge_cases(tables: OneCoinTables, ballots: Records, ends: Ints, found: Floats) -> None:
     """Fill `found`, (2, case), with the peers' chance of each vote's class, and their best."""
     for case in range(len(ends) - 1):
         start, stop, voices = ends[case] + 1, ends[case + 1], 0.0
         for place in range(start, stop):
             voices += ballots[place].share
-        power = 1 / (1 + tables.settings.temperature * max(voices - 1, 0))
+        power = cooling_of_one(tables.settings.temperature, voices)
         candidates, rest = believe(tables, ballots, start, stop, EVERYONE, power)
         found[0, case] = chance_of(tables, candidates, rest, ballots[start - 1].code)
         found[1, case] = tables.codes[likeliest(tables, candidates)]
 
 
-live.register(Tables, habit, weigh)
+live.register(OneCoinTables, habit, weigh)

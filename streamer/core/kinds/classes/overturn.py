@@ -26,9 +26,9 @@ def set_aside(window: Window, classes: int) -> Bools:
     """
     if np.isnan(window.gold).all():
         return np.zeros(window.cells, np.bool_)
-    golden, heard = ~np.isnan(window.gold), window.is_counted & ~window.is_model
+    golden, is_peer = ~np.isnan(window.gold), window.is_peer
     failed = _outvoted(window, classes)
-    votes = np.bincount(window.cell[heard], minlength=window.cells)
+    votes = np.bincount(window.cell[is_peer], minlength=window.cells)
     room = votes @ (np.where(golden, _PER_PASSED, _PER_ORDINARY * (window.voices > 1)) * ~failed)
     past: Bools = failed & ((votes * failed).cumsum() > room)
     return past
@@ -72,9 +72,7 @@ def is_proven(window: Window, stake: Floats, evidence: Floats, other: Floats) ->
 
 def _outvoted(window: Window, classes: int) -> Bools:
     """Return the gold cells, of two voices or more, in which another class has more votes."""
-    on_gold = np.flatnonzero(
-        window.is_counted & ~window.is_model & ~np.isnan(window.gold)[window.cell]
-    )
+    on_gold = np.flatnonzero(window.is_peer & ~np.isnan(window.gold)[window.cell])
     cell, code, share = window.cell[on_gold], window.code[on_gold], window.share[on_gold]
     backing = sums(cell * classes + code, share, window.cells * classes).reshape(-1, classes)
     right = sums(cell, share * (code == window.gold[cell]), window.cells)

@@ -12,7 +12,7 @@ import numpy as np
 from streamer.arrays import Floats, Ints
 
 ROW_PRIOR = 4.0  # pseudo-labels behind each row of a worker's matrix
-ROW_DOUBT = 0.2  # and for each of its labels: heavy workers who err alike vouch for each other
+ROW_DOUBT = 0.2  # and for each of its labels: heavy workers who err alike confirm each other
 GROUP_PRIOR = 5.0  # behind a worker's accuracy
 CROWD_PRIOR = 10.0  # behind the crowd's
 STEP_PRIOR = 500.0  # behind each row of an ordinal crowd's: errors go by their size in steps

@@ -19,7 +19,7 @@ _ANCHORING = 20, 32  # more gold items off one way than the other: from no say i
 _ODD = 3.0  # standard errors of an item's mean
 
 
-class Fitted(Struct):
+class GaussianFit(Struct):
     """The end of a fit."""
 
     counts: Floats  # (3, skill), with the frozen totals
@@ -47,24 +47,24 @@ def estimates(counts: Floats, noise: float, hints: Floats) -> tuple[Floats, Floa
     return offset, precision
 
 
-def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> Fitted:
+def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> GaussianFit:
     """Fit the window. No noise is taken to be under `floor`, and no error over `reach`."""
     cell, skill, label, own = window.cell, window.skill, window.number, window.own
-    skills, heard = len(window.skills), window.is_counted & ~window.is_model
+    skills, is_peer = len(window.skills), window.is_peer
     hints = np.array([(each.skill_hint, each.bias_hint) for each in window.skills]).T
-    noise, typical = _first_noise(window, heard, floor), ~window.left_out
-    trust, aside = _weigh_gold(window, heard, noise)
+    noise, typical = _first_noise(window, is_peer, floor), ~window.left_out
+    trust, aside = _weigh_gold(window, is_peer, noise)
     gold = window.gold[cell]
-    anchors = np.flatnonzero(~np.isnan(gold) & heard)
+    anchors = np.flatnonzero(~np.isnan(gold) & is_peer)
     golden = ~np.isnan(gold) & ~aside[cell]
-    judged = golden | ((np.bincount(cell, heard)[cell] > heard) & (window.peers > 0))
+    judged = golden | ((np.bincount(cell, is_peer)[cell] > is_peer) & (window.peers > 0))
 
     def tally(error: Floats, doubt: Floats, votes: int) -> Floats:
         parts = (judged, judged * error, judged * (error**2 + doubt))
         return np.array([np.bincount(skill[:votes], part[:votes], skills) for part in parts])
 
     def pool(offset: Floats, precision: Floats) -> tuple[Floats, Floats]:
-        weights = precision[skill] * heard * window.share
+        weights = precision[skill] * is_peer * window.share
         return sums(cell, weights), sums(cell, weights * (label - offset[skill]))
 
     offset, precision = np.zeros(skills), np.full(skills, noise**-2)
@@ -91,16 +91,16 @@ def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> F
             noise = max(float(np.sqrt(_median(scatter, labels))), floor)
         offset, precision = estimates(counts, noise, hints)
     leaving = tally(error, doubt, window.leaving)
-    return Fitted(counts, leaving, noise, offset, precision, *pool(offset, precision), aside)
+    return GaussianFit(counts, leaving, noise, offset, precision, *pool(offset, precision), aside)
 
 
-def _weigh_gold(window: Window, heard: Bools, noise: float) -> tuple[float, Bools]:
+def _weigh_gold(window: Window, is_peer: Bools, noise: float) -> tuple[float, Bools]:
     """Return how far gold sets the crowd's level, and the gold that is set aside until it does.
 
     People choose hard items as gold, so it takes dozens that are missed the same way.
     """
-    votes = sums(window.cell, heard)
-    mean = sums(window.cell, heard * window.number) / np.maximum(votes, 1)
+    votes = sums(window.cell, is_peer)
+    mean = sums(window.cell, is_peer * window.number) / np.maximum(votes, 1)
     gap = np.nan_to_num(window.gold - mean) * (votes > 0)
     trust = float(np.interp(abs(np.sign(gap).sum()), _ANCHORING, (0, 1)))
     return trust, (votes > 1) & (window.voices > 1) & (
@@ -108,8 +108,8 @@ def _weigh_gold(window: Window, heard: Bools, noise: float) -> tuple[float, Bool
     ) & (trust < 1)
 
 
-def _first_noise(window: Window, heard: Bools, floor: float) -> float:
-    cell, label = window.cell[heard], window.number[heard]
+def _first_noise(window: Window, is_peer: Bools, floor: float) -> float:
+    cell, label = window.cell[is_peer], window.number[is_peer]
     size = np.bincount(cell)
     freedom = len(cell) - np.count_nonzero(size)
     if not freedom:

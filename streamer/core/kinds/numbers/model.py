@@ -18,12 +18,12 @@ from streamer.core.api.fields import number_text, rounded
 from streamer.core.kinds.agreement import ordered_agreement
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, Mix, SpamPattern
 from streamer.core.kinds.ballots import MAX_GROUPS
-from streamer.core.kinds.base import Answer, Bias, Crowd, Outcome
+from streamer.core.kinds.base import Answer, Bias, CrowdParameters, Outcome
 from streamer.core.kinds.fitting import Fit, Window
-from streamer.core.kinds.numbers.fit import Fitted, estimates, fit_numbers
+from streamer.core.kinds.numbers.fit import GaussianFit, estimates, fit_numbers
 from streamer.core.kinds.numbers.interval import Z95, ends_of, shared_error, unevenness, variance_of
 from streamer.core.kinds.numbers.outliers import REACH, scatter_of, winsorised, without_outliers
-from streamer.core.kinds.numbers.steps import Measures, Raters, Tables, density, publish_each
+from streamer.core.kinds.numbers.steps import Measures, NumberTables, Raters, density, publish_each
 from streamer.core.kinds.optional import GradedModel
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.kinds.spam_pattern import spam_pattern_of
@@ -47,7 +47,9 @@ class NumberModel(GradedModel):
 
     by_number = True
 
-    def __init__(self, book: Any, crowd: Crowd, tolerance: float | None, state: Any) -> None:
+    def __init__(
+        self, book: Any, crowd: CrowdParameters, tolerance: float | None, state: Any
+    ) -> None:
         self.book, self.crowd, self._given = book, crowd, tolerance
         self._graded, self._slots = book.scale == "ordinal", 0
         self.has_score = self._graded
@@ -60,9 +62,9 @@ class NumberModel(GradedModel):
         self._set_crowd()
 
     @property
-    def live(self) -> Tables:
+    def live(self) -> NumberTables:
         grades = np.array(self.book.numbers if self._graded else (), np.float64)
-        return Tables(self._raters.rows, self._measures.record, grades, self._pools)
+        return NumberTables(self._raters.rows, self._measures.record, grades, self._pools)
 
     def state(self) -> _State:
         return _State(self._slots, self._raters.dump(0, self._slots), self._measures.dump())
@@ -114,14 +116,14 @@ class NumberModel(GradedModel):
 
     def refit(self, window: Window) -> Fit:
         view, people = self._measures, ~window.is_model
-        heard, slots = window.is_counted & people, [skill.slot for skill in window.skills]
-        agreement = ordered_agreement(window.cell[heard], window.number[heard], self._graded)
+        is_peer, slots = window.is_counted & people, [skill.slot for skill in window.skills]
+        agreement = ordered_agreement(window.cell[is_peer], window.number[is_peer], self._graded)
         known = np.where(np.isnan(window.ruling), window.gold, window.ruling)
         view.least, view.most = ends_of(window.cell[people], window.number[people], known)
         scatter = max(scatter_of(window.number[people]), 1e-100)
         view.reach, centre = REACH * scatter, float(np.median(window.number[people]))
         if np.ptp(window.number) > view.reach:
-            number, kept = without_outliers(window.cell, window.number, heard, centre, view.reach)
+            number, kept = without_outliers(window.cell, window.number, is_peer, centre, view.reach)
             window = replace(window, number=number, is_counted=window.is_counted & kept)
         fitted = fit_numbers(window, self._raters.frozen[slots].T, scatter / 100, view.reach)
         self._raters.counts[slots] = fitted.counts.T
@@ -146,7 +148,7 @@ class NumberModel(GradedModel):
             set_aside=fitted.set_aside,
         )
 
-    def _measure(self, window: Window, fitted: Fitted, scatter: float) -> None:
+    def _measure(self, window: Window, fitted: GaussianFit, scatter: float) -> None:
         """Set the items' centre and spread, and the noise, from people's labels alone."""
         view, people, voted = self._measures, ~window.is_model, fitted.weight > 0
         labels = sums(window.cell, people)
@@ -161,7 +163,7 @@ class NumberModel(GradedModel):
         view.plain_precision = self.crowd.subjective / (fitted.noise**2 + float(offsets.var()))
         self._set_crowd()
 
-    def _means(self, window: Window, fitted: Fitted) -> tuple[Floats, Floats, Bools]:
+    def _means(self, window: Window, fitted: GaussianFit) -> tuple[Floats, Floats, Bools]:
         """Return each cell's mean of all votes, its variance, and whether any of them counts."""
         view, cell, label = self._measures, window.cell, window.number
         precision = (view.plain_precision or fitted.precision[window.skill]) * window.share
@@ -179,12 +181,12 @@ class NumberModel(GradedModel):
             voted,
         )
 
-    def _judgements(self, window: Window, fitted: Fitted) -> tuple[Floats, Floats, Floats]:
+    def _judgements(self, window: Window, fitted: GaussianFit) -> tuple[Floats, Floats, Floats]:
         """Return each own vote's chance of being right, its certainty, and its typical density."""
         own, spread = window.own, self._measures.spread
         cell, skill, label = window.cell[:own], window.skill[:own], window.number[:own]
-        heard = (window.is_counted & ~window.is_model)[:own]
-        mine, weight = fitted.precision[skill] * heard * window.share[:own], fitted.weight[cell]
+        is_peer = window.is_peer[:own]
+        mine, weight = fitted.precision[skill] * is_peer * window.share[:own], fitted.weight[cell]
         others = np.maximum(weight - window.barred(mine), weight * 1e-9 + 1e-300)
         said = fitted.total[cell] - window.barred(mine * (label - fitted.offset[skill]))
         golden = ~np.isnan(window.gold[cell])

@@ -25,17 +25,17 @@ def winsorised(numbers: Floats) -> Floats:
 
 
 def without_outliers(
-    cell: Ints, number: Floats, heard: Bools, centre: float, reach: float
+    cell: Ints, number: Floats, is_peer: Bools, centre: float, reach: float
 ) -> tuple[Floats, Bools]:
     """Return the labels with each outlier pulled to within reach, and which ones were no outliers.
 
-    An item's middle label is the median of those that are `heard`; of two, the one that is nearer
+    An item's middle label is the median of those that are `is_peer`; of two, the one that is nearer
     the view's centre.
     """
     votes = np.bincount(cell)
-    counting = np.bincount(cell[heard], minlength=len(votes))
+    counting = np.bincount(cell[is_peer], minlength=len(votes))
     size, start = np.where(counting > 0, counting, votes), votes.cumsum() - votes
-    ordered = number[np.lexsort((number, ~heard, cell))]
+    ordered = number[np.lexsort((number, ~is_peer, cell))]
     low, high = ordered[start + (size - 1) // 2], ordered[start + size // 2]
     middle = np.where(np.abs(low - centre) <= np.abs(high - centre), low, high)[cell]
     pulled = number.clip(middle - reach, middle + reach)

@@ -48,7 +48,7 @@ class Measures(Row):
     learns_gold: bool
 
 
-class Tables(NamedTuple):
+class NumberTables(NamedTuple):
     """One view's model."""
 
     raters: Records
@@ -58,7 +58,7 @@ class Tables(NamedTuple):
 
 
 @compiled_in_place
-def habit(tables: Tables, slot: int, code: int, number: float) -> float:
+def habit(tables: NumberTables, slot: int, code: int, number: float) -> float:
     """Return the log density of a number under the worker's running mean, and update that.
 
     It starts from the crowd's, and is never sharper than the crowd's noise: a run of similar items
@@ -82,7 +82,13 @@ def habit(tables: Tables, slot: int, code: int, number: float) -> float:
 
 @compiled_in_place
 def weigh(
-    tables: Tables, ballots: Records, count: int, groups: int, voices: int, gold: float, _: bool
+    tables: NumberTables,
+    ballots: Records,
+    count: int,
+    groups: int,
+    voices: int,
+    gold: float,
+    _: bool,
 ) -> live.Found:
     """See `live.weigh`. The answer is the precision-weighted mean of labels less their offsets."""
     view, pools, low, high = tables.measures, tables.pools, inf, -inf
@@ -119,14 +125,14 @@ def weigh(
 @compiled_in_place
 def _middle(ballots: Records, count: int, centre: float) -> float:
     """Return the middle label of a cell's latest, as `outliers` has it."""
-    count, heard, low, high = min(count, _LATEST), 0, 0.0, 0.0
+    count, is_peer, low, high = min(count, _LATEST), 0, 0.0, 0.0
     for place in range(count):
-        heard += _is_heard(ballots[place])
-    size = heard if heard else count
+        is_peer += _is_heard(ballots[place])
+    size = is_peer if is_peer else count
     for place in range(count):
         number, below, same = ballots[place].number, 0, 0
         for other in range(count):
-            if not heard or _is_heard(ballots[other]):
+            if not is_peer or _is_heard(ballots[other]):
                 below += ballots[other].number < number
                 same += ballots[other].number == number
         low = number if below <= (size - 1) // 2 < below + same else low
@@ -140,7 +146,7 @@ def _is_heard(ballot: Any) -> bool:
 
 
 @compiled_in_place
-def _corrected(tables: Tables, ballot: Any, middle: float) -> tuple[float, float]:
+def _corrected(tables: NumberTables, ballot: Any, middle: float) -> tuple[float, float]:
     """Return a label's precision, 0 unless it counts, and its corrected gap from `middle`."""
     rater, gap = tables.raters[ballot.slot], ballot.number - middle
     if not ballot.counted or abs(gap) > tables.measures.reach:
@@ -149,7 +155,7 @@ def _corrected(tables: Tables, ballot: Any, middle: float) -> tuple[float, float
 
 
 @compiled_in_place
-def _judge(tables: Tables, ballot: Any, groups: int, middle: float, gold: float) -> None:
+def _judge(tables: NumberTables, ballot: Any, groups: int, middle: float, gold: float) -> None:
     view, rater, truth, doubt = tables.measures, tables.raters[ballot.slot], gold, 0.0
     if gold == gold:
         if ballot.learn and view.learns_gold:
@@ -203,7 +209,7 @@ _density = compiled_in_place(density)
 
 
 @compiled_in_place
-def published(tables: Tables, mean: float) -> float:
+def published(tables: NumberTables, mean: float) -> float:
     """Return the nearest grade, or the number without digits far finer than the tolerance."""
     if len(tables.grades):
         best = tables.grades[0]
@@ -216,10 +222,10 @@ def published(tables: Tables, mean: float) -> float:
 
 
 @compiled_in_place
-def publish_each(tables: Tables, means: Floats) -> None:
+def publish_each(tables: NumberTables, means: Floats) -> None:
     """Replace many means by what is `published` of them."""
     for place in range(len(means)):
         means[place] = published(tables, means[place])
 
 
-live.register(Tables, habit, weigh)
+live.register(NumberTables, habit, weigh)

@@ -8,7 +8,7 @@ import numpy as np
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled, compiled_in_place, unchecked
 from streamer.core.kinds.base import RIGHT
-from streamer.core.kinds.objects.layout import Layout
+from streamer.core.kinds.objects.layout import CellLayout
 from streamer.core.kinds.objects.matching import SPANS, TAGS, WIDTH, X, is_right
 from streamer.core.kinds.objects.parameters import ParameterArrays, expit
 
@@ -26,7 +26,7 @@ _BETA_FACTOR, _FULL_DISPERSION = 0.5, 1.25
 
 @unchecked
 @compiled_in_place
-def choose(params: ParameterArrays, layout: Layout) -> None:
+def choose(params: ParameterArrays, layout: CellLayout) -> None:
     """After `infer`, set which clusters are kept, their chances, and each panel's confidence."""
     hyper = params.hyper
     for panel in layout.panels:
@@ -68,7 +68,7 @@ def _set_chance(params: ParameterArrays, panel: Any, cluster: Any) -> None:
 
 
 @compiled_in_place
-def _visible_errors(layout: Layout, panel: Any, scale: int) -> float:
+def _visible_errors(layout: CellLayout, panel: Any, scale: int) -> float:
     """Return the mean number of objects on which a vote differs from the consensus."""
     errors = total = 0.0
     for place, vote in enumerate(layout.votes[panel.first_vote : panel.end_vote]):
@@ -175,7 +175,7 @@ def _logit(chance: float) -> float:
 
 @unchecked
 @compiled
-def objects_by_cell(layout: Layout, only_kept: bool) -> tuple[Floats, Ints, Floats]:
+def objects_by_cell(layout: CellLayout, only_kept: bool) -> tuple[Floats, Ints, Floats]:
     """Return the cells' objects and chances, (object, 6), where each cell's end, and confidences.
 
     They are those of the consensus, or else all that a vote with a weight has marked.

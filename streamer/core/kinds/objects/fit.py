@@ -5,13 +5,13 @@ import numpy as np
 from streamer.arrays import Bools, Ints, Records, sums
 from streamer.core.kinds.agreement import Agreement
 from streamer.core.kinds.ballots import Ballots
-from streamer.core.kinds.base import RIGHT, Crowd
+from streamer.core.kinds.base import RIGHT, CrowdParameters
 from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.objects.codebook import ObjectBook
 from streamer.core.kinds.objects.consensus import DESIGN_EFFECT
 from streamer.core.kinds.objects.estimators import alpha_of_pairs, pairs_to_compare, platt_scaling
 from streamer.core.kinds.objects.inference import Inference
-from streamer.core.kinds.objects.layout import GOLD, KEYS_PER_SLOT, Layout
+from streamer.core.kinds.objects.layout import GOLD, KEYS_PER_SLOT, CellLayout
 from streamer.core.kinds.objects.parameters import (
     PRIOR,
     PRIOR_DISPERSION,
@@ -27,7 +27,7 @@ _OBJECTS_PRIOR, _ANSWERS_PRIOR = (4.0, 20.0), (1.5, 20.0)  # precisions of a shi
 
 
 def fit_objects(
-    book: ObjectBook, parameters: Parameters, crowd: Crowd, window: Window
+    book: ObjectBook, parameters: Parameters, crowd: CrowdParameters, window: Window
 ) -> tuple[Fit, list[list[float]]]:
     """Set the parameters and `crowd`. Return the fit, and the chances of each cell's objects."""
     votes, own = len(window.cell), window.own
@@ -130,7 +130,11 @@ class _Counts:
 
 
 def _fit_crowd(
-    inference: Inference, parameters: Parameters, crowd: Crowd, counted: Bools, judged: Bools
+    inference: Inference,
+    parameters: Parameters,
+    crowd: CrowdParameters,
+    counted: Bools,
+    judged: Bools,
 ) -> None:
     """Set what is known of the view as a whole, from the ballots that count and those judged."""
     hyper, layout, ballots = parameters.hyper, inference.layout, inference.ballots
@@ -150,7 +154,7 @@ def _fit_crowd(
     crowd.design_effect = DESIGN_EFFECT[hyper.scale]
 
 
-def _dispersion(layout: Layout) -> float:
+def _dispersion(layout: CellLayout) -> float:
     """Return the quasi-binomial dispersion of how often an item's real objects are found.
 
     The moments are those of an object that at least one vote has marked.
@@ -164,13 +168,13 @@ def _dispersion(layout: Layout) -> float:
     return float(observed / (clusters["real"] @ variance + _DISPERSION_PRIOR_WEIGHT))
 
 
-def _panel_of_clusters(layout: Layout) -> Ints:
+def _panel_of_clusters(layout: CellLayout) -> Ints:
     sizes = layout.panels["end_cluster"] - layout.panels["first_cluster"]
     return np.repeat(np.arange(len(sizes)), sizes)
 
 
 def _fit_agreement(
-    book: ObjectBook, parameters: Parameters, crowd: Crowd, cell: Ints, code: Ints
+    book: ObjectBook, parameters: Parameters, crowd: CrowdParameters, cell: Ints, code: Ints
 ) -> Agreement | None:
     """Set the rates of agreement by chance, and return Krippendorff's alpha on 1 - F1."""
     if (pairs := pairs_to_compare(cell)) is None:

@@ -12,7 +12,7 @@ from streamer.arrays import Records
 from streamer.core.compiled import compiled_in_place, unchecked
 from streamer.core.kinds.ballots import INDEPENDENT, NEVER
 from streamer.core.kinds.objects.consensus import unseen_objects
-from streamer.core.kinds.objects.layout import GOLD, Layout
+from streamer.core.kinds.objects.layout import GOLD, CellLayout
 from streamer.core.kinds.objects.matching import TAGS, is_right
 from streamer.core.kinds.objects.parameters import (
     ParameterArrays,
@@ -29,7 +29,7 @@ _LARGEST_LOG = 60.0
 
 @unchecked
 @compiled_in_place
-def judge(params: ParameterArrays, layout: Layout, ballots: Records) -> bool:
+def judge(params: ParameterArrays, layout: CellLayout, ballots: Records) -> bool:
     """After `infer` without models, judge the ballots that ask for it. Say whether any could be."""
     any_judged = False
     for panel in layout.panels:
@@ -43,7 +43,9 @@ def judge(params: ParameterArrays, layout: Layout, ballots: Records) -> bool:
 
 
 @compiled_in_place
-def _score(params: ParameterArrays, layout: Layout, panel: Any, place: int, ballot: Any) -> None:
+def _score(
+    params: ParameterArrays, layout: CellLayout, panel: Any, place: int, ballot: Any
+) -> None:
     """Set a vote's expected F1, with and without its own evidence, and how sure its peers are."""
     votes, crowd = layout.votes[panel.first_vote : panel.end_vote], params.crowd
     vote, peers = votes[place], 0.0
@@ -97,7 +99,11 @@ def _f1(hits: float, marks: float, both_empty: float) -> float:
 @unchecked
 @compiled_in_place
 def set_likelihoods(
-    params: ParameterArrays, layout: Layout, ballots: Records, more_extra: float, more_recall: float
+    params: ParameterArrays,
+    layout: CellLayout,
+    ballots: Records,
+    more_extra: float,
+    more_recall: float,
 ) -> None:
     """After `judge`, set `typical`: for a typical worker whose rates are times these factors."""
     for panel in layout.panels:

@@ -36,7 +36,7 @@ class Panels(Table):
     confidence: Float64
 
 
-class Votes(Table):
+class ObjectVotes(Table):
     """In each panel: gold, people and then models, each with those that count first, by age."""
 
     ballot: Int32
@@ -84,7 +84,7 @@ class Responses(Table):
     real: Float64  # the chance that the cluster is real, by gold or the vote's peers
 
 
-class Layout(NamedTuple):
+class CellLayout(NamedTuple):
     """Some cells' votes. Inference fills in the fields that depend on the parameters."""
 
     panels: Records
@@ -96,12 +96,12 @@ class Layout(NamedTuple):
     keys: Ints  # (response,) slot * KEYS_PER_SLOT + class
 
 
-_PANEL, _VOTE = Panels.blank.dtype, Votes.blank.dtype
+_PANEL, _VOTE = Panels.blank.dtype, ObjectVotes.blank.dtype
 _CLUSTER, _RESPONSE = Clusters.blank.dtype, Responses.blank.dtype
 
 
 @compiled
-def lay_out(ballots: Records, cells: Ints, marks: Floats, starts: Ints, scale: int) -> Layout:
+def lay_out(ballots: Records, cells: Ints, marks: Floats, starts: Ints, scale: int) -> CellLayout:
     """Lay out Ballots that are in order of their cells, newest first.
 
     `marks` and `starts` have a set for each ballot, and then each cell's gold. `cells` is
@@ -120,11 +120,9 @@ def lay_out(ballots: Records, cells: Ints, marks: Floats, starts: Ints, scale: i
             moves = vote.ballot == GOLD or ballots[vote.ballot].counted
             for mark, found in enumerate(match(own, objects[first:count], scale)):
                 cluster = cluster_of[done] = count if found < 0 else first + found
-                count, done, members[cluster] = (
-                    count + (found < 0),
-                    done + 1,
-                    members[cluster] + moves,
-                )
+                count = count + (found < 0)
+                done = done + 1
+                members[cluster] = members[cluster] + moves
                 for column in range(5):  # later votes are matched with the mean outline so far
                     if found < 0:
                         objects[cluster, column] = own[mark, column]
@@ -135,7 +133,7 @@ def lay_out(ballots: Records, cells: Ints, marks: Floats, starts: Ints, scale: i
         size += (count - first) * (panel.end_vote - panel.first_vote)
     clusters, responses = np.zeros(count, _CLUSTER), np.zeros(size, _RESPONSE)
     keys = np.zeros(size, np.intp)
-    layout = Layout(panels, votes, clusters, responses, marks, objects[:count], keys)
+    layout = CellLayout(panels, votes, clusters, responses, marks, objects[:count], keys)
     _link(layout, ballots, cluster_of)
     return layout
 
@@ -163,19 +161,15 @@ def _deal(ballots: Records, cell_starts: Ints, gold: Ints, starts: Ints) -> tupl
             panel.cell, panel.first_vote, panel.has_gold = cell, placed, gold[cell] >= 0
             if panel.has_gold:
                 vote, at = votes[placed], len(ballots) + cell
-                vote.ballot, vote.first_mark, vote.size = (
-                    GOLD,
-                    starts[at],
-                    starts[at + 1] - starts[at],
-                )
+                vote.ballot = GOLD
+                vote.first_mark = starts[at]
+                vote.size = starts[at + 1] - starts[at]
                 placed += 1
             for rank in range(cell_starts[cell] + hand, cell_starts[cell + 1], hands[cell]):
                 vote, at = votes[placed], order[rank]
-                vote.ballot, vote.first_mark, vote.size = (
-                    at,
-                    starts[at],
-                    starts[at + 1] - starts[at],
-                )
+                vote.ballot = at
+                vote.first_mark = starts[at]
+                vote.size = starts[at + 1] - starts[at]
                 vote.slot, vote.source = ballots[at].slot, ballots[at].source
                 placed += 1
             panel.end_vote, panel_count = placed, panel_count + 1
@@ -183,7 +177,7 @@ def _deal(ballots: Records, cell_starts: Ints, gold: Ints, starts: Ints) -> tupl
 
 
 @compiled_in_place
-def _link(layout: Layout, ballots: Records, cluster_of: Ints) -> None:
+def _link(layout: CellLayout, ballots: Records, cluster_of: Ints) -> None:
     """Fill in the responses and the classes. `cluster_of` has each vote's marks in turn."""
     done = size = 0
     for panel in layout.panels:
@@ -210,7 +204,7 @@ def _link(layout: Layout, ballots: Records, cluster_of: Ints) -> None:
 
 
 @compiled_in_place
-def _commonest_class(layout: Layout, votes: Records, cluster: Any) -> int:
+def _commonest_class(layout: CellLayout, votes: Records, cluster: Any) -> int:
     best, most = layout.marks[cluster.first_mark, CLASS], 0.0
     responses = layout.responses[cluster.first_response : cluster.first_response + len(votes)]
     for response in responses:

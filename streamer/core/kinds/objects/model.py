@@ -18,14 +18,14 @@ from streamer.arrays import Floats, Ints, Records
 from streamer.core.api.shapes import spell_objects
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Case, SpamPattern
 from streamer.core.kinds.ballots import MODELS, NEVER, Ballots
-from streamer.core.kinds.base import RIGHT, Answer, Bias, Crowd, Outcome
+from streamer.core.kinds.base import RIGHT, Answer, Bias, CrowdParameters, Outcome
 from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.live import Found
 from streamer.core.kinds.objects import descriptions
 from streamer.core.kinds.objects.codebook import ObjectBook
 from streamer.core.kinds.objects.fit import fit_objects
 from streamer.core.kinds.objects.inference import Inference
-from streamer.core.kinds.objects.parameters import Parameters, Stored, update_rates
+from streamer.core.kinds.objects.parameters import Parameters, StoredParameters, update_rates
 from streamer.core.kinds.optional import CompositeModel
 from streamer.core.kinds.skill import Ballot, Skill
 
@@ -38,7 +38,7 @@ _MARKS_AT_ONCE = 50_000  # in a ban test, to keep its memory small
 
 
 class _State(Struct):
-    parameters: Stored
+    parameters: StoredParameters
     habits: list[list[tuple[int, float]]]
 
 
@@ -48,7 +48,9 @@ class ObjectModel(CompositeModel):
     book: ObjectBook
     refit_growth = 0.4  # a refit matches every vote again, and workers are learned as they go
 
-    def __init__(self, book: ObjectBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
+    def __init__(
+        self, book: ObjectBook, crowd: CrowdParameters, tolerance: float | None, state: Any
+    ) -> None:
         self.book, self.crowd, self.live = book, crowd, self
         stored = None if state is None else msgspec.convert(state, _State)
         self._parameters = Parameters(book.scale_code, stored.parameters if stored else None)

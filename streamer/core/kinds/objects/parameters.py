@@ -15,7 +15,7 @@ from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled_in_place, unchecked
 from streamer.core.kinds.objects.layout import KEYS_PER_SLOT
 from streamer.core.kinds.objects.matching import BOXES
-from streamer.core.ledger.table import Float64, Layout, Row, Table, Vector
+from streamer.core.ledger.table import Float64, RecordLayout, Row, Table, Vector
 
 WAYS_TO_ERR = 3.0  # wrong classes, or wrong outlines, that are likely for one object
 PRIOR_DISPERSION = 2.0  # as in real crowds
@@ -40,7 +40,7 @@ class ClassCounts(Table):
     false_positives: Float64
 
 
-class Counts(Table):
+class DetectionCounts(Table):
     """The same over all classes, and how the objects that others found too were outlined."""
 
     real: Float64
@@ -71,7 +71,7 @@ class Rates(Table):
     late: Edges
 
 
-class Hyperparameters(Row):
+class ObjectHyperparameters(Row):
     """What holds for the whole view, as of the last refit."""
 
     BLANK = {"density": 2, "size": 2, "extra": 0.2, "chance_rate": 0.02}
@@ -102,11 +102,11 @@ class ParameterArrays(NamedTuple):
     rates: Records
 
 
-PRIOR = Counts.blank.copy()  # a crowd of which nothing is known yet
+PRIOR = DetectionCounts.blank.copy()  # a crowd of which nothing is known yet
 PRIOR[0] = (4.0, 3.0, 20.0, 0.5, 4.0, 3.2, 3.6, 0.04, 0.0, 0.0, 0.3, 0.3)
 
 
-class Stored(Struct):
+class StoredParameters(Struct):
     """What `Parameters` keeps between runs."""
 
     keys: list[int]
@@ -117,9 +117,13 @@ class Stored(Struct):
 class Parameters:
     """The tables. `frozen` ones hold the counts from votes that refits no longer cover."""
 
-    def __init__(self, scale: int, stored: Stored | None) -> None:
-        self.hyper, self.crowd, self.classes = Hyperparameters(), Counts(), ClassCounts()
-        self.workers, self.frozen_workers, self.rates = Counts(), Counts(), Rates()
+    def __init__(self, scale: int, stored: StoredParameters | None) -> None:
+        self.hyper = ObjectHyperparameters()
+        self.crowd = DetectionCounts()
+        self.classes = ClassCounts()
+        self.workers = DetectionCounts()
+        self.frozen_workers = DetectionCounts()
+        self.rates = Rates()
         self.by_class, self.frozen_by_class = ClassCounts(), ClassCounts()
         self.hyper.scale, self.crowd.rows[:] = scale, PRIOR
         self.keys = [-1]  # of each row by class
@@ -137,12 +141,14 @@ class Parameters:
         tables = self.classes.rows, self.workers.rows, self.by_class.rows, self.rates.rows
         return ParameterArrays(self.hyper.record, self.crowd.rows[0], *tables)
 
-    def stored(self) -> Stored:
+    def stored(self) -> StoredParameters:
         """Return what builds these parameters again."""
         tables = self._tables()
-        return Stored(self.keys, [t.dump(0, n) for t, n in tables], [n for _, n in tables])
+        return StoredParameters(
+            self.keys, [t.dump(0, n) for t, n in tables], [n for _, n in tables]
+        )
 
-    def _tables(self) -> list[tuple[Layout, int]]:
+    def _tables(self) -> list[tuple[RecordLayout, int]]:
         slots, keys = len(self.rows_by_slot), len(self.keys)
         return [
             *((self.hyper, 1), (self.crowd, 1), (self.classes, len(self.classes.rows))),
@@ -152,7 +158,7 @@ class Parameters:
 
     def reset_hyperparameters(self, classes: int, subjective: bool) -> None:
         """Start a refit: forget the hyperparameters, and make room for the classes."""
-        scale, self.hyper.rows[:] = self.hyper.scale, Hyperparameters.blank
+        scale, self.hyper.rows[:] = self.hyper.scale, ObjectHyperparameters.blank
         self.hyper.scale, self.hyper.subjective = scale, subjective
         self.classes.reserve(classes + 1)
 

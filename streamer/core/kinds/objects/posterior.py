@@ -12,7 +12,7 @@ from typing import Any
 
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled_in_place, unchecked
-from streamer.core.kinds.objects.layout import GOLD, Layout, set_weights
+from streamer.core.kinds.objects.layout import GOLD, CellLayout, set_weights
 from streamer.core.kinds.objects.matching import BOXES, CLASS, TAGS, WIDTH, is_right
 from streamer.core.kinds.objects.outlines import edge_of, merge
 from streamer.core.kinds.objects.parameters import (
@@ -27,7 +27,7 @@ from streamer.core.kinds.objects.parameters import (
 @compiled_in_place
 def infer(
     params: ParameterArrays,
-    layout: Layout,
+    layout: CellLayout,
     ballots: Records,
     rows: Ints,
     with_models: bool,
@@ -67,7 +67,7 @@ def infer(
 @unchecked
 @compiled_in_place
 def learn(
-    params: ParameterArrays, layout: Layout, ballots: Records, rows: Ints, with_outlines: bool
+    params: ParameterArrays, layout: CellLayout, ballots: Records, rows: Ints, with_outlines: bool
 ) -> None:
     """After `infer`, add to the workers' counts the ballots that are judged and to be learned."""
     for panel in layout.panels:

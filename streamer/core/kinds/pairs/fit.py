@@ -32,8 +32,8 @@ from streamer.core.kinds.pairs.steps import (
     STATES,
     WINNER,
     Gaussians,
-    Settings,
-    Tables,
+    PairSettings,
+    PairTables,
 )
 
 _ROUNDS, _SEARCH_EVERY = 21, 3
@@ -56,7 +56,7 @@ def _answers_of(noise: float, band: float) -> Floats:
     return np.concatenate([by_bin, np.tile([[0], [0], [1]], (2, 1, 1))], axis=2)
 
 
-def follow_settings(tables: Tables) -> None:
+def follow_settings(tables: PairTables) -> None:
     """Set `answers` and `verdicts`.
 
     Between systems, a margin is a tie if most people would call it one, and it is well inside their
@@ -70,14 +70,14 @@ def follow_settings(tables: Tables) -> None:
     tables.verdicts[:] = np.where(is_level & ~settings["fixed_members"], TIE, WINNER)
 
 
-def _attending(tables: Tables) -> Floats:
+def _attending(tables: PairTables) -> Floats:
     """Return (outcome, state): the chances for a typical worker who attends."""
     rate = tables.settings["tie_rate"]
     found: Floats = (1 - rate) * tables.answers[0] + rate * tables.answers[1]
     return found
 
 
-def fit_pairs(tables: Tables, frozen: Records, cells: CellBallots, window: Window) -> Bools:
+def fit_pairs(tables: PairTables, frozen: Records, cells: CellBallots, window: Window) -> Bools:
     """Set all of a view's parameters, and move the leaving votes into the frozen totals.
 
     `frozen` are the members' messages from earlier windows. Return which skills are typical ones.
@@ -89,7 +89,7 @@ def fit_pairs(tables: Tables, frozen: Records, cells: CellBallots, window: Windo
     informed = np.flatnonzero(by_people | ~np.isnan(window.gold))
     sample = informed[:: len(informed) // _SEARCH_CELLS + 1].copy()
     is_repeated = len(informed) > _REPEATS * len(np.unique(choices["pair"][informed]))
-    for name, value in Settings.BLANK.items():
+    for name, value in PairSettings.BLANK.items():
         settings[name] = value
     settings["fixed_members"] = False
     follow_settings(tables)
@@ -105,7 +105,7 @@ def fit_pairs(tables: Tables, frozen: Records, cells: CellBallots, window: Windo
         workers["counts"][slots] = workers["frozen"][slots] + added[slots].sum(axis=1)
         pooled = workers["counts"][slots[~window.left_out]].sum(axis=0)
         settings["attention"], settings["habits"] = _crowd_of(pooled)
-        ties = pooled[CALLED_TIE] + _PRIOR_VOTES * Settings.BLANK["tie_rate"]
+        ties = pooled[CALLED_TIE] + _PRIOR_VOTES * PairSettings.BLANK["tie_rate"]
         settings["tie_rate"] = ties / (pooled[CLOSE] + _PRIOR_VOTES)
         settings["fixed_members"] = settings["explained"] >= _FIXED and not is_repeated
         follow_settings(tables)
@@ -128,7 +128,7 @@ def fit_pairs(tables: Tables, frozen: Records, cells: CellBallots, window: Windo
     return np.isin(np.arange(len(slots)), able[kept])
 
 
-def gain_of(tables: Tables, cells: CellBallots) -> float:
+def gain_of(tables: PairTables, cells: CellBallots) -> float:
     """Return the log odds that a vote adds to a doubtful pair, which is often a close one."""
     sample = np.arange(0, len(cells.gold), len(cells.gold) // _SEARCH_CELLS + 1)
     likelihood = _likelihoods(tables, cells._replace(gold=cells.gold * np.nan), sample)[0]
@@ -147,13 +147,13 @@ def gain_of(tables: Tables, cells: CellBallots) -> float:
 
 def _crowd_of(counts: Floats) -> tuple[float, Floats]:
     """Return the attention, and the chance of each side in a guess, from many workers' counts."""
-    attention, habits = Settings.BLANK["attention"], np.array(Settings.BLANK["habits"])
+    attention, habits = PairSettings.BLANK["attention"], np.array(PairSettings.BLANK["habits"])
     attended = counts[ATTENDED] + _PRIOR_VOTES * attention
     guessed = counts[GUESSED:CLOSE] + _PRIOR_VOTES * (1 - attention) * habits
     return float(attended / (attended + guessed.sum())), guessed / guessed.sum()
 
 
-def _search(tables: Tables, cells: CellBallots, messages: Records, sample: Ints) -> None:
+def _search(tables: PairTables, cells: CellBallots, messages: Records, sample: Ints) -> None:
     """Search the grid, one hyperparameter at a time, and then re-estimate the plain ties."""
     settings = tables.settings
 
@@ -183,7 +183,7 @@ def _search(tables: Tables, cells: CellBallots, messages: Records, sample: Ints)
     for _ in range(_SEARCH_EVERY):
         share = settings["ties"]
         expected = (share * tied / (share * tied + (1 - share) * others)).sum()
-        settings["ties"] = (expected + _PRIOR_VOTES * Settings.BLANK["ties"]) / (
+        settings["ties"] = (expected + _PRIOR_VOTES * PairSettings.BLANK["ties"]) / (
             len(tied) + _PRIOR_VOTES
         )
 
@@ -205,7 +205,7 @@ def _climb(settings: Any, name: str, best: float, log_likelihood: Callable[[], f
 
 
 @compiled
-def _likelihoods(tables: Tables, cells: CellBallots, sample: Ints) -> tuple[Floats, float]:
+def _likelihoods(tables: PairTables, cells: CellBallots, sample: Ints) -> tuple[Floats, float]:
     """Return (cell, state) likelihoods of the people's votes and gold, and their log factor."""
     found, scale = np.empty((len(sample), STATES)), 0.0
     for place, cell in enumerate(sample):
@@ -218,7 +218,7 @@ def _likelihoods(tables: Tables, cells: CellBallots, sample: Ints) -> tuple[Floa
 
 
 @compiled
-def _priors(tables: Tables, cells: CellBallots, messages: Records, sample: Ints) -> Floats:
+def _priors(tables: PairTables, cells: CellBallots, messages: Records, sample: Ints) -> Floats:
     """Return (cell, state) chances, each from the other cells."""
     found = np.empty((len(sample), STATES))
     for place, cell in enumerate(sample):
@@ -230,16 +230,14 @@ def _priors(tables: Tables, cells: CellBallots, messages: Records, sample: Ints)
 
 @compiled_in_place
 def _sweep(
-    tables: Tables, cells: CellBallots, messages: Records, leaving: int, added: Floats
+    tables: PairTables, cells: CellBallots, messages: Records, leaving: int, added: Floats
 ) -> None:
     """Count each vote in `added`, (skill, is leaving, column), and renew each cell's messages."""
     for cell in range(len(cells.gold)):
         ballots, gold = cells.ballots[cells.starts[cell] : cells.starts[cell + 1]], cells.gold[cell]
-        choice, to_first, to_second = (
-            tables.choices[ballots[0].code],
-            messages[2 * cell],
-            messages[2 * cell + 1],
-        )
+        choice = tables.choices[ballots[0].code]
+        to_first = messages[2 * cell]
+        to_second = messages[2 * cell + 1]
         gap, doubt = steps.gap_without(tables, choice, to_first, to_second)
         steps.set_prior(tables.settings, gap, doubt, tables.prior)
         steps.believe(tables, ballots, len(ballots))
@@ -255,7 +253,7 @@ def _sweep(
 
 
 @compiled_in_place
-def _derivatives(tables: Tables, gap: float, doubt: float) -> tuple[float, float]:
+def _derivatives(tables: PairTables, gap: float, doubt: float) -> tuple[float, float]:
     """Return the slope of a cell's log evidence in the gap, and its downward curvature."""
     settings, likelihood, evidence = tables.settings, tables.people, 1e-300
     for state in range(STATES):
@@ -282,7 +280,7 @@ def _send(total: Any, message: Any, slope: float, curvature: float) -> None:
 
 
 @compiled
-def weigh_all(tables: Tables, cells: CellBallots) -> Floats:
+def weigh_all(tables: PairTables, cells: CellBallots) -> Floats:
     """Run the live step on each cell, and return (cell, field) verdicts."""
     verdicts = np.empty((len(cells.gold), 6))
     for cell in range(len(cells.gold)):
@@ -294,7 +292,7 @@ def weigh_all(tables: Tables, cells: CellBallots) -> Floats:
 
 
 @compiled
-def due_of_first(tables: Tables, cells: CellBallots) -> Floats:
+def due_of_first(tables: PairTables, cells: CellBallots) -> Floats:
     """Return (cell, outcome): the chances for a worker who attends, without the first ballot."""
     due = np.empty((len(cells.gold), 3))
     for cell in range(len(cells.gold)):

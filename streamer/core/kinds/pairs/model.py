@@ -12,7 +12,7 @@ from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import unchecked
 from streamer.core.kinds.agreement import class_agreement
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, Mix, SpamPattern
-from streamer.core.kinds.base import Answer, Bias, Crowd, Model, Outcome
+from streamer.core.kinds.base import Answer, Bias, CrowdParameters, Model, Outcome
 from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.pairs import steps
 from streamer.core.kinds.pairs.cells import judged_column, of_cases, of_window, table_of
@@ -24,7 +24,14 @@ from streamer.core.kinds.pairs.fit import (
     gain_of,
     weigh_all,
 )
-from streamer.core.kinds.pairs.steps import DECIDED, STATES, Gaussians, Settings, Tables, Workers
+from streamer.core.kinds.pairs.steps import (
+    DECIDED,
+    STATES,
+    ComparerRows,
+    Gaussians,
+    PairSettings,
+    PairTables,
+)
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.ledger.table import Table
 
@@ -39,7 +46,7 @@ _HABITS = ("given", "successors", "context", "by_frequency", "by_pattern")
 _weigh, _attention_of = unchecked(steps.weigh), unchecked(steps.attention_of)
 
 
-class State(Struct):
+class _Stored(Struct):
     """The tables, column by column, and how many rows of each are in use."""
 
     settings: dict[str, bytes]
@@ -54,12 +61,14 @@ class PairModel(Model):
     by_number = True
     refit_growth = 0.3
 
-    def __init__(self, book: PairBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
+    def __init__(
+        self, book: PairBook, crowd: CrowdParameters, tolerance: float | None, state: Any
+    ) -> None:
         self.book, self.crowd = book, crowd
-        self._settings, self._workers, self._slots = Settings(), Workers(), 0
+        self._settings, self._workers, self._slots = PairSettings(), ComparerRows(), 0
         self._strengths, self._frozen, self._messages = Gaussians(), Gaussians(), Gaussians()
         if state is not None:
-            stored = msgspec.convert(state, State)
+            stored = msgspec.convert(state, _Stored)
             self._settings.load(stored.settings)
             self._slots = stored.sizes[0]
             for table, size, columns in zip(
@@ -72,11 +81,13 @@ class PairModel(Model):
         follow_settings(self.live)
 
     @property
-    def live(self) -> Tables:
+    def live(self) -> PairTables:
         """The tables, with room for all that the codebook has. They are good until it grows."""
         self._catch_up()
         rows = self._workers.rows, self._strengths.rows, self._messages.rows
-        return Tables(self.book.table, *rows, self._settings.record, *self._derived, *self._scratch)
+        return PairTables(
+            self.book.table, *rows, self._settings.record, *self._derived, *self._scratch
+        )
 
     def _catch_up(self) -> None:
         for table, size in self._sizes().items():
@@ -89,11 +100,11 @@ class PairModel(Model):
         sizes = {self._workers: self._slots, self._strengths: members, self._frozen: members}
         return sizes | {self._messages: 2 * self.book.pairs}
 
-    def state(self) -> State:
+    def state(self) -> _Stored:
         self._catch_up()
         sizes = self._sizes()
         tables = [table.dump(0, size) for table, size in sizes.items()]
-        return State(self._settings.dump(), list(sizes.values()), tables)
+        return _Stored(self._settings.dump(), list(sizes.values()), tables)
 
     def forget(self, skill: Skill) -> None:
         self._slots = max(self._slots, skill.slot + 1)
@@ -118,7 +129,7 @@ class PairModel(Model):
         right, certainty, typical = (
             judged_column(cells, name, window) for name in ("right", "certainty", "typical")
         )
-        counted = window.is_counted & ~window.is_model
+        counted = window.is_peer
         sure = certainty * judgeable * (counted & is_typical[window.skill])[: window.own]
         crowd.accuracy = float((sure @ right + 1.6) / (sure.sum() + 2))
         crowd.chance = min(0.5, crowd.accuracy)

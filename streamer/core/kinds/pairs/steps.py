@@ -43,7 +43,7 @@ _OWN_VOTES = 0.5  # the least share of upsets in a verdict on systems, so that i
 _TINY = 1e-100
 
 
-class Settings(Row):
+class PairSettings(Row):
     """What holds for all the pairs and workers of a view."""
 
     BLANK = {
@@ -70,11 +70,11 @@ class Settings(Row):
     habits: Annotated[Vector, ("f8", 3)]  # the chance of each side in a guess
     typical_attention: float  # the same without the least attentive
     typical_habits: Annotated[Vector, ("f8", 3)]
-    accuracy: float  # as in the Crowd
+    accuracy: float  # as in the CrowdParameters
     subjective: bool
 
 
-class Workers(Table):
+class ComparerRows(Table):
     """One row for each skill."""
 
     BLANK = {"by_frequency": 0.6, "by_pattern": 0.1, "successors": NO_CLASS, "odds_hint": 1.0}
@@ -97,7 +97,7 @@ class Gaussians(Table):
     shift: Float64  # the precision times the mean
 
 
-class Tables(NamedTuple):
+class PairTables(NamedTuple):
     """One view's model."""
 
     choices: Records
@@ -116,7 +116,7 @@ class Tables(NamedTuple):
 
 
 @compiled_in_place
-def habit(tables: Tables, slot: int, code: int, number: float) -> float:
+def habit(tables: PairTables, slot: int, code: int, number: float) -> float:
     """Return the log chance that a skill's habits gave this side, then learn from it."""
     own, side = tables.workers[slot], tables.choices[code].side
     seen = own.given[0] + own.given[1] + own.given[2]
@@ -137,7 +137,7 @@ def habit(tables: Tables, slot: int, code: int, number: float) -> float:
 
 @compiled_in_place
 def weigh(
-    tables: Tables,
+    tables: PairTables,
     ballots: Records,
     count: int,
     groups: int,
@@ -167,11 +167,11 @@ def weigh(
     return value, tables.outcomes[best], 0.0, runner_up, tables.outcomes[second], nan
 
 
-live.register(Tables, habit, weigh)
+live.register(PairTables, habit, weigh)
 
 
 @compiled_in_place
-def prepare(tables: Tables, ballots: Records, count: int) -> None:
+def prepare(tables: PairTables, ballots: Records, count: int) -> None:
     """Set a cell's prior from the last refit, and `believe` its votes."""
     choice = tables.choices[ballots[0].code]
     own = 2 * choice.pair
@@ -188,7 +188,9 @@ def strength_without(total: Any, message: Any) -> tuple[float, float]:
 
 
 @compiled_in_place
-def gap_without(tables: Tables, choice: Any, to_first: Any, to_second: Any) -> tuple[float, float]:
+def gap_without(
+    tables: PairTables, choice: Any, to_first: Any, to_second: Any
+) -> tuple[float, float]:
     """Return the same for the difference of a pair's two strengths."""
     first, first_variance = strength_without(tables.strengths[choice.first], to_first)
     second, second_variance = strength_without(tables.strengths[choice.second], to_second)
@@ -230,7 +232,7 @@ def attention_of(settings: Any, worker: Any) -> float:
 
 
 @compiled_in_place
-def _worker_of(tables: Tables, ballot: Any) -> tuple[float, float, float]:
+def _worker_of(tables: PairTables, ballot: Any) -> tuple[float, float, float]:
     """Return a worker's attention and tie rate, and the chance that they guess a ballot's side."""
     worker, side = tables.workers[ballot.slot], tables.choices[ballot.code].side
     counts, attention = worker.counts, attention_of(tables.settings, worker)
@@ -241,7 +243,7 @@ def _worker_of(tables: Tables, ballot: Any) -> tuple[float, float, float]:
 
 
 @compiled_in_place
-def _multiply(tables: Tables, ballot: Any, power: float, odds: Floats) -> float:
+def _multiply(tables: PairTables, ballot: Any, power: float, odds: Floats) -> float:
     """Multiply the states' odds by a ballot's likelihood to a power. Return their new divisor."""
     attention, tie_rate, guess = _worker_of(tables, ballot)
     outcome, top = tables.choices[ballot.code].outcome, 0.0
@@ -258,7 +260,7 @@ def _multiply(tables: Tables, ballot: Any, power: float, odds: Floats) -> float:
 
 
 @compiled_in_place
-def believe(tables: Tables, ballots: Records, count: int) -> float:
+def believe(tables: PairTables, ballots: Records, count: int) -> float:
     """Set the likelihood of the people's counted votes, and return the log of its factor."""
     tables.people[:], scale, logs = 1.0, 1.0, 0.0
     for place in range(count):
@@ -271,7 +273,7 @@ def believe(tables: Tables, ballots: Records, count: int) -> float:
 
 
 @compiled_in_place
-def apply_gold(tables: Tables, choice: Any, gold: float, odds: Floats) -> None:
+def apply_gold(tables: PairTables, choice: Any, gold: float, odds: Floats) -> None:
     """Rule out the states that gold does not allow. NaN allows all."""
     if gold == gold:
         for state in range(STATES):
@@ -282,7 +284,7 @@ def apply_gold(tables: Tables, choice: Any, gold: float, odds: Floats) -> None:
 
 
 @compiled_in_place
-def leave_out(tables: Tables, ballots: Records, count: int, ballot: Any, gold: float) -> None:
+def leave_out(tables: PairTables, ballots: Records, count: int, ballot: Any, gold: float) -> None:
     """After `believe`, set `states` and `due` from gold and the votes that may judge a ballot."""
     states = tables.states
     for state in range(STATES):
@@ -300,7 +302,7 @@ def leave_out(tables: Tables, ballots: Records, count: int, ballot: Any, gold: f
 
 
 @compiled_in_place
-def _set_due(tables: Tables) -> None:
+def _set_due(tables: PairTables) -> None:
     states, total = tables.states, 0.0
     for state in range(STATES):
         total += states[state]
@@ -313,14 +315,14 @@ def _set_due(tables: Tables) -> None:
 
 
 @compiled_in_place
-def due_at(tables: Tables, tie_rate: float, outcome: int) -> float:
+def due_at(tables: PairTables, tie_rate: float, outcome: int) -> float:
     """After `leave_out`, return the chance of an outcome from a worker who attends."""
     due: float = (1 - tie_rate) * tables.due[0, outcome] + tie_rate * tables.due[1, outcome]
     return due
 
 
 @compiled_in_place
-def learn(tables: Tables, ballot: Any, counts: Floats) -> None:
+def learn(tables: PairTables, ballot: Any, counts: Floats) -> None:
     """After `leave_out`, add a ballot to a row of soft counts."""
     choice, due = tables.choices[ballot.code], tables.due
     attention, tie_rate, guess = _worker_of(tables, ballot)
@@ -339,7 +341,7 @@ def learn(tables: Tables, ballot: Any, counts: Floats) -> None:
 
 
 @compiled_in_place
-def _judge(tables: Tables, ballot: Any, gold: float) -> None:
+def _judge(tables: PairTables, ballot: Any, gold: float) -> None:
     """After `leave_out`, judge a ballot if the others are sure enough."""
     choice, settings, others = tables.choices[ballot.code], tables.settings, tables.outcomes
     _by_outcome(tables, choice, gold)
@@ -361,7 +363,7 @@ def _judge(tables: Tables, ballot: Any, gold: float) -> None:
 
 
 @compiled_in_place
-def _by_outcome(tables: Tables, choice: Any, gold: float) -> None:
+def _by_outcome(tables: PairTables, choice: Any, gold: float) -> None:
     """Set `outcomes` from gold, or else from the odds in `states`."""
     outcomes = tables.outcomes
     outcomes[:] = 0.0
@@ -375,7 +377,7 @@ def _by_outcome(tables: Tables, choice: Any, gold: float) -> None:
 
 
 @compiled_in_place
-def _sum_posterior(tables: Tables, ballots: Records, count: int) -> None:
+def _sum_posterior(tables: PairTables, ballots: Records, count: int) -> None:
     """Set `outcomes` from the prior and every counted vote, the models' too."""
     if not tables.settings.fixed_members:
         _add_upsets(tables.settings, _OWN_VOTES, tables.prior)
@@ -388,7 +390,7 @@ def _sum_posterior(tables: Tables, ballots: Records, count: int) -> None:
 
 
 @compiled_in_place
-def _predict_next(tables: Tables) -> None:
+def _predict_next(tables: PairTables) -> None:
     """After `_sum_posterior`, set `outcomes` to the chances for one more worker who attends."""
     _set_due(tables)
     for outcome in range(3):
@@ -396,7 +398,7 @@ def _predict_next(tables: Tables) -> None:
 
 
 @compiled_in_place
-def _count_opinions(tables: Tables, ballots: Records, count: int) -> None:
+def _count_opinions(tables: PairTables, ballots: Records, count: int) -> None:
     """Set `outcomes` to the smoothed shares of the people's votes, or else of the models'."""
     voice, total = _best_voice(ballots, count), 1.0
     tables.outcomes[:] = 1 / 3
@@ -423,7 +425,7 @@ def _best_voice(ballots: Records, count: int) -> int:
 
 
 @compiled_in_place
-def _best(tables: Tables, ballots: Records, count: int) -> int:
+def _best(tables: PairTables, ballots: Records, count: int) -> int:
     """Return the likeliest outcome. Only fixed members' strengths may choose one that nobody gave.
 
     Votes that do not count only break ties.

@@ -13,8 +13,8 @@ from streamer.core.kinds.ranking.steps import (
     EXPECTED,
     PRODUCT,
     SQUARE,
-    Settings,
-    Tables,
+    RankingSettings,
+    RankingTables,
 )
 
 _ROUNDS = 10
@@ -24,14 +24,14 @@ _LEAST_OWN_PART = 0.05
 _LEAST_CORRELATION, _MOST_CORRELATION = 0.1, 0.95  # of a crowd
 
 
-def fit_rankings(tables: Tables, cells: CellBallots, window: Window) -> Bools:
+def fit_rankings(tables: RankingTables, cells: CellBallots, window: Window) -> Bools:
     """Set all of a view's parameters, and move the leaving votes into the frozen totals.
 
     Return which skills are typical ones.
     """
     settings, workers, strength = tables.settings, tables.workers, tables.members["strength"]
     slots, able = np.array([skill.slot for skill in window.skills]), ~window.left_out
-    for name, value in Settings.BLANK.items():
+    for name, value in RankingSettings.BLANK.items():
         settings[name] = value
     strength[:], workers["sums"][slots] = 0.0, workers["frozen"][slots]
     for _ in range(_ROUNDS):
@@ -52,7 +52,7 @@ def fit_rankings(tables: Tables, cells: CellBallots, window: Window) -> Bools:
     settings["typical_correlation"] = _correlation(sums[kept])
     is_typical = np.isin(np.arange(len(slots)), np.flatnonzero(able)[kept])
     orders = tables.orders[window.code[is_typical[window.skill]]]
-    ties = orders["ties"].sum() + _PRIOR * Settings.BLANK["tie_rate"]
+    ties = orders["ties"].sum() + _PRIOR * RankingSettings.BLANK["tie_rate"]
     settings["tie_rate"] = ties / ((orders["length"] - 1).sum() + _PRIOR)
     return is_typical
 
@@ -60,7 +60,7 @@ def fit_rankings(tables: Tables, cells: CellBallots, window: Window) -> Bools:
 def _correlation(sums: Floats) -> float:
     """Return the correlation of many workers together, from their (worker, column) sums."""
     product, square, expected = sums.sum(axis=0)
-    found = (product + _PRIOR * Settings.BLANK["correlation"]) / (
+    found = (product + _PRIOR * RankingSettings.BLANK["correlation"]) / (
         np.sqrt(square * expected) + _PRIOR
     )
     return float(np.clip(found, _LEAST_CORRELATION, _MOST_CORRELATION))
@@ -81,7 +81,7 @@ def _note_leans(workers: Records, slots: Ints, slot: Ints, member: Ints, residua
 
 
 @compiled
-def _residuals(tables: Tables, cells: CellBallots) -> tuple[Ints, Ints, Floats]:
+def _residuals(tables: RankingTables, cells: CellBallots) -> tuple[Ints, Ints, Floats]:
     """Return, for each place in a judged vote, its skill, its member and its score's surplus."""
     size, count = 0, 0
     for ballot in cells.ballots:
@@ -103,7 +103,7 @@ def _residuals(tables: Tables, cells: CellBallots) -> tuple[Ints, Ints, Floats]:
 
 
 @compiled
-def _sweep(tables: Tables, cells: CellBallots, leaving: int, added: Floats) -> Floats:
+def _sweep(tables: RankingTables, cells: CellBallots, leaving: int, added: Floats) -> Floats:
     """Sum each vote in `added`, (skill, is leaving, column), and return four sums by member.
 
     They are its cells with a person's vote, the slope and curvature of their log likelihood in its

@@ -13,13 +13,19 @@ from streamer.core.api.fields import shown
 from streamer.core.compiled import unchecked
 from streamer.core.kinds.agreement import Agreement, number_agreement
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, SpamPattern
-from streamer.core.kinds.base import Answer, Bias, Crowd, Model, Outcome, Verdict
+from streamer.core.kinds.base import Answer, Bias, CellVerdict, CrowdParameters, Model, Outcome
 from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.pairs.cells import judged_column, of_cases, of_window, table_of
 from streamer.core.kinds.ranking import steps
 from streamer.core.kinds.ranking.codebook import RankingBook
 from streamer.core.kinds.ranking.fit import fit_rankings
-from streamer.core.kinds.ranking.steps import TIE_PRIOR, Members, Settings, Tables, Workers
+from streamer.core.kinds.ranking.steps import (
+    TIE_PRIOR,
+    MemberRows,
+    RankerRows,
+    RankingSettings,
+    RankingTables,
+)
 from streamer.core.kinds.skill import Ballot, Skill
 
 _HINT_SCALE = 0.3  # Fisher's z for a unit of log odds
@@ -35,7 +41,7 @@ _weigh_all, _chances_above = unchecked(steps.weigh_all), unchecked(steps.chances
 _correlation_of = unchecked(steps.correlation_of)
 
 
-class State(Struct):
+class _Stored(Struct):
     """The tables, column by column."""
 
     settings: dict[str, bytes]
@@ -50,17 +56,15 @@ class RankingModel(Model):
     book: RankingBook
 
     def __init__(
-        self, book: RankingBook, crowd: Crowd, tolerance: float | None, state: Any
+        self, book: RankingBook, crowd: CrowdParameters, tolerance: float | None, state: Any
     ) -> None:
         self.book, self.crowd, self.live = book, crowd, self
-        self._settings, self._workers, self._members, self._slots = (
-            Settings(),
-            Workers(),
-            Members(),
-            0,
-        )
+        self._settings = RankingSettings()
+        self._workers = RankerRows()
+        self._members = MemberRows()
+        self._slots = 0
         if state is not None:
-            stored = msgspec.convert(state, State)
+            stored = msgspec.convert(state, _Stored)
             self._slots = stored.slots
             self._workers.reserve(stored.slots)
             self._members.reserve(len(book.names))
@@ -68,16 +72,18 @@ class RankingModel(Model):
             self._workers.load(stored.workers)
             self._members.load({"strength": stored.strengths})
 
-    def _tables(self) -> Tables:
+    def _tables(self) -> RankingTables:
         self._members.reserve(len(self.book.names))
         settings = self._settings
         settings.accuracy, settings.subjective = self.crowd.accuracy, self.crowd.subjective
-        return Tables(*self.book.tables, self._workers.rows, self._members.rows, settings.record)
+        return RankingTables(
+            *self.book.tables, self._workers.rows, self._members.rows, settings.record
+        )
 
-    def state(self) -> State:
+    def state(self) -> _Stored:
         strengths = self._tables().members["strength"][: len(self.book.names)].tobytes()
         workers = self._workers.dump(0, self._slots)
-        return State(self._settings.dump(), self._slots, workers, strengths)
+        return _Stored(self._settings.dump(), self._slots, workers, strengths)
 
     def forget(self, skill: Skill) -> None:
         self._slots = max(self._slots, skill.slot + 1)
@@ -104,7 +110,7 @@ class RankingModel(Model):
 
     def weigh(
         self, ballots: Records, count: int, groups: int, voices: int, gold: float, decide: bool
-    ) -> Verdict:
+    ) -> CellVerdict:
         """See `live.weigh`."""
         ballots, starts = ballots[:count], np.array([0, count])
         confidence, codes, ends = _weigh_all(
@@ -113,7 +119,7 @@ class RankingModel(Model):
         *by_others, value = self._values(codes, ends)
         if by_others:
             ballots["consensus"][ballots["judged"]] = by_others if gold != gold else gold
-        return Verdict(value, confidence[0])
+        return CellVerdict(value, confidence[0])
 
     def _values(self, codes: Ints, ends: Ints) -> Iterator[int]:
         """Yield the orders that `steps.weigh_all` has found, adding any that are new."""
@@ -134,7 +140,7 @@ class RankingModel(Model):
         right, certainty, typical = (
             judged_column(cells, name, window) for name in ("right", "certainty", "typical")
         )
-        counted = window.is_counted & ~window.is_model
+        counted = window.is_peer
         sure = certainty * judgeable * (counted & is_typical[window.skill])[: window.own]
         crowd.accuracy = float((sure @ right + 1.6) / (sure.sum() + 2))
         crowd.chance = min(0.5, crowd.accuracy)
@@ -222,8 +228,8 @@ class RankingModel(Model):
         return max(float(by_chance), super().blind_guess(window))
 
     def bias_of(self, skill: Skill) -> Bias | None:
-        own, bar = self._workers.rows[skill.slot], _TO_STAY if skill.bias else 1.0
-        if own["errors"] < bar * _Z_BIAS or abs(own["surplus"]) < bar * _LARGE_LEAN:
+        own, strictness = self._workers.rows[skill.slot], _TO_STAY if skill.bias else 1.0
+        if own["errors"] < strictness * _Z_BIAS or abs(own["surplus"]) < strictness * _LARGE_LEAN:
             return None
         name, times = self.book.names[own["member"]], int(own["times"])
         direction = "higher" if own["surplus"] > 0 else "lower"

@@ -35,7 +35,7 @@ _TIE_VOTES = 64  # the latest in a cell, that say which members are tied
 _UNCOUNTED = 1e-6  # the weight of a vote that only breaks ties
 
 
-class Settings(Row):
+class RankingSettings(Row):
     """What holds for all the items and workers of a view."""
 
     BLANK = {"own_part": 1.0, "correlation": 0.75, "typical_correlation": 0.75, "tie_rate": 0.05}
@@ -44,11 +44,11 @@ class Settings(Row):
     correlation: float  # of the whole crowd: each worker's prior
     typical_correlation: float  # the same without the worst
     tie_rate: float  # the share of steps down a ranking that are ties
-    accuracy: float  # as in the Crowd
+    accuracy: float  # as in the CrowdParameters
     subjective: bool
 
 
-class Workers(Table):
+class RankerRows(Table):
     """One row for each skill."""
 
     sums: Annotated[Vector, ("f8", COLUMNS)]
@@ -62,7 +62,7 @@ class Workers(Table):
     times: Int32
 
 
-class Members(Table):
+class MemberRows(Table):
     """One row for each member. All but the first are scratch, for the cell in hand."""
 
     strength: Float64
@@ -76,7 +76,7 @@ class Members(Table):
     is_listed: Flag
 
 
-class Tables(NamedTuple):
+class RankingTables(NamedTuple):
     """One view's model."""
 
     orders: Records
@@ -96,7 +96,7 @@ def correlation_of(settings: Any, worker: Any) -> float:
 
 
 @compiled_in_place
-def _vote_of(tables: Tables, ballot: Any) -> tuple[float, float]:
+def _vote_of(tables: RankingTables, ballot: Any) -> tuple[float, float]:
     """Return the precision that a vote adds, and the shift for each unit of score."""
     settings = tables.settings
     own = correlation_of(settings, tables.workers[ballot.slot])
@@ -105,7 +105,7 @@ def _vote_of(tables: Tables, ballot: Any) -> tuple[float, float]:
 
 
 @compiled_in_place
-def _add(tables: Tables, ballot: Any, times: float) -> None:
+def _add(tables: RankingTables, ballot: Any, times: float) -> None:
     order, (precision, shift) = tables.orders[ballot.code], _vote_of(tables, ballot)
     for row in range(order.start, order.start + order.length):
         member = tables.members[tables.entries[row].member]
@@ -114,7 +114,7 @@ def _add(tables: Tables, ballot: Any, times: float) -> None:
 
 
 @compiled
-def members_in(tables: Tables, ballots: Records) -> Ints:
+def members_in(tables: RankingTables, ballots: Records) -> Ints:
     """Return the members that any of these ballots ranks, in order of their codes."""
     members, most = tables.members, 0
     for ballot in ballots:
@@ -135,7 +135,7 @@ def members_in(tables: Tables, ballots: Records) -> Ints:
 
 
 @compiled_in_place
-def believe(tables: Tables, ballots: Records, listed: Ints) -> None:
+def believe(tables: RankingTables, ballots: Records, listed: Ints) -> None:
     """Set the priors of a cell's members, and add up the people's counted votes."""
     members, centre = tables.members, 0.0
     for code in listed:
@@ -159,7 +159,7 @@ def _settle(settings: Any, member: Any) -> None:
 
 
 @compiled_in_place
-def leave_out(tables: Tables, ballots: Records, place: int, gold: float) -> None:
+def leave_out(tables: RankingTables, ballots: Records, place: int, gold: float) -> None:
     """After `believe`, set a ballot's members from gold and the votes that may judge it."""
     ballot, members, entries = ballots[place], tables.members, tables.entries
     order = tables.orders[ballot.code]
@@ -181,7 +181,7 @@ def leave_out(tables: Tables, ballots: Records, place: int, gold: float) -> None
 
 
 @compiled_in_place
-def learn(tables: Tables, ballot: Any, sums: Floats) -> None:
+def learn(tables: RankingTables, ballot: Any, sums: Floats) -> None:
     """After `leave_out`, add a ballot to a row of sums."""
     order, centre = tables.orders[ballot.code], 0.0
     free = (order.length - 1) / order.length
@@ -209,7 +209,7 @@ def _may_judge(ballots: Records, other: int, place: int) -> bool:
 
 @compiled_in_place
 def _chances(
-    tables: Tables, ballots: Records, place: int, upper: int, lower: int, count: int
+    tables: RankingTables, ballots: Records, place: int, upper: int, lower: int, count: int
 ) -> tuple[float, float]:
     """Return the chances that one of `count` members belongs above another, and level with it."""
     one, other, tied, weight, votes = tables.members[upper], tables.members[lower], 0.0, 1e-300, 0.0
@@ -230,7 +230,7 @@ def _chances(
 
 
 @compiled_in_place
-def _sort(tables: Tables, ballots: Records, place: int, codes: Ints) -> float:
+def _sort(tables: RankingTables, ballots: Records, place: int, codes: Ints) -> float:
     """Put members in order, with `~code` for one that ties with the last. Return the confidence."""
     members, confidence = tables.members, 1.0
     for end in range(1, len(codes)):
@@ -246,18 +246,18 @@ def _sort(tables: Tables, ballots: Records, place: int, codes: Ints) -> float:
 
 
 @compiled_in_place
-def _agreement(tables: Tables, ballots: Records, place: int, gold: float) -> tuple[float, float]:
+def _agreement(
+    tables: RankingTables, ballots: Records, place: int, gold: float
+) -> tuple[float, float]:
     """Return the expected share of a ballot's pairs that are right, and how sure that is.
 
     A tie against a strict order is half right.
     """
-    order, entries, pairs, right, sure = (
-        tables.orders[ballots[place].code],
-        tables.entries,
-        0,
-        0.0,
-        0.0,
-    )
+    order = tables.orders[ballots[place].code]
+    entries = tables.entries
+    pairs = 0
+    right = 0.0
+    sure = 0.0
     for upper in range(order.start, order.start + order.length):
         for lower in range(upper + 1, order.start + order.length):
             one, other = entries[upper].member, entries[lower].member
@@ -282,7 +282,7 @@ def tie_pattern(length: int, ties: int, rate: float) -> float:
 
 
 @compiled_in_place
-def _tie_rate(tables: Tables, ballots: Records, place: int, gold: float) -> float:
+def _tie_rate(tables: RankingTables, ballots: Records, place: int, gold: float) -> float:
     """Return a typical worker's rate of ties on an item, from its gold and other votes."""
     ties, steps = TIE_PRIOR * tables.settings.tie_rate, TIE_PRIOR
     for other in range(min(len(ballots), _TIE_VOTES)):
@@ -290,15 +290,13 @@ def _tie_rate(tables: Tables, ballots: Records, place: int, gold: float) -> floa
             order = tables.orders[ballots[other].code]
             ties, steps = ties + order.ties, steps + order.length - 1
     if gold == gold:
-        ties, steps = (
-            ties + tables.orders[int(gold)].ties,
-            steps + tables.orders[int(gold)].length - 1,
-        )
+        ties = ties + tables.orders[int(gold)].ties
+        steps = steps + tables.orders[int(gold)].length - 1
     return float(ties / steps)
 
 
 @compiled_in_place
-def _typical(tables: Tables, ballot: Any) -> float:
+def _typical(tables: RankingTables, ballot: Any) -> float:
     """After `leave_out`, return a ballot's chance from a typical worker, given its ties' sizes.
 
     Ties are by Efron's approximation (1977).
@@ -322,7 +320,7 @@ def _typical(tables: Tables, ballot: Any) -> float:
 
 
 @compiled_in_place
-def _judge(tables: Tables, ballots: Records, place: int, gold: float) -> None:
+def _judge(tables: RankingTables, ballots: Records, place: int, gold: float) -> None:
     """After `leave_out`, judge a ballot if the others are sure enough."""
     ballot, order = ballots[place], tables.orders[ballots[place].code]
     ballot.leave_one_out, ballot.certainty = _agreement(tables, ballots, place, gold)
@@ -337,7 +335,7 @@ def _judge(tables: Tables, ballots: Records, place: int, gold: float) -> None:
 
 
 @compiled_in_place
-def _count_own_vote(tables: Tables, ballots: Records, place: int) -> None:
+def _count_own_vote(tables: RankingTables, ballots: Records, place: int) -> None:
     """After `_judge` by peers, find how right a ballot is once it has its own say."""
     order = tables.orders[ballots[place].code]
     _add(tables, ballots[place], 1.0)
@@ -347,7 +345,7 @@ def _count_own_vote(tables: Tables, ballots: Records, place: int) -> None:
 
 
 @compiled_in_place
-def _decide(tables: Tables, ballots: Records, listed: Ints) -> None:
+def _decide(tables: RankingTables, ballots: Records, listed: Ints) -> None:
     """After `believe`, set the members from every counted vote, the models' too."""
     for code in listed:
         member = tables.members[code]
@@ -361,7 +359,7 @@ def _decide(tables: Tables, ballots: Records, listed: Ints) -> None:
 
 @compiled
 def weigh_all(
-    tables: Tables, ballots: Records, starts: Ints, gold: Floats, by_others: bool
+    tables: RankingTables, ballots: Records, starts: Ints, gold: Floats, by_others: bool
 ) -> tuple[Floats, Ints, Ints]:
     """Judge and decide many cells. Return their confidences, and orders as `_sort` gives them.
 
@@ -402,7 +400,7 @@ def weigh_all(
 
 @compiled
 def chances_with_ties(
-    tables: Tables, ballots: Records, starts: Ints, gold: Floats, rate: float
+    tables: RankingTables, ballots: Records, starts: Ints, gold: Floats, rate: float
 ) -> tuple[Floats, Floats]:
     """Return the chance of each cell's first ballot: at this rate of ties, and from a shuffle."""
     typical, flat = np.empty(len(gold)), np.empty(len(gold))
@@ -418,7 +416,7 @@ def chances_with_ties(
 
 
 @compiled
-def chances_above(tables: Tables, ballots: Records, winners: Ints, losers: Ints) -> Floats:
+def chances_above(tables: RankingTables, ballots: Records, winners: Ints, losers: Ints) -> Floats:
     """Return the chance that each winner belongs above its loser, in one cell."""
     listed, found = members_in(tables, ballots), np.empty(len(winners))
     believe(tables, ballots, listed)

@@ -9,7 +9,7 @@ from streamer.core.api.fields import shown
 from streamer.core.kinds.alternatives import SpamPattern
 from streamer.core.kinds.base import Bias, Outcome
 from streamer.core.kinds.text.codebook import TextBook
-from streamer.core.kinds.text.inference import Counts, Hyperparameters, accuracy, distance
+from streamer.core.kinds.text.inference import ErrorCounts, TextHyperparameters, accuracy, distance
 
 _FEWEST, _LARGE, _Z = 10, 0.15, 4.0  # a bias takes labels, a share of the length, and surety
 _TO_STAY = 0.6  # of those last two, for a bias that is known
@@ -24,13 +24,13 @@ def in_brief(text: str) -> str:
     return line if len(line) <= _BRIEF else line[: _BRIEF - 3] + "..."
 
 
-def length_bias(counts: Counts, units: str, known: bool) -> Bias | None:
+def length_bias(counts: ErrorCounts, units: str, known: bool) -> Bias | None:
     """Return a worker's habit of writing less or more than others, if it is large and proven."""
     if counts.related < _FEWEST:
         return None
-    mean, bar = counts.longer / counts.related, _TO_STAY if known else 1.0
+    mean, strictness = counts.longer / counts.related, _TO_STAY if known else 1.0
     error = sqrt(max(counts.longer_squared / counts.related - mean**2, 0) / counts.related)
-    if abs(mean) < bar * max(_LARGE, _Z * error):
+    if abs(mean) < strictness * max(_LARGE, _Z * error):
         return None
     way = "more" if mean > 0 else "fewer"
     evidence = {"pattern": "length", "labels": round(counts.related), "longer": round(mean, 3)}
@@ -38,7 +38,7 @@ def length_bias(counts: Counts, units: str, known: bool) -> Bias | None:
 
 
 def spam_pattern(
-    book: TextBook, outcomes: Sequence[Outcome], hyper: Hyperparameters, typical: float
+    book: TextBook, outcomes: Sequence[Outcome], hyper: TextHyperparameters, typical: float
 ) -> SpamPattern:
     """Describe texts that ignore their items: a fixed phrase, gibberish, or other items' texts."""
     codes = [int(label) for label, _ in outcomes]

@@ -28,7 +28,7 @@ _CERTAINTY = (0.5, 0.9)  # of peers who do not bear each other out, and of those
 distance = Levenshtein.normalized_distance  # of two texts' keys
 
 
-class Vote(Struct, gc=False):
+class TextVote(Struct, gc=False):
     """One text in a cell."""
 
     code: int
@@ -38,7 +38,7 @@ class Vote(Struct, gc=False):
     counted: bool
 
 
-class Hyperparameters(Struct):
+class TextHyperparameters(Struct):
     """What holds for the whole view, as of the last refit.
 
     A text is *related* to another if their distance is under `related_under`. The ban test asks
@@ -54,7 +54,7 @@ class Hyperparameters(Struct):
     slope: float = 1.0
 
 
-class Counts(NamedTuple):
+class ErrorCounts(NamedTuple):
     """Sums over a worker's judged labels."""
 
     labels: float = 0.0
@@ -93,7 +93,7 @@ def weight_of(error_rate: float) -> float:
 class Cell:
     """Votes by age, oldest first. Of very many, the latest that count are the panel."""
 
-    def __init__(self, votes: Sequence[Vote], units: Sequence[Units]) -> None:
+    def __init__(self, votes: Sequence[TextVote], units: Sequence[Units]) -> None:
         self.votes, self.units = votes, units
         counted = [at for at, vote in enumerate(votes) if vote.counted]
         self.people = [at for at in counted if votes[at].source != MODELS][-_PANEL_SIZE:]

@@ -20,7 +20,7 @@ from streamer.arrays import Floats, Ints, Records
 from streamer.core.kinds.agreement import Agreement
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Case, SpamPattern
 from streamer.core.kinds.ballots import INDEPENDENT, NEVER
-from streamer.core.kinds.base import Answer, Bias, Crowd, Outcome
+from streamer.core.kinds.base import Answer, Bias, CrowdParameters, Outcome
 from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.live import Found
 from streamer.core.kinds.objects.estimators import alpha_of_pairs, pairs_to_compare, platt_scaling
@@ -31,10 +31,10 @@ from streamer.core.kinds.text.codebook import TextBook
 from streamer.core.kinds.text.inference import (
     DESIGN_EFFECT,
     Cell,
-    Counts,
-    Hyperparameters,
+    ErrorCounts,
     Reference,
-    Vote,
+    TextHyperparameters,
+    TextVote,
     accuracy,
     distance,
     log_odds_right,
@@ -51,13 +51,13 @@ _ANSWERS_PRIOR = (1.5, 20.0)  # precisions of a shift and a slope
 
 
 class _Worker(Struct, array_like=True, gc=False):
-    counts: Counts = Counts()
-    frozen: Counts = Counts()  # from the votes that refits no longer cover
+    counts: ErrorCounts = ErrorCounts()
+    frozen: ErrorCounts = ErrorCounts()  # from the votes that refits no longer cover
     hint: float = 0.0  # the skill's, as of its last review
 
 
 class _State(Struct):
-    hyper: Hyperparameters
+    hyper: TextHyperparameters
     workers: list[_Worker]
 
 
@@ -74,9 +74,13 @@ class TextModel(CompositeModel):
     book: TextBook
     refit_growth = 0.5  # a refit merges every text again, and workers are learned as they go
 
-    def __init__(self, book: TextBook, crowd: Crowd, tolerance: float | None, state: Any) -> None:
+    def __init__(
+        self, book: TextBook, crowd: CrowdParameters, tolerance: float | None, state: Any
+    ) -> None:
         self.book, self.crowd, self.live = book, crowd, self
-        stored = _State(Hyperparameters(), []) if state is None else msgspec.convert(state, _State)
+        stored = (
+            _State(TextHyperparameters(), []) if state is None else msgspec.convert(state, _State)
+        )
         self._hyper, self._workers = stored.hyper, stored.workers
 
     def state(self) -> _State:
@@ -97,8 +101,8 @@ class TextModel(CompositeModel):
         self, ballots: Records, count: int, groups: int, voices: int, gold: float, decide: bool
     ) -> Found:
         ballots = ballots[count - 1 :: -1]
-        columns = (ballots[name].tolist() for name in Vote.__struct_fields__)
-        cell = self._cell([*map(Vote, *columns)])
+        columns = (ballots[name].tolist() for name in TextVote.__struct_fields__)
+        cell = self._cell([*map(TextVote, *columns)])
         found, asked = self._consensus(cell, with_models=True), ballots["sure"].tolist()
         if min(asked) < NEVER:
             by_people = self._consensus(cell, with_models=False) if cell.models else found
@@ -119,17 +123,17 @@ class TextModel(CompositeModel):
         ballot["consensus"] = reference.code
         if ballot["learn"]:
             own = self._workers[ballot["slot"]]
-            own.counts = Counts(*map(add, own.counts, self._counts_of(keys, reference)))
+            own.counts = ErrorCounts(*map(add, own.counts, self._counts_of(keys, reference)))
 
-    def _counts_of(self, keys: list[str], reference: Reference | None) -> Counts:
+    def _counts_of(self, keys: list[str], reference: Reference | None) -> ErrorCounts:
         if reference is None:
-            return Counts()
+            return ErrorCounts()
         if reference.distance >= self._hyper.related_under:
-            return Counts(1.0, reference.error_rate)
+            return ErrorCounts(1.0, reference.error_rate)
         longer = min(len(keys) / max(len(reference.keys), 1) - 1, 1.0) if keys else 0.0
-        return Counts(1.0, reference.error_rate, 1.0, longer, longer**2)
+        return ErrorCounts(1.0, reference.error_rate, 1.0, longer, longer**2)
 
-    def _cell(self, votes: list[Vote]) -> Cell:
+    def _cell(self, votes: list[TextVote]) -> Cell:
         return Cell(votes, [self.book.units(vote.code) for vote in votes])
 
     def _reference(self, cell: Cell, at: int, gold: float) -> Reference | None:
@@ -173,11 +177,11 @@ class TextModel(CompositeModel):
         return typical / by_chance if is_related else (1 - typical) / (1 - by_chance)
 
     def refit(self, window: Window) -> Fit:
-        count, hyper = len(window.cell), Hyperparameters()
+        count, hyper = len(window.cell), TextHyperparameters()
         order = np.lexsort(((np.arange(count) - window.own) % count, window.cell))
         slot = np.array([skill.slot for skill in window.skills])[window.skill]
         columns = (window.code, slot, window.share, window.source, window.is_counted)
-        votes = [*map(Vote, *(column[order].tolist() for column in columns))]
+        votes = [*map(TextVote, *(column[order].tolist() for column in columns))]
         starts = [0, *np.bincount(window.cell).cumsum().tolist()]
         cells = [self._cell(votes[first:end]) for first, end in pairwise(starts)]
         golds, self._hyper = window.gold.tolist(), hyper
@@ -236,8 +240,8 @@ class TextModel(CompositeModel):
         self.crowd.chance = min(max(float(1 - by_chance.mean()), 0.01), 0.9)
         return alpha_of_pairs(cell[first], observed, by_chance)
 
-    def _fit_workers(self, window: Window, order: Ints, by_vote: list[Counts]) -> None:
-        counts = np.empty((len(order), len(Counts._fields)))
+    def _fit_workers(self, window: Window, order: Ints, by_vote: list[ErrorCounts]) -> None:
+        counts = np.empty((len(order), len(ErrorCounts._fields)))
         counts[order] = [*map(tuple, by_vote)]
         frozen = np.array([self._workers[skill.slot].frozen for skill in window.skills])
         now, left = frozen.copy(), frozen
@@ -245,7 +249,7 @@ class TextModel(CompositeModel):
             np.add.at(totals, window.skill[:end], counts[:end])
         for skill, *rows in zip(window.skills, now.tolist(), left.tolist(), strict=True):
             own = self._workers[skill.slot]
-            own.counts, own.frozen = map(Counts._make, rows)
+            own.counts, own.frozen = map(ErrorCounts._make, rows)
 
     def _fit_crowd(self, judged: list[tuple[list[str], Reference]]) -> None:
         """Set what a typical worker does, from the judged votes that count."""
@@ -277,7 +281,7 @@ class TextModel(CompositeModel):
         references = []
         for own, peers, gold in cases:
             ballots = [*peers[::-1], own._replace(counted=False)]
-            cell = self._cell([Vote(x.code, x.skill.slot, *x[3:]) for x in ballots])
+            cell = self._cell([TextVote(x.code, x.skill.slot, *x[3:]) for x in ballots])
             reference = self._reference(cell, len(peers), nan if gold is None else gold)
             assert reference  # a case has gold or peers
             references.append(reference)
@@ -301,7 +305,7 @@ class TextModel(CompositeModel):
     def merged(self, values: Floats) -> Floats:
         found = np.full(len(values), nan)
         for row, codes in enumerate(values.tolist()):
-            votes = [Vote(int(x), 0, 1.0, INDEPENDENT, True) for x in codes if x == x]
+            votes = [TextVote(int(x), 0, 1.0, INDEPENDENT, True) for x in codes if x == x]
             if len(votes) >= _FEWEST_MERGED:
                 cell = self._cell(votes)
                 if text := cell.merged(cell.people, [self._hyper.error_rate] * len(votes)).text:
