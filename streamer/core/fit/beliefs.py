@@ -19,6 +19,7 @@ from streamer.core.fit.tables import (
     SkillScores,
     Totals,
     Truths,
+    due_among,
     gather_ballots,
     latest_followed,
     set_judgement,
@@ -48,6 +49,7 @@ class Beliefs:
         self.views: list[View] = []
         self.skills: list[Skill] = []
         self.eras: list[list[Skill]] = []  # by worker: every skill, past and present
+        self._present: dict[int, Ints] = {}  # by worker, the indexes of `present_skills`
         self.sources = Sources()
         self.judgements, self.scores = Judgements(), SkillScores()
         self.totals, self.truths = Totals(), Truths()
@@ -71,7 +73,18 @@ class Beliefs:
 
     def present_skills(self, worker: int) -> list[Skill]:
         """Return the present era of each view in which a worker has one."""
-        return list(filter(self._is_present, self.eras[worker]))
+        return [self.skills[index] for index in self._present_indexes(worker).tolist()]
+
+    def due_skills(self, worker: int) -> list[Skill]:
+        """Return those of a worker's present skills that are due a review or a look for bias."""
+        due = due_among(self.scores.rows, self._present_indexes(worker))
+        return [self.skills[index] for index in due.tolist()]
+
+    def _present_indexes(self, worker: int) -> Ints:
+        if worker not in self._present:
+            present = filter(self._is_present, self.eras[worker])
+            self._present[worker] = np.array([skill.index for skill in present], np.intp)
+        return self._present[worker]
 
     def _is_present(self, skill: Skill) -> bool:
         return self.views[skill.view].members.skill[skill.worker] == skill.index
@@ -150,6 +163,7 @@ class Beliefs:
             skills.append(skill)
         self.scores.reserve(len(self.skills))
         self.scores.slot[skill.index], view.members.skill[worker] = skill.slot, skill.index
+        self._present.pop(worker, None)
         view.model.forget(skill)
         self.review(view, [skill] * review)
         return skill

@@ -38,8 +38,8 @@ def search(beliefs: Beliefs, view: View, gathered: IndexedWindow) -> None:
         votes = window.cell[free], gathered.workers[free], classes[0][free]
         groups = find_blocs(*votes, classes[1], former)
     sources.tie(view.index, groups)
-    sources.mark_viewpoints({each.index for each in beliefs.views if each.row.subjective})
     if had_some or sources.named.found:
+        sources.mark_viewpoints({each.index for each in beliefs.views if each.row.subjective})
         shares = sources.shares(window.cell, gathered.workers, window.is_counted, window.cells)
         gathered.shares, window.share, window.source = shares, shares.share, shares.source
         window.peers, window.voices = shares.peers, shares.voices

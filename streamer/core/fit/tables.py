@@ -232,3 +232,15 @@ def enter_vote(
     beliefs.totals[worker].unsent = True
     view.labels += 1
     view.arrived += 1
+
+
+@compiled_in_place
+def is_due(score: Any) -> bool:
+    """Say whether a skill has had enough labels for its next review or look for bias."""
+    return bool(score.followed >= min(score.review_at, score.bias_at))
+
+
+@compiled
+def due_among(scores: Records, skills: Ints) -> Ints:
+    """Return those of the skills that are due."""
+    return np.array([skill for skill in skills if is_due(scores[skill])], np.intp)

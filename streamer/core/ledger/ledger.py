@@ -6,6 +6,7 @@ from math import nan
 from sys import intern
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamer.arrays import Bools, Ints
 from streamer.core.api.outputs import Qualification
@@ -56,6 +57,8 @@ class Ledger:
             if label_id is not None:
                 self.set_id(row, label_id)
         self._places = {raw_label: place for place, raw_label in enumerate(self.raw_labels)}
+        # By view: how many votes have been scanned, and its rows among them.
+        self._rows_by_view: dict[int, tuple[int, NDArray[np.int32]]] = {}
         self._index_votes()
 
     def reserve(self, votes: int) -> None:
@@ -127,8 +130,12 @@ class Ledger:
         """Return a view's rows from `start` on, gone or not."""
         if len(self.views) == 1:
             return np.arange(start, self.tally.votes)
-        cells = whole(self.votes.cell)[start : self.tally.votes]
-        return start + np.flatnonzero(whole(self.cells.view)[cells] == view)
+        scanned, rows = self._rows_by_view.get(view, (0, np.zeros(0, np.int32)))
+        cells = whole(self.votes.cell)[scanned : self.tally.votes]
+        new = scanned + np.flatnonzero(whole(self.cells.view)[cells] == view)
+        rows = np.append(rows, new.astype(np.int32))
+        self._rows_by_view[view] = self.tally.votes, rows
+        return rows[rows.searchsorted(start) :].astype(np.intp)
 
     def present(self, rows: Ints) -> Ints:
         """Return those of the rows that are not gone."""
@@ -199,8 +206,9 @@ class Ledger:
         cell, cells = len(self.items), self.cells
         cells.reserve(cell + 1)
         cells.view[cell], cells.sibling[cell] = view, cell
-        if len(self.views) > 1 and (siblings := self.cells_of(item)):
-            cells.sibling[cell], cells.sibling[siblings[0]] = cells.sibling[siblings[0]], cell
+        siblings = (named[item] for named in self.cell_named if item in named)
+        if len(self.views) > 1 and (sibling := next(siblings, None)) is not None:
+            cells.sibling[cell], cells.sibling[sibling] = cells.sibling[sibling], cell
         self.items.append(item)
         self.cell_named[view][item] = cell
         return cell

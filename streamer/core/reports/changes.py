@@ -11,15 +11,12 @@ from streamer.core.reports.workers import record_of
 def take_changes(parts: Parts, postpone: bool) -> Changes:
     """Return the records that have changed since the last call, and clear their marks."""
     agenda, workers, scheduler = parts.agenda, parts.ledger.workers, parts.scheduler
-    changed = whole(agenda.notes.changed)
+    changed, offered = whole(agenda.notes.changed), agenda.offered_gold
     if agenda.changed_gold:
-        for worker in filter(
-            lambda each: scheduler.is_owed(each.index), parts.ledger.worker_named.values()
-        ):
-            changed[worker.index] |= agenda.offered_gold.get(worker.index, "") != scheduler.due_for(
-                worker.name
-            )
-    records, postponed, offered = [], [], agenda.offered_gold
+        for name, worker in parts.ledger.worker_named.items():
+            if scheduler.is_owed(worker.index):
+                changed[worker.index] |= offered.get(worker.index, "") != scheduler.due_for(name)
+    records, postponed = [], []
     for index in np.flatnonzero(changed).tolist():
         if name := workers[index].name:
             if postpone and offered.get(index, "") == scheduler.due_for(name):

@@ -22,6 +22,7 @@ from streamer.core.fit.tables import (
     BeliefArrays,
     enter_vote,
     gather_ballots,
+    is_due,
     is_unanimous,
     set_judgement,
 )
@@ -214,7 +215,7 @@ def enter_judgements(arrays: Arrays, count: int, on_gold: bool) -> None:
         if on_gold:
             pending.notes[pending.queued.golds].gold = row
             pending.queued.golds += 1
-        due |= score.followed >= min(score.review_at, score.bias_at)
+        due |= is_due(score)
         total, evidence = beliefs.totals[worker], arrays.evidence
         due |= may_change(
             arrays.statuses[worker], total, evidence.e_values[worker], evidence.thresholds

@@ -90,7 +90,7 @@ def _look_at(parts: Parts, worker: Worker) -> None:
             _start_era(parts, index, judged)
     qualifying.follow(parts, worker)
     parts.bans.consider(worker, beliefs.totals.scored[index])
-    for skill in beliefs.present_skills(index):
+    for skill in beliefs.present_skills(index) if worker.banned else beliefs.due_skills(index):
         followed = beliefs.scores.followed[skill.index]
         if followed >= beliefs.scores.bias_at[skill.index] or (skill.bias and worker.banned):
             warnings.report_bias(alerts, beliefs, worker, skill)
