@@ -22,6 +22,8 @@ _UNCOMPUTED = re.compile(
 )
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]+(\d{1,7})"')
 _DENSE_CELLS = 1 << 20  # calamine gives 32 bytes to each cell of a sheet's range, empty or not
+_MOST_ODS_CELLS = 1 << 22  # in the range of a sheet that is mostly empty
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _PARQUET_ROWS = 8_192
 
 Merged = tuple[int, int, int]  # a column, and the first and the last row; all from 0
@@ -46,6 +48,7 @@ def write_sheets(part: Part, chosen: Sequence[str], scratch: Scratch) -> list[Pa
 
     sheets = {}
     try:
+        _refuse_sparse_ods(part)
         with part.path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         if unknown := [name for name in chosen if name not in book.sheet_names]:
@@ -65,7 +68,7 @@ def write_sheets(part: Part, chosen: Sequence[str], scratch: Scratch) -> list[Pa
             path = _write_table(_filled_down(rows, merged), part, scratch)
             uncomputed = {column - left: cell for column, cell in scan.uncomputed.items()}
             sheets[name] = part._replace(path=path, is_converted=True, uncomputed=uncomputed)
-    except (CalamineError, ElementTree.ParseError, KeyError) as error:
+    except (CalamineError, ElementTree.ParseError, KeyError, ValueError) as error:
         raise BadFile(f"{part.name} is not a workbook that can be read: {error}") from None
     if not sheets:
         raise BadFile(f"{part.name} is empty")
@@ -75,6 +78,33 @@ def write_sheets(part: Part, chosen: Sequence[str], scratch: Scratch) -> list[Pa
         sheet._replace(name=f"{part.name}[{name}]", steps=(*part.steps, name))
         for name, sheet in sheets.items()
     ]
+
+
+def _refuse_sparse_ods(part: Part) -> None:
+    """Raise BadFile for an .ods sheet with a far stray cell, whose range calamine would fill."""
+    if not zipfile.is_zipfile(part.path):
+        return
+    with zipfile.ZipFile(part.path) as archive:
+        if "content.xml" not in archive.namelist():
+            return
+        row = column = cells = height = width = 0
+        for _, element in ElementTree.iterparse(archive.open("content.xml")):
+            if element.tag in (f"{_ODS}table-cell", f"{_ODS}covered-table-cell"):
+                column += int(element.get(f"{_ODS}number-columns-repeated", 1))
+                if len(element):
+                    cells, width = cells + 1, max(width, column)
+            elif element.tag == f"{_ODS}table-row":
+                row, column = row + int(element.get(f"{_ODS}number-rows-repeated", 1)), 0
+                height = row if any(map(len, element)) else height
+                element.clear()
+            elif element.tag == f"{_ODS}table":
+                if height * width > max(_MOST_ODS_CELLS, 10 * cells):
+                    raise BadFile(
+                        f"{part.name}: sheet {element.get(f'{_ODS}name')!r} reaches row {height:,} "
+                        f"and column {width:,} with only {cells:,} cells; delete the stray ones, "
+                        "or save it as .xlsx"
+                    )
+                row = cells = height = width = 0
 
 
 def _scan(path: Path, sheet: str) -> _Scan:

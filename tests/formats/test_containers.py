@@ -92,6 +92,35 @@ def test_a_merged_cell_holds_for_its_rows_and_a_far_stray_cell_is_one_bad_row(st
     assert [row for row, _ in found.bad] == [20_000] * bool(stray)
 
 
+def ods_with(last_row):
+    def row(*texts, gap=""):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        return f"<table:table-row>{gap}{''.join(map(cell.format, texts))}</table:table-row>"
+
+    gap = '<table:table-cell table:number-columns-repeated="25"/>'
+    rows = row("item", "worker", "label") + row("i", "ana", "cat")
+    rows += f'<table:table-row table:number-rows-repeated="1048573">{gap}</table:table-row>'
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text", "manifest")
+    )
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", f"<manifest:manifest {spaces}/>")
+        book.writestr(
+            "content.xml",
+            f'<office:document-content {spaces}><table:table table:name="Votes">'
+            f"{rows}{row(*last_row, gap=gap)}</table:table></office:document-content>",
+        )
+    return saved.getvalue()
+
+
+def test_an_ods_sheet_may_end_in_empty_rows_but_a_far_stray_cell_is_named():
+    assert read(ods_with([])).votes == [("i", "ana", "cat")]
+    with pytest.raises(BadFile, match="'Votes' reaches row 1,048,576 and column 26 with only 7"):
+        read(ods_with(["x"]))
+
+
 def test_a_formula_without_a_result_is_no_skip():
     with pytest.raises(BadFile, match="C3 has no result; open the workbook and save"):
         read(sheet_with(lambda sheet: sheet.__setitem__("C3", "=C2")))
