@@ -1,3 +1,3 @@
-from tests.offline.conftest import queues
+from tests.offline.conftest import desk
 
-__all__ = ["queues"]
+__all__ = ["desk"]

@@ -80,14 +80,14 @@ def test_a_spoilt_document_is_refused_with_the_cause(text, cause):
         read(text)
 
 
-def test_pycocotools_loads_the_export_with_the_images_own_paths(queues):
+def test_pycocotools_loads_the_export_with_the_images_own_paths(desk):
     value = {"x": 5, "y": 20, "width": 15, "height": 40, "rectanglelabels": ["cat"]}
     result = {"from_name": "box", "type": "rectanglelabels", "value": value}
     result |= {"original_width": 200, "original_height": 100}
     annotations = [{"id": n, "completed_by": n, "result": [result]} for n in (1, 2, 3)]
     data = {"image": "/data/upload/1/a b.png", "site": "north"}
-    queues.write("tasks.json", json.dumps([{"id": 7, "data": data, "annotations": annotations}]))
-    queues.run("replay tasks.json --out out")
+    desk.write("tasks.json", json.dumps([{"id": 7, "data": data, "annotations": annotations}]))
+    desk.run("replay tasks.json --out out")
     loaded = COCO("out/coco.json")
     [image], [box] = loaded.imgs.values(), loaded.anns.values()
     assert (image["file_name"], image["width"]) == (data["image"], 200)
@@ -122,11 +122,11 @@ def test_brat_s_workers_must_each_have_the_same_text(text, cause):
         read(brat(**{"bo/d1.txt": text}))
 
 
-def test_boxes_in_fractions_are_exported_in_percent_and_with_a_size_in_pixels(queues):
+def test_boxes_in_fractions_are_exported_in_percent_and_with_a_size_in_pixels(desk):
     rows = "".join(f"i,{worker},0.05,0.2,0.15,0.4\n" for worker in "abc")
-    queues.write("labels.csv", "item,worker,left,top,width,height\n" + rows)
-    assert "coco.json is not written" in queues.run("replay labels.csv --scale boxes --out out")
-    assert queues.json("label-studio.json")[0]["predictions"][0]["result"][0]["value"]["y"] == 20
-    queues.write("items.csv", "item,width,height\ni,200,100\n")
-    queues.run("replay labels.csv --scale boxes --items items.csv --out out")
-    assert queues.json("coco.json")["annotations"][0]["bbox"] == [10, 20, 30, 40]
+    desk.write("labels.csv", "item,worker,left,top,width,height\n" + rows)
+    assert "coco.json is not written" in desk.run("replay labels.csv --scale boxes --out out")
+    assert desk.json("label-studio.json")[0]["predictions"][0]["result"][0]["value"]["y"] == 20
+    desk.write("items.csv", "item,width,height\ni,200,100\n")
+    desk.run("replay labels.csv --scale boxes --items items.csv --out out")
+    assert desk.json("coco.json")["annotations"][0]["bbox"] == [10, 20, 30, 40]

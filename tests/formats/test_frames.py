@@ -53,11 +53,11 @@ def spelled(value):
         return value
 
 
-def disagreements(queues, rows, scale, **arguments):
+def disagreements(desk, rows, scale, **arguments):
     flags = " --wide" * bool(arguments.get("wide"))
     cells = ({k: json.dumps(v) if isinstance(v, list) else v for k, v in x.items()} for x in rows)
     pd.DataFrame(cells).to_csv("labels.csv", index=False)
-    queues.run(f"replay labels.csv --out out --batch --scale {scale}{flags}")
+    desk.run(f"replay labels.csv --out out --batch --scale {scale}{flags}")
     found = []
     for library in (pd, pl):
         result = aggregate(library.DataFrame(rows), scale=scale, **arguments)
@@ -65,7 +65,7 @@ def disagreements(queues, rows, scale, **arguments):
             ("consensus", ("item", "view", "label", "confidence", "labels", "status")),
             ("workers", ("worker", "labels", "accuracy", "status")),
         ):
-            frame, written = getattr(result, name), queues.rows(f"{name}.csv")
+            frame, written = getattr(result, name), desk.rows(f"{name}.csv")
             assert written
             for column in columns:
                 own = ["" if x is None or x != x else spelled(x) for x in frame[column].to_list()]
@@ -81,20 +81,20 @@ def _is_near(one, other):
 
 @pytest.mark.parametrize("views", [[""], ["size", "age"]], ids=["one view", "two views"])
 @pytest.mark.parametrize("scale", KINDS)
-def test_a_file_and_a_frame_of_it_agree(queues, scale, views):
-    assert not disagreements(queues, job(scale, views), scale)
+def test_a_file_and_a_frame_of_it_agree(desk, scale, views):
+    assert not disagreements(desk, job(scale, views), scale)
 
 
-def test_they_agree_with_a_row_for_each_tag_and_in_a_wide_table(queues):
+def test_they_agree_with_a_row_for_each_tag_and_in_a_wide_table(desk):
     rows = [row | {"answer": tag} for row in job("tags", [""]) for tag in row["answer"]]
-    assert not disagreements(queues, rows, "tags")
+    assert not disagreements(desk, rows, "tags")
     wide = [
         {"id": n + 5, "text": f"t{n}", "ana": n % 2, "bo": n % 3 % 2, "cy": n % 2} for n in range(9)
     ]
-    assert not disagreements(queues, wide, "nominal", wide=True)
+    assert not disagreements(desk, wide, "nominal", wide=True)
 
 
-def test_the_law_fails_if_frames_spell_a_cell_in_their_own_way(queues, monkeypatch):
+def test_the_law_fails_if_frames_spell_a_cell_in_their_own_way(desk, monkeypatch):
     spell = frames.cell_text
     monkeypatch.setattr(frames, "cell_text", lambda x: "none" if x == "NaN" else spell(x))
-    assert disagreements(queues, job("nominal", [""]), "nominal")
+    assert disagreements(desk, job("nominal", [""]), "nominal")

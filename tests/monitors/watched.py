@@ -36,12 +36,12 @@ class Watched:
         return forecast.note_label(own, code, topic, float(seconds or 0))
 
     def scored(self, token, right, weight, gold, expected):
-        ballot, drifts, queues = self.ballot, self.watch.drifts, self.crowd.scheduler
+        ballot, drifts, desk = self.ballot, self.watch.drifts, self.crowd.scheduler
         ballot.leave_one_out[0], ballot.certainty[0], ballot.expected[0] = right, weight, expected
         shifted = follow(self.watch.arrays(), self.index, token, ballot.rows[0], gold)
         if gold:
-            own = queues.waits.rows[self.index]
-            gold_schedule.weigh_result(own, queues.account.record, right, expected, self.forecast())
+            own = desk.waits.rows[self.index]
+            gold_schedule.weigh_result(own, desk.account.record, right, expected, self.forecast())
         if shifted:
             return Shift(*(getattr(drifts, name)[self.index] for name in Shift._fields))
         return None

@@ -32,13 +32,13 @@ class Desk:
 
 
 @pytest.fixture
-def task_queues(tmp_path, monkeypatch):
+def desk(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Desk()
 
 
 @pytest.fixture
-def job(queues):
+def job(desk):
     """labels.csv: 300 items, each from five good workers and "spam"; truth.csv; gold.csv."""
     rng, classes = random.Random(1), ["cat", "dog", "fox"]
     truth = {f"i{n}": rng.choice(classes) for n in range(300)}
@@ -47,8 +47,8 @@ def job(queues):
         for worker in ["spam", *rng.sample([f"w{n}" for n in range(10)], 5)]:
             label = true if worker != "spam" and rng.random() < 0.9 else rng.choice(classes)
             lines.append(f"{item},{worker},{label},{1_700_000_000 + 60 * len(lines)}")
-    queues.write("labels.csv", "\n".join(lines))
+    desk.write("labels.csv", "\n".join(lines))
     known = [f"{item},{true}\n" for item, true in truth.items()]
-    queues.write("truth.csv", "item,truth\n" + "".join(known))
-    queues.write("gold.csv", "item,truth\n" + "".join(known[::10]))
-    return queues
+    desk.write("truth.csv", "item,truth\n" + "".join(known))
+    desk.write("gold.csv", "item,truth\n" + "".join(known[::10]))
+    return desk

@@ -40,10 +40,10 @@ def test_four_frames_come_back_in_the_same_library_with_integers_as_integers(lib
     assert [(row["kind"], row["worker"]) for row in alerts] == [("spam", 99)]
 
 
-def test_it_gives_what_the_command_does(queues):
+def test_it_gives_what_the_command_does(desk):
     labels = pd.DataFrame(crowd())
     labels.to_csv("labels.csv", index=False)
-    queues.run("replay labels.csv --out out --batch")
+    desk.run("replay labels.csv --out out --batch")
     found, written = aggregate(labels).consensus, pd.read_csv("out/consensus.csv")
     pd.testing.assert_frame_equal(found, written.assign(view=""), check_dtype=False, atol=1e-6)
 

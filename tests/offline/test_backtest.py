@@ -16,8 +16,8 @@ BACKTEST = "backtest labels.csv --out out"
 KNOWN = {(str(n), ""): "ab"[n % 2] for n in range(40)}
 
 
-def outcomes(queues):
-    return {outcome["name"]: outcome for outcome in queues.json("backtest.json")["outcomes"]}
+def outcomes(desk):
+    return {outcome["name"]: outcome for outcome in desk.json("backtest.json")["outcomes"]}
 
 
 def test_the_savings_are_those_of_a_replay_that_obeys(job):
@@ -84,23 +84,23 @@ def test_the_truth_shows_the_wrong_bans_of_a_harsh_rule(job):
     assert all(outcome["score"]["items"] == 270 for outcome in found.values())
 
 
-def test_a_bad_label_is_a_bad_row_even_if_it_would_not_have_been_bought(queues):
+def test_a_bad_label_is_a_bad_row_even_if_it_would_not_have_been_bought(desk):
     events = [{"type": "policy", "policy": {"scale": "numeric"}}]
     events += [{"type": "override", "worker": "x", "action": "ban", "by": "ops", "reason": "spam"}]
     events += [{"item": "i", "worker": "w", "label": 1}, {"item": "i", "worker": "x", "label": "?"}]
-    queues.write("labels.csv", "\n".join(map(json.dumps, events)))
-    assert "line 4: the scale is numeric" in queues.run(BACKTEST)
-    assert outcomes(queues)["streamer"]["saved"] == 0
+    desk.write("labels.csv", "\n".join(map(json.dumps, events)))
+    assert "line 4: the scale is numeric" in desk.run(BACKTEST)
+    assert outcomes(desk)["streamer"]["saved"] == 0
 
 
-def test_an_answer_changes_when_banned_votes_made_the_majority(queues):
+def test_an_answer_changes_when_banned_votes_made_the_majority(desk):
     gold = "g,good,a\ng,bad1,b\ng,bad2,b\n"
-    queues.write("labels.csv", f"item,worker,label\ni,good,a\ni,bad1,b\ni,bad2,b\n{gold}j,bad1,b\n")
-    queues.write("gold.csv", "item,truth\ng,a\n")
-    queues.run(BACKTEST + " --gold gold.csv --gold-threshold 0.5 --gold-after 1")
-    [change] = [row for row in queues.rows("changes.csv") if row["by"] == "gold rule"]
+    desk.write("labels.csv", f"item,worker,label\ni,good,a\ni,bad1,b\ni,bad2,b\n{gold}j,bad1,b\n")
+    desk.write("gold.csv", "item,truth\ng,a\n")
+    desk.run(BACKTEST + " --gold gold.csv --gold-threshold 0.5 --gold-after 1")
+    [change] = [row for row in desk.rows("changes.csv") if row["by"] == "gold rule"]
     assert (change["item"], change["majority"], change["label"]) == ("i", "b", "a")
-    assert outcomes(queues)["gold rule"]["saved"] == 1
+    assert outcomes(desk)["gold rule"]["saved"] == 1
 
 
 @pytest.mark.parametrize(
@@ -167,27 +167,27 @@ def test_the_baseline_keeps_a_vote_through_a_skip_that_is_no_edit_of_it():
 
 
 @pytest.mark.parametrize("scale", ["nominal", "tags"])
-def test_merged_classes_hold_for_majority_vote_the_gold_rule_and_the_truth(queues, scale):
+def test_merged_classes_hold_for_majority_vote_the_gold_rule_and_the_truth(desk, scale):
     spellings = [("cat", "Cat", "Cat"), ("dog", "dog", "Dog")]
     rows = [f"i{n},w{w},{spellings[n % 2][w]}\n" for n in range(40) for w in range(3)]
     known = [f"i{n},{('cat', 'Dog')[n % 2]}\n" for n in range(40)]
-    queues.write("labels.csv", "item,worker,label\n" + "".join(rows))
-    queues.write("truth.csv", "item,truth\n" + "".join(known))
-    queues.write("gold.csv", "item,truth\n" + "".join(known[:10]))
-    queues.write("p.toml", f'scale = "{scale}"\nmerge.classes = {{ Cat = "cat", Dog = "dog" }}')
-    queues.run("replay labels.csv --out out --policy p.toml --truth truth.csv")
-    assert [each["accuracy"] for each in queues.json("summary.json")["scores"].values()] == [1, 1]
-    queues.run(f"{BACKTEST} --policy p.toml --truth truth.csv --gold gold.csv --gold-threshold 0.9")
-    found = [(o["score"]["accuracy"], o["changes"], o["bans"]) for o in outcomes(queues).values()]
+    desk.write("labels.csv", "item,worker,label\n" + "".join(rows))
+    desk.write("truth.csv", "item,truth\n" + "".join(known))
+    desk.write("gold.csv", "item,truth\n" + "".join(known[:10]))
+    desk.write("p.toml", f'scale = "{scale}"\nmerge.classes = {{ Cat = "cat", Dog = "dog" }}')
+    desk.run("replay labels.csv --out out --policy p.toml --truth truth.csv")
+    assert [each["accuracy"] for each in desk.json("summary.json")["scores"].values()] == [1, 1]
+    desk.run(f"{BACKTEST} --policy p.toml --truth truth.csv --gold gold.csv --gold-threshold 0.9")
+    found = [(o["score"]["accuracy"], o["changes"], o["bans"]) for o in outcomes(desk).values()]
     assert found == [(1, 0, 0)] * 3
 
 
-def test_merged_workers_have_one_vote_and_one_task(queues):
-    queues.write("labels.csv", "item,worker,label\ni,W1,b\ni,w1,b\ni,w2,a\n")
-    queues.write("truth.csv", "item,truth\ni,a\n")
-    queues.write("p.toml", 'merge.workers = { W1 = "w1" }')
-    queues.run(f"{BACKTEST} --policy p.toml --truth truth.csv")
-    plain, own = outcomes(queues).values()
+def test_merged_workers_have_one_vote_and_one_task(desk):
+    desk.write("labels.csv", "item,worker,label\ni,W1,b\ni,w1,b\ni,w2,a\n")
+    desk.write("truth.csv", "item,truth\ni,a\n")
+    desk.write("p.toml", 'merge.workers = { W1 = "w1" }')
+    desk.run(f"{BACKTEST} --policy p.toml --truth truth.csv")
+    plain, own = outcomes(desk).values()
     assert (plain["score"]["accuracy"], plain["tasks"], own["tasks"]) == (0.5, 2, 2)
 
 
@@ -202,16 +202,16 @@ def test_rankings_are_combined_by_a_borda_count_and_scored_by_their_pairs():
 
 
 @pytest.mark.parametrize("scale", KINDS)
-def test_a_backtest_of_any_kind_finds_that_its_own_answers_are_true(queues, scale):
+def test_a_backtest_of_any_kind_finds_that_its_own_answers_are_true(desk, scale):
     Path("labels.jsonl").write_text(
         CliRunner().invoke(app, ["simulate", "--scale", scale, "--items", "40"]).stdout
     )
-    queues.run("backtest labels.jsonl --out out")
+    desk.run("backtest labels.jsonl --out out")
     with open("truth.csv", "w", newline="") as file:
-        answers = ((row["item"], row["label"]) for row in queues.rows("consensus.csv"))
+        answers = ((row["item"], row["label"]) for row in desk.rows("consensus.csv"))
         csv.writer(file).writerows([("item", "truth"), *answers])
-    queues.run("backtest labels.jsonl --out out --truth truth.csv")
-    plain, own = (each["score"] for each in outcomes(queues).values())
+    desk.run("backtest labels.jsonl --out out --truth truth.csv")
+    plain, own = (each["score"] for each in outcomes(desk).values())
     assert (own["accuracy"], own["rmse"]) in ((1, None), (None, 0))
     assert plain["items"] == own["items"] > 30
 

@@ -32,19 +32,19 @@ def test_a_batch_gives_the_live_consensus_and_no_verdicts(job):
         assert row["reason"].startswith("Left out") == is_spammer
 
 
-def test_edits_skips_retractions_and_rulings_mean_what_they_do_live(queues):
+def test_edits_skips_retractions_and_rulings_mean_what_they_do_live(desk):
     lines = [f'{{"item": {n % 9}, "worker": "w{n // 9}", "label": {n % 9 % 2}}}' for n in range(36)]
     lines += [
         '{"item": 0, "worker": "w0", "label": 1}',
         '{"item": 1, "worker": "x", "label": null}',
     ]
     lines += ['{"type": "retract", "item": 2}', '{"type": "erase", "worker": "w3"}']
-    queues.write("labels.csv", "\n".join(lines))
-    queues.write("rulings.csv", "item,truth\n4,1\n")
+    desk.write("labels.csv", "\n".join(lines))
+    desk.write("rulings.csv", "item,truth\n4,1\n")
     found = []
     for command in (LIVE, BATCH):
-        queues.run(command + " --rulings rulings.csv")
-        rows = queues.rows("consensus.csv")
+        desk.run(command + " --rulings rulings.csv")
+        rows = desk.rows("consensus.csv")
         found.append([[row[name] for name in ("item", "label", "labels", "ruled")] for row in rows])
     assert found[0] == found[1]
     assert len(found[1]) == 8
@@ -52,7 +52,7 @@ def test_edits_skips_retractions_and_rulings_mean_what_they_do_live(queues):
 
 
 @pytest.mark.parametrize("scale", ["ordinal", "numeric", "tags", "spans", "boxes", "pair"])
-def test_every_scale_runs_as_a_batch(queues, scale):
+def test_every_scale_runs_as_a_batch(desk, scale):
     answers = {
         "tags": ['["a", "b"]', '["c"]'],
         "spans": ['[{"start": 0, "end": 5}]', "[]"],
@@ -60,7 +60,7 @@ def test_every_scale_runs_as_a_batch(queues, scale):
         "pair": ['"a", "left": "a", "right": "b"', '"c", "left": "a", "right": "c"'],
     }.get(scale, ["1", "4"])
     labels = ((n // 4, n % 4, answers[n // 4 % 2]) for n in range(48))
-    queues.write(
+    desk.write(
         "l.jsonl", "\n".join(f'{{"item": {i}, "worker": {w}, "label": {x}}}' for i, w, x in labels)
     )
     found = []

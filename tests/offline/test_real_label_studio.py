@@ -102,7 +102,7 @@ def answers_in(text):
 
 
 def test_annotations_arrive_and_the_export_fills_gaps_and_doubles_nothing(
-    studio, service, chromium, queues
+    studio, service, chromium, desk
 ):
     project, (missed, created, updated, deleted) = new_project(studio)
     expected = {}
@@ -135,7 +135,7 @@ def test_annotations_arrive_and_the_export_fills_gaps_and_doubles_nothing(
     for kind in ("JSON", "CSV"):
         export = studio.call("GET", f"/api/projects/{project}/export?exportType={kind}")
         Path(kind).write_bytes(export.content)
-    queues.run(f"send JSON --project pets --db {service.db}")
+    desk.run(f"send JSON --project pets --db {service.db}")
     see("the annotation from before the webhook", {(missed, "pet"): "cat"})
     [worker] = service.get("/v1/workers", project="pets").json()["rows"]
     user = studio.call("GET", "/api/current-user/whoami").json()["id"]
@@ -144,7 +144,7 @@ def test_annotations_arrive_and_the_export_fills_gaps_and_doubles_nothing(
 
     live = answers_in(service.get("/v1/consensus.csv", project="pets").text)
     for command in ("replay JSON", "replay CSV --label pet --label stars --label age"):
-        queues.run(f"{command} --out out")
+        desk.run(f"{command} --out out")
         assert answers_in(Path("out/consensus.csv").read_text()) == live
 
 

@@ -54,8 +54,8 @@ def service():
 class Job:
     """A project of Label Studio whose webhook feeds one of streamer."""
 
-    def __init__(self, studio, service, queues, questions, hook=True):
-        self.call, self.studio, self.service, self.queues = studio.call, studio, service, queues
+    def __init__(self, studio, service, desk, questions, hook=True):
+        self.call, self.studio, self.service, self.desk = studio.call, studio, service, desk
         self.name = f"job{next(_numbers)}"
         settings = {"title": self.name, "label_config": questions}
         self.id = self.call("POST", "/api/projects/", settings).json()["id"]
@@ -80,7 +80,7 @@ class Job:
 
     def run(self, command):
         service = f"--url {self.service.url} --token {self.service.admin_token}"
-        return self.queues.run(f"{command} --project {self.name} {service}")
+        return self.desk.run(f"{command} --project {self.name} {service}")
 
     def sync(self, flags=""):
         studio = f"--studio-url {self.studio.url} --studio-token {self.studio.token}"
@@ -100,10 +100,8 @@ class Job:
 
 
 @pytest.fixture
-def new(studio, service, queues):
-    return lambda questions, **more: Job(
-        studio, service, queues, f"<View>{questions}</View>", **more
-    )
+def new(studio, service, desk):
+    return lambda questions, **more: Job(studio, service, desk, f"<View>{questions}</View>", **more)
 
 
 def test_ids_that_are_given_out_again_keep_their_labels(new):
@@ -162,7 +160,7 @@ def test_the_csv_export_doubles_nothing(new):
         job.annotate(task, pet("cat"))
     job.expect("votes", "item worker", *((task, 1) for task in tasks))
     job.export("CSV")
-    job.queues.run(f"send CSV --label pet --project {job.name} --db {job.service.db}")
+    job.desk.run(f"send CSV --label pet --project {job.name} --db {job.service.db}")
     job.annotate(tasks[0], pet("dog"), completed_by=2)  # once it shows, so has the file
     job.expect("votes", "item worker", (tasks[0], 2), *((task, 1) for task in tasks))
 
@@ -193,7 +191,7 @@ def test_what_the_webhook_drops_is_a_problem(new):
         wait_until(lambda w=word: w in job.service.get("/v1/problems", project=job.name).text, word)
 
 
-def test_each_kind_arrives_alike_by_every_way_and_goes_back_as_an_import(new, queues):
+def test_each_kind_arrives_alike_by_every_way_and_goes_back_as_an_import(new, desk):
     job = new(KINDS)
     image = f"{job.studio.url}/static/samples/sample.jpg"
     [task] = job.add({"text": "Ann has a cat", "image": image, "left": "short", "right": "long"})
@@ -217,12 +215,12 @@ def test_each_kind_arrives_alike_by_every_way_and_goes_back_as_an_import(new, qu
     ]
     for kind in ("CSV", "JSON"):
         job.export(kind)
-        queues.run(f"replay {kind} --out out " + " ".join(f"--label {view}" for view in live))
-        assert {row["view"]: row["label"] for row in queues.rows("consensus.csv")} == live
+        desk.run(f"replay {kind} --out out " + " ".join(f"--label {view}" for view in live))
+        assert {row["view"]: row["label"] for row in desk.rows("consensus.csv")} == live
 
     questions = Path("out/label-studio.xml").read_text()
-    back = Job(job.studio, job.service, queues, questions, hook=False)
-    [copy] = back.add(*queues.json("label-studio.json"))
+    back = Job(job.studio, job.service, desk, questions, hook=False)
+    [copy] = back.add(*desk.json("label-studio.json"))
     [prediction] = back.call("GET", f"/api/tasks/{copy}/").json()["predictions"]
     values = {each["from_name"]: each["value"] for each in prediction["result"]}
     assert (values["box"], values["who"], values["best"]) == (box, span, {"selected": "right"})

@@ -94,55 +94,53 @@ def test_a_view_whose_sample_was_mostly_passed_over_has_a_range_and_no_estimate(
     assert "in b right, by 1 random ruling; 30 passed over" in said
 
 
-def test_a_label_that_nobody_else_saw_is_paid_for_but_not_as_agreeing(queues):
-    queues.write("labels.csv", "item,worker,label\ni,w1,a\ni,w2,a\nalone,w1,b\n")
-    queues.run(REPLAY)
-    assert [vote["agrees"] for vote in queues.rows("votes.csv")] == ["true", "true", ""]
-    first = queues.rows("pay.csv")[0]
+def test_a_label_that_nobody_else_saw_is_paid_for_but_not_as_agreeing(desk):
+    desk.write("labels.csv", "item,worker,label\ni,w1,a\ni,w2,a\nalone,w1,b\n")
+    desk.run(REPLAY)
+    assert [vote["agrees"] for vote in desk.rows("votes.csv")] == ["true", "true", ""]
+    first = desk.rows("pay.csv")[0]
     assert (first["labels"], first["counted"], first["agreeing"]) == ("2", "2", "1")
 
 
-def test_a_change_of_guidelines_lists_what_to_do_again(queues):
+def test_a_change_of_guidelines_lists_what_to_do_again(desk):
     labels = [{"item": item, "worker": w, "label": item} for item in "ab" for w in ("w1", "w2")]
     events = [*labels, {"type": "guideline", "version": "v2", "classes": ["b"]}]
-    queues.write("labels.jsonl", "\n".join(map(json.dumps, events)))
-    assert "v2, with 1 answer to do again" in queues.run("replay labels.jsonl --out out")
-    assert [(row["item"], row["changed_in"]) for row in queues.rows("relabel.csv")] == [("b", "v2")]
+    desk.write("labels.jsonl", "\n".join(map(json.dumps, events)))
+    assert "v2, with 1 answer to do again" in desk.run("replay labels.jsonl --out out")
+    assert [(row["item"], row["changed_in"]) for row in desk.rows("relabel.csv")] == [("b", "v2")]
 
 
-def test_teams_work_and_pay_can_be_written_for_a_period(queues):
+def test_teams_work_and_pay_can_be_written_for_a_period(desk):
     rows = (
         f"i{day},{worker},a,{team},2026-03-0{day}\n"
         for day in (1, 2, 3)
         for worker, team in (("w1", "north"), ("w2", "north"), ("w3", "=south"))
     )
-    queues.write("labels.csv", "item,worker,label,team,time\n" + "".join(rows) + "j,w1,a,north,\n")
+    desk.write("labels.csv", "item,worker,label,team,time\n" + "".join(rows) + "j,w1,a,north,\n")
 
     def labels(name, key):
-        return {row[key]: int(row["labels"]) for row in queues.rows(name)}
+        return {row[key]: int(row["labels"]) for row in desk.rows(name)}
 
-    assert "Teams 2; see teams.csv" in queues.run(REPLAY)
+    assert "Teams 2; see teams.csv" in desk.run(REPLAY)
     assert labels("teams.csv", "team") == {"'=south": 3, "north": 7}
-    said = queues.run(REPLAY + " --since 2026-03-02 --until 2026-03-03")
+    said = desk.run(REPLAY + " --since 2026-03-02 --until 2026-03-03")
     assert labels("teams.csv", "team") == {"'=south": 1, "north": 2}
     assert (
         labels("pay.csv", "worker") == labels("work.csv", "worker") == {"w1": 1, "w2": 1, "w3": 1}
     )
-    assert len(queues.rows("consensus.csv")) == 4
+    assert len(desk.rows("consensus.csv")) == 4
     assert "leaves out 1 label with no time" in said
-    assert "before --until" in queues.run(
-        REPLAY + " --since 2026-03-02 --until 2026-03-02", status=1
-    )
-    assert "RFC 3339" in queues.run(REPLAY + " --since Monday", status=1)
+    assert "before --until" in desk.run(REPLAY + " --since 2026-03-02 --until 2026-03-02", status=1)
+    assert "RFC 3339" in desk.run(REPLAY + " --since Monday", status=1)
 
 
 @pytest.mark.parametrize("batch", ["", "--batch"])
-def test_an_evaluation_gives_each_systems_score(queues, batch):
+def test_an_evaluation_gives_each_systems_score(desk, batch):
     made = CliRunner().invoke(app, "simulate --systems 3 --scale ordinal --items 150")
-    queues.write("labels.jsonl", made.stdout)
-    said = queues.run(f"replay labels.jsonl --out out {batch}")
-    ranks = queues.rows("ranking.csv")
+    desk.write("labels.jsonl", made.stdout)
+    said = desk.run(f"replay labels.jsonl --out out {batch}")
+    ranks = desk.rows("ranking.csv")
     assert [row["basis"] for row in ranks] == ["people and judge"] * 3
     assert all(float(row["low"]) < float(row["score"]) < float(row["high"]) for row in ranks)
     assert f"{ranks[0]['name']} {float(ranks[0]['score']):.2f}" in said
-    assert float(queues.rows("models.csv")[0]["correlation"]) > 0
+    assert float(desk.rows("models.csv")[0]["correlation"]) > 0
