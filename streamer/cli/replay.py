@@ -224,7 +224,8 @@ def _audited(audit: Audit) -> str:
     where = f" in {audit.view}" if audit.view else ""
     passed = f"; {audit.passed_over:,} passed over" if audit.passed_over else ""
     sample = counted(found.sampled, "random ruling")
-    return f"{share} of {counted(found.items, 'finished item')}{where} right, by {sample}{passed}"
+    items = counted(found.items, "labelled item" if found.with_open else "finished item")
+    return f"{share} of {items}{where} right, by {sample}{passed}"
 
 
 COMMANDS = (replay,)

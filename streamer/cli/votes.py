@@ -26,7 +26,7 @@ from streamer.core.api.evaluation import Rank
 from streamer.core.api.outputs import ItemDetail, Vote
 from streamer.web.kinds import kind_of
 from streamer.web.replies import Listing
-from streamer.web.wording import between, confidence, number, percent, within
+from streamer.web.wording import STRENGTHS, between, confidence, number, percent, within
 
 OnlyView = Annotated[str | None, typer.Option("--view", metavar="NAME", help="Only this view.")]
 
@@ -63,7 +63,8 @@ def item(
     for each in detail.rejections:
         out.print(plain(f"{each.by or 'A reviewer'} rejected {each.worker}'s label. {each.reason}"))
     out.print(plain(detail.why), "\n")
-    rows = ((vote.worker, vote.label, *_verdict(vote)) for vote in detail.votes)
+    graded = {worker: f" ({STRENGTHS[each]})" for worker, each in detail.strengths.items()}
+    rows = ((x.worker, x.label + graded.get(x.worker, ""), *_verdict(x)) for x in detail.votes)
     print_table("Worker,Label,>Weight,Agrees,Counted", rows)
 
 

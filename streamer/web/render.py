@@ -216,6 +216,7 @@ templates.filters.update(
     percent=wording.percent,
 )
 templates.globals.update(
+    STRENGTHS=wording.STRENGTHS,
     at=_at,
     named=_named,
     axis_step=axis_step,

@@ -19,6 +19,7 @@ _MAX_DECIMALS = 12
 _HIDDEN_SPACE = re.compile(r"^ +| +$| {2,}")
 _ODD_SPACE = re.compile("[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 
+STRENGTHS = {1: "slightly", 2: "clearly", 3: "much"}  # better
 KINDS = {
     "spam": "Spam",
     "bias": "Bias",

@@ -2,6 +2,8 @@
 
 from random import Random
 
+import pytest
+
 from streamer import Item, Label, Override, Ruling
 from tests.kinds.jobs import project_of
 
@@ -18,9 +20,15 @@ def test_a_row_has_the_texts_the_names_and_the_mean_strength_of_those_who_chose_
     about = Item(1, text="Why?", left="a", right="b", left_text="Since.", right_text="Because.")
     votes = [vote(1, "ann", "left", "ba", strength=3), vote(1, "bob", "right", strength=2)]
     votes += [vote(1, "cy", "b"), vote(1, "di", "a", strength=1)]
-    (row,) = project_of("pair", [*votes, about]).preferences()
+    (row,) = (project := project_of("pair", [*votes, about])).preferences()
+    assert project.detail("1").strengths == {"ann": 3, "bob": 2, "di": 1}
     assert (row.prompt, row.chosen, row.rejected) == ("Why?", "Because.", "Since.")
     assert (row.chosen_system, row.rejected_system, row.strength) == ("b", "a", 2.5)
+
+
+def test_the_shares_of_a_pairs_three_answers_add_up_to_one():
+    project = project_of("pair", [vote(1, "ann", "a"), vote(1, "bob", "a"), vote(1, "cy", "tie")])
+    assert sum(project.shares("1").values()) == pytest.approx(1, abs=0.001)
 
 
 def test_texts_without_names_belong_to_the_order_of_the_first_vote():

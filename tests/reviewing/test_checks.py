@@ -55,7 +55,7 @@ def test_a_users_own_sample_is_an_audit(fix):
     project = run(*events)
     delivered = mean(row.label == truth[row.item, ""] for row in project.consensus())
     (audit,) = project.audit()
-    assert audit.passed_over == 0 and audit.overall.items == 1_500
+    assert audit.passed_over == 0 and audit.overall.items == 1_500 and audit.overall.with_open
     assert audit.overall.low <= delivered <= audit.overall.high < audit.overall.low + 0.1
 
 

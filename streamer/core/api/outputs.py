@@ -128,6 +128,7 @@ class ItemDetail(Struct, frozen=True, kw_only=True):
     gold: str | None = None
     suspect_gold: bool = False
     rejections: tuple[Reject, ...] = ()  # of the votes that do not count for that reason
+    strengths: dict[str, int] = {}  # of a pair's votes, by worker: 1 slightly, 2 clearly, 3 much
 
 
 class Decision(Struct, frozen=True, kw_only=True):

@@ -42,6 +42,7 @@ class Accuracy(Struct, frozen=True, kw_only=True):
     accuracy: float | None  # None with no sample, or with more passed over than sampled
     low: float
     high: float
+    with_open: bool = False  # the sample took in open items, so `items` and the share have them too
 
 
 class Audit(Struct, frozen=True, kw_only=True):

@@ -10,6 +10,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from streamer.arrays import Bools, Ints
 from streamer.core.api.review import AUDIT_REASON, Accuracy, Audit, Doubt, ReviewItem
@@ -132,8 +133,8 @@ def _audit(
     held: Held | None,
 ) -> Audit:
     judged, right, is_drawn, was_open = map(np.array, zip(*checks.values(), strict=True))
-    # A sample that took in open items stands for those too.
-    cells = _cells_from(ledger, consensus, view.index, OPEN if was_open.any() else SETTLED)
+    with_open = bool(was_open.any())  # such a sample stands for those too
+    cells = _cells_from(ledger, consensus, view.index, OPEN if with_open else SETTLED)
     unknown, value = _unknown(consensus, cells), floats(consensus.results.value, cells)
     wrong = [
         ledger.votes.cell[row]
@@ -152,7 +153,8 @@ def _audit(
 
     def among(own: Bools, sampled: Bools) -> Accuracy:
         items, rest, skipped = (int(each.sum()) for each in (own, own & unknown, own & passed))
-        return accuracy_of(items, rest, skipped, right[sampled], int((own & rejected).sum()))
+        found = accuracy_of(items, rest, skipped, right[sampled], int((own & rejected).sum()))
+        return replace(found, with_open=with_open)
 
     values, counts = np.unique(np.append(value, judged), return_counts=True)
     known, classes = set(view.book.classes()), {}

@@ -133,7 +133,7 @@ def _ranks(view: str, scores: SystemScores) -> Iterator[Rank]:
             if differs:
                 reason += f" It is ahead of {below}."
             elif table.needed[at] <= _MOST_NEEDED:
-                needed = max(ceil(table.needed[at]), 1)
+                needed = max(ceil(float(f"{table.needed[at]:.2g}")), 1)  # it is a rough guide
                 reason += f" If its lead over {below} is real, about {needed:,} more labels on "
                 reason += "the two would show it."
             else:

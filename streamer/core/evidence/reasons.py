@@ -60,7 +60,9 @@ class BanReasons:
             found = main.model.spam_pattern(outcomes, [beliefs.answer_of(x.row) for x in known])
         judged, agreed = len(examples), sum(each.agreed for each in examples)
         on_gold = sum(beliefs.judgements.on_gold[each.row] for each in examples)
-        judges = "gold" if on_gold == judged else "gold or peers" if on_gold else "peers"
+        cells = (self._ledger.votes.cell[each.row] for each in examples)
+        known_by = "gold" if any(beliefs.truths.has_gold[cell] for cell in cells) else "the checks"
+        judges = known_by if on_gold == judged else f"{known_by} or peers" if on_gold else "peers"
         if rejected := judged - len(known):
             sentence = (
                 f"A reviewer rejected {rejected:,} of the last {judged:,} judged labels in random "

@@ -109,8 +109,10 @@ def _smoothed_votes(
     people = [ballot for ballot in counted if ballot.source != MODELS] or counted
     if model.is_composite:  # no two people draw the same outline
         chances = {name: chance for name, chance in chances.items() if name[:1] not in "[{"}
-    right = model.crowd.accuracy
-    other = (1 - right) * model.crowd.chance
+    right, by_chance = model.crowd.accuracy, model.crowd.chance
+    if not model.is_composite:  # the answers exclude each other, so shares add up to 1 at most
+        by_chance = min(by_chance, 1 / len(chances))
+    other = (1 - right) * by_chance
     votes = {name: _PSEUDO_VOTES * (right * chance + other) for name, chance in chances.items()}
     for ballot in people if votes else ():
         value = model.value_of(Answer(ballot.code, ballot.number))

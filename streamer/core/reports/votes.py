@@ -134,7 +134,19 @@ def detail_of(parts: Parts, item: str, view: str) -> ItemDetail | None:
         gold=gold.label if gold else None,
         suspect_gold=bool(gold and gold.suspect),
         rejections=tuple(ledger.register.rejections[row][-1].reject for row in rejected),
+        strengths=_strengths(parts, rows),
     )
+
+
+def _strengths(parts: Parts, rows: Ints) -> dict[str, int]:
+    """Return the strength of each vote that has one, and was given in just one order."""
+    ledger, votes = parts.ledger, parts.ledger.votes
+    labels = ((row, ledger.raw_labels[votes.said[row]]) for row in rows.tolist())
+    return {
+        ledger.workers[votes.worker[row]].name: label.strength
+        for row, label in labels
+        if label.strength and not label.swapped
+    }
 
 
 def _why(parts: Parts, cell: int) -> str:
