@@ -8,7 +8,7 @@ import numpy as np
 from streamer.arrays import Floats
 from streamer.core import snapshot
 from streamer.core.api.blocs import Bloc, ModelReport
-from streamer.core.api.columns import Coded
+from streamer.core.api.columns import Block, Coded
 from streamer.core.api.evaluation import Preference, Rank
 from streamer.core.api.events import (
     DEFAULT_PROJECT,
@@ -344,8 +344,8 @@ class Project:
 
     def vote_columns(
         self, since: float | None = None, until: float | None = None, team: str | None = None
-    ) -> Iterator[list[list[Any]]]:
-        """Yield the votes of a period or a team, or all: a list for each of Vote's fields."""
+    ) -> Iterator[Block]:
+        """Yield the votes of a period or a team, or all: a column for each of Vote's fields."""
         parts, rows = self._parts, votes.rows_for(self._parts, None, None, None)
         return votes.vote_columns(parts, periods.select(parts.ledger, rows, since, until, team))
 

@@ -8,9 +8,13 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from streamer.core.api.columns import Coded
 from streamer.formats.sheets import CONSENSUS, WORKERS, Sheet
 
-Column = Sequence[Any]
+Column = Sequence[Any] | Coded | NDArray[Any]
 
 _ROWS_PER_BLOCK = 8_192
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -32,7 +36,8 @@ def csv_of_blocks(
     """Like `csv_chunks`, for blocks of rows that are held by column."""
     for block in chain([([name] for name in header)], blocks):
         columns = list(block)
-        is_long = len(columns[0]) >= _ROWS_PER_BLOCK
+        first = columns[0]
+        is_long = len(first.codes if isinstance(first, Coded) else first) >= _ROWS_PER_BLOCK
         yield (is_long and _by_pyarrow(columns, delimiter)) or _by_csv(columns, delimiter)
 
 
@@ -50,7 +55,11 @@ consensus_csv = partial(sheet_csv, CONSENSUS)
 workers_csv = partial(sheet_csv, WORKERS)
 
 
-def _without_formulas(column: Column) -> Column:
+def _listed(column: Column) -> Sequence[Any]:
+    return column.tolist() if isinstance(column, Coded | np.ndarray) else column
+
+
+def _without_formulas(column: Sequence[Any]) -> Sequence[Any]:
     texts = [cell for cell in set(column) if isinstance(cell, str)]
     formulas = {text for text in filter(_FORMULA.match, texts) if not _HARMLESS.fullmatch(text)}
     return [f"'{cell}" if cell in formulas else cell for cell in column] if formulas else column
@@ -59,7 +68,7 @@ def _without_formulas(column: Column) -> Column:
 def _by_csv(columns: Sequence[Column], delimiter: str) -> str:
     spelled = (
         ["true" if x is True else "false" if x is False else x if x == x else None for x in column]
-        for column in map(_without_formulas, columns)
+        for column in map(_without_formulas, map(_listed, columns))
     )
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows(zip(*spelled, strict=True))
@@ -75,12 +84,25 @@ def _by_pyarrow(columns: Sequence[Column], delimiter: str) -> str | None:
         include_header=False, delimiter=delimiter, quoting_style="none", eol="\r\n"
     )
     try:
-        arrays = {}
-        for at, column in enumerate(columns):
-            array = pa.array(column, from_pandas=True)  # which takes NaN for missing
-            safe = _without_formulas(column) if array.type == pa.string() else column
-            arrays[str(at)] = array if safe is column else pa.array(safe, from_pandas=True)
+        arrays = {str(at): _array_of(column) for at, column in enumerate(columns)}
         pyarrow.csv.write_csv(pa.table(arrays), written := io.BytesIO(), options)
     except (pa.ArrowException, OverflowError):
         return None
     return written.getvalue().decode()
+
+
+def _array_of(column: Column) -> Any:
+    import pyarrow as pa
+
+    if isinstance(column, Coded):
+        values, codes = column
+        if isinstance(values, np.ndarray):
+            return _array_of(values[codes])
+        low, high = codes.min(), codes.max() + 1
+        if high - low > len(codes):
+            return _array_of(column.tolist())
+        return _array_of(values[low:high]).take(codes - low)
+    array = pa.array(column, from_pandas=True)  # which takes NaN for missing
+    if array.type != pa.string() or (safe := _without_formulas(_listed(column))) is column:
+        return array
+    return pa.array(safe, from_pandas=True)

@@ -46,7 +46,8 @@ class Score(Struct, frozen=True):
 def votes_in(project: Project, only: Container[Key] | None = None) -> VotesByItem:
     """Return a project's votes, those of banned workers too: on all items, or on some."""
     votes: VotesByItem = {}
-    for items, views, workers, labels, *_ in project.vote_columns():
+    for block in project.vote_columns():
+        items, views, workers, labels = (column.tolist() for column in block[:4])
         for item, view, worker, label in zip(items, views, workers, labels, strict=True):
             if only is None or (item, view) in only:
                 votes.setdefault((item, view), []).append((worker, label))

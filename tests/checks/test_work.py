@@ -49,7 +49,7 @@ def test_a_period_holds_its_start_and_not_its_end_and_counts_what_has_no_time():
     ]
     assert [each.worker for each in project.work(team="south").workers] == ["cy"]
     [[_, _, workers, *_]] = project.vote_columns(since=MONDAY + 13 * DAY, team="north")
-    assert workers == ["ann", "bo"]
+    assert workers.tolist() == ["ann", "bo"]
     assert project.work(since=MONDAY + 99 * DAY).teams == Project().work().teams == []
     with pytest.raises(BadEvent, match="since must come before until"):
         project.work(MONDAY, MONDAY - 1)

@@ -44,6 +44,14 @@ class Coded(NamedTuple):
         return table[self.codes]
 
 
+Block = Sequence[Coded | NDArray[Any]]  # many rows of a table, by column
+
+
+def rows_of(block: Block) -> Iterator[tuple[Any, ...]]:
+    """Return a block's rows, as plain values."""
+    return zip(*(column.tolist() for column in block), strict=True)
+
+
 def first_rows(codes: Ints, size: int) -> Ints:
     """Return the rows at which a code, which is under `size`, comes for the first time."""
     rows, first = np.arange(len(codes)), np.empty(size, np.intp)

@@ -1,13 +1,12 @@
 """Single votes beside the consensus, and all that is known of one item."""
 
 from collections.abc import Iterator
-from itertools import chain
-from typing import Any, cast
+from itertools import chain, starmap
 
 import numpy as np
 
 from streamer.arrays import Bools, Ints
-from streamer.core.api.columns import Coded
+from streamer.core.api.columns import Block, Coded, rows_of
 from streamer.core.api.outputs import ItemDetail, Vote
 from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import explain
@@ -16,7 +15,8 @@ from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.parts import Parts
 from streamer.core.reports.soft_labels import shares_of, soft_label_of
 
-_AT_ONCE = 8_192  # votes
+_AT_ONCE = 16_384  # votes
+_AGREES = [False, True, None]
 
 
 def rows_for(parts: Parts, item: str | None, view: str | None, worker: str | None) -> Ints:
@@ -40,40 +40,45 @@ def rows_for(parts: Parts, item: str | None, view: str | None, worker: str | Non
 
 def votes_of(parts: Parts, rows: Ints) -> Iterator[Vote]:
     """Yield these votes, each with its weight and verdict."""
-    return chain.from_iterable(map(Vote, *columns) for columns in vote_columns(parts, rows))
+    return starmap(Vote, chain.from_iterable(map(rows_of, vote_columns(parts, rows))))
 
 
-def vote_columns(parts: Parts, rows: Ints) -> Iterator[list[list[Any]]]:
-    """Yield the same votes many at a time, as a list for each of Vote's fields."""
+def vote_columns(parts: Parts, rows: Ints) -> Iterator[Block]:
+    """Yield the same votes many at a time, as a column for each of Vote's fields."""
     ledger, beliefs, votes = parts.ledger, parts.beliefs, parts.ledger.votes
     # A skill's equal labels have everything but their cell in common.
     keys = ints(beliefs.judgements.skill, rows) * len(ledger.raw_labels) + ints(votes.said, rows)
-    _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
-    common = np.array([_common(parts, row) for row in rows[firsts].tolist()], object).reshape(-1, 5)
-    said, weights = common[:, 3:].T.astype(np.float64)
+    _, firsts, alike = np.unique(keys, return_index=True, return_inverse=True)
+    common = np.array([_common(parts, row) for row in rows[firsts].tolist()], object).reshape(-1, 4)
+    workers, labels = Coded.of(common[:, 0]), Coded.of(common[:, 1])
+    said, weights = common[:, 2:].T.astype(np.float64)
     is_counted = ledger.is_counted(rows)
     is_alone = _is_alone(parts, rows, is_counted)
-    weights = np.floor(weights[kinds] * is_counted * shares_of(parts, rows) * 1e3 + 0.5) / 1e3
+    weights = np.floor(weights[alike] * is_counted * shares_of(parts, rows) * 1e3 + 0.5) / 1e3
     for start in range(0, len(rows), _AT_ONCE):
-        some, kind = rows[start : start + _AT_ONCE], kinds[start : start + _AT_ONCE]
+        part = slice(start, start + _AT_ONCE)
+        some, like = rows[part], alike[part]
         cells, cell = np.unique(ints(votes.cell, some), return_inverse=True)
         values, views = floats(parts.consensus.results.value, cells), ints(ledger.cells.view, cells)
-        consensus, agrees = np.empty(len(cells), object), np.empty(len(some), np.bool_)
+        consensus, agrees = np.empty(len(cells), object), np.empty(len(some), np.intp)
         for view in np.unique(views).tolist():
             model, own = beliefs.views[view].model, views == view
             consensus[own] = list(map(model.spell, values[own].tolist()))
-            agrees[own[cell]] = model.match_all(said[kind[own[cell]]], values[cell[own[cell]]])
-        items = np.array(Coded(ledger.items, cells).tolist(), object)[cell]
-        view_names, workers, labels = common[kind, :3].T
-        counted = is_counted[start : start + _AT_ONCE]
-        verdicts = np.where(is_alone[start : start + _AT_ONCE], cast(Any, None), agrees)
-        verdicts[whole(votes.rejected)[some]] = False
-        columns = items, view_names, workers, labels, consensus[cell], verdicts, counted
-        yield [
-            *(column.tolist() for column in (*columns, weights[start : start + _AT_ONCE])),
-            Coded(whole(votes.time), some).tolist(),
-            Coded(ledger.ids, some).tolist(),
-        ]
+            agrees[own[cell]] = model.match_all(said[like[own[cell]]], values[cell[own[cell]]])
+        agrees[is_alone[part]] = _AGREES.index(None)
+        agrees[whole(votes.rejected)[some]] = _AGREES.index(False)
+        yield (
+            Coded(Coded(ledger.items, cells).tolist(), cell),
+            Coded(ledger.views, views[cell]),
+            Coded(workers.values, workers.codes[like]),
+            Coded(labels.values, labels.codes[like]),
+            Coded(consensus.tolist(), cell),
+            Coded(_AGREES, agrees),
+            is_counted[part],
+            weights[part],
+            Coded(whole(votes.time), some),
+            Coded(ledger.ids, some),
+        )
 
 
 def _is_alone(parts: Parts, rows: Ints, counted: Bools) -> Bools:
@@ -90,11 +95,11 @@ def _is_alone(parts: Parts, rows: Ints, counted: Bools) -> Bools:
     return alone
 
 
-def _common(parts: Parts, row: int) -> tuple[str, str, str, float, float]:
+def _common(parts: Parts, row: int) -> tuple[str, str, float, float]:
     beliefs = parts.beliefs
     answer, skill = beliefs.answer_of(row), beliefs.skills[beliefs.judgements.skill[row]]
     view = beliefs.views[skill.view]
-    names = view.name, parts.ledger.workers[skill.worker].name, view.book.spell(answer)
+    names = parts.ledger.workers[skill.worker].name, view.book.spell(answer)
     weight = view.model.weight(Ballot(*answer, skill))
     return *names, view.model.value_of(answer), weight
 

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from streamer.core.api.columns import rows_of
 from streamer.core.api.outputs import Summary
 from streamer.core.api.shapes import OBJECT_SCALES
 from streamer.formats.csv_out import csv_of_blocks, sheet_csv
@@ -158,7 +159,7 @@ def records(project: "Project", table: str, period: Period = ALWAYS) -> Iterable
     name = next(name for name in FILES if name.startswith(f"{table}."))
     made = _made(project, name, period)
     if FILES[name].by_column:
-        return chain.from_iterable(zip(*block, strict=True) for block in made)
+        return chain.from_iterable(map(rows_of, made))
     return made
 
 
