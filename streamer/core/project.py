@@ -62,6 +62,7 @@ from streamer.core.reports import changes, overall, relabel, soft_labels, votes
 from streamer.core.reports.summary import summary_of
 from streamer.core.reports.workers import record_of
 from streamer.core.snapshot import rebuild as rebuilding
+from streamer.core.snapshot.pages import Pages
 from streamer.core.steps import (
     announcing,
     columns,
@@ -237,9 +238,9 @@ class Project:
 
     def snapshot(self) -> dict[str, bytes]:
         """Return the whole state as named pages."""
-        return dict(self.pages())
+        return {name: bytes(page) for name, page in self.pages()}
 
-    def pages(self) -> Iterator[tuple[str, bytes]]:
+    def pages(self) -> Pages:
         """Yield the pages of `snapshot` one at a time. No event may come before the last."""
         self._begin(alerts_only=False)
         return snapshot.dump(self._parts)

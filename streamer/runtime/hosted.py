@@ -9,12 +9,14 @@ from typing import Self
 import msgspec
 import zstandard
 from msgspec import Struct
+from xxhash import xxh3_128_digest
 
 from streamer.core.api.events import DeleteProject, Erase, Event, Refresh, Retract
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import Alert, Consensus, ItemRemoved, Output
 from streamer.core.project import Project
 from streamer.core.snapshot import MODEL, NewerFormat
+from streamer.core.snapshot.pages import TablePage
 from streamer.formats.wire import decode_event
 from streamer.log.base import Record
 from streamer.routing.updates import QueueUpdater
@@ -63,6 +65,7 @@ class Hosted:
         self._updater = QueueUpdater(engine, written=head is not None and not engine.rebuilt)
         self._rows = WorkerRows()
         self._paused_at = 0.0
+        self._checksums: dict[str, bytes] = {}  # of the tables' pages
         self._start_write()
 
     def _start_write(self) -> None:
@@ -218,12 +221,21 @@ class Hosted:
         stored, head.digests = head.digests, {}
         changed: dict[str, bytes | None] = {}
         for name, page in self.engine.pages():
-            digest = head.digests[name] = hashlib.sha256(page).digest()[:16]
+            if isinstance(page, TablePage) and not self._has_changed(name, page) and name in stored:
+                head.digests[name] = stored[name]
+                continue
+            content = bytes(page)
+            digest = head.digests[name] = hashlib.sha256(content).digest()[:16]
             if digest != stored.get(name):
-                changed[name] = zstandard.compress(page, 1)
+                changed[name] = zstandard.compress(content, 1)
         head.model, head.tail_events, head.tail_s = MODEL, 0, 0.0
         head.snapshots, head.snapshot_s = head.snapshots + 1, time.perf_counter() - started
         return changed | dict.fromkeys(stored.keys() - head.digests.keys())
+
+    def _has_changed(self, name: str, page: TablePage) -> bool:
+        """Compare rows with the last snapshot's, at a tenth of the cost of encoding them."""
+        before, self._checksums[name] = self._checksums.get(name), xxh3_128_digest(page.rows.data)
+        return before != self._checksums[name]
 
 
 def restore(name: str, saved: Saved) -> Project:

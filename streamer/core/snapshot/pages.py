@@ -2,17 +2,35 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import msgpack
 
+from streamer.arrays import Records
 from streamer.core.ledger.table import Table
-
-Pages = Iterator[tuple[str, bytes]]  # one at a time, so that a store need not hold them all
 
 LONG, SHORT = 65_536, 512  # rows in a page: of numbers and names, and of larger records
 
 encode = msgpack.Encoder(enc_hook=lambda number: number.item()).encode
+
+
+class TablePage(NamedTuple):
+    """Some rows of a table. Encoding them is dear, so a store first looks for a change."""
+
+    table: Table
+    start: int
+    stop: int
+
+    @property
+    def rows(self) -> Records:
+        """The rows as they are in memory."""
+        return self.table.rows[self.start : self.stop]
+
+    def __bytes__(self) -> bytes:
+        return encode(self.table.dump(self.start, self.stop))
+
+
+Pages = Iterator[tuple[str, bytes | TablePage]]  # one at a time, so a store need not hold them all
 
 
 def list_pages(name: str, values: Sequence[Any], size: int) -> Pages:
@@ -24,7 +42,7 @@ def list_pages(name: str, values: Sequence[Any], size: int) -> Pages:
 def table_pages(name: str, table: Table, rows: int, size: int) -> Pages:
     """Yield the pages of a table's first rows."""
     for at in range(0, rows, size):
-        yield f"{name}/{at // size}", encode(table.dump(at, min(at + size, rows)))
+        yield f"{name}/{at // size}", TablePage(table, at, min(at + size, rows))
 
 
 def read_list(pages: Mapping[str, bytes], name: str, kind: Any) -> list[Any]:
