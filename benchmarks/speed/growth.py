@@ -3,17 +3,19 @@
 import resource
 from collections.abc import Iterator
 from itertools import islice
+from random import Random
 from statistics import median
 from time import perf_counter, process_time
 
 from benchmarks.speed.figures import Figure
 from benchmarks.speed.workload import BLOCK, CLASSES, OVERLAP, blocks
-from streamer.core.api.events import Gold, Label
+from streamer.core.api.events import Gold, Label, Refresh
 from streamer.core.project import Project
 from streamer.core.warm_up import warm_up
 
 BASE = 100_000  # labels
 BATCH = 500
+VIEWS = 20, 200
 
 
 def measure(labels: int) -> Iterator[Figure]:
@@ -47,6 +49,13 @@ def measure(labels: int) -> Iterator[Figure]:
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     yield Figure(f"Engine peak memory at {labels:,} labels", f"{peak_mb:,.0f} MB")
     yield _late_label(project)
+    few, many = (_views_cpu_s(views) for views in VIEWS)
+    yield Figure(
+        f"{VIEWS[1]} views of the same items",
+        f"{many / few:.1f} times the CPU of {VIEWS[0]}",
+        f"at most {VIEWS[1] // VIEWS[0]} times",
+        many <= few * VIEWS[1] / VIEWS[0],
+    )
     if len(correction_s) == 2:
         small, large = correction_s
         yield Figure(
@@ -55,6 +64,19 @@ def measure(labels: int) -> Iterator[Figure]:
             "at most 2 times",
             large <= 2 * small,
         )
+
+
+def _views_cpu_s(views: int) -> float:
+    """Return the CPU for 100 items, on each of which five of twenty workers answer every view."""
+    random, labels = Random(1), []
+    for item in range(100):
+        truths = random.choices(CLASSES, k=views)
+        for worker in random.sample(range(20), OVERLAP):
+            said = (each if random.random() < 0.8 else random.choice(CLASSES) for each in truths)
+            labels += (Label(item, worker, each, f"v{at}") for at, each in enumerate(said))
+    started = process_time()
+    Project().apply_many([*labels, Refresh()], alerts_only=True)
+    return process_time() - started
 
 
 def _correction_s(project: Project, gold: list[Gold]) -> float:

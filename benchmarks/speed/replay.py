@@ -35,7 +35,7 @@ def measure(labels: int) -> Iterator[Figure]:
             for _ in range(1 + ROUNDS)
         )
     peer, live, batch = zip(*rounds, strict=True)
-    yield _cpu(f"Replay of {labels:,} labels: CPU", live, peer, at_most=2.5)
+    yield _cpu(f"Replay of {labels:,} labels: CPU", live, peer, at_most=1)
     yield Figure(
         f"Replay of {labels:,} labels: peak memory",
         f"{_peak_mb(live):.0f} MB (crowd-kit {_peak_mb(peer):.0f} MB)",
@@ -43,7 +43,10 @@ def measure(labels: int) -> Iterator[Figure]:
         _peak_mb(live) < 700,
     )
     yield _cpu("The same with --batch: CPU", batch, peer, at_most=0.5)
-    yield Figure("The same with --batch: peak memory", f"{_peak_mb(batch):.0f} MB")
+    batch_mb = _peak_mb(batch)
+    yield Figure(
+        "The same with --batch: peak memory", f"{batch_mb:.0f} MB", "under 600 MB", batch_mb < 600
+    )
 
 
 def _cpu(work: str, own: Sequence[Cost], peer: Sequence[Cost], at_most: float) -> Figure:
