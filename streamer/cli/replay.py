@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 REPORT = "report.html"
 _BANS_SHOWN = 5
 _RANKS_SHOWN = 5  # of each view
+_RANK_COLUMNS = "View", "Best first", ">Score", ">95% interval", "Ahead of the next", "From"
 
 
 @reads_files
@@ -210,11 +211,9 @@ def _show_ranking(run: "Replay") -> None:
     ]
     if rows:
         first = int(len(run.summary.views) == 1)  # one view needs no name
-        columns = ("View", "Best first", ">Score", ">95% interval", "Ahead of the next", "From")[
-            first:
-        ]
         terminal.out.print()
-        print_table(columns, (row[first:] for row in rows), len(ranks), rest="see ranking.csv")
+        shown = (row[first:] for row in rows)
+        print_table(_RANK_COLUMNS[first:], shown, len(ranks), rest="see ranking.csv")
 
 
 def _audited(audit: Audit) -> str:

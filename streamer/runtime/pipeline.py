@@ -178,9 +178,8 @@ class Pipeline:
             busy = [n for n in sorted(self._reader.started()) if shards[n].is_busy()]
             for partition in busy:
                 with self._owned.guarding(partition):
-                    if served := shards[partition].serve(
-                        behind, turn_s / len(busy), self._max_batch
-                    ):
+                    served = shards[partition].serve(behind, turn_s / len(busy), self._max_batch)
+                    if served:
                         self._owned.troubles.pop(partition, None)
                         self._on_queued()
                     count += served

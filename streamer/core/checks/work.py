@@ -27,9 +27,8 @@ def work_report(
     figures = _Figures(parts, rows)
     indexes, starts = np.unique(figures.worker, return_index=True)
     workers, members = [], defaultdict(list)
-    for index, votes in zip(
-        indexes.tolist(), np.split(np.arange(len(rows)), starts)[1:], strict=True
-    ):
+    by_worker = np.split(np.arange(len(rows)), starts)[1:]
+    for index, votes in zip(indexes.tolist(), by_worker, strict=True):
         worker = ledger.workers[index]
         name, banned = worker.team or "", worker.banned
         workers.append(

@@ -74,10 +74,9 @@ class ConsensusTable:
             whole(self.results.stage)[cells], minlength=(most * PARTS + 1) << STATUS_BITS
         )
         self.confidence_totals = np.zeros((len(ledger.views) + 1, 2), np.intp)
-        for column, amount in enumerate(
-            (np.ones_like(cells), whole(self.results.confidence)[cells])
-        ):
-            np.add.at(self.confidence_totals[:, column], whole(ledger.cells.view)[cells], amount)
+        views = whole(ledger.cells.view)[cells]
+        np.add.at(self.confidence_totals[:, 0], views, 1)
+        np.add.at(self.confidence_totals[:, 1], views, whole(self.results.confidence)[cells])
         limits = [] if cost.budget_labels is None else [cost.budget_labels]
         if cost.budget_money and cost.price:
             limits.append(int(min(cost.budget_money / cost.price + 1e-9, 1e18)))

@@ -111,7 +111,6 @@ def _best_workers(ledger: Ledger, beliefs: Beliefs, view: View, skills: list[Ski
         & ~whole(ledger.voters.banned)[workers]
         & (right >= 1)
     )
-    best: list[int] = workers[fit][
-        np.argsort(-at_least[fit], kind="stable")[:_BEST_WORKERS]
-    ].tolist()
+    order = np.argsort(-at_least[fit], kind="stable")
+    best: list[int] = workers[fit][order[:_BEST_WORKERS]].tolist()
     return best

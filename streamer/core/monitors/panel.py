@@ -37,9 +37,8 @@ class Panel:
         rows = ledger.current(ledger.rows_of_view(view.index))[-4 * KEPT :]
         worker, cell = ints(ledger.votes.worker, rows), ints(ledger.votes.cell, rows)
         by_model = ints(beliefs.sources.by_worker.source, worker) == MODELS
-        cells = np.unique(cell[by_model])[
-            -(_SLOW_CELLS if view.model.is_composite else _MAX_CELLS) :
-        ]
+        most = _SLOW_CELLS if view.model.is_composite else _MAX_CELLS
+        cells = np.unique(cell[by_model])[-most:]
         kept = np.isin(cell, cells) & (by_model | ledger.is_counted(rows))
         rows, worker, by_model = rows[kept], worker[kept], by_model[kept]
         cell, value = np.searchsorted(cells, cell[kept]), beliefs.values_of(view, rows)

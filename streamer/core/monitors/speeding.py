@@ -41,9 +41,7 @@ def time_vote(
         gap = log(vote.seconds) - pace.log_seconds / pace.timed
         if _compare(speeds[vote.worker], gap):
             note_worker(pending, vote.worker)
-        first = facts.votes[
-            vote.previous
-        ]  # the fastest tend to come first, with nobody before them
+        first = facts.votes[vote.previous]  # the fastest tend to come first, before any peer
         if pace.timed == 1 and counts and first.seconds and not facts.voters[first.worker].banned:  # noqa: SIM102
             if _compare(speeds[first.worker], -gap):
                 note_worker(pending, first.worker)

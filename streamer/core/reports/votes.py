@@ -32,9 +32,8 @@ def rows_for(parts: Parts, item: str | None, view: str | None, worker: str | Non
     if worker is not None:
         rows = rows[ints(votes.worker, rows) == (voter.index if voter else -1)]
     if view is not None:
-        rows = rows[
-            ints(ledger.cells.view, ints(votes.cell, rows)) == ledger.view_named.get(view, -1)
-        ]
+        views = ints(ledger.cells.view, ints(votes.cell, rows))
+        rows = rows[views == ledger.view_named.get(view, -1)]
     return rows[np.argsort(whole(votes.cell)[rows], kind="stable")]
 
 

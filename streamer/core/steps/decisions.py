@@ -68,9 +68,8 @@ def _undo(parts: Parts, worker: Worker, before: EarlierState, order: Override) -
         subject = Subject(alert.kind, worker.name, alert.view)
         parts.alerts.fire(subject, alert.reason, alert.evidence, order.time)
     for skill in parts.beliefs.present_skills(index):  # a ban hid any bias, which is known again
-        if bias := parts.alerts.open.get(
-            Subject(AlertKind.BIAS, worker.name, ledger.views[skill.view])
-        ):
+        subject = Subject(AlertKind.BIAS, worker.name, ledger.views[skill.view])
+        if bias := parts.alerts.open.get(subject):
             skill.bias, parts.beliefs.scores.bias_at[skill.index] = bias.reason, 0
 
 

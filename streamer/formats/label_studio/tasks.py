@@ -40,9 +40,8 @@ def prediction_events(fields: dict[str, Any], reading: Reading) -> list[Event | 
             continue
         model = f"model:{prediction.get('model_version') or 'unnamed'}"
         annotation = prediction | {"id": f"{_PREDICTION}{prediction.get('id')}"}
-        for event in reading.events(
-            annotation | {"completed_by": model}, parsed(fields, AnnotatedTask)
-        ):
+        annotation["completed_by"] = model
+        for event in reading.events(annotation, parsed(fields, AnnotatedTask)):
             events.append(
                 replace(event, worker_kind="model") if isinstance(event, Label) else event
             )

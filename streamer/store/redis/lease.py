@@ -93,9 +93,8 @@ class RedisLease:
             for write in commit.projects:
                 self._write(script, write)
             if commit.rejected:
-                for name, key, values in problems.keeping(
-                    self._server, self.partition, commit.rejected
-                ):
+                commands = problems.keeping(self._server, self.partition, commit.rejected)
+                for name, key, values in commands:
                     script.call(name, key, *values)
             script.bulk("HSET", self._key("marks"), [v for m in commit.marks.items() for v in m])
             for destination, cursor, packed in batches:

@@ -107,9 +107,8 @@ class RedisStore:
         with self._reading(project) as keys:
             # Make up for rows that changed since the index was read: a short page means the end.
             while len(rows) < limit and (fields := self._items(keys, status, start, limit)):
-                for field, packed in zip(
-                    fields, self._client.hmget(keys.consensus, fields), strict=True
-                ):
+                stored = self._client.hmget(keys.consensus, fields)
+                for field, packed in zip(fields, stored, strict=True):
                     row = packed and unpack_consensus(project, *item_key(field), packed)
                     if row and status in (None, row.status):
                         rows.append(row)

@@ -245,9 +245,8 @@ class NumberModel(GradedModel):
         size, z = (0.6, 0.0) if skill.bias else (1.0, _Z_BIAS)
         if abs(offset) < max(size * self.tolerance, size * self._measures.noise / 2, z * error):
             return None
-        if (
-            squares - errors * offset
-        ) / labels > self._measures.noise**2 + self._measures.spread**2 / 2:
+        variance = (squares - errors * offset) / labels
+        if variance > self._measures.noise**2 + self._measures.spread**2 / 2:
             return None  # labels that follow the items this loosely are noise, not an offset
         side = "high" if offset > 0 else "low"
         sentence = f"rates {rounded(abs(offset))} too {side}"

@@ -72,9 +72,8 @@ def fit_objects(
 
     values, confidence, chances = [], [], []
     newest = ballots["code"][cell_starts[:-1]].tolist()  # it stands in if no vote counts
-    for (objects, sure), voices, code in zip(
-        inference.answers(), window.voices, newest, strict=True
-    ):
+    answers = inference.answers()
+    for (objects, sure), voices, code in zip(answers, window.voices, newest, strict=True):
         values.append(book.code_of(objects) if voices else code)
         chances.append([*objects.values()] if voices else [0.0] * book.size(code))
         confidence.append(sure)

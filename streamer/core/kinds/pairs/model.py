@@ -71,9 +71,8 @@ class PairModel(Model):
             stored = msgspec.convert(state, _Stored)
             self._settings.load(stored.settings)
             self._slots = stored.sizes[0]
-            for table, size, columns in zip(
-                self._sizes(), stored.sizes, stored.tables, strict=True
-            ):
+            tables = zip(self._sizes(), stored.sizes, stored.tables, strict=True)
+            for table, size, columns in tables:
                 table.reserve(size)
                 table.load(columns)
         self._derived = np.zeros((2, 3, STATES)), np.zeros(STATES, np.intp)

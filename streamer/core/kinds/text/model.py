@@ -206,9 +206,8 @@ class TextModel(CompositeModel):
             for cell, alone in zip(cells, by_people, strict=True)
         ]
         self.part_chances, judged = [each.chances for each in found], np.zeros((3, count))
-        for vote, cell, own, reference in zip(
-            order.tolist(), window.cell[order].tolist(), keys, references, strict=True
-        ):
+        in_order = zip(order.tolist(), window.cell[order].tolist(), keys, references, strict=True)
+        for vote, cell, own, reference in in_order:
             if reference:
                 right = _right(own, reference, golds[cell], by_people[cell])
                 judged[:, vote] = right, reference.certainty, self._likelihood(reference)
