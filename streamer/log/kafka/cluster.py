@@ -129,8 +129,8 @@ class Sender:
 
 def _check_aws() -> None:
     try:
-        from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
-        from botocore.session import Session  # type: ignore[import-untyped]
+        from botocore.exceptions import BotoCoreError, ClientError
+        from botocore.session import Session
     except ImportError:
         raise LogError("AWS_MSK_IAM needs a package: pip install botocore") from None
     try:
