@@ -248,7 +248,8 @@ class Project:
     def take_changes(self, *, postpone: bool = False) -> Changes:
         """Return the records that have changed since the last call, for a store to keep.
 
-        With `postpone`, a known worker who is offered the same gold as before is only named.
+        With `postpone`, a known worker who is offered the same gold as before is only named, and so
+        is any new worker past the first thousand.
         """
         return changes.take_changes(self._parts, postpone)
 

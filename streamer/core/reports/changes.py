@@ -7,6 +7,8 @@ from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
 from streamer.core.reports.workers import record_of
 
+_MOST_FIRST_RECORDS = 1_000  # at once; thousands would hold up other projects for seconds
+
 
 def take_changes(parts: Parts, postpone: bool) -> Changes:
     """Return the records that have changed since the last call, and clear their marks."""
@@ -19,7 +21,8 @@ def take_changes(parts: Parts, postpone: bool) -> Changes:
     records, postponed = [], []
     for index in np.flatnonzero(changed).tolist():
         if name := workers[index].name:
-            if postpone and offered.get(index, "") == scheduler.due_for(name):
+            is_one_of_many = index not in offered and len(records) >= _MOST_FIRST_RECORDS
+            if postpone and (is_one_of_many or offered.get(index, "") == scheduler.due_for(name)):
                 postponed.append(name)
             else:
                 records.append(record_of(parts, workers[index]))
