@@ -112,7 +112,8 @@ def test_a_tail_is_bounded_by_its_cost(small, slow):
     assert 0.1 * (head.tail_events // 2) <= head.tail_s < MAX_TAIL_S
 
 
-def test_projects_leave_memory_when_they_take_too_much_of_it(small):
+def test_projects_leave_memory_when_they_take_too_much_of_it(small, monkeypatch):
+    monkeypatch.setattr("streamer.runtime.pipeline._CHECK_S", 0)  # or the gauge may be from midway
     pipeline = small.pipeline(memory_mb=1)
     for worker in ("w1", "w2"):
         small.send([Label("i", worker, "cat", project=f"p{n}") for n in range(100)])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamer.core.api.outputs import Changes
+from streamer.core.api.outputs import Changes, WorkerRecord
 from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
 from streamer.core.reports.workers import record_of
@@ -18,7 +18,8 @@ def take_changes(parts: Parts, postpone: bool) -> Changes:
         for name, worker in parts.ledger.worker_named.items():
             if scheduler.is_owed(worker.index):
                 changed[worker.index] |= offered.get(worker.index, "") != scheduler.due_for(name)
-    records, postponed = [], []
+    records: list[WorkerRecord] = []
+    postponed = []
     for index in np.flatnonzero(changed).tolist():
         if name := workers[index].name:
             is_one_of_many = index not in offered and len(records) >= _MOST_FIRST_RECORDS
