@@ -11,7 +11,7 @@ from streamer.core.evidence.evidence import Evidence
 from streamer.core.evidence.reasons import BanReason, example_items
 from streamer.core.fit.agenda import Agenda
 from streamer.core.ledger.alerts import AlertBook, Subject
-from streamer.core.ledger.ban_state import BanState, Order, State, TestResult
+from streamer.core.ledger.ban_state import BanState, Order, TestResult, WorkerState
 from streamer.core.ledger.entries import Worker
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import whole
@@ -208,7 +208,9 @@ class Bans:
         if ledger.policy.bans.limit_share == 1 or self._ban_test.people_at_work() > SMALL_PANEL:
             return False
         since, newest = ledger.tally.votes - ledger.policy.bans.limit_window, ledger.voters.newest
-        return any(w.ban.state is State.BANNED and newest[w.index] >= since for w in ledger.workers)
+        return any(
+            w.ban.state is WorkerState.BANNED and newest[w.index] >= since for w in ledger.workers
+        )
 
     def _past_limit(self) -> tuple[int, int] | None:
         """Return the window's bans and active workers, if the bans are past the limit."""
@@ -282,4 +284,4 @@ class Bans:
 
 def _is_proven(worker: Worker) -> bool:
     """Say whether the ban test has proven a case, whether or not the ban is in force."""
-    return worker.ban.state is State.BANNED or worker.ban.hold in WAITING
+    return worker.ban.state is WorkerState.BANNED or worker.ban.hold in WAITING

@@ -8,7 +8,7 @@ from msgspec import Struct
 from streamer.core.api.outputs import Hold
 
 
-class State(StrEnum):
+class WorkerState(StrEnum):
     """A worker is in exactly one of these."""
 
     ACTIVE = "active"
@@ -21,25 +21,25 @@ class State(StrEnum):
 TestResult = Literal["proven", "held", "cleared"]  # by the ban test
 Order = Literal["ban", "unban", "trust", "untrust"]  # by a person
 
-BANS = State.BANNED, State.BANNED_BY_PERSON
-_TESTED = State.ACTIVE, State.HELD
+BANS = WorkerState.BANNED, WorkerState.BANNED_BY_PERSON
+_TESTED = WorkerState.ACTIVE, WorkerState.HELD
 
 # What a test's result or an order does in each state. No test undoes what a person has decided.
-TRANSITIONS: dict[TestResult | Order, dict[State, State]] = {
-    "proven": dict.fromkeys(_TESTED, State.BANNED),
-    "held": dict.fromkeys(_TESTED, State.HELD),
-    "cleared": dict.fromkeys((*_TESTED, State.BANNED), State.ACTIVE),
-    "ban": dict.fromkeys(State, State.BANNED_BY_PERSON),
-    "unban": dict.fromkeys(State, State.ACTIVE),
-    "trust": dict.fromkeys(State, State.TRUSTED),
-    "untrust": {state: state for state in State} | {State.TRUSTED: State.ACTIVE},
+TRANSITIONS: dict[TestResult | Order, dict[WorkerState, WorkerState]] = {
+    "proven": dict.fromkeys(_TESTED, WorkerState.BANNED),
+    "held": dict.fromkeys(_TESTED, WorkerState.HELD),
+    "cleared": dict.fromkeys((*_TESTED, WorkerState.BANNED), WorkerState.ACTIVE),
+    "ban": dict.fromkeys(WorkerState, WorkerState.BANNED_BY_PERSON),
+    "unban": dict.fromkeys(WorkerState, WorkerState.ACTIVE),
+    "trust": dict.fromkeys(WorkerState, WorkerState.TRUSTED),
+    "untrust": {state: state for state in WorkerState} | {WorkerState.TRUSTED: WorkerState.ACTIVE},
 }
 
 
 class BanState(Struct, frozen=True, omit_defaults=True):
     """A worker's state, with its grounds. An undo puts the earlier one back."""
 
-    state: State = State.ACTIVE
+    state: WorkerState = WorkerState.ACTIVE
     hold: Hold | None = None  # why, while HELD
     reason: str = ""
     message: str = ""  # what a banned worker is told
@@ -59,8 +59,9 @@ class BanState(Struct, frozen=True, omit_defaults=True):
     ) -> "BanState":
         """Return the state after a change that it allows, for a worker with this many labels.
 
-        >>> BanState().after("proven", 40, "Answers at random.").after("trust", 55)
-        BanState(state=<State.TRUSTED: 'trusted'>, hold=None, reason='', message='', banned_at=40)
+        >>> after = BanState().after("proven", 40, "Answers at random.").after("trust", 55)
+        >>> after.state.value, after.hold, after.reason, after.message, after.banned_at
+        ('trusted', None, '', '', 40)
         """
         state = TRANSITIONS[change][self.state]
         if change == "untrust" and state is self.state:

@@ -11,7 +11,7 @@ from streamer.core.api.events import Guideline, Item, Prior, Reject, Ruling
 from streamer.core.api.fields import as_one_class
 from streamer.core.api.outputs import Alert, Decision, Qualification
 from streamer.core.api.policy import WorkerKind
-from streamer.core.ledger.ban_state import BANS, BanState, State
+from streamer.core.ledger.ban_state import BANS, BanState, WorkerState
 from streamer.core.ledger.origins import Origins
 
 Pair = tuple[str, str]  # left, right
@@ -77,7 +77,7 @@ class Worker(Struct, omit_defaults=True):
     @property
     def trusted(self) -> bool:
         """Say whether a person has exempted them from the ban test."""
-        return self.ban.state is State.TRUSTED
+        return self.ban.state is WorkerState.TRUSTED
 
 
 class Version(Struct, array_like=True):

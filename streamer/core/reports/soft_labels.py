@@ -107,10 +107,10 @@ def _smoothed_votes(
     """Return the people's votes for each answer, drawn towards what a typical worker would say."""
     model, counted = view.model, [ballot for ballot in ballots if ballot.counted]
     people = [ballot for ballot in counted if ballot.source != MODELS] or counted
+    right, by_chance = model.crowd.accuracy, model.crowd.chance
     if model.is_composite:  # no two people draw the same outline
         chances = {name: chance for name, chance in chances.items() if name[:1] not in "[{"}
-    right, by_chance = model.crowd.accuracy, model.crowd.chance
-    if not model.is_composite:  # the answers exclude each other, so shares add up to 1 at most
+    else:  # the answers exclude each other, so shares add up to 1 at most
         by_chance = min(by_chance, 1 / len(chances))
     other = (1 - right) * by_chance
     votes = {name: _PSEUDO_VOTES * (right * chance + other) for name, chance in chances.items()}

@@ -17,7 +17,7 @@ from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
 from streamer.core.kinds.registry import answer_anyway
 from streamer.core.ledger.alerts import Subject
-from streamer.core.ledger.ban_state import BanState, State
+from streamer.core.ledger.ban_state import BanState, WorkerState
 from streamer.core.ledger.entries import RawLabel, Worker
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import ints, whole
@@ -120,13 +120,13 @@ def _ban_state(record: WorkerRecord) -> BanState:
         undone = {at - 1 for at, each in enumerate(history) if each.action == "undo"}
         bans = [x for at, x in enumerate(history) if x.action == "ban" and at not in undone]
         if bans and bans[-1].by != ENGINE:
-            state, message = State.BANNED_BY_PERSON, message or REMOVED
+            state, message = WorkerState.BANNED_BY_PERSON, message or REMOVED
         else:
-            state, message = State.BANNED, message or reason
+            state, message = WorkerState.BANNED, message or reason
     elif record.held:
-        state = State.HELD
+        state = WorkerState.HELD
     else:
-        state, reason = State.TRUSTED if record.trusted else State.ACTIVE, ""
+        state, reason = WorkerState.TRUSTED if record.trusted else WorkerState.ACTIVE, ""
     return BanState(state, record.held, reason, message, record.banned_at)
 
 

@@ -13,7 +13,7 @@ from streamer.core.dispatch.budget import report_budget
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer, Codebook
 from streamer.core.kinds.registry import codebook_for, pair_in
-from streamer.core.ledger.ban_state import State
+from streamer.core.ledger.ban_state import WorkerState
 from streamer.core.ledger.entries import RawLabel, Worker
 from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
@@ -185,7 +185,7 @@ def _merge(parts: Parts, worker: Worker) -> None:
     if worker.qualification == "passed":
         roster.worker_for(parts, name).qualification = "passed"
     if (
-        worker.ban.state is State.BANNED_BY_PERSON
+        worker.ban.state is WorkerState.BANNED_BY_PERSON
         and not (merged := roster.worker_for(parts, name)).decisions
     ):
         ban = worker.history[-1]
