@@ -167,7 +167,7 @@ def _describe(value: Any, seen: set[FunctionType]) -> Iterator[str]:
         yield f"{value.__module__}.{value.__qualname__} {getattr(value, '_fields', '')}"
         is_enum = issubclass(value, enum.Enum)
         parts = value if is_enum else getattr(value, "_field_defaults", {}).items()
-        parts = *parts, *getattr(value, "compiled_steps", ())  # see kinds/live.py
+        parts = *parts, *getattr(value, "compiled_steps", {}).values()  # see kinds/live.py
     elif isinstance(value, tuple | frozenset):
         yield str(len(value))
         parts = type(value), *(value if isinstance(value, tuple) else sorted(value))

@@ -21,7 +21,7 @@ USUAL = {
     "min_labels": 2,
     "max_labels": 12,
     "gain": 1.2,
-    "design_effect": 0.3,
+    "correlation": 0.3,
     "pace": 1.2,
     "vote": 1.7,
     "ceiling": 1.0,
@@ -90,7 +90,7 @@ def test_the_chance_of_change_is_what_further_votes_then_do(lead):
     is_right = random.random(20_000) < confidence
     agreeing = random.binomial(8, np.where(is_right, accuracy, 1 - accuracy))
     changed = np.mean(lead + 2 * agreeing - 8 < 0)
-    crowd = view(gain=(2 * accuracy - 1) * vote, design_effect=0.0, max_labels=11)
+    crowd = view(gain=(2 * accuracy - 1) * vote, correlation=0.0, max_labels=11)
     assert chance_of_change(3, confidence, crowd) == pytest.approx(changed, abs=0.02)
 
 

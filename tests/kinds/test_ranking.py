@@ -10,7 +10,7 @@ import pytest
 
 from streamer import BadEvent, Gold, Label, Project, Ruling
 from streamer.core.kinds.alternatives import OWN, Cases
-from streamer.core.kinds.pairs.cells import table_of
+from streamer.core.kinds.cells import of_one_cell
 from streamer.core.kinds.skill import Ballot
 from tests.kinds.jobs import project_of
 
@@ -82,8 +82,8 @@ def test_the_chances_of_all_orders_from_a_typical_worker_add_up_to_one():
     view = project_of("ranking", labels)._parts.beliefs.views[0]
     peers = [Ballot(0, 0.0, skill) for skill in view.skills[:3]]
     own = view.skills[5]
-    ballots = table_of([each for code in range(24) for each in (Ballot(code, 0.0, own), *peers)])
-    cases = Cases(ballots, np.arange(25) * 4, np.full(24, np.nan), view.skills)
+    ballots = of_one_cell([x for code in range(24) for x in (Ballot(code, 0.0, own), *peers)])[0]
+    cases = Cases(ballots, np.arange(25) * 4, np.full(24, np.nan))
     found = view.model.alternatives_for(own, cases, 0)
     chances = found.by_name[OWN].chances
     assert chances.sum() == pytest.approx(1, abs=0.01) and np.argmax(chances) == 0

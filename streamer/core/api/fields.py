@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
+from math import nan
 
 import msgspec
 
-from streamer.core.api.limits import MAX_CLASS_CHARS, MAX_LIST_CHARS, MAX_TEXT_CHARS
+from streamer.core.api.limits import MAX_CLASS_CHARS, MAX_LIST_CHARS, MAX_MAGNITUDE, MAX_TEXT_CHARS
 
 CHOICE_SEPARATOR = "|"
 NOTHING = "[]"  # an answer where a label is a set, and a skip elsewhere
@@ -187,3 +188,12 @@ def as_spelled(label: str, classes: Collection[str]) -> str:
         return label
     alike = [name for name in classes if name.strip().casefold() == label.strip().casefold()]
     return alike[0] if len(alike) == 1 else label
+
+
+def number_in(text: str) -> float:
+    """Return the number that a text spells, or NaN."""
+    try:
+        number = float(text)
+    except ValueError:
+        return nan
+    return number + 0.0 if abs(number) <= MAX_MAGNITUDE and "_" not in text else nan

@@ -99,7 +99,7 @@ def _mistakes(parts: Parts, rows: Ints) -> list[Mistake]:
         if rejected[place]:
             rejection = rejections[row][-1]
             found_by, label, reason = "rejection", rejection.label, rejection.reject.reason
-        answer = parts.beliefs.view_of(cell).model.spell(results.value[cell])
+        answer = parts.beliefs.view_of(cell).spell(results.value[cell])
         mistakes.append(
             Mistake(
                 item=item,

@@ -61,7 +61,7 @@ def agrees_with(parts: Parts, rows: Ints, answers: Floats) -> Bools:
     agrees = np.zeros(len(rows), bool)
     for view in beliefs.views:
         if (own := (views == view.index) & ~np.isnan(answers)).any():
-            agrees[own] = view.model.match_all(beliefs.values_of(view, rows[own]), answers[own])
+            agrees[own] = view.match_all(beliefs.values_of(view, rows[own]), answers[own])
     return agrees
 
 

@@ -13,7 +13,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamer.arrays import Bools, Ints
-from streamer.core.api.review import AUDIT_REASON, Accuracy, Audit, Doubt, ReviewItem
+from streamer.core.api.events import AUDIT_REASON
+from streamer.core.api.review import Accuracy, Audit, Doubt, ReviewItem
 from streamer.core.dispatch.consensus import ConsensusTable
 from streamer.core.dispatch.review import listed
 from streamer.core.dispatch.stopping import OPEN, SETTLED, STATUS_MASK
@@ -113,8 +114,8 @@ def _checks(ledger: Ledger, beliefs: Beliefs, consensus: ConsensusTable) -> dict
     checks = {}
     for cell, ruled in ledger.register.rulings.items():
         if ruled.ruling.random and ruled.before is not None:
-            value, model = value_before(beliefs, cell, ruled.before), beliefs.view_of(cell).model
-            right = value == value and model.matches(value, consensus.results.value[cell])
+            value, view = value_before(beliefs, cell, ruled.before), beliefs.view_of(cell)
+            right = value == value and view.matches(value, consensus.results.value[cell])
             checks[cell] = _Check(value, bool(right), ruled.ruling.drawn, ruled.was_open)
     for row, rejections in ledger.register.rejections.items():
         for each in rejections:
@@ -159,7 +160,7 @@ def _audit(
     values, counts = np.unique(np.append(value, judged), return_counts=True)
     known, classes = set(view.book.classes()), {}
     for each in values[np.argsort(-counts, kind="stable")[:_MOST_CLASSES]].tolist():
-        if each == each and (name := view.model.spell(each)) in known:
+        if each == each and (name := view.spell(each)) in known:
             classes[name] = among(value == each, judged == each)
     overall = among(np.ones_like(unknown), np.ones_like(right))
     return Audit(view=view.name, overall=overall, classes=classes, passed_over=int(passed.sum()))

@@ -26,7 +26,7 @@ from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
 from streamer.core.kinds.fitting import Fit
-from streamer.core.kinds.optional import CompositeModel, GradedModel
+from streamer.core.kinds.optional import Composite, Graded
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, whole
 
@@ -92,23 +92,18 @@ class ConsensusTable:
     def post_fit(self, view: View, gathered: IndexedWindow, fit: Fit) -> None:
         """Publish what a refit found."""
         cells, shares = gathered.cells, gathered.shares
-        verdicts = np.zeros((len(cells), 6))
         model, posted = view.model, floats(self.results.crowd, cells)
         if self._ledger.policy.method != DEFAULT_METHOD:
             posted[:] = nan  # a named method's answer is given exactly
-        verdicts[:, 0] = (
-            model.steadied(fit.value, posted) if isinstance(model, GradedModel) else fit.value
-        )
-        verdicts[:, 1], verdicts[:, 2] = fit.confidence, fit.margin
-        verdicts[:, 3] = nan if fit.runner_up is None else fit.runner_up
-        verdicts[:, 4] = 0 if fit.runner_up_confidence is None else fit.runner_up_confidence
-        verdicts[:, 5] = nan if fit.score is None else fit.score
+        value = model.steadied(fit.value, posted) if isinstance(model, Graded) else fit.value
+        others = fit.margin, fit.runner_up, fit.runner_up_confidence, fit.score
+        verdicts = np.stack([value, fit.confidence, *others], axis=1)
         self.queue.reserve(len(cells))
-        before = self.results.rows[cells] if model.is_composite else None
+        before = self.results.rows[cells] if isinstance(model, Composite) else None
         results.post_fit(
             self.arrays(), view.row.record, cells, verdicts, shares.voices, shares.models_only
         )
-        if isinstance(model, CompositeModel):  # a settled item that is not posted keeps its figures
+        if isinstance(model, Composite):  # a settled item that is not posted keeps its figures
             assert before is not None
             after = self.results.rows[cells]
             moved = after[["value", "confidence"]] != before[["value", "confidence"]]
@@ -159,11 +154,9 @@ class ConsensusTable:
             cell, value, sure, labels, stage, margin, gold, second, also, ruled, models, score = row
             view = views[view_of[cell]]
             model, has_second = view.model, second == second
-            if (has_score := score == score) and (gold or ruled):
-                score = model.answer_of(value).number
-            score = round(score, 3)
-            low = high = None
-            if isinstance(model, GradedModel):
+            has_score, low, high = score == score, None, None
+            if isinstance(model, Graded):
+                score = round(model.answer_of(value).number if gold or ruled else score, 3)
                 low, high = model.interval(score if has_score else value, margin)
             by_object = None if gold or ruled else self.by_object.get(cell)
             found.append(
@@ -171,7 +164,7 @@ class ConsensusTable:
                     name,
                     items[cell],
                     view.name,
-                    model.spell(value),
+                    view.spell(value),
                     sure / STEPS,
                     labels,
                     STATUSES[stage & STATUS_MASK],
@@ -179,7 +172,7 @@ class ConsensusTable:
                     low,
                     high,
                     gold,
-                    model.spell(second) if has_second else None,
+                    view.spell(second) if has_second else None,
                     also / STEPS if has_second else None,
                     ruled,
                     models,

@@ -46,9 +46,9 @@ def _model_ratios(ledger: Ledger, beliefs: Beliefs, results: Records) -> Floats:
         for view in beliefs.views:
             own = by_people & (ints(ledger.cells.view, cells) == view.index)
             values, answers = beliefs.values_of(view, rows[own]), results["value"][cells[own]]
-            differs = ~view.model.match_all(values, answers)
+            differs = ~view.match_all(values, answers)
             others = np.argsort(np.arange(len(values)) * 0.618034 % 1)  # a fixed shuffle
-            by_chance = np.count_nonzero(~view.model.match_all(values[others], answers))
+            by_chance = np.count_nonzero(~view.match_all(values[others], answers))
             ratio = (differs.sum() + _PRIOR_LABELS) / (by_chance + _PRIOR_LABELS)
             logs[cells[own]] += differs * np.log(np.clip(ratio, _MIN_RATIO, 1))
             models[cells[own]] += 1

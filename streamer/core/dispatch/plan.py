@@ -81,7 +81,7 @@ def plan_of(
     new = round(unlabelled * views_an_item)
     labels, sure = labels + new * each, sure + new * least
     thin = max(thin, 1.0 - cells / (new + 1) if new else 0.0, float(not measured))
-    of_classes = all(view.book.classes() and not view.model.is_composite for view in views)
+    of_classes = all(view.classes() for view in views)
     widest = _RANGE_WHILE_THIN if of_classes else _RANGE_BEYOND_CLASSES
     low, high = (a + thin * (b - a) for a, b in zip(_RANGE, widest, strict=True))
     spread, room = _DEVIATIONS * sqrt(variance), (cells + new) * rule.max_labels - given

@@ -128,8 +128,7 @@ def refit_singles(
     row.overlap_drawn, found = 0.0, np.array([fit.value, fit.confidence])
     _weigh_each(ledger.arrays(), beliefs.arrays(), evidence, row.record, cells, found)
     lot, confidence = found
-    if fit.runner_up_confidence is not None:
-        fit.runner_up_confidence *= (1 - confidence) / np.maximum(1 - fit.confidence, 1e-9)
+    fit.runner_up_confidence *= (1 - confidence) / np.maximum(1 - fit.confidence, 1e-9)
     fit.confidence = confidence
     # Draw as many items for a second label as the share lacks, and new ones at the share itself.
     suffices, is_single = whole(beliefs.truths.suffices), gathered.shares.voices < 2
@@ -159,7 +158,7 @@ def _fit_prior(ledger: Ledger, beliefs: Beliefs, view: View, rows: Ints) -> None
     correlation = (between - (len(labels) - 1)) / room if room > 0 else 1.0
     strength = float(np.clip(1 / max(correlation, 1e-3) - 1, *_PRIOR_LABELS))
     row.prior_right, row.prior_wrong = mean * strength, (1 - mean) * strength
-    row.has_classes = bool(view.book.classes()) and not view.model.is_composite
+    row.has_classes = bool(view.classes())
     if row.has_classes:
         # One Newton step from no lift, with each vote left out of its worker's accuracy.
         expected = (hits[skill] - weight * right + row.prior_right) / (

@@ -16,7 +16,7 @@ from typing import Any
 from streamer.core.api.outputs import ItemStatus
 from streamer.core.api.policy import StoppingPolicy
 from streamer.core.compiled import compiled
-from streamer.core.kinds.ballots import HIDDEN_VOTES
+from streamer.core.kinds.correlation import HIDDEN_VOTES, compiled_discount
 
 EMPTY, OPEN, SETTLED, DISPUTED = range(4)
 STATUS_BITS = 2
@@ -78,8 +78,8 @@ def chance_of_change(counted: int, confidence: float, view: ViewRow) -> float:
         return 0.0
     if confidence <= 0.5:
         return 1 - confidence
-    most = view.max_labels / _cooling(view.max_labels, view.design_effect)
-    added = view.gain * (most - counted / _cooling(counted, view.design_effect))
+    most = view.max_labels * _discount(view.max_labels, view)
+    added = view.gain * (most - counted * _discount(counted, view))
     odds, spread = _log_odds(confidence), 2 * sqrt(max(added, 1e-9))
     if_right, if_wrong = erfc((odds + added) / spread) / 2, erfc((odds - added) / spread) / 2
     return confidence * if_right + (1 - confidence) * if_wrong
@@ -95,17 +95,17 @@ def _labels_to_finish(counted: int, confidence: float, view: ViewRow) -> float:
     least: int = min(max(view.min_labels - counted, 1), _MOST_NEEDED)
     if confidence >= view.stop_confidence:
         return float(least)
-    cooling = _cooling(counted, view.design_effect)
-    start = max(_log_odds(confidence), 0.0) * cooling
-    end = max(_log_odds(view.stop_confidence), 0.0) * cooling + view.vote / 2
+    each = _discount(counted, view)
+    start = max(_log_odds(confidence), 0.0) / each
+    end = max(_log_odds(view.stop_confidence), 0.0) / each + view.vote / 2
     labels: float = (end * tanh(end / 2) - _HEAD_START * start * tanh(start / 2)) / view.pace
     room: int = min(view.max_labels - counted, _MOST_NEEDED)
     return max(float(least), min(labels, float(room)))
 
 
 @compiled
-def _cooling(votes: int, design_effect: float) -> float:
-    return 1 + design_effect * (votes + HIDDEN_VOTES)
+def _discount(votes: int, view: ViewRow) -> float:
+    return float(compiled_discount(view.correlation, votes + HIDDEN_VOTES))
 
 
 @compiled

@@ -18,6 +18,7 @@ from msgspec import Struct, msgpack
 from streamer.arrays import Floats
 from streamer.core.dispatch.consensus import ConsensusTable
 from streamer.core.fit.view import View
+from streamer.core.kinds.optional import Composite
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import Float32, Table, whole
 
@@ -141,7 +142,7 @@ class TextLearner:
             return []
         if ledger.policy.is_subjective(view.name):  # no answer is wrong
             return []
-        is_one_class = not (view.model.is_composite or view.model.tolerance)
+        is_one_class = not (isinstance(view.model, Composite) or view.model.tolerance)
         if not (is_one_class and 2 <= len(view.book.classes()) <= _MAX_CLASSES):
             return []
         results = self._consensus.results.rows[: len(ledger.items)]

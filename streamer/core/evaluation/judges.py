@@ -105,15 +105,15 @@ def _accuracy(view: View, panel: Panel, model: ModelLabels) -> Figures:
         "accuracy_high": round(high, 4),
         "confusion": confusion,
     }
-    classes = 0 if view.model.is_composite else len(view.book.classes())
+    classes = len(view.classes())
     if compared and classes:
         commonest, times = Counter(answer.tolist()).most_common(1)[0]
-        figures["constant"] = view.model.spell(commonest)
+        figures["constant"] = view.spell(commonest)
         figures["constant_accuracy"] = round(times / compared, 4)
     if 0 < classes <= _MAX_CLASSES:
         counts = Counter(zip(answer.tolist(), said.tolist(), strict=True))
         for (truth, label), count in sorted(counts.items()):
-            confusion.setdefault(view.model.spell(truth), {})[view.model.spell(label)] = count
+            confusion.setdefault(view.spell(truth), {})[view.spell(label)] = count
     return figures
 
 

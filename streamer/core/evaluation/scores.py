@@ -16,7 +16,6 @@ from streamer.core.evaluation.votes import (
     numbers_of,
 )
 from streamer.core.fit.view import View
-from streamer.core.kinds.skill import Ballot
 from streamer.core.ledger.table import ints
 from streamer.core.parts import Parts
 
@@ -143,7 +142,7 @@ def _skill_weights(parts: Parts, view: View, votes: CountedVotes) -> Floats:
         ints(beliefs.judgements.skill, votes.rows), return_index=True, return_inverse=True
     )
     weights = [
-        view.model.weight(Ballot(*beliefs.answer_of(row), beliefs.skills[index]))
+        view.weight(beliefs.skills[index], beliefs.judgements.code[row])
         for index, row in zip(skills.tolist(), votes.rows[firsts].tolist(), strict=True)
     ]
     found: Floats = np.clip(weights, 0.01, 1)[skill]

@@ -95,15 +95,13 @@ def grades_of(view: View, values: Floats) -> Floats | None:
     if not (numbers := numbers_of(view)):
         return values if is_ordered(view) else None
     distinct, places = np.unique(values, return_inverse=True)
-    found = [
-        numbers[view.model.spell(each)] if each == each else each for each in distinct.tolist()
-    ]
+    found = [numbers[view.spell(each)] if each == each else each for each in distinct.tolist()]
     return np.array(found)[places].reshape(values.shape)
 
 
 def numbers_of(view: View) -> dict[str, float]:
     """Return the number that each class stands for, if they all do. "pass" is 1, and "fail" 0."""
-    classes = [] if view.model.is_composite else view.book.classes()
+    classes = view.classes()
     if is_ordered(view):
         answers = ((name, view.book.read(RawLabel(name))) for name in classes)
         return {name: answer.number for name, answer in answers if answer}

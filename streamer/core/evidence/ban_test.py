@@ -121,10 +121,10 @@ class BanTest:
             return True
         matches: tuple[list[bool], list[bool]] = [], []  # with other people, and with the group
         for row in ledger.present(ledger.rows_by(worker, _MAX_SHIELD_CASES)).tolist():
-            model = beliefs.view_of(cell := ledger.votes.cell[row]).model
+            view = beliefs.view_of(cell := ledger.votes.cell[row])
             for other, ballot in beliefs.ballots_in(cell, _MAX_SHIELD_PEERS).items():
                 if other != row and ballot.source != MODELS:
-                    alike = model.matches(beliefs.value_of(row), beliefs.value_of(other))
+                    alike = view.matches(beliefs.value_of(row), beliefs.value_of(other))
                     matches[ballot.source == source].append(alike)
         if min(map(len, matches)) < _LEAST_SHIELD_PAIRS:
             return True
@@ -270,10 +270,11 @@ class BanTest:
     def _adopt(self, part: _Part) -> bool:
         """Judge a skill's labels from now on by the misreading that explains them, if one does."""
         late, found = part.late, part.alternatives.by_name.get(part.best)
-        reading, against = found.reading if found else None, part.against_best @ late + part.rarity
-        if reading is None or against > -log(self._evidence.thresholds.suspicion):
+        permutation = found.permutation if found else None
+        against = part.against_best @ late + part.rarity
+        if permutation is None or against > -log(self._evidence.thresholds.suspicion):
             return False
-        self._beliefs.adopt(part.skill, reading)
+        self._beliefs.adopt(part.skill, permutation)
         self._evidence.set_factors(part.rows, part.against_best * late)
         # What came before was judged by the old reading, and would refute the new one.
         self._ledger.excuse(part.rows[~late])

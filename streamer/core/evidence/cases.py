@@ -8,6 +8,7 @@ from streamer.core.fit.beliefs import MAX_PEERS, Beliefs
 from streamer.core.fit.tables import BeliefArrays, gather_ballots
 from streamer.core.kinds.alternatives import Cases
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS, Ballots
+from streamer.core.kinds.correlation import discount
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.ledger.votes import LedgerArrays
@@ -44,7 +45,7 @@ def cases_of(ledger: Ledger, beliefs: Beliefs, rows: Ints) -> tuple[Bools, Cases
         sources[:, viewpoints], usable = [[False], [True]], allowed
         _gather(*tables, rows, usable, sources, ballots, ends)
     ends = np.append(0, ends[1:][usable])
-    return usable, Cases(ballots[: ends[-1]], ends, gold[usable], beliefs.skills)
+    return usable, Cases(ballots[: ends[-1]], ends, gold[usable])
 
 
 @compiled_in_place
@@ -85,7 +86,7 @@ def weights_of(ledger: Ledger, rows: Ints) -> Floats:
     """Return what each of a worker's votes counts for, where an independent one counts 1.
 
     Answers in an item's several views may be one act. And a worker who reads one topic differently
-    does so on all its items: n in a row count as n / (1 + c (n - 1)), as far as a least weight.
+    does so on all its items: those in a row are discounted, as far as a least weight.
     """
     cells, topics = ints(ledger.votes.cell, rows), ints(ledger.votes.topic, rows)
     weights: Floats = 1 / ints(ledger.cells.views, cells)
@@ -96,6 +97,5 @@ def weights_of(ledger: Ledger, rows: Ints) -> Floats:
     if topics.any():
         run = (np.diff(topics, prepend=0) != 0).cumsum()
         length = np.bincount(run, weights)[run]
-        discount = np.maximum(1 / (1 + _RUN_CORRELATION * np.maximum(length - 1, 0)), _LEAST_WEIGHT)
-        weights *= np.where(topics, discount, 1.0)
+        weights *= np.where(topics, discount(_RUN_CORRELATION, length).clip(_LEAST_WEIGHT), 1.0)
     return weights

@@ -114,13 +114,13 @@ class BanReasons:
 
     def _example(self, example: JudgedVote) -> dict[str, str]:
         cell = self._ledger.votes.cell[example.row]
-        (item, view), model = self._ledger.place_of(cell), self._beliefs.view_of(cell).model
-        label = model.brief(self._beliefs.value_of(example.row))
+        view = self._beliefs.view_of(cell)
+        label = view.brief(self._beliefs.value_of(example.row))
         return {
-            "item": item,
-            "view": view,
+            "item": self._ledger.items[cell],
+            "view": view.name,
             "label": label,
-            "expected": model.brief(example.expected),
+            "expected": view.brief(example.expected),
         }
 
 

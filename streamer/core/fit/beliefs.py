@@ -26,7 +26,8 @@ from streamer.core.fit.tables import (
 )
 from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import MAX_GROUPS, Ballots
-from streamer.core.kinds.base import Answer, Bias, Codebook, CrowdParameters, Outcome
+from streamer.core.kinds.base import Answer, Codebook, CrowdParameters, Outcome
+from streamer.core.kinds.optional import Bias, FindsBias
 from streamer.core.kinds.registry import codebook_for
 from streamer.core.kinds.skill import Ballot, Skill
 from streamer.core.ledger.entries import Pair, RawLabel
@@ -111,7 +112,7 @@ class Beliefs:
 
     def value_of(self, row: int) -> float:
         """Return a vote as its model's value."""
-        return self.view_of(self._ledger.votes.cell[row]).model.value_of(self.answer_of(row))
+        return self.view_of(self._ledger.votes.cell[row]).value_of(self.answer_of(row))
 
     def values_of(self, view: View, rows: Ints) -> Floats:
         """Return some of a view's votes as its model's values."""
@@ -164,7 +165,7 @@ class Beliefs:
         self.scores.reserve(len(self.skills))
         self.scores.slot[skill.index], view.members.skill[worker] = skill.slot, skill.index
         self._present.pop(worker, None)
-        view.model.forget(skill)
+        view.model.workers.forget(skill.slot)
         self.review(view, [skill] * review)
         return skill
 
@@ -203,7 +204,7 @@ class Beliefs:
         self.scores.bias_at[skill.index] = followed + min(max(followed // 2, 6), 200)
         skill.labels = self.scores.labels[skill.index]
         judged = not (self._ledger.voters.banned[skill.worker] or view.findings.at_chance)
-        bias = view.model.bias_of(skill) if judged else None
+        bias = view.model.bias_of(skill) if judged and isinstance(view.model, FindsBias) else None
         skill.bias = bias.sentence if bias else None
         return bias
 
@@ -211,7 +212,7 @@ class Beliefs:
         """Start a worker's next era in a view."""
         view = self.views[old.view]
         new = self.add_skill(old.worker, view)
-        view.model.hand_on(old, new)
+        view.model.workers.hand_on(old.slot, new.slot)
         new.bias, old.bias, self.scores.bias_at[new.index] = old.bias, None, 0
         self.adopt(new, list(old.permutation))
         return new
@@ -220,6 +221,7 @@ class Beliefs:
         """Bring a view's model into line with its codebook and the policy."""
         if afresh:
             view.findings.crowd, view.findings.stale = CrowdParameters(), True
+            view.findings.set_aside, view.row.shift, view.row.slope = [], 0.0, 1.0
             view.build_model(self._ledger.policy)
             for skill in view.skills:
                 self.forget(skill)
@@ -241,11 +243,11 @@ class Beliefs:
     def forget(self, skill: Skill) -> None:
         """Drop what a model has learned of a skill."""
         skill.permutation, skill.relative, self.scores.bias_at[skill.index] = [], None, 0
-        self.views[skill.view].model.forget(skill)
+        self.views[skill.view].model.workers.forget(skill.slot)
 
-    def adopt(self, skill: Skill, reading: list[int]) -> None:
-        """Take a worker to read each class as the one at its place in `reading`."""
-        skill.permutation = [] if reading == list(range(len(reading))) else reading
+    def adopt(self, skill: Skill, permutation: list[int]) -> None:
+        """Take a worker to read each class as the one at its place in `permutation`."""
+        skill.permutation = [] if permutation == [*range(len(permutation))] else permutation
         self.views[skill.view].model.review([skill])
 
     def unjudge(self, row: int) -> None:
@@ -310,7 +312,7 @@ class Beliefs:
         with suppress(BadEvent):  # it came before the votes, and names neither of their pair
             if (answer := self.read(view.name, RawLabel(text, pair))) is not None:
                 view.book.add(self.merged(RawLabel(text, pair)), answer)
-                return view.model.value_of(answer)
+                return view.value_of(answer)
         return nan
 
     def erase(self, worker: int) -> None:

@@ -7,6 +7,7 @@ from streamer.core.fit.bloc_search import find_blocs
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT, IndexedWindow
 from streamer.core.kinds.ballots import INDEPENDENT
+from streamer.core.kinds.optional import ReducesToClasses
 from streamer.core.ledger.table import floats
 
 _FIRST_SEARCH = 100  # labels
@@ -34,7 +35,10 @@ def search(beliefs: Beliefs, view: View, gathered: IndexedWindow) -> None:
     ruling = floats(beliefs.truths.ruling, gathered.cells)
     known = np.where(np.isnan(ruling), window.gold, ruling)
     had_some, former, groups = bool(sources.named.found), sources.found_in(view.index), []
-    if classes := view.model.as_classes(window, known):
+    classes = (window.code, known) if view.classes() else None
+    if isinstance(view.model, ReducesToClasses):
+        classes = view.model.as_classes(window, known)
+    if classes:
         votes = window.cell[free], gathered.workers[free], classes[0][free]
         groups = find_blocs(*votes, classes[1], former)
     sources.tie(view.index, groups)

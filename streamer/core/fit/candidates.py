@@ -6,12 +6,14 @@ against its runner-up, may be wrong. A logistic regression on the rulings says h
 each, from a prior that says nowhere, and the items that nobody looked at move too.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from streamer.arrays import Bools, Floats, Ints, sums
+from streamer.core.kinds.correlation import HIDDEN_VOTES, discount
+from streamer.core.kinds.logistic import regress
 
 NAMES = ("Trusting one camp of workers more", "Weighing workers alike", "Another mix of classes")
 
@@ -22,7 +24,7 @@ _TILTED_CLASSES = 20  # the commonest
 _CAMP_VOTES = 131_072  # the latest
 _CAMP_ROUNDS = 30
 _THIN = 10  # votes, under which a worker's camp is mostly noise
-_HIDDEN_VOTES = 7  # a further vote adds less and less
+_USUAL_CORRELATION = 0.25  # of errors, so that a further vote adds less and less
 _NEIGHBOURS = 7  # on each side of a ruling, in the queue's order
 _CORRECTIONS_PER_CONFIRMATION = 3
 _WHOLE_HEAD, _LEAST_HEAD = 0.8, 8
@@ -64,9 +66,9 @@ class Candidates:
         self._contested = np.bincount(cell[side < 0], minlength=len(best)) > 0
         close = np.exp(-np.abs(lead)) * (second >= 0)
         self._close = close = close / max(close.sum(), 1e-300)
-        cooled = 1 / (np.bincount(cell, minlength=len(best)) + _HIDDEN_VOTES)
-        camp = np.bincount(cell, side * _camps(contest)[worker], len(best)) * cooled
-        majority = np.bincount(cell, side, len(best)) * cooled
+        each = discount(_USUAL_CORRELATION, np.bincount(cell, minlength=len(best)) + HIDDEN_VOTES)
+        camp = np.bincount(cell, side * _camps(contest)[worker], len(best)) * each
+        majority = np.bincount(cell, side, len(best)) * each
         majority -= lead * np.sum(close * majority * lead) / max(np.sum(close * lead**2), 1e-9)
         moves = np.stack([camp, majority], axis=1)
         moves *= _PRIOR / np.sqrt(close @ moves**2 + 1e-9)
@@ -102,7 +104,7 @@ class Candidates:
         lead = before[ruled]
         # Confidence is cautious on purpose. That its answers hold up must not read as a direction.
         sharper = _SHARPNESS_PRIOR * lead[:, None]
-        steps = _regress(np.hstack([sharper, self._moves[ruled]]), lead, won, weight)
+        steps = regress(np.hstack([sharper, self._moves[ruled]]), lead, won, weight)
         sharpness = max(1 + _SHARPNESS_PRIOR * steps[0], 1.0)
         found = before + self._moves @ steps[1:] / sharpness
         least = np.minimum(before, _LEAST_LEAD)
@@ -128,19 +130,6 @@ def fairness(place: Ints, corrects: Bools) -> Floats:
         weight[: whole[-1] + 1] = 1.0
     found: Floats = weight[np.argsort(order)]
     return found
-
-
-def _regress(moves: Floats, lead: Floats, won: Bools, weight: Floats) -> Floats:
-    """Return the logistic regression's steps, with `lead` as offset and a standard normal prior."""
-    from scipy.optimize import minimize  # slow to load, and needed only with rulings
-
-    def loss(steps: Floats) -> tuple[float, Floats]:
-        logits = lead + moves @ steps
-        total = weight @ (np.logaddexp(0, logits) - won * logits) + steps @ steps / 2
-        return float(total), moves.T @ (weight * (expit(logits) - won)) + steps
-
-    limits: Any = {"ftol": 0, "gtol": 1e-9}
-    return minimize(loss, np.zeros(moves.shape[1]), jac=True, method="L-BFGS-B", options=limits).x
 
 
 def _camps(contest: Contest) -> Floats:

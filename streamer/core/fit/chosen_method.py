@@ -3,19 +3,20 @@
 import numpy as np
 
 from streamer import methods
-from streamer.core.kinds.base import Model
+from streamer.core.fit.view import View
 from streamer.core.kinds.fitting import Fit, Window
 
 _Z95 = 1.96
 
 
-def overrule(fit: Fit, window: Window, model: Model, method: str) -> None:
+def overrule(fit: Fit, window: Window, view: View, method: str) -> None:
     """Replace the values of the cells that have a counted vote."""
-    book, is_counted = model.book, window.is_counted
+    model, is_counted = view.model, window.is_counted
+    book = model.book
     numeric = not book.classes()
     order = np.array([] if numeric else book.order(), dtype=np.intp)
     # Methods see classes by rank; `values` leads from a rank back to the model's value.
-    values = np.array([model.value_of(book.answers[book.names[code]]) for code in order])
+    values = np.array([view.value_of(book.answers[book.names[code]]) for code in order])
     cells, item = np.unique(window.cell[is_counted], return_inverse=True)
     owners = np.array([skill.worker for skill in window.skills])
     workers, worker = np.unique(owners[window.skill[is_counted]], return_inverse=True)
@@ -38,6 +39,6 @@ def overrule(fit: Fit, window: Window, model: Model, method: str) -> None:
     found = methods.find_method(method, book.scale).fit(votes)
     fit.value[cells] = found.value if numeric else values[found.value.astype(np.intp)]
     fit.confidence[cells] = found.confidence
-    fit.runner_up = fit.runner_up_confidence = None
+    fit.runner_up[:], fit.runner_up_confidence[:] = np.nan, 0.0
     if numeric and found.error is not None:
         fit.margin[cells] = _Z95 * found.error

@@ -6,13 +6,15 @@ from streamer.arrays import Bools, Floats
 from streamer.core.api.policy import DEFAULT_METHOD
 from streamer.core.fit import blocs
 from streamer.core.fit.beliefs import Beliefs
+from streamer.core.fit.calibration import calibrate
 from streamer.core.fit.chosen_method import overrule
+from streamer.core.fit.failed_gold import set_aside_failed_gold
 from streamer.core.fit.rulings import apply_rulings
 from streamer.core.fit.sides import compare_blocs
 from streamer.core.fit.tables import FIRST_REFIT, MIN_WEIGHT, set_judgements
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT, IndexedWindow, gather
-from streamer.core.kinds.agreement import AT_CHANCE, Agreement
+from streamer.core.kinds.agreement import AT_CHANCE
 from streamer.core.kinds.ballots import MODELS
 from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.skill import Skill
@@ -52,16 +54,19 @@ def fit_view(
     if beliefs.sources.in_use():
         beliefs.sources.compare(view.index, compare_blocs(ledger, beliefs, view))
     window, own = gathered.window, gathered.window.own
+    set_aside_failed_gold(view, window)
     fit = view.model.refit(window)
-    aside = np.zeros(window.cells, np.bool_) if fit.set_aside is None else fit.set_aside
-    findings.set_aside = gathered.cells[aside].tolist()
-    _weigh_agreement(view, fit.agreement, window)
+    if fit.is_anchored:
+        window.gold = window.all_gold
+    findings.set_aside = gathered.cells[np.isnan(window.gold) & ~np.isnan(window.all_gold)].tolist()
+    calibrate(view, window, fit)
+    _weigh_agreement(view, fit, window)
     findings.deep_cells = int(np.count_nonzero(window.voices > 2))
     people = gathered.shares.voices - np.minimum(
         np.bincount(window.cell, window.is_counted & (window.source == MODELS)), 1
     )
     row.peers_wanted = int(np.clip(np.quantile(people, 0.25, method="lower") - 1, 1, 4))
-    judged = (gathered.shares.peers[:own] > 0) | ~np.isnan(window.gold[window.cell[:own]])
+    judged = window.is_judged[:own]
     weight = np.maximum(fit.certainty, MIN_WEIGHT) * judged
     right = np.ascontiguousarray(fit.right, np.float64)
     if (counted := judged & window.is_counted[:own]).any():
@@ -70,7 +75,7 @@ def fit_view(
     set_judgements(beliefs.arrays(), ledger.votes.rows, gathered.rows[:own], right, weight)
     beliefs.review(view, window.skills)
     if policy.method != DEFAULT_METHOD and not policy.teaches_overall(view.name):
-        overrule(fit, window.without_gold(aside), view.model, policy.method)
+        overrule(fit, window, view, policy.method)
     if not row.subjective:
         apply_rulings(ledger, beliefs, view, gathered, fit)
     whole(beliefs.truths.unanimous)[gathered.cells] = _unanimous(window, row.by_number)
@@ -87,16 +92,19 @@ def _unanimous(window: Window, by_number: bool) -> Bools:
     return found
 
 
-def _weigh_agreement(view: View, found: Agreement | None, window: Window) -> None:
+def _weigh_agreement(view: View, fit: Fit, window: Window) -> None:
     """Decide whether the crowd is shown to agree, or shown to be at chance."""
-    findings = view.findings
+    findings, found = view.findings, fit.agreement
     agreed = found is not None and found.low > _AGREED and found.high >= AT_CHANCE
     if found and found.high < AT_CHANCE and found.items >= _MIN_ITEMS:
         findings.at_chance = True
     elif found and agreed and found.alpha > AT_CHANCE:
         findings.at_chance = False
     findings.agreement, findings.agreed = found, agreed and not findings.at_chance
-    view.row.ceiling = view.model.blind_guess(window) if findings.at_chance else 1.0
+    view.row.ceiling = 1.0
+    if findings.at_chance:
+        commonest = 0 if view.model.by_number else np.bincount(window.code).max() / len(window.code)
+        view.row.ceiling = max(fit.blind_guess, commonest)
 
 
 def _best_workers(ledger: Ledger, beliefs: Beliefs, view: View, skills: list[Skill]) -> list[int]:

@@ -32,7 +32,7 @@ def apply_rulings(
 ) -> None:
     """Shift confidence between each cell's answer and its runner-up, which may change places."""
     second, also = fit.runner_up, fit.runner_up_confidence
-    if not ledger.register.rulings or second is None or also is None or not view.book.classes():
+    if not ledger.register.rulings or not view.classes() or np.isnan(second).all():
         return
     rulings = floats(beliefs.truths.ruling, found.cells)
     ruled, window = np.flatnonzero(~np.isnan(rulings)), found.window

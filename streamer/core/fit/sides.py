@@ -12,6 +12,7 @@ from streamer.core.fit.sources import BlocComparison, Example
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS
+from streamer.core.kinds.optional import Composite
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, ints, whole
 
@@ -36,7 +37,7 @@ class Sides(NamedTuple):
 def sides_in(ledger: Ledger, beliefs: Beliefs, view: View) -> Sides:
     """Return how the blocs stand in a view's latest cells. A banned member's votes are included."""
     rows = ledger.current(ledger.rows_of_view(view.index, view.findings.frozen_before))
-    rows = rows[-(_SLOW_VOTES if view.model.is_composite else KEPT) :]
+    rows = rows[-(_SLOW_VOTES if isinstance(view.model, Composite) else KEPT) :]
     worker = ints(ledger.votes.worker, rows)
     source = ints(beliefs.sources.by_worker.source, worker)
     banned = whole(ledger.voters.banned)[worker]
@@ -59,12 +60,12 @@ def sides_in(ledger: Ledger, beliefs: Beliefs, view: View) -> Sides:
     with_it = (everyone.of(cell[:, None], answer) - own.of(places, answer) * people)[:, 0]
     most, answers = outside.max(axis=1), values[answer[:, 0]]
     others = np.where(most > 0, values[rivals[places[:, 0], outside.argmax(axis=1)]], np.nan)
-    divides = (most > with_it) & ~view.model.match_all(answers, others)
+    divides = (most > with_it) & ~view.match_all(answers, others)
 
     order = np.argsort(row, kind="stable")
     row, said = row[order], value[tied[order]]
     paired = np.flatnonzero(row[1:] == row[:-1])
-    alike = sums(row[paired], view.model.match_all(said[paired], said[paired + 1]), len(keys))
+    alike = sums(row[paired], view.match_all(said[paired], said[paired + 1]), len(keys))
     backing = np.minimum(most, own.of(places, answer)[:, 0])
     pairs = np.bincount(row).astype(np.float64) - 1
     return Sides(cell, keys % sources, answers, others, divides, backing, pairs, alike)
@@ -80,7 +81,7 @@ def dividing_cells(ledger: Ledger, beliefs: Beliefs, view: View) -> Ints:
 
 def compare_blocs(ledger: Ledger, beliefs: Beliefs, view: View) -> dict[int, BlocComparison]:
     """Return by source how each bloc compares with the others in a view."""
-    sides, model, count = sides_in(ledger, beliefs, view), view.model, beliefs.sources.named.count
+    sides, count = sides_in(ledger, beliefs, view), beliefs.sources.named.count
     ruling, gold = (
         floats(each, sides.cell) for each in (beliefs.truths.ruling, beliefs.truths.gold)
     )
@@ -90,7 +91,7 @@ def compare_blocs(ledger: Ledger, beliefs: Beliefs, view: View) -> dict[int, Blo
         weight[ruled] = fairness(
             np.unique(sides.cell[sides.divides]).searchsorted(sides.cell[ruled]), corrects
         )
-    right, wrong = (weight * model.match_all(each, known) for each in (sides.answer, sides.others))
+    right, wrong = (weight * view.match_all(each, known) for each in (sides.answer, sides.others))
     columns = sides.pairs, sides.alike, ~np.isnan(sides.others), sides.divides, right, wrong
     totals = np.rint([sums(sides.source, column, count) for column in columns]).astype(int).T
     found = {
@@ -102,7 +103,7 @@ def compare_blocs(ledger: Ledger, beliefs: Beliefs, view: View) -> dict[int, Blo
     shown = shown[np.lexsort((-sides.backing[shown], ~np.isnan(known[shown]), sides.source[shown]))]
     nth = np.arange(len(shown)) - sides.source[shown].searchsorted(sides.source[shown])
     for row in shown[nth < _EXAMPLES].tolist():
-        labels = (model.brief(float(each[row])) for each in (sides.answer, sides.others))
+        labels = (view.brief(float(each[row])) for each in (sides.answer, sides.others))
         found[int(sides.source[row])].examples.append(Example(int(sides.cell[row]), *labels))
     return found
 

@@ -1,8 +1,8 @@
 """Workers who share a source: a bloc, a declared group, or all the models together.
 
-Five prompts of one model are not five opinions. So each of a source's n votes in a cell gets a
-share of weight / (1 + cohesion (n - 1)), the source is one voice, and its votes are judged only by
-voices outside it. Models judge nobody.
+Five prompts of one model are not five opinions. So a source's votes in a cell are discounted for
+their `cohesion`, the correlation of their errors. The source is one voice, and its votes are judged
+only by voices outside it. Models judge nobody.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,8 @@ from streamer.arrays import Bools, Floats, Ints, Records
 from streamer.core.api.blocs import Finding
 from streamer.core.api.policy import WorkerKind
 from streamer.core.compiled import compiled_in_place
-from streamer.core.kinds.ballots import INDEPENDENT, MAX_GROUPS, MODELS
+from streamer.core.kinds.ballots import INDEPENDENT, MODELS, group_ballots
+from streamer.core.kinds.correlation import compiled_discount, discount
 from streamer.core.ledger.table import Flag, Float64, Int32, Table, floats, ints, whole
 
 _MODEL_WEIGHT = 0.9  # of a person who is as accurate
@@ -176,10 +177,10 @@ class Sources:
         """Take how the blocs stand in a view."""
         named = self.named
         named.comparisons[view] = comparisons
-        findings = {source: self.standing_of(source).finding for source in self.in_use()}
+        findings = {source: self.comparison_of(source).finding for source in self.in_use()}
         named.findings = {source: each for source, each in findings.items() if each != "unknown"}
 
-    def standing_of(self, source: int) -> BlocComparison:
+    def comparison_of(self, source: int) -> BlocComparison:
         """Return how a bloc stands in all views together."""
         parts = [each[source] for each in self.named.comparisons.values() if source in each]
         *counts, _ = zip(*map(astuple, [BlocComparison(), *parts]), strict=True)
@@ -234,7 +235,7 @@ class Sources:
         source = ints(self.by_worker.source, worker)
         if (viewpoints := whole(self.strengths.is_viewpoint)).any():
             source[viewpoints[source]] = INDEPENDENT
-        share, spoke = np.ones(len(cell)), counted.astype(np.intp)
+        share, own_voice = np.ones(len(cell)), counted.astype(np.intp)
         voices = np.bincount(cell[counted & (source == INDEPENDENT)], minlength=cells)
         models = np.zeros(cells, np.intp)
         if len(tied := np.flatnonzero(source)):
@@ -246,11 +247,11 @@ class Sources:
                 floats(each, source[tied])
                 for each in (self.strengths.weight, self.strengths.cohesion)
             )
-            share[tied] = weight / (1 + cohesion * np.maximum(members[group] - 1, 0))
-            spoke[tied] = (members[group] > 0) & (source[tied] != MODELS)
+            share[tied] = weight * discount(cohesion, members[group])
+            own_voice[tied] = (members[group] > 0) & (source[tied] != MODELS)
             voices += np.bincount(keys[members > 0] // self.named.count, minlength=cells)
             models[cell[counted & (source == MODELS)]] = 1
-        peers = (voices - models)[cell] - spoke
+        peers = (voices - models)[cell] - own_voice
         return Shares(source, share, peers, voices, (voices == 1) & (models == 1))
 
 
@@ -258,32 +259,13 @@ class Sources:
 def share_out(
     ballots: Records, count: int, strengths: Records, groups: Ints
 ) -> tuple[int, int, bool]:
-    """Set one cell's ballots' groups, shares and peers.
-
-    Return how many groups and voices there are, and whether only models speak. `groups` is scratch:
-    (group, 2), each one's source and counted members.
-    """
-    used, voices = MODELS + 1, 0
-    groups[INDEPENDENT, 0], groups[MODELS, 0] = INDEPENDENT, MODELS
-    groups[INDEPENDENT, 1] = groups[MODELS, 1] = 0
+    """Do `group_ballots`, and set each ballot's share."""
+    found = group_ballots(ballots, count, groups)
     for place in range(count):
-        ballot, group = ballots[place], 0
-        while group < used and groups[group, 0] != ballot.source:
-            group += 1
-        if group == used and used < MAX_GROUPS:
-            groups[group, 0], groups[group, 1] = ballot.source, 0
-            used += 1
-        ballot.group = group = min(group, MAX_GROUPS - 1)
-        if ballot.counted:
-            voices += group == INDEPENDENT or not groups[group, 1]
-            groups[group, 1] += 1
-    people = voices - (groups[MODELS, 1] > 0)
-    for place in range(count):
-        ballot = ballots[place]
-        if ballot.group == INDEPENDENT:
-            ballot.share, ballot.peers = 1.0, people - ballot.counted
-        else:
-            members, source = groups[ballot.group, 1], strengths[ballot.source]
-            ballot.share = source.weight / (1 + source.cohesion * max(members - 1, 0))
-            ballot.peers = people - (members > 0 and ballot.group != MODELS)
-    return used, voices, voices > 0 and not people
+        ballot, source = ballots[place], strengths[ballots[place].source]
+        ballot.share = 1.0
+        if ballot.group != INDEPENDENT:
+            ballot.share = source.weight * compiled_discount(
+                source.cohesion, groups[ballot.group, 1]
+            )
+    return found

@@ -84,6 +84,7 @@ class ViewRow(Row):
     """What compiled code needs of a view."""
 
     BLANK = {"refit_at": FIRST_REFIT, "peers_wanted": 4, "ceiling": 1.0, "overlap_share": -1.0}
+    BLANK |= {"slope": 1.0}
 
     index: int
     labels: int
@@ -99,7 +100,10 @@ class ViewRow(Row):
     min_labels: int
     max_labels: int
     gain: float  # from the model's CrowdParameters
-    design_effect: float
+    correlation: float
+    shift: float  # see `calibration`
+    slope: float
+    learns_gold: bool  # False while some is set aside: it then waits for the next refit
     pace: float  # the gain of any label that is bought, the worst workers' too
     vote: float  # and what one that is right adds
     overlap_share: float  # from the policy; under 0 if it has none

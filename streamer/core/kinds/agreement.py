@@ -1,15 +1,19 @@
-"""Krippendorff's alpha, with an interval from the variation between items."""
+"""How far answers agree: Krippendorff's alpha, with an interval from how the items vary."""
+
+from collections.abc import Callable
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import ArrayLike
 
 from streamer.arrays import Floats, Ints, sums
-from streamer.core.kinds.numbers.outliers import winsorised
+from streamer.core.kinds.outliers import winsorised
 
 AT_CHANCE = 0.05  # alpha is surely under this
 
 _Z = 1.96
 _MIN_ITEMS = 20
+_COMPARED = 4_000  # pairs of votes, where answers are compared by a distance
 _UNSEEN_ITEMS = 2  # of a rare class, which may just not have come up yet
 
 
@@ -63,6 +67,29 @@ def ordered_agreement(cell: Ints, value: Ints | Floats, by_rank: bool = True) ->
     return by_distance
 
 
+def pairs_to_compare(cell: Ints) -> tuple[Ints, Ints] | None:
+    """Take votes in order of their cells. Return some that have a next one in their cell.
+
+    Also return for each a vote of another cell, half a window away. None if there are too few.
+    """
+    first = np.flatnonzero(cell[1:] == cell[:-1])
+    first = first[:: len(first) // _COMPARED + 1]
+    stranger = (first + len(cell) // 2) % max(len(cell), 1)
+    return (first, stranger) if len(first) and (cell[stranger] != cell[first]).all() else None
+
+
+def alpha_of_pairs(cell: Ints, observed: Floats, by_chance: Floats) -> Agreement | None:
+    """Return Krippendorff's alpha, from the distances of those pairs."""
+    if not by_chance.sum():
+        return None
+    ratio, (items, item) = observed.sum() / by_chance.sum(), np.unique(cell, return_inverse=True)
+    influence = sums(item, observed - ratio * by_chance)
+    # One more item, unlike all so far, keeps the interval open when few have been seen.
+    margin = _Z * np.sqrt((influence**2).sum() + 1) / by_chance.sum()
+    alpha = float(1 - ratio)
+    return Agreement(alpha, float(alpha - margin), float(alpha + margin), len(items))
+
+
 def _alpha(size: Ints, unlike: Floats, by_chance: Floats, commonest: int) -> Agreement | None:
     """Take, for each cell, its votes' summed distance to each other, and to all votes.
 
@@ -84,3 +111,17 @@ def _alpha(size: Ints, unlike: Floats, by_chance: Floats, commonest: int) -> Agr
     unseen = _UNSEEN_ITEMS * size.mean()
     upward = max(margin, ratio * unseen / (unseen + size.sum() - commonest))
     return Agreement(alpha, float(alpha - margin), float(alpha + upward), len(size))
+
+
+def by_code(
+    values: Floats, truths: Floats, compare: Callable[[list[int], list[int]], ArrayLike]
+) -> Floats:
+    """Do `Model.similarity` for codes that are costly to compare: each unequal pair only once."""
+    values, truths = np.broadcast_arrays(values, truths)
+    found = np.array(values == truths, np.float64)
+    if (unlike := (values != truths) & ~np.isnan(values + truths)).any():
+        keys = values[unlike].astype(np.intp) << 32 | truths[unlike].astype(np.intp)
+        pairs, place = np.unique(keys, return_inverse=True)
+        ones, others = np.divmod(pairs, 1 << 32)
+        found[unlike] = np.asarray(compare(ones.tolist(), others.tolist()))[place]
+    return found

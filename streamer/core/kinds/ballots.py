@@ -1,10 +1,11 @@
 """A cell's votes as a table, for the models that compiled code runs."""
 
+from streamer.arrays import Ints, Records
+from streamer.core.compiled import compiled_in_place
 from streamer.core.ledger.table import Flag, Float64, Int32, Table
 
 INDEPENDENT, MODELS = 0, 1  # sources; a higher one is a bloc or a declared group
 MAX_GROUPS = 64  # sources that are told apart within one cell
-HIDDEN_VOTES = 3  # the errors that a crowd shares cool even one vote, as if there were these too
 NEVER = 2.0  # a `sure` that no peers reach
 
 
@@ -31,3 +32,34 @@ class Ballots(Table):
     expected: Float64  # the mean of `leave_one_out` for a typical worker
     typical: Float64  # chance, or density, of this label from a typical worker
     consensus: Float64  # the others' best value
+
+
+@compiled_in_place
+def group_ballots(ballots: Records, count: int, groups: Ints) -> tuple[int, int, bool]:
+    """Set one cell's ballots' groups and peers. Neither its own source nor a model judges a vote.
+
+    Return how many groups and voices there are, and whether only models speak. `groups` is filled
+    as (group, 2), with each one's source and counted members.
+    """
+    used, voices = MODELS + 1, 0
+    groups[INDEPENDENT, 0], groups[MODELS, 0] = INDEPENDENT, MODELS
+    groups[INDEPENDENT, 1] = groups[MODELS, 1] = 0
+    for place in range(count):
+        ballot, group = ballots[place], 0
+        while group < used and groups[group, 0] != ballot.source:
+            group += 1
+        if group == used and used < MAX_GROUPS:
+            groups[group, 0], groups[group, 1] = ballot.source, 0
+            used += 1
+        ballot.group = group = min(group, MAX_GROUPS - 1)
+        if ballot.counted:
+            voices += group == INDEPENDENT or not groups[group, 1]
+            groups[group, 1] += 1
+    people = voices - (groups[MODELS, 1] > 0)
+    for place in range(count):
+        ballot = ballots[place]
+        if ballot.group == INDEPENDENT:
+            ballot.peers = people - ballot.counted
+        else:
+            ballot.peers = people - (groups[ballot.group, 1] > 0 and ballot.group != MODELS)
+    return used, voices, voices > 0 and not people

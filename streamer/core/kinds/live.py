@@ -16,12 +16,21 @@ from streamer.core.compiled import compiled_in_place, unchecked
 Function = TypeVar("Function", bound=Callable[..., Any])
 Found = tuple[float, float, float, float, float, float]  # the fields of a CellVerdict
 
-_OPTIONS = {"_nrt": False}
+
+def step(function: Function) -> Function:
+    """Declare a step that compiled code takes by the type of its first argument. See `register`."""
+
+    @overload(function, jit_options={"_nrt": False}, strict=False)  # type: ignore[untyped-decorator]
+    def choose(tables: Any, *arguments: Any) -> Any:
+        own = tables.instance_class.compiled_steps[function.__name__]
+        return lambda tables, *arguments: own(tables, *arguments)
+
+    return function
 
 
-def register(tables: Any, habit: Callable[..., float], weigh: Callable[..., Found]) -> None:
-    """Name the compiled steps of a type of tables. Each takes the tables as its first argument."""
-    tables.compiled_steps = habit, weigh
+def register(tables: Any, *steps: Callable[..., Any]) -> None:
+    """Give a type of tables its compiled steps. Each has the name of one that is declared."""
+    tables.compiled_steps = {each.__name__: each for each in steps}
 
 
 def for_any_model(function: Function) -> Function:
@@ -38,11 +47,13 @@ def for_any_model(function: Function) -> Function:
     return cast("Function", call)
 
 
+@step
 def habit(model: Any, slot: int, code: int, number: float) -> float:
     """Return the log chance of an answer under a worker's habits, and update them. NaN: unknown."""
     return float(model.habit(int(slot), int(code), float(number)))
 
 
+@step
 def weigh(
     model: Any, ballots: Records, count: int, groups: int, voices: int, gold: float, decide: bool
 ) -> Found:
@@ -53,17 +64,3 @@ def weigh(
     """
     found: Any = tuple(map(float, model.weigh(ballots, count, groups, voices, float(gold), decide)))
     return found  # type: ignore[no-any-return]
-
-
-@overload(habit, jit_options=_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
-def _compiled_habit(model: Any, *_: Any) -> Any:
-    step = model.instance_class.compiled_steps[0]
-    return lambda model, slot, code, number: step(model, slot, code, number)
-
-
-@overload(weigh, jit_options=_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
-def _compiled_weigh(model: Any, *_: Any) -> Any:
-    step = model.instance_class.compiled_steps[1]
-    return lambda model, ballots, count, groups, voices, gold, decide: step(
-        model, ballots, count, groups, voices, gold, decide
-    )

@@ -1,14 +1,59 @@
-"""What only some kinds can do. A model that derives from one of these is asked for more."""
+"""What only some kinds can do. A model derives from those that apply; the engine asks which."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from math import nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from streamer.arrays import Bools, Floats, Ints
-from streamer.core.kinds.base import RIGHT, Model
+from streamer.core.kinds.base import Answer, Outcome
+from streamer.core.kinds.fitting import Window
+from streamer.core.kinds.skill import Ballot, Skill
+
+
+class Bias(Struct, frozen=True):
+    """A worker's bias in one view."""
+
+    sentence: str
+    evidence: dict[str, Any]
+
+
+class FindsBias(ABC):
+    """Its workers may err in one direction."""
+
+    @abstractmethod
+    def bias_of(self, skill: Skill) -> Bias | None:
+        """Return the worker's bias, if it is large and proven. A known one needs less to stay."""
+
+
+class DescribesWorkers(ABC):
+    """It has measures of a worker beside their accuracy."""
+
+    @abstractmethod
+    def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
+        """Return the fields of a ViewRecord that depend on the kind."""
+
+
+class ReducesToClasses(ABC):
+    """Its answers are not classes, but the search for blocs may read them as some."""
+
+    @abstractmethod
+    def as_classes(self, window: Window, known: Floats) -> tuple[Ints, Floats] | None:
+        """Return the votes, and the cells' known values, as classes.
+
+        None if honest workers seldom give equal labels.
+        """
+
+
+class ListsChances(ABC):
+    """A cell has a few possible answers, or parts of one, and each has a chance."""
+
+    @abstractmethod
+    def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
+        """Return the chance of each class, tag or object in a cell that has votes."""
 
 
 class CellVotes(NamedTuple):
@@ -21,7 +66,7 @@ class CellVotes(NamedTuple):
     by_model: Bools
 
 
-class TabledModel(Model):
+class Tabled(ABC):
     """It has a row and a column for each class, so it is built again when a class is found."""
 
     @abstractmethod
@@ -33,20 +78,20 @@ class TabledModel(Model):
         """Return a typical worker's chances, by truth and then label."""
 
 
-class CompositeModel(Model):
-    """A label has parts, such as boxes or words, and each has its own confidence."""
+class Composite(ABC):
+    """A label has parts, such as boxes or words, and each has its own confidence.
 
-    is_composite = True
+    Such a label is right if its `similarity` to the truth is at least RIGHT.
+    """
+
     part_chances: Sequence[Sequence[float]] = ()  # by cell of the last weigh or refit
 
-    def matches(self, value: float, truth: float) -> bool:
-        return value == truth or bool(self.match_all(np.array([value]), np.array([truth]))[0])
-
-    def match_all(self, values: Floats, truths: Floats) -> Bools:
-        return self.similarity(values, truths) >= RIGHT
+    @abstractmethod
+    def brief(self, value: float) -> str:
+        """Return a value as an example in an alert, which must stay short."""
 
     def parts_of(self, value: float) -> list[str]:
-        """Return the parts of a value that `chances` names."""
+        """Return the parts of a value that `ListsChances.chances` names."""
         return []
 
     def merged(self, values: Floats) -> Floats:
@@ -54,13 +99,15 @@ class CompositeModel(Model):
         return np.full(len(values), nan)
 
 
-class GradedModel(Model):
-    """Its answers may be numbers or grades, which have an interval."""
-
-    has_score = False  # its verdicts have one
+class Graded(ABC):
+    """Its answers are numbers or grades, which have an interval."""
 
     @abstractmethod
-    def interval(self, value: float, margin: float) -> tuple[float, float] | tuple[None, None]:
+    def answer_of(self, value: float) -> Answer:
+        """Return the number or grade that a value stands for."""
+
+    @abstractmethod
+    def interval(self, value: float, margin: float) -> tuple[float, float]:
         """Return the bounds to publish beside a value."""
 
     def steadied(self, found: Floats, posted: Floats) -> Floats:

@@ -4,7 +4,7 @@ from streamer.core.api.fields import BadEvent
 from streamer.core.api.policy import DEFAULT_METHOD, Policy, Scale
 from streamer.core.kinds.base import Answer, Codebook, Kind
 from streamer.core.kinds.classes.codebook import ClassBook
-from streamer.core.kinds.classes.confusion import MAX_MATRIX_CLASSES, ConfusionModel
+from streamer.core.kinds.classes.confusion import MAX_MATRIX_CLASSES, ConfusionModel, OrdinalModel
 from streamer.core.kinds.classes.one_coin import OneCoinModel
 from streamer.core.kinds.numbers.codebook import NumberBook
 from streamer.core.kinds.numbers.model import NumberModel
@@ -26,7 +26,7 @@ def _is_few(book: ClassBook) -> bool:
 
 KINDS: dict[Scale, Kind] = {
     "nominal": Kind(ClassBook, lambda book: ConfusionModel if _is_few(book) else OneCoinModel),
-    "ordinal": Kind(ClassBook, lambda book: ConfusionModel if _is_few(book) else NumberModel, True),
+    "ordinal": Kind(ClassBook, lambda book: OrdinalModel if _is_few(book) else NumberModel, True),
     "numeric": Kind(NumberBook, lambda book: NumberModel, graded=True, reads_ahead=True),
     "tags": Kind(ObjectBook, lambda book: ObjectModel),
     "spans": Kind(ObjectBook, lambda book: ObjectModel),

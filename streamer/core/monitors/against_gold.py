@@ -42,7 +42,7 @@ def report_conflict(
     fit: Fit,
 ) -> None:
     """Raise or resolve `crowd_against_gold`, by what a refit made of the gold items' votes."""
-    register, model = ledger.register, view.model
+    register = ledger.register
     subject = Subject(AlertKind.CROWD_AGAINST_GOLD, view=view.name)
     tested = whole(beliefs.truths.has_gold)[gathered.cells] & (gathered.shares.voices > 1)
     failures, doubts = [], []
@@ -52,13 +52,9 @@ def report_conflict(
         if register.gold[cell].outdated:
             continue
         if truth == truth and (cell in view.gold or cell not in register.rulings):
-            aside = fit.set_aside is not None and bool(fit.set_aside[place])
-            doubt = 0.0 if aside else 1 - float(fit.confidence[place])  # such gold has raised it
-            doubts.append(max(doubt, _LEAST_DOUBT))
-            if not model.matches(value, truth):
-                failures.append(
-                    _Failure(ledger.items[cell], model.spell(truth), model.spell(value))
-                )
+            doubts.append(max(1 - float(fit.uncorrected[place]), _LEAST_DOUBT))
+            if not view.matches(value, truth):
+                failures.append(_Failure(ledger.items[cell], view.spell(truth), view.spell(value)))
     failed, total = len(failures), len(doubts)
     share, p_value = _KEPT if subject in alerts.open else _RAISED
     if (
@@ -68,7 +64,7 @@ def report_conflict(
         alerts.resolve(
             subject, f"The crowd's answer now matches {total - failed} of {total} gold items."
         )
-    elif subject not in alerts.open or failed >= 2 * alerts.open[subject].evidence["failed"]:
+    elif subject not in alerts.open or failed >= 1.5 * alerts.open[subject].evidence["failed"]:
         items = [each.item for each in failures[:_LISTED]]
         evidence = {"failed": failed, "gold_items": total, "items": items}
         alerts.fire(subject, _reason(failures, total, view.name), evidence)

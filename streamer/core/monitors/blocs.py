@@ -66,7 +66,7 @@ def report_blocs(alerts: AlertBook, ledger: Ledger, beliefs: Beliefs) -> None:
 
 def _bloc(ledger: Ledger, beliefs: Beliefs, source: int, members: list[Worker]) -> Bloc:
     sources = beliefs.sources
-    standing = sources.standing_of(source)
+    standing = sources.comparison_of(source)
     examples = [
         BlocExample(*ledger.place_of(cell), label, others)
         for cell, label, others in standing.examples

@@ -14,7 +14,7 @@ from streamer.core.api.fields import in_view
 from streamer.core.api.outputs import AlertKind
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.view import View
-from streamer.core.kinds.optional import CompositeModel
+from streamer.core.kinds.optional import Composite
 from streamer.core.ledger.alerts import AlertBook, Subject
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.monitors.panel import ModelLabels, Panel
@@ -92,7 +92,7 @@ def report_copying(alerts: AlertBook, ledger: Ledger, beliefs: Beliefs, view: Vi
     if not known and not beliefs.sources.models():
         return
     panel, best = Panel(ledger, beliefs, view), dict[int, tuple[Copying, str]]()
-    if panel.models and isinstance(view.model, CompositeModel):  # long texts have no majority
+    if panel.models and isinstance(view.model, Composite):  # long texts have no majority
         answers, merged = panel.others_answer, view.model.merged(panel.value)
         panel.others_answer = np.where(np.isnan(answers), merged[:, None], answers)
     for model in panel.models:

@@ -41,9 +41,9 @@ def report_old_answers(
     values, is_old = np.where(np.isnan(known), values, known), whole(votes.outdated)[rows]
     before = np.full(len(cells), np.nan)
     before[cell[is_old]] = said[is_old]
-    agrees = view.model.match_all(said, before[cell])
+    agrees = view.match_all(said, before[cell])
     was_agreed = 2 * sums(cell, is_old & agrees) > sums(cell, is_old)
-    moved = np.flatnonzero(~is_old & (was_agreed & ~view.model.match_all(before, values))[cell])
+    moved = np.flatnonzero(~is_old & (was_agreed & ~view.match_all(before, values))[cell])
     workers = ints(votes.worker, rows[moved])
     for index in np.unique(workers).tolist():
         latest, name = agrees[moved[workers == index][-_LATEST:]], ledger.workers[index].name

@@ -11,6 +11,7 @@ from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT
 from streamer.core.kinds.ballots import MODELS
+from streamer.core.kinds.optional import Composite
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, ints
 
@@ -37,12 +38,12 @@ class Panel:
         rows = ledger.current(ledger.rows_of_view(view.index))[-4 * KEPT :]
         worker, cell = ints(ledger.votes.worker, rows), ints(ledger.votes.cell, rows)
         by_model = ints(beliefs.sources.by_worker.source, worker) == MODELS
-        most = _SLOW_CELLS if view.model.is_composite else _MAX_CELLS
+        most = _SLOW_CELLS if isinstance(view.model, Composite) else _MAX_CELLS
         cells = np.unique(cell[by_model])[-most:]
         kept = np.isin(cell, cells) & (by_model | ledger.is_counted(rows))
         rows, worker, by_model = rows[kept], worker[kept], by_model[kept]
         cell, value = np.searchsorted(cells, cell[kept]), beliefs.values_of(view, rows)
-        self.matches: Matcher = view.model.match_all
+        self.matches: Matcher = view.match_all
         ruling, gold = (
             floats(each, cells) for each in (beliefs.truths.ruling, beliefs.truths.gold)
         )

@@ -13,6 +13,7 @@ from streamer.core.fit.beliefs import MAX_PEERS, Beliefs
 from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import MODELS
 from streamer.core.kinds.base import Answer
+from streamer.core.kinds.optional import Composite
 from streamer.core.kinds.skill import Ballot
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.monitors.status import Statuses
@@ -45,14 +46,16 @@ def turn_of(
     everyone = beliefs.ballots_in(cell, MAX_PEERS).values()
     ballots = [ballot for ballot in everyone if ballot.counted and ballot.source != MODELS]
     # How hard gold usually is shows in the other items alone.
-    own = [model.matches(model.value_of(Answer(b.code, b.number)), truth) for b in ballots]
+    own = [view.matches(view.value_of(Answer(b.code, b.number)), truth) for b in ballots]
     failures = max(findings.gold_wrong - own.count(False), 0)
     passes = max(findings.gold_right - own.count(True), 0)
     is_trusted = [statuses.of(each.skill.worker) in _IN_GOOD_STANDING for each in ballots]
     trusted, passed = list(compress(ballots, is_trusted)), list(compress(own, is_trusted))
     hard = max((failures + 1) / (failures + passes + 2), _HARD_ITEM)
     odds = _log_odds_wrong(trusted, passed, hard)
-    if model.is_composite:  # long answers seldom pass even sound gold, but they come near it
+    if isinstance(
+        model, Composite
+    ):  # long answers seldom pass even sound gold, but they come near it
         alike = model.similarity(
             np.array([each.code for each in trusted], float), np.array([truth])
         )
@@ -63,9 +66,9 @@ def turn_of(
     if gold.suspect:
         return Turn("Later labels bear the gold answer out.", {}) if odds < 0 else None
     # A crowd that leans one way fails sound gold too, but then the model has corrected for it.
-    if odds < _SUSPECT_AT or isnan(value) or model.matches(value, truth):
+    if odds < _SUSPECT_AT or isnan(value) or view.matches(value, truth):
         return None
-    failed, crowd = passed.count(False), model.brief(value)
+    failed, crowd = passed.count(False), view.brief(value)
     reason = (
         f"Gold item {shown(ledger.items[cell])} is marked {shown(gold.label)}, but {failed} "
         f"of {len(trusted)} workers in good standing disagree, and the crowd says "
@@ -73,7 +76,7 @@ def turn_of(
     )
     return Turn(
         reason,
-        {"gold": model.brief(truth), "crowd": crowd, "failed": failed, "workers": len(trusted)},
+        {"gold": view.brief(truth), "crowd": crowd, "failed": failed, "workers": len(trusted)},
     )
 
 
@@ -88,9 +91,9 @@ def _log_odds_wrong(ballots: list[Ballot], passed: list[bool], hard: float) -> f
 
 def _has_a_bloc_behind_it(beliefs: Beliefs, view: View, ballots: list[Ballot], gold: float) -> bool:
     """Say whether a bloc gives the answer. It is then what shows who is right."""
-    named, model, lead = beliefs.sources.named, view.model, Counter[int]()
+    named, lead = beliefs.sources.named, Counter[int]()
     for each in ballots:
         if each.source in named.found and named.findings.get(each.source) != "poor":
-            right = model.matches(model.value_of(Answer(each.code, each.number)), gold)
+            right = view.matches(view.value_of(Answer(each.code, each.number)), gold)
             lead[each.source] += 1 if right else -1
     return max(lead.values(), default=0) > 0

@@ -25,7 +25,7 @@ def outdated_items(parts: Parts, item: str | None) -> list[Relabel]:
         elif results.stage[cell] != EMPTY and len(rows):
             versions = ints(ledger.votes.guideline, rows)
             basis, version = "labels", int(versions[seen[versions].argmax()])
-            labels = [view.model.spell(results.value[cell])]
+            labels = [view.spell(results.value[cell])]
             labels += map(parts.beliefs.label_of, rows.tolist())
         else:
             continue

@@ -11,7 +11,7 @@ from streamer.core.dispatch.stopping import EMPTY
 from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import MODELS
 from streamer.core.kinds.base import Answer
-from streamer.core.kinds.optional import CellVotes, CompositeModel, TabledModel
+from streamer.core.kinds.optional import CellVotes, Composite, ListsChances, Tabled
 from streamer.core.kinds.skill import Ballot
 from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.parts import Parts
@@ -25,7 +25,7 @@ _PSEUDO_VOTES = 4.0  # from the model, in the shares of a kind that has none of 
 def soft_labels(parts: Parts, view: View) -> tuple[Coded, Coded, Floats, Floats]:
     """Return all of a view's soft labels as columns: item, answer, chance, and share or NaN."""
     ledger = parts.ledger
-    if isinstance(view.model, TabledModel):
+    if isinstance(view.model, Tabled):
         rows = ledger.current(ledger.rows_of_view(view.index))
         cells, chances, shares = _by_class(parts, view, rows)
         classes = view.model.book.names
@@ -52,7 +52,7 @@ def soft_label_of(parts: Parts, cell: int | None) -> SoftLabel:
     if cell is None or results.stage[cell] == EMPTY:
         return {}, {}
     view = parts.beliefs.view_of(cell)
-    if isinstance(view.model, TabledModel):
+    if isinstance(view.model, Tabled):
         rows, names = parts.ledger.current(parts.ledger.rows_in(cell)), view.model.book.names
         _, *columns = _by_class(parts, view, rows)
         chances, shares = (dict(zip(names, x.ravel().tolist(), strict=False)) for x in columns)
@@ -74,7 +74,7 @@ def _by_class(parts: Parts, view: View, rows: Ints) -> tuple[Ints, Floats, Float
         shares_of(parts, rows) * ledger.is_counted(rows),
         ints(beliefs.sources.by_worker.source, ints(ledger.votes.worker, rows)) == MODELS,
     )
-    assert isinstance(view.model, TabledModel)
+    assert isinstance(view.model, Tabled)
     logs, shares = view.model.soft_labels(votes)
     if view.row.subjective:
         logs = np.log(shares)
@@ -89,12 +89,13 @@ def _by_class(parts: Parts, view: View, rows: Ints) -> tuple[Ints, Floats, Float
 def _by_answer(parts: Parts, view: View, cell: int) -> SoftLabel:
     results, model = parts.consensus.results, view.model
     ballots = [*parts.beliefs.ballots_in(cell).values()]
-    chances, label = model.chances(ballots) if ballots else {}, model.spell(results.value[cell])
+    chances = model.chances(ballots) if ballots and isinstance(model, ListsChances) else {}
     shares = _smoothed_votes(view, ballots, chances) if chances else {}
-    if isinstance(model, CompositeModel) and (results.gold[cell] or results.ruled[cell]):
+    if isinstance(model, Composite) and (results.gold[cell] or results.ruled[cell]):
         known = dict.fromkeys(model.parts_of(results.value[cell]), 1.0)
         return dict.fromkeys(chances, 0.0) | known, shares
-    if chances and not model.is_composite:
+    if chances and not isinstance(model, Composite):
+        label = view.spell(results.value[cell])
         confidence, chances[label] = results.confidence[cell] / STEPS, 0.0
         rest = (1 - confidence) / (float(np.sum(list(chances.values()))) + 1e-300)
         chances = {name: chance * rest for name, chance in chances.items()} | {label: confidence}
@@ -108,15 +109,15 @@ def _smoothed_votes(
     model, counted = view.model, [ballot for ballot in ballots if ballot.counted]
     people = [ballot for ballot in counted if ballot.source != MODELS] or counted
     right, by_chance = model.crowd.accuracy, model.crowd.chance
-    if model.is_composite:  # no two people draw the same outline
+    if isinstance(model, Composite):  # no two people draw the same outline
         chances = {name: chance for name, chance in chances.items() if name[:1] not in "[{"}
     else:  # the answers exclude each other, so shares add up to 1 at most
         by_chance = min(by_chance, 1 / len(chances))
     other = (1 - right) * by_chance
     votes = {name: _PSEUDO_VOTES * (right * chance + other) for name, chance in chances.items()}
     for ballot in people if votes else ():
-        value = model.value_of(Answer(ballot.code, ballot.number))
-        given = model.parts_of(value) if isinstance(model, CompositeModel) else [model.spell(value)]
+        value = view.value_of(Answer(ballot.code, ballot.number))
+        given = model.parts_of(value) if isinstance(model, Composite) else [view.spell(value)]
         for name in votes.keys() & given:
             votes[name] += ballot.share
     total = fsum(ballot.share for ballot in people) + _PSEUDO_VOTES

@@ -9,7 +9,7 @@ from streamer.core.dispatch.plan import plan_of
 from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import STATUS_MASK, STATUSES
 from streamer.core.fit.view import View
-from streamer.core.kinds.optional import TabledModel
+from streamer.core.kinds.optional import Tabled
 from streamer.core.ledger.table import whole
 from streamer.core.parts import Parts
 
@@ -98,7 +98,7 @@ def _view_summary(parts: Parts, view: View) -> ViewSummary:
         crowd_accuracy=round(crowd.accuracy, 4),
         edge_accuracy=round(attention * crowd.accuracy + (1 - attention) * crowd.chance, 4),
         best_workers=tuple(worker.name for worker in best if worker.name and not worker.banned),
-        confusion=view.model.confusion() if isinstance(view.model, TabledModel) else {},
+        confusion=view.model.confusion() if isinstance(view.model, Tabled) else {},
         confidence=round(confidence_totals / cells / STEPS, 4) if cells else None,
         tolerance=float(f"{view.model.tolerance:.3g}") or None,
         subjective=view.row.subjective,

@@ -10,7 +10,6 @@ from streamer.core.api.columns import Block, Coded, rows_of
 from streamer.core.api.outputs import ItemDetail, Vote
 from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import explain
-from streamer.core.kinds.skill import Ballot
 from streamer.core.ledger.table import floats, ints, whole
 from streamer.core.parts import Parts
 from streamer.core.reports.soft_labels import shares_of, soft_label_of
@@ -60,10 +59,10 @@ def vote_columns(parts: Parts, rows: Ints) -> Iterator[Block]:
         cells, cell = np.unique(ints(votes.cell, some), return_inverse=True)
         values, views = floats(parts.consensus.results.value, cells), ints(ledger.cells.view, cells)
         consensus, agrees = np.empty(len(cells), object), np.empty(len(some), np.intp)
-        for view in np.unique(views).tolist():
-            model, own = beliefs.views[view].model, views == view
-            consensus[own] = list(map(model.spell, values[own].tolist()))
-            agrees[own[cell]] = model.match_all(said[like[own[cell]]], values[cell[own[cell]]])
+        for index in np.unique(views).tolist():
+            view, own = beliefs.views[index], views == index
+            consensus[own] = list(map(view.spell, values[own].tolist()))
+            agrees[own[cell]] = view.match_all(said[like[own[cell]]], values[cell[own[cell]]])
         agrees[is_alone[part]] = _AGREES.index(None)
         agrees[whole(votes.rejected)[some]] = _AGREES.index(False)
         yield (
@@ -99,8 +98,8 @@ def _common(parts: Parts, row: int) -> tuple[str, str, float, float]:
     answer, skill = beliefs.answer_of(row), beliefs.skills[beliefs.judgements.skill[row]]
     view = beliefs.views[skill.view]
     names = parts.ledger.workers[skill.worker].name, view.book.spell(answer)
-    weight = view.model.weight(Ballot(*answer, skill))
-    return *names, view.model.value_of(answer), weight
+    weight = view.weight(skill, answer.code)
+    return *names, view.value_of(answer), weight
 
 
 def detail_of(parts: Parts, item: str, view: str) -> ItemDetail | None:

@@ -4,6 +4,7 @@ from math import fsum
 
 from streamer.core.api.outputs import ViewRecord, WorkerRecord
 from streamer.core.dispatch.qualification import score_of
+from streamer.core.kinds.optional import DescribesWorkers
 from streamer.core.kinds.skill import Skill
 from streamer.core.ledger.entries import Worker
 from streamer.core.monitors.status import DIGITS, posterior
@@ -88,7 +89,9 @@ def _view_record(parts: Parts, present: Skill) -> ViewRecord:
     prior = _prior_of(parts, [present])
     accuracy, low, high = posterior(right + prior[0], wrong + prior[1])
     model = beliefs.views[present.view].model
-    fields = {} if parts.is_batch else model.describe(eras, beliefs.recent(present))
+    fields = {}
+    if isinstance(model, DescribesWorkers) and not parts.is_batch:
+        fields = model.describe(eras, beliefs.recent(present))
     return ViewRecord(
         labels=sum(scores.labels[era.index] for era in eras),
         accuracy=accuracy,

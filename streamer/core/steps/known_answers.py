@@ -38,7 +38,7 @@ def set_gold(parts: Parts, gold: Gold) -> None:
             withdraw_gold(parts, cell)
         return
     if cell is not None and known and known.guideline == version:
-        value = beliefs.view_of(cell).model.value_of(answer)
+        value = beliefs.view_of(cell).value_of(answer)
         if beliefs.known_value(cell, known.label) == value:
             return
     ledger.tally.events += 1
@@ -90,7 +90,7 @@ def set_ruling(parts: Parts, ruling: Ruling) -> View | None:
     view = roster.admit(parts, ruling.view, raw_label, answer)
     cell, results = roster.cell_for(parts, view, ruling.item), parts.consensus.results
     crowd, is_open = results.crowd[cell], results.stage[cell] & STATUS_MASK == OPEN
-    first = known or Ruled(ruling, view.model.spell(crowd) if crowd == crowd else None, is_open)
+    first = known or Ruled(ruling, view.spell(crowd) if crowd == crowd else None, is_open)
     is_new = first.new_class or len(view.book.classes()) > len(classes)
     ledger.register.rulings[cell] = replace(
         first, ruling=ruling, new_class=is_new, guideline=version

@@ -16,6 +16,7 @@ from streamer.core.dispatch.single_labels import weigh_single
 from streamer.core.evidence import betting
 from streamer.core.evidence.betting import EvidenceArrays
 from streamer.core.fit.agenda import PendingWork, note_worker
+from streamer.core.fit.calibration import calibrated
 from streamer.core.fit.tables import (
     CROWDED,
     MIN_WEIGHT,
@@ -157,7 +158,10 @@ def gather(arrays: Arrays, view: Any, index: int, at_most: int) -> Gathered:
     count, groups, voices, models_only = gather_ballots(
         arrays.facts, arrays.beliefs, index, at_most, view.peers_wanted
     )
-    return count, groups, voices, arrays.beliefs.truths[index].gold, at_most == ALL, models_only
+    gold = arrays.beliefs.truths[index].gold
+    for place in range(count if gold == gold and not view.learns_gold else 0):
+        arrays.beliefs.ballots[place].learn = False
+    return count, groups, voices, gold, at_most == ALL, models_only
 
 
 @unchecked
@@ -172,6 +176,7 @@ def enter_verdict(
         truth.unweighed = 0
         truth.unanimous = is_unanimous(arrays.beliefs.ballots, count, view.by_number)
         value, confidence, margin, second, also, score = verdict
+        confidence, also = calibrated(view, confidence, also)
         sure = weigh_single(
             arrays.facts, arrays.beliefs, arrays.evidence, view, index, value, confidence
         )

@@ -76,7 +76,7 @@ def refit_on_failed_gold(parts: Parts, cell: int) -> None:
     view, crowd = parts.beliefs.view_of(cell), parts.consensus.results.crowd[cell]
     findings, gold = view.findings, view.gold.get(cell)
     if gold is not None and parts.ledger.cells.labels[cell] and crowd == crowd:
-        findings.missed_since_fit += not view.model.matches(crowd, gold)
+        findings.missed_since_fit += not view.matches(crowd, gold)
         if findings.missed_since_fit >= max(_MISSED, _MISSED_SHARE * findings.known_at_fit):
             refit(parts, view)
 

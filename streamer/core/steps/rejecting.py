@@ -31,8 +31,8 @@ def reject(parts: Parts, event: Reject) -> None:
         # Sent again after the worker has answered anew, it is still about the old label.
         if votes.rejected[row] or (event.time and any(each.reject == event for each in earlier)):
             return
-        results, model = parts.consensus.results, parts.beliefs.view_of(cell).model
-        is_delivered = results.labels[cell] == 1 or model.matches(
+        results, view = parts.consensus.results, parts.beliefs.view_of(cell)
+        is_delivered = results.labels[cell] == 1 or view.matches(
             parts.beliefs.value_of(row), results.crowd[cell]
         )
         is_open = results.stage[cell] & STATUS_MASK == OPEN

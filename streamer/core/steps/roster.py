@@ -7,7 +7,7 @@ from streamer.core.evidence.evidence import GoldRecord
 from streamer.core.fit.tables import FIRST_REFIT
 from streamer.core.fit.view import View
 from streamer.core.kinds.base import Answer
-from streamer.core.kinds.optional import TabledModel
+from streamer.core.kinds.optional import Tabled
 from streamer.core.ledger.entries import RawLabel, Worker
 from streamer.core.parts import Parts
 from streamer.core.steps.refitting import refit
@@ -107,7 +107,7 @@ def admit(parts: Parts, view_name: str, raw_label: RawLabel, answer: Answer) -> 
         return view
     if view.outgrew_model():
         start_over(parts, view)
-    elif isinstance(view.model, TabledModel):
+    elif isinstance(view.model, Tabled):
         parts.beliefs.rebuild_model(view)
         for skill in view.skills:
             parts.agenda.look_at(skill.worker)

@@ -11,7 +11,7 @@ from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
 from streamer.core.kinds.ballots import MODELS
 from streamer.core.kinds.fitting import Fit
-from streamer.core.kinds.optional import CompositeModel
+from streamer.core.kinds.optional import Composite
 from streamer.core.parts import Parts
 from streamer.core.steps import loop
 from streamer.core.steps.in_force import mark_outdated
@@ -40,7 +40,7 @@ def arrays_of(parts: Parts) -> Arrays:
 def live_of(parts: Parts, view: View) -> Any:
     """Return what weighs a view's labels."""
     model = view.model
-    return _PostingObjects(parts, model) if isinstance(model, CompositeModel) else model.live
+    return _PostingObjects(parts, model, model.live) if isinstance(model, Composite) else model.live
 
 
 def reweigh(parts: Parts, cells: dict[int, bool]) -> None:
@@ -104,14 +104,14 @@ def keep_failed_checks(parts: Parts, gathered: IndexedWindow, fit: Fit, weight: 
 class _PostingObjects:
     """A model's steps, which also post the confidence of each object in a consensus."""
 
-    def __init__(self, parts: Parts, model: CompositeModel) -> None:
-        self._parts, self._model, self.habit = parts, model, model.live.habit
+    def __init__(self, parts: Parts, model: Composite, live: Any) -> None:
+        self._parts, self._model, self._weigh, self.habit = parts, model, live.weigh, live.habit
 
     def weigh(
         self, ballots: Records, count: int, groups: int, voices: int, gold: float, decide: bool
     ) -> Any:
         parts, model = self._parts, self._model
-        verdict = model.live.weigh(ballots, count, groups, voices, gold, decide)
+        verdict = self._weigh(ballots, count, groups, voices, gold, decide)
         if decide:
             parts.consensus.publish()  # a result that waits must get the confidences of its time
             cell = parts.ledger.votes.cell[parts.beliefs.ballots.row[0]]

@@ -7,9 +7,9 @@ import numpy as np
 
 from streamer.arrays import Floats
 from streamer.core.api.fields import shown
-from streamer.core.kinds.base import Bias
 from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.pattern import Pattern
+from streamer.core.kinds.optional import Bias
 from streamer.methods.diagnostics import bias_score, spammer_score
 
 # A bias is reported once it is this large and this many standard errors from none. It is looked
@@ -21,7 +21,7 @@ _UNSWAPPED = 0.7  # a worker who is right this often has swapped nothing
 _MISREADING = log(20)
 
 
-def readings(counts: Floats, pattern: Pattern) -> dict[str, list[int]]:
+def permutations(counts: Floats, pattern: Pattern) -> dict[str, list[int]]:
     """Return the ways in which an attentive worker may be misreading the classes."""
     order, rank, top = np.argsort(pattern.rank), pattern.rank, pattern.size - 1
     found = {"plain": list(range(pattern.size))}
@@ -35,9 +35,9 @@ def readings(counts: Floats, pattern: Pattern) -> dict[str, list[int]]:
     return found | {"reversed": order[top - rank].tolist()}
 
 
-def rarity(reading: list[int], pattern: Pattern) -> float:
+def rarity(permutation: list[int], pattern: Pattern) -> float:
     """Return the log odds against a misreading. The more there are to pick from, the longer."""
-    moved = sum(taken != truth for truth, taken in enumerate(reading))
+    moved = sum(taken != truth for truth, taken in enumerate(permutation))
     if not moved:
         return 0.0
     return _MISREADING + (0.0 if pattern.ordinal else log(perm(pattern.size, moved) / 2))
@@ -144,7 +144,7 @@ def _shift(counts: Floats, pattern: Pattern, size: float, z: float) -> Bias | No
 
 
 def _swap(counts: Floats, pattern: Pattern, names: list[str], size: float, z: float) -> Bias | None:
-    taken = np.array(readings(counts, pattern)["reversed" if pattern.ordinal else "swapped"])
+    taken = np.array(permutations(counts, pattern)["reversed" if pattern.ordinal else "swapped"])
     moved = np.flatnonzero(taken != np.arange(pattern.size))
     if not len(moved):
         return None

@@ -1,341 +1,287 @@
-"""The model for up to twenty classes: a confusion matrix for each worker.
-
-`confusion_live` weighs each label, `confusion_fit` refits, and `confusion_alternatives`
-serves the ban test.
-"""
+"""The likelihood for up to twenty classes: a confusion matrix for each worker (Dawid and Skene)."""
 
 from collections.abc import Sequence
-from typing import Any
+from math import nan
+from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
-from msgspec import Struct
 
-from streamer.arrays import Floats, Ints, sums
-from streamer.core.kinds.agreement import class_agreement, ordered_agreement
-from streamer.core.kinds.alternatives import Alternatives, Cases, SpamPattern
-from streamer.core.kinds.ballots import MAX_GROUPS, MODELS
-from streamer.core.kinds.base import Answer, Bias, CrowdParameters, Outcome
-from streamer.core.kinds.classes import class_bias
-from streamer.core.kinds.classes.calibration import calibrate, cooling, gain_of, tempered
+from streamer.arrays import Bools, Floats, Ints, Records, sums
+from streamer.core.compiled import compiled_in_place
+from streamer.core.kinds import live
+from streamer.core.kinds.agreement import Agreement, ordered_agreement
+from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, Mix
+from streamer.core.kinds.ballots import MODELS
+from streamer.core.kinds.base import Answer, CrowdParameters, Outcome
+from streamer.core.kinds.classes import class_bias, posterior, shares
 from streamer.core.kinds.classes.codebook import ClassBook
-from streamer.core.kinds.classes.confusion_alternatives import alternatives_for
-from streamer.core.kinds.classes.confusion_fit import (
-    ConfusionFit,
-    fit_confusion,
-    proven_slips,
-    softmax,
-    with_models,
-)
-from streamer.core.kinds.classes.confusion_live import ConfusionSettings, ConfusionTables, Habits
-from streamer.core.kinds.classes.confusion_steps import judge_by_peers
-from streamer.core.kinds.classes.habits import NO_CLASS
+from streamer.core.kinds.classes.confusion_fit import fit_confusion, with_own_mix
+from streamer.core.kinds.classes.model import ClassModel, WorkerFit
 from streamer.core.kinds.classes.pattern import Pattern
-from streamer.core.kinds.classes.shares import Opinions, opinions_of, votes_by_class
-from streamer.core.kinds.fitting import Fit, Window
-from streamer.core.kinds.optional import CellVotes, GradedModel, TabledModel
-from streamer.core.kinds.skill import Ballot, Skill
-from streamer.core.kinds.spam_pattern import spam_pattern_of
-from streamer.methods.diagnostics import random_sep, uniform_sep
+from streamer.core.kinds.classes.posterior import PEERS, PEERS_PART, ClassTables
+from streamer.core.kinds.classes.shares import Opinions
+from streamer.core.kinds.correlation import discount
+from streamer.core.kinds.fitting import Window
+from streamer.core.kinds.optional import Bias, CellVotes, FindsBias, Graded, Tabled
+from streamer.core.kinds.skill import Skill, slots_of
 
 MAX_MATRIX_CLASSES = 20
 
-# The arrays that have a row for each skill: their type, axes of classes, and first value.
-_BY_SKILL = {
-    "counts": (np.float64, 2, 0),
-    "frozen": (np.float64, 2, 0),  # the part of the counts from votes that refits no longer cover
-    "logs": (np.float64, 2, 0),
-    "slips": (np.bool_, 2, 0),
-    "reading": (np.intp, 1, 0),
-    "given": (np.float64, 1, 0),
-    "successors": (np.int8, 2, NO_CLASS),
-}
+_PROVEN_SIGMAS = 2.0
+_NONE_HELD_OUT = np.zeros((0, 0))
 
 
-class _Stored(Struct):
-    """The model as plain values."""
+class ConfusionTables(NamedTuple):
+    """One view's model. Every class is a candidate, at the place of its code."""
 
-    slots: int
-    prior: list[float]
-    base: list[list[float]]
-    typical: list[list[float]]
-    pooled: list[list[float]]
-    habits: dict[str, bytes]
-    arrays: dict[str, bytes]
+    shared: ClassTables
+    counts: Floats  # (skill, truth, label) soft counts
+    logs: Floats  # (skill, label, truth) log chance of the label
+    slips: Bools  # (skill, label, truth) the worker is proven to give this label for that truth
+    permutation: Ints  # (skill, truth) as in a Skill
+    typical: Floats  # (label, truth)
+    opinions: Opinions
+    held_out: Floats  # (truth, vote) in a refit, in place of `logs`
 
 
-class ConfusionModel(TabledModel, GradedModel):
+@compiled_in_place
+def list_candidates(tables: ConfusionTables, ballots: Records, count: int, gold: float) -> int:
+    """See `posterior`."""
+    return len(tables.typical)
+
+
+@compiled_in_place
+def set_log_likelihoods(tables: ConfusionTables, ballot: Any, size: int) -> None:
+    """See `posterior`."""
+    rows = tables.shared.candidates
+    for truth in range(size):
+        if ballot.row < tables.held_out.shape[1]:
+            rows[truth].log_likelihood = tables.held_out[truth, ballot.row]
+        else:
+            rows[truth].log_likelihood = tables.logs[ballot.slot, ballot.code, truth]
+
+
+@compiled_in_place
+def may_mean(tables: ConfusionTables, ballot: Any, truth: int) -> bool:
+    """See `posterior`."""
+    return bool(tables.slips[ballot.slot, ballot.code, truth])
+
+
+@compiled_in_place
+def chance_if_typical(tables: ConfusionTables, ballot: Any, size: int, own: int) -> float:
+    """See `posterior`."""
+    rows, chance = tables.shared.candidates, 0.0
+    for truth in range(size):
+        taken_for = tables.permutation[ballot.slot, truth]
+        chance += rows[truth].chance[PEERS] * tables.typical[ballot.code, taken_for]
+    return chance
+
+
+@compiled_in_place
+def learn(tables: ConfusionTables, ballot: Any, size: int, own: int, by: int) -> None:
+    """See `posterior`."""
+    for truth in range(size):
+        tables.counts[ballot.slot, truth, ballot.code] += tables.shared.candidates[truth].chance[by]
+
+
+@compiled_in_place
+def weigh(
+    tables: ConfusionTables,
+    ballots: Records,
+    count: int,
+    groups: int,
+    voices: int,
+    gold: float,
+    decide: bool,
+) -> live.Found:
+    """Do `posterior.weigh`, with a grade's score. On a subjective view, give what most say."""
+    found = posterior.weigh(tables, ballots, count, groups, voices, gold, decide)
+    opinions = tables.opinions
+    if not (opinions.is_ordered or opinions.is_subjective):
+        return found
+    opinions.votes[:], people = 0.0, posterior.has_people(ballots, count)
+    for place in range(count):
+        if ballots[place].counted and not (people and ballots[place].group == MODELS):
+            opinions.votes[ballots[place].code] += ballots[place].share
+    shares.find_shares(opinions, opinions.votes, opinions.shares)
+    score, margin = shares.mean_grade(opinions) if opinions.is_ordered else (nan, 0.0)
+    if not (opinions.is_subjective and voices):
+        return found[0], found[1], margin, found[3], found[4], score
+    best, second = shares.most_said(opinions)
+    if second < 0:
+        return float(best), opinions.shares[best], margin, nan, 0.0, score
+    return float(best), opinions.shares[best], margin, float(second), opinions.shares[second], score
+
+
+live.register(
+    ConfusionTables,
+    *(posterior.habit, weigh),
+    *(list_candidates, set_log_likelihoods, may_mean, chance_if_typical, learn),
+)
+
+
+class ConfusionModel(ClassModel, Tabled, FindsBias):
     """See `Model` for what each method promises."""
-
-    book: ClassBook
-    tables: ConfusionTables
 
     def __init__(
         self, book: ClassBook, crowd: CrowdParameters, tolerance: float | None, state: Any
     ) -> None:
-        self.book, self.crowd, self.ordered = book, crowd, book.scale == "ordinal"
-        self.has_score = self.ordered
-        self._order = [*book.order(), *range(len(book.names), 2)]
-        self._size = size = len(self._order)
-        self._pattern = Pattern(self._order, self.ordered)
-        self._habits, self._settings = Habits(), ConfusionSettings()
-        stored = None if state is None else msgspec.convert(state, _Stored)
-        self._slots = stored.slots if stored else 0
-        self._habits.reserve(self._slots)
-        self._arrays = self._blank_arrays()
-        if stored:
-            self._load(stored)
-        if stored and len(stored.prior) == size:
-            crowd_ = stored.prior, stored.base, stored.typical, stored.pooled
-            self._set_crowd(*map(np.array, crowd_))
-        else:
-            self._set_crowd(np.full(size, 1 / size), *[self._pattern.start] * 3)
+        order = [*book.order(), *range(len(book.names), 2)]
+        self._pattern = pattern = Pattern(order, isinstance(self, Graded))
+        size, matrix = len(order), np.zeros_like(pattern.start)
+        blanks = {"counts": matrix, "logs": matrix, "slips": matrix > 0}
+        blanks |= {
+            "frozen": matrix
+        }  # the part of the counts from votes that refits no longer cover
+        super().__init__(book, crowd, blanks | {"permutation": np.arange(size)}, state)
+        if len(self._of_crowd.get("prior", ())) != size:
+            matrices = dict.fromkeys(("base", "typical", "pooled"), pattern.start)
+            self._of_crowd = matrices | {"prior": np.full(size, 1 / size)}
+        self._show_crowd()
+
+    def _show_crowd(self) -> None:
+        """Derive what compiled code reads from the crowd's prior and matrices."""
+        prior, typical, pooled = (self._of_crowd[name] for name in ("prior", "typical", "pooled"))
+        size, known = self._pattern.size, len(self.book.names)
+        self._set_accuracy(float(prior @ typical.diagonal()), size)
+        self._commonness, self._by_label = prior @ typical, np.ascontiguousarray(typical.T)
+        self._opinions = Opinions.of(prior, pooled, self.book.numbers, self._pattern.ordinal)
+        rows = self._shared(self._commonness).candidates[:size]
+        rows["code"], rows["rank"] = range(size), self._pattern.rank
+        rows["is_named"], rows["log_prior"] = rows["code"] < known, np.log(prior)
 
     @property
     def live(self) -> ConfusionTables:
-        self._settings.subjective = self.crowd.subjective  # the policy may have changed
-        return self.tables
-
-    def state(self) -> _Stored:
-        slots, crowd = self._slots, (self._prior, self._base, self._typical, self._opinions.pooled)
-        arrays = {name: array[:slots].tobytes() for name, array in self._arrays.items()}
-        prior, base, typical, pooled = (each.tolist() for each in crowd)
-        return _Stored(slots, prior, base, typical, pooled, self._habits.dump(0, slots), arrays)
-
-    def forget(self, skill: Skill) -> None:
-        self._slots = max(self._slots, skill.slot + 1)
-        if self._habits.reserve(self._slots):
-            old, self._arrays = self._arrays, self._blank_arrays()
-            for name, array in old.items():
-                self._arrays[name][: len(array)] = array
-            self._link()
-        self._habits.clear(skill.slot)
-        for name, (_, _, first) in _BY_SKILL.items():
-            self._arrays[name][skill.slot] = first
-
-    def hand_on(self, old: Skill, new: Skill) -> None:
-        for array in (self._habits.rows, self.tables.given, self.tables.successors):
-            array[new.slot] = array[old.slot]
-
-    def answer_of(self, value: float) -> Answer:
-        return Answer(int(value), self.book.numbers[int(value)])
-
-    def spell(self, value: float) -> str:
-        return self.book.names[int(value)]
-
-    def interval(self, value: float, margin: float) -> tuple[float, float] | tuple[None, None]:
-        if not self.ordered:
-            return None, None
-        low, high = self.book.numbers[self._order[0]], max(self.book.numbers)
-        return round(max(value - margin, low), 3), round(min(value + margin, high), 3)
+        arrays = self.workers.arrays
+        return ConfusionTables(
+            self._shared(self._commonness),
+            *(arrays["counts"], arrays["logs"], arrays["slips"], arrays["permutation"]),
+            self._by_label,
+            self._opinions._replace(is_subjective=True)
+            if self.crowd.subjective
+            else self._opinions,
+            _NONE_HELD_OUT,
+        )
 
     def review(self, skills: Sequence[Skill]) -> None:
-        slots, tables = _slots_of(skills), self.tables
-        tables.logs[slots] = np.log(self._matrices(skills)).transpose(0, 2, 1)
-        tables.slips[slots] = proven_slips(tables.counts[slots]).transpose(0, 2, 1)
-        tables.reading[slots] = np.arange(self._size)
+        slots, arrays, size = slots_of(skills), self.workers.arrays, self._pattern.size
+        counts = arrays["counts"][slots]
+        right = np.diagonal(counts, axis1=1, axis2=2)[..., None]
+        # Only a proven bias lets a vote stand for a class that it does not name.
+        slips = counts - right >= _PROVEN_SIGMAS * np.sqrt(counts + right + 1)
+        arrays["logs"][slots] = np.log(self._matrices(skills)).transpose(0, 2, 1)
+        arrays["slips"][slots], arrays["permutation"][slots] = slips.transpose(0, 2, 1), range(size)
         for skill in skills:
             if skill.permutation:
-                skill.permutation += range(len(skill.permutation), self._size)
-                tables.reading[skill.slot] = skill.permutation
+                skill.permutation += range(len(skill.permutation), size)
+                arrays["permutation"][skill.slot] = skill.permutation
 
-    def refit(self, window: Window) -> Fit:
-        slots, frozen = _slots_of(window.skills), self._arrays["frozen"]
-        fitted = fit_confusion(window, self._pattern, frozen[slots], self._matrices(window.skills))
-        self.tables.counts[slots] = fitted.counts
-        frozen[slots] += fitted.leaving
-        fit, counts = self._decide_all(window, fitted), fitted.counts[~window.left_out]
-        self.crowd.learns_gold = fitted.set_aside is None or not fitted.set_aside.any()
-        pooled = self._pattern.pooled(counts, fitted.base)
-        self._set_crowd(fitted.prior, fitted.base, self._pattern.typical(counts), pooled)
-        self._judge_all(window, fitted, fit)
-        if self.ordered or self.crowd.subjective:
-            self._add_opinions(window, fit)
-        is_peer = window.is_peer
-        cell, code, rank = window.cell[is_peer], window.code[is_peer], self._pattern.rank
-        fit.agreement = (
-            ordered_agreement(cell, rank[code]) if self.ordered else class_agreement(cell, code)
-        )
-        return fit
+    def _matrices(self, skills: Sequence[Skill]) -> Floats:
+        hints = np.array([(skill.skill_hint, skill.bias_hint) for skill in skills])
+        counts = self.workers.arrays["counts"][slots_of(skills)]
+        return self._pattern.matrices(counts, self._of_crowd["base"], hints)
 
-    def _decide_all(self, window: Window, fitted: ConfusionFit) -> Fit:
-        """Calibrate, and return each cell's likeliest classes. The votes are not yet judged."""
-        voices, evidence = window.voices, with_models(window, fitted)
-        posterior, cells = softmax(evidence), np.arange(window.cells)
-        ranking = evidence * (voices > 0) - 1e-9 * self._pattern.rank[:, None]
-        np.add.at(ranking, (window.code[~window.is_counted], window.cell[~window.is_counted]), 1e-6)
-        ranking = ranking[: max(len(self.book.names), 1)]
-        best = ranking.argmax(axis=0)
-        ranking[best, cells] = -np.inf
-        second = ranking.argmax(axis=0)
-        rest = (posterior * (np.arange(self._size)[:, None] != best)).sum(axis=0)
-        against = rest / (posterior[best, cells] + 1e-300)
-        prior = fitted.prior[second] / fitted.prior[best]
-        at = np.flatnonzero(~np.isnan(window.gold) & (voices > 0))
-        right = best[at] == window.gold[at]
-        calibrate(self.crowd, fitted.moments, against[at], voices[at], right, prior[at])
-        confidence, none = tempered(against, self.crowd.design_effect, voices, prior), np.zeros(0)
-        return Fit(
-            value=best.astype(np.float64),
-            confidence=confidence,
-            margin=np.zeros(window.cells),
-            right=none,
-            certainty=none,
-            typical=none,
-            runner_up=np.where(second == best, np.nan, second),
-            runner_up_confidence=(1 - confidence) * posterior[second, cells] / (rest + 1e-300),
-            even_confidence=tempered(against, self.crowd.design_effect, voices),
-            set_aside=fitted.set_aside,
-        )
-
-    def _judge_all(self, window: Window, fitted: ConfusionFit, fit: Fit) -> None:
-        own, tables = window.own, self.tables
-        cell, code = window.cell[:own], window.code[:own]
-        for messages in fitted.messages:
-            messages[:] = window.barred(messages)
-        fit.certainty, fit.typical = judge_by_peers(
-            (cell, _slots_of(window.skills)[window.skill[:own]], code),
-            fitted.evidence - tables.log_prior[:, None],
-            fitted.messages,
-            cooling(self.crowd.temperature, window.peers[:own]),
-            window.gold,
-            (tables.log_prior, self._typical, tables.reading),
-        )
-        gold = window.gold[cell]
-        fit.right = np.where(np.isnan(gold), softmax(fitted.evidence)[code, cell], code == gold)
-
-    def _add_opinions(self, window: Window, fit: Fit) -> None:
-        """Give grades their scores, and a subjective view what people most often say."""
-        weight, by_model = window.share * window.is_counted, window.source == MODELS
-        votes = votes_by_class(window.cell, window.code, weight, by_model, self._size)
-        shares, leaders, grades = opinions_of(self._opinions, len(self.book.names), votes)
-        if self.ordered:
-            fit.score, fit.margin = grades
-        if self.crowd.subjective:
-            assert fit.runner_up is not None and fit.runner_up_confidence is not None
-            at = np.flatnonzero(window.voices)
-            best, second = leaders[:, at]
-            fit.value[at], fit.runner_up[at] = best, np.where(second < 0, np.nan, second)
-            fit.confidence[at] = shares[at, best]
-            fit.runner_up_confidence[at] = shares[at, second] * (second >= 0)
-
-    def soft_labels(self, votes: CellVotes) -> tuple[Floats, Floats]:
-        known, logs, cell = len(self.book.names), self.tables.logs, votes.cell
-        evidence = self.tables.log_prior[:known, None] + np.array(
-            [sums(cell, votes.weight * logs[votes.slot, votes.code, t]) for t in range(known)]
-        )
-        counts = votes_by_class(cell, votes.code, votes.weight, votes.by_model, self._size)
-        return evidence.T, opinions_of(self._opinions, known, counts)[0][:, :known]
+    def _fit_workers(self, window: Window) -> WorkerFit:
+        slots, arrays, pattern = slots_of(window.skills), self.workers.arrays, self._pattern
+        fit = fit_confusion(window, pattern, arrays["frozen"][slots], self._matrices(window.skills))
+        arrays["counts"][slots] = fit.counts
+        arrays["frozen"][slots] += fit.leaving
+        counts = fit.counts[~window.left_out]
+        self._of_crowd = {"prior": fit.prior, "base": fit.base, "typical": pattern.typical(counts)}
+        self._of_crowd["pooled"] = pattern.pooled(counts, fit.base)
+        self._show_crowd()
+        self.review(window.skills)
+        return WorkerFit(fit.held_out, fit.surprises, fit.is_anchored)
 
     def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
+        """Predict the labels from a typical worker, and from each way of misreading the classes."""
+        pattern, prior, typical = self._pattern, self._of_crowd["prior"], self._of_crowd["typical"]
+        codes, in_force = cases.own["code"].astype(np.intp), skill.permutation
+        in_force = in_force or [*range(pattern.size)]
+        truth = with_own_mix(self._likelihoods(cases), prior, since)
+        given = np.eye(pattern.size)[codes]
+
+        def under(permutation: list[int]) -> Floats:
+            chances: Floats = ((truth @ typical[permutation]) * given).sum(axis=1)
+            return chances
+
+        by_name = {OWN: Alternative(under(in_force))}
+        counts = truth[since:].T @ given[since:]
+        for name, other in class_bias.permutations(counts, pattern).items():
+            if other != in_force:
+                blind, rarity = (prior @ typical[other])[codes], class_bias.rarity(other, pattern)
+                by_name[name] = Alternative(under(other), other, rarity, blind)
+        best, flat = truth.argmax(axis=1), np.full(len(codes), 1 / pattern.size)
+        ranks, chances = pattern.rank[codes], truth @ typical[in_force][:, np.argsort(pattern.rank)]
+        grades = ranks.astype(np.float64) if pattern.ordinal and pattern.size > 2 else None
+        mix = Mix(chances, ranks, grades)
+        return Alternatives(by_name, flat, best.astype(np.float64), best == codes, mix)
+
+    def _likelihoods(self, cases: Cases) -> Floats:
+        """Return (case, truth) likelihoods from gold or the peers, up to a factor."""
         ballots, starts = cases.ballots, cases.ends[:-1]
         share = ballots["share"].copy()
         share[starts] = 0
-        logs = share[:, None] * self.tables.logs[ballots["slot"], ballots["code"]]
-        logs = np.add.reduceat(logs, starts).T
-        likelihood = softmax(logs * cooling(self.crowd.temperature, np.add.reduceat(share, starts)))
-        golden = ~np.isnan(cases.gold)
-        likelihood[:, golden] = np.arange(self._size)[:, None] == cases.gold[golden]
-        codes = cases.own["code"].astype(np.intp)
-        reading = skill.permutation or [*range(self._size)]
-        return alternatives_for(
-            likelihood.T, codes, reading, since, self._prior, self._typical, self._pattern
-        )
+        logs = share[:, None] * self.workers.arrays["logs"][ballots["slot"], ballots["code"]]
+        power = discount(PEERS_PART * self.crowd.correlation, np.add.reduceat(share, starts))
+        logs = np.add.reduceat(logs, starts) * power[:, None]
+        by_peers, gold = np.exp(logs - logs.max(axis=1, keepdims=True)), cases.gold[:, None]
+        found: Floats = np.where(np.isnan(gold), by_peers, np.arange(self._pattern.size) == gold)
+        return found
 
-    def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
-        return spam_pattern_of(self, outcomes, self._in_order(outcomes))
+    def relative(self, skill: Skill) -> tuple[float, float]:
+        counts = self.workers.arrays["counts"][skill.slot]
+        return class_bias.relative(counts, self._of_crowd["base"], self._pattern)
+
+    def weight(self, skill: Skill, code: int) -> float:
+        own = _lift(self.workers.arrays["logs"][skill.slot, code])
+        return own / max(_lift(np.log(self._by_label[code])), 1e-3)
 
     def bias_of(self, skill: Skill) -> Bias | None:
-        known = skill.bias is not None
-        counts = self.tables.counts[skill.slot]
-        names = self.book.names
+        known, names = skill.bias is not None, self.book.names
+        counts = self.workers.arrays["counts"][skill.slot]
         if len(names) < 2 or not (
             known or class_bias.may_be_biased(counts.ravel().tolist(), self._pattern)
         ):
             return None
-        return class_bias.bias_in(counts, self._typical, self._pattern, names, known)
-
-    def relative(self, skill: Skill) -> tuple[float, float]:
-        return class_bias.relative(self.tables.counts[skill.slot], self._base, self._pattern)
+        return class_bias.bias_in(counts, self._of_crowd["typical"], self._pattern, names, known)
 
     def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
-        counts = self.tables.counts
-        total = counts[eras[0].slot] if len(eras) == 1 else counts[_slots_of(eras)].sum(axis=0)
+        counts = self.workers.arrays["counts"]
+        total = counts[eras[0].slot] if len(eras) == 1 else counts[slots_of(eras)].sum(axis=0)
         fields = class_bias.describe(total.ravel().tolist(), self._pattern, self.book)
-        if recent := self._in_order(recent):
-            fields["random_sep"] = random_sep(recent, self.book.scale)
-            fields["uniform_sep"] = uniform_sep(recent, self.book.scale)
-        return fields
+        return fields | super().describe(eras, recent)
 
-    def weight(self, ballot: Ballot) -> float:
-        if self.crowd.subjective:
-            return ballot.share
-        own = _lift(self.tables.logs[ballot.skill.slot, ballot.code])
-        return ballot.share * own / max(_lift(np.log(self._typical[:, ballot.code])), 1e-3)
+    def soft_labels(self, votes: CellVotes) -> tuple[Floats, Floats]:
+        known, logs, cell = len(self.book.names), self.workers.arrays["logs"], votes.cell
+        evidence = np.log(self._of_crowd["prior"])[:known, None] + np.array(
+            [sums(cell, votes.weight * logs[votes.slot, votes.code, t]) for t in range(known)]
+        )
+        return evidence.T, shares.shares_of(self._opinions, votes)[:, :known]
 
     def confusion(self) -> dict[str, dict[str, float]]:
-        names, order, chances = self.book.names, self.book.order(), self._typical.round(3).tolist()
+        names, order = self.book.names, self.book.order()
+        chances = self._of_crowd["typical"].round(3).tolist()
         return {names[t]: {names[label]: chances[t][label] for label in order} for t in order}
 
+
+class OrdinalModel(ConfusionModel, Graded):
+    """The same for classes that are grades."""
+
+    def answer_of(self, value: float) -> Answer:
+        return Answer(int(value), self.book.numbers[int(value)])
+
+    def interval(self, value: float, margin: float) -> tuple[float, float]:
+        low, high = min(self.book.numbers), max(self.book.numbers)
+        return round(max(value - margin, low), 3), round(min(value + margin, high), 3)
+
+    def _agreement(self, window: Window) -> Agreement | None:
+        is_peer = window.is_peer
+        return ordered_agreement(window.cell[is_peer], self._pattern.rank[window.code[is_peer]])
+
     def _in_order(self, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
-        """Return outcomes with each ordinal class as its rank."""
-        if not self.ordered:
-            return outcomes
         rank = self._pattern.rank.tolist()
         return [(rank[int(label)], rank[int(other)]) for label, other in outcomes]
-
-    def _matrices(self, skills: Sequence[Skill]) -> Floats:
-        hints = np.array([(skill.skill_hint, skill.bias_hint) for skill in skills])
-        return self._pattern.matrices(self.tables.counts[_slots_of(skills)], self._base, hints)
-
-    def _blank_arrays(self) -> dict[str, Any]:
-        room, size = len(self._habits.rows), self._size
-        return {
-            name: np.full((room, *[size] * axes), first, kind)
-            for name, (kind, axes, first) in _BY_SKILL.items()
-        }
-
-    def _load(self, stored: _Stored) -> None:
-        """Take back the skills' rows, which may be from before a class was found."""
-        self._habits.load(stored.habits)
-        size = len(stored.prior)
-        for name, (kind, axes, _) in _BY_SKILL.items():
-            old: Any = np.frombuffer(stored.arrays[name], kind).reshape(-1, *[size] * axes)
-            self._arrays[name][tuple(map(slice, old.shape))] = old
-
-    def _set_crowd(self, prior: Floats, base: Floats, typical: Floats, pooled: Floats) -> None:
-        self._opinions = Opinions.of(prior, pooled, self.book.numbers)
-        self._prior, self._base, self._typical = prior, base, typical
-        crowd, settings = self.crowd, self._settings
-        crowd.accuracy, crowd.chance = float(prior @ typical.diagonal()), 1 / self._size
-        crowd.gain = gain_of(crowd.accuracy, self._size)
-        settings.known, settings.accuracy = len(self.book.names), crowd.accuracy
-        settings.temperature, settings.design_effect = crowd.temperature, crowd.design_effect
-        settings.learns_gold, settings.ordered = crowd.learns_gold, self.ordered
-        self._link()
-
-    def _link(self) -> None:
-        self.tables = ConfusionTables(
-            **{name: array for name, array in self._arrays.items() if name != "frozen"},
-            habits=self._habits.rows,
-            settings=self._settings.record,
-            log_prior=np.log(self._prior),
-            commonness=self._prior @ self._typical,
-            typical=np.ascontiguousarray(self._typical.T),
-            opinions=self._opinions,
-            votes=np.zeros(self._size),
-            shares=np.zeros(self._size),
-            order=np.array(self._order),
-            evidence=np.zeros((MAX_GROUPS, self._size)),
-            whole=np.zeros(self._size),
-            posterior=np.zeros(self._size),
-            by_people=np.zeros(self._size),
-            others=np.zeros(self._size),
-        )
-
-
-def _slots_of(skills: Sequence[Skill]) -> Ints:
-    return np.array([skill.slot for skill in skills], dtype=np.intp)
 
 
 def _lift(logs: Floats) -> float:

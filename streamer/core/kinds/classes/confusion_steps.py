@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamer.arrays import Floats, Ints
+from streamer.arrays import Floats
 from streamer.core.compiled import compiled
 
 Index = NDArray[np.uint32]
@@ -77,60 +77,3 @@ def add_up(sums: Floats, into: Index, values: Floats, taken: Index, weight: Floa
         for n in range(len(into)):
             total[into[n]] += weight[n] * value[taken[n]]
     return sums
-
-
-@compiled
-def judge_by_peers(
-    votes: tuple[Ints, Ints, Ints],  # each one's cell, slot and code
-    evidence: Floats,  # (truth, cell) from the votes, without the prior
-    barred: Floats,  # (truth, vote) the part of it that may not judge the vote
-    power: Floats,
-    gold: Floats,
-    crowd: tuple[Floats, Floats, Ints],  # the log prior, the typical matrix and slots' readings
-) -> tuple[Floats, Floats]:
-    """Return how sure gold or peers are of each vote's item, and its chance if it is typical."""
-    (cell, slot, code), (log_prior, typical, reading), size = votes, crowd, len(evidence)
-    certainty, chance, others = np.ones(len(cell)), np.zeros(len(cell)), np.empty(size)
-    for vote, at in enumerate(cell):
-        if gold[at] == gold[at]:
-            chance[vote] = typical[reading[slot[vote], int(gold[at])], code[vote]]
-            continue
-        top, total = -np.inf, 0.0
-        for truth in range(size):
-            said = evidence[truth, at] - barred[truth, vote]
-            others[truth] = log_prior[truth] + power[vote] * said
-            top = max(top, others[truth])
-        for truth in range(size):
-            odds = exp(others[truth] - top)
-            total += odds
-            chance[vote] += odds * typical[reading[slot[vote], truth], code[vote]]
-        certainty[vote], chance[vote] = (size / total - 1) / (size - 1), chance[vote] / total
-    return certainty, chance
-
-
-@compiled
-def surprises(arrays: VoteArrays, accuracy: Floats, posterior: Floats) -> Floats:
-    """Return the `calibration.coincidence` of the votes that count in full.
-
-    A fit takes two votes that agree for the truth, so they show no shared error. The sums are
-    therefore scaled by the part that comes from items with three votes or more.
-    """
-    cell, skill, slot, share, _ = arrays
-    size, cells = posterior.shape
-    moments, deep = np.zeros(2), 0.0
-    for truth in range(size):
-        total, squares, votes = np.zeros(cells), np.zeros(cells), np.zeros(cells)
-        for vote in range(len(cell)):
-            if share[vote] == 1:
-                at, by = cell[vote], skill[vote]
-                surprise = (slot[vote] == by * size + truth) - accuracy[truth, by]
-                total[at] += surprise
-                squares[at] += surprise * surprise
-                votes[at] += 1
-        for at in range(cells):
-            moments[0] += posterior[truth, at] * (total[at] * total[at] - squares[at])
-            variance = posterior[truth, at] * squares[at] * (votes[at] - 1)
-            moments[1] += variance
-            deep += variance * (votes[at] > 2)
-    moments *= deep / (moments[1] + 1e-300)
-    return moments

@@ -1,7 +1,8 @@
-"""The model for many classes: one number for each worker.
+"""The likelihood for many classes: one number for each worker.
 
 A worker knows the answer with some chance, and otherwise draws a class as the crowd's guesses
-fall. Work and memory then follow the votes, not the classes.
+fall. Work and memory then follow the votes, not the classes: a cell's candidates are the classes
+that it was given, and one more for all the rest.
 
 Wrong answers gather on an item's look-alikes. So once a class has a vote there, its chance of being
 drawn is its `reach`: at least the measured rate at which two wrong answers are the same.
@@ -9,151 +10,247 @@ drawn is its `reach`: at least the measured rate at which two wrong answers are 
 
 from collections.abc import Sequence
 from math import log, log1p
-from typing import Any
+from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
-from msgspec import Struct
 
-from streamer.core.api.limits import MAX_CLASSES
-from streamer.core.kinds.agreement import class_agreement
-from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, SpamPattern
-from streamer.core.kinds.ballots import Ballots
-from streamer.core.kinds.base import Answer, CrowdParameters, Model, Outcome
-from streamer.core.kinds.classes import one_coin_live
+from streamer.arrays import Floats, Ints, Records, sums
+from streamer.core.compiled import compiled_in_place
+from streamer.core.kinds import live
+from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases
+from streamer.core.kinds.base import CrowdParameters
+from streamer.core.kinds.cells import judge_cases, of_one_cell, weigh_cells
+from streamer.core.kinds.classes import posterior
 from streamer.core.kinds.classes.codebook import ClassBook
-from streamer.core.kinds.classes.confusion_fit import MIX_PRIOR
-from streamer.core.kinds.classes.one_coin_fit import Spread, fit_one_coin, odds_of_knowing
-from streamer.core.kinds.classes.one_coin_live import (
-    EVERYONE,
-    HABITS,
-    ClassRows,
-    OneCoinSettings,
-    OneCoinTables,
-    SkillRows,
+from streamer.core.kinds.classes.model import (
+    CROWD_PRIOR,
+    MIX_PRIOR,
+    START_ACCURACY,
+    WORKER_PRIOR,
+    ClassModel,
+    Surprises,
+    WorkerFit,
 )
-from streamer.core.kinds.fitting import Fit, Window
-from streamer.core.kinds.skill import Ballot, Skill
-from streamer.core.kinds.spam_pattern import spam_pattern_of
-from streamer.methods.diagnostics import random_sep, uniform_sep
+from streamer.core.kinds.classes.posterior import ALL, PEERS, ClassTables
+from streamer.core.kinds.fitting import Window
+from streamer.core.kinds.optional import ListsChances
+from streamer.core.kinds.skill import Ballot, Skill, slots_of
+from streamer.core.ledger.table import Float64, Int32, Table
+
+_ITERATIONS = 8
+_CLASS_PRIOR = 1.0
+_LEAST = 1e-12  # chance
 
 
-class _State(Struct):
-    spread: Spread
-    slots: int
-    workers: dict[str, bytes]
+class ClassRows(Table):
+    """One row for each class."""
+
+    share: Float64  # among the items
+    guess: Float64  # among the guesses
+    reach: Float64
+    rank: Int32
+    candidate: Int32  # scratch: one more than its place among the candidates, or 0
 
 
-class OneCoinModel(Model):
+class OneCoinTables(NamedTuple):
+    """One view's model."""
+
+    shared: ClassTables
+    classes: Records
+    counts: Floats  # (skill, 2) labels that they knew, and all
+    odds: Floats  # (skill,) of knowing an answer
+    held_out: Floats  # (vote,) the same, in a refit
+
+
+@compiled_in_place
+def list_candidates(tables: OneCoinTables, ballots: Records, count: int, gold: float) -> int:
+    """See `posterior`. Only a class with a counted vote is named."""
+    rows, size, rest = tables.shared.candidates, 0, 1.0
+    for place in range(count + (gold == gold)):
+        code = ballots[place].code if place < count else int(gold)
+        own = tables.classes[code]
+        if not own.candidate:
+            row, rest = rows[size], rest - own.share
+            row.code, row.rank, row.is_named = code, own.rank, False
+            row.log_prior, row.first_vote = log(own.share), log(own.reach / own.guess)
+            own.candidate = size = size + 1
+        rows[own.candidate - 1].is_named |= place < count and ballots[place].counted
+    for at in range(size):
+        tables.classes[rows[at].code].candidate = 0
+    row = rows[size]
+    row.code = row.rank = tables.shared.settings.classes
+    row.is_named, row.log_prior, row.first_vote = False, log(max(rest, _LEAST)), 0.0
+    return size + 1
+
+
+@compiled_in_place
+def set_log_likelihoods(tables: OneCoinTables, ballot: Any, size: int) -> None:
+    """See `posterior`."""
+    rows, is_held_out = tables.shared.candidates, ballot.row < len(tables.held_out)
+    odds = tables.held_out[ballot.row] if is_held_out else tables.odds[ballot.slot]
+    lift = log1p(odds / tables.classes[ballot.code].reach)
+    for at in range(size):
+        rows[at].log_likelihood = lift * (rows[at].code == ballot.code)
+
+
+@compiled_in_place
+def may_mean(tables: OneCoinTables, ballot: Any, truth: int) -> bool:
+    """See `posterior`. One number cannot show it."""
+    return False
+
+
+@compiled_in_place
+def chance_if_typical(tables: OneCoinTables, ballot: Any, size: int, own: int) -> float:
+    """See `posterior`."""
+    knows, right = tables.shared.settings.accuracy, tables.shared.candidates[own].chance[PEERS]
+    return float(knows * right + (1 - knows) * tables.classes[ballot.code].guess)
+
+
+@compiled_in_place
+def learn(tables: OneCoinTables, ballot: Any, size: int, own: int, by: int) -> None:
+    """See `posterior`."""
+    odds, right = tables.odds[ballot.slot], tables.shared.candidates[own].chance[by]
+    tables.counts[ballot.slot, 0] += right * odds / (odds + tables.classes[ballot.code].guess)
+    tables.counts[ballot.slot, 1] += 1
+
+
+live.register(
+    OneCoinTables,
+    *(posterior.habit, posterior.weigh),
+    *(list_candidates, set_log_likelihoods, may_mean, chance_if_typical, learn),
+)
+
+
+class OneCoinModel(ClassModel, ListsChances):
     """See `Model` for what each method promises."""
-
-    book: ClassBook
 
     def __init__(
         self, book: ClassBook, crowd: CrowdParameters, tolerance: float | None, state: Any
     ) -> None:
-        self.book, self.crowd = book, crowd
-        stored = _State(Spread(), 0, {}) if state is None else msgspec.convert(state, _State)
-        self._workers, self._classes, self._settings = SkillRows(), ClassRows(), OneCoinSettings()
-        self._workers.reserve(stored.slots)
-        self._spread, self._slots = stored.spread, self._workers.load(stored.workers)
-        self._scratch = np.zeros(MAX_CLASSES + 1, np.intp), np.zeros(MAX_CLASSES + 1)
+        blanks = {"counts": np.zeros(2), "frozen": np.zeros(2), "odds": np.ones(())}
+        super().__init__(book, crowd, blanks, state)
+        self._classes, self._commonness = ClassRows(), np.zeros(0)
 
     @property
     def live(self) -> OneCoinTables:
-        if self._settings.size != len(self.book.names):
+        if len(self._commonness) != len(self.book.names):
             self._show_classes()
+        arrays, shared = self.workers.arrays, self._shared(self._commonness)
         return OneCoinTables(
-            self._workers.rows, self._classes.rows, self._settings.record, *self._scratch
+            shared, self._classes.rows, arrays["counts"], arrays["odds"], np.zeros(0)
         )
 
     def _show_classes(self) -> None:
         """Copy the last fit for compiled code. A class that was found since is an average one."""
-        settings = self._settings
-        spread = self._spread
-        crowd = self.crowd
-        size = len(self.book.names)
+        size, fitted = len(self.book.names), self._of_crowd
         self._classes.reserve(size)
-        classes, fitted = self._classes.rows[:size], len(spread.shares)
+        classes, self._commonness = self._classes.rows[:size], np.full(size, 1 / size)
         classes["share"] = classes["guess"] = 1 / size
-        classes["share"][:fitted], classes["guess"][:fitted] = spread.shares, spread.guesses
+        for name in ("share", "guess") if fitted else ():
+            classes[name][: len(fitted[name])] = fitted[name]
+        classes["reach"] = np.maximum(classes["guess"], fitted.get("alike", 0.0))
         classes["rank"] = np.argsort(self.book.order())
-        settings.size, settings.alike, settings.accuracy = size, spread.alike, crowd.accuracy
-        settings.temperature, settings.design_effect = crowd.temperature, crowd.design_effect
 
-    def state(self) -> _State:
-        return _State(self._spread, self._slots, self._workers.dump(0, self._slots))
+    def _odds(self, counts: Floats, usual: float, hint: Floats | float) -> Floats:
+        """Return the odds of knowing an answer, from (2, n) counts shrunk toward `usual`.
 
-    def forget(self, skill: Skill) -> None:
-        self._slots = max(self._slots, skill.slot + 1)
-        self._workers.reserve(self._slots)
-        self._workers.clear(skill.slot)
-
-    def hand_on(self, old: Skill, new: Skill) -> None:
-        for habit in HABITS:
-            self._workers.rows[habit][new.slot] = self._workers.rows[habit][old.slot]
+        On a subjective view everyone has the usual odds.
+        """
+        is_objective = not self.crowd.subjective
+        knew, labels = counts * is_objective
+        pseudo = WORKER_PRIOR / (1 + (1 - usual) / usual * np.exp(-hint * is_objective))
+        odds: Floats = (knew + pseudo) / (np.maximum(labels - knew, 0) + WORKER_PRIOR - pseudo)
+        return odds
 
     def review(self, skills: Sequence[Skill]) -> None:
-        slots, hints = np.array([(skill.slot, skill.skill_hint) for skill in skills]).T
-        counts = self._workers.counts[slots := slots.astype(np.intp)].T
-        self._workers.rows["odds"][slots] = odds_of_knowing(
-            counts, self.crowd, self.crowd.accuracy, hints
-        )
+        slots, hints = slots_of(skills), np.array([skill.skill_hint for skill in skills])
+        arrays = self.workers.arrays
+        arrays["odds"][slots] = self._odds(arrays["counts"][slots].T, self.crowd.accuracy, hints)
 
-    def refit(self, window: Window) -> Fit:
-        slots, workers = [skill.slot for skill in window.skills], self._workers
-        found = fit_one_coin(window, self.book.order(), workers.frozen[slots].T, self.crowd)
-        fit, self._spread, workers.counts[slots], workers.frozen[slots] = found
+    def _fit_workers(self, window: Window) -> WorkerFit:
+        """Run expectation-maximisation over the *pairs* of a cell and a class that it was given."""
+        size, skills, own = len(self.book.names), len(window.skills), window.own
+        cell, code, is_peer = window.cell, window.code, window.is_peer
+        keys, pair = np.unique(cell * size + code, return_inverse=True)
+        pair_cell, pair_code = np.divmod(keys, size)
+        is_lone, votes = is_peer & (window.share == 1), sums(pair, is_peer)
+        alike = _alike(pair_cell, sums(pair, is_lone))
+        arrays, slots = self.workers.arrays, slots_of(window.skills)
+        hints = np.array([skill.skill_hint for skill in window.skills])[window.skill]
+        frozen, gold, typical = arrays["frozen"][slots].T, window.gold[cell], ~window.left_out
+        is_judged = window.is_judged * 1.0
+
+        def tally(end: int) -> Floats:
+            return np.array([sums(window.skill[:end], each[:end], skills) for each in added])
+
+        chance = votes / np.maximum(sums(pair_cell, votes), 1)[pair_cell]
+        counts, accuracy, guessed = frozen, START_ACCURACY, np.zeros(len(cell))
+        added = np.zeros((2, len(cell)))  # to its worker's counts, by each vote
+        for _ in range(_ITERATIONS):
+            share = _mix(sums(pair_code, chance, size))
+            guess = _mix(sums(code, guessed * is_peer, size))
+            reach = np.maximum(guess, alike)
+            odds = self._odds(counts[:, window.skill] - added, accuracy, hints)
+            lift = sums(pair, np.log1p(odds / reach[code]) * window.share * is_peer)
+            chance = (share * reach / guess)[pair_code] * np.exp(lift.clip(max=600)) * (votes > 0)
+            rest = np.maximum(1 - sums(pair_cell, share[pair_code] * (votes > 0)), _LEAST)
+            chance /= (sums(pair_cell, chance) + rest)[pair_cell]
+            right = np.where(np.isnan(gold), chance[pair], code == gold)
+            knew = right * odds / (odds + guess[code])
+            guessed, added[:, :own] = 1 - knew, ((knew * is_judged)[:own], is_judged[:own])
+            counts = frozen + tally(own)
+            known, given = counts[:, typical].sum(axis=1)
+            accuracy = float(known + CROWD_PRIOR * START_ACCURACY) / float(given + CROWD_PRIOR)
+        arrays["counts"][slots], arrays["frozen"][slots] = (
+            counts.T,
+            (frozen + tally(window.leaving)).T,
+        )
+        self._of_crowd = {"share": share, "guess": guess, "alike": np.array(alike)}
+        self._set_accuracy(accuracy, size)
         self._show_classes()
-        is_peer = window.is_peer
-        fit.agreement = class_agreement(window.cell[is_peer], window.code[is_peer])
-        return fit
+
+        expected, named = is_lone * (odds + guess[code]) / (odds + 1), sums(pair, is_lone)
+        total, squares, lone = (sums(cell, x)[pair_cell] for x in (expected, expected**2, is_lone))
+        squares += named - 2 * sums(pair, expected)
+        return WorkerFit(odds, Surprises(chance, named - total, squares, lone))
 
     def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
-        found, codes = np.zeros((2, len(cases))), cases.own["code"]
-        one_coin_live.judge_cases(self.live, cases.ballots, cases.ends, found)
-        by_peers, classes = np.isnan(cases.gold), self._classes.rows[codes]
-        chances = np.where(by_peers, found[0], codes == cases.gold)
-        consensus = np.where(by_peers, found[1], cases.gold)
+        own = judge_cases(self.live, cases)
+        codes, chances, consensus = own["code"], own["leave_one_out"], own["consensus"]
+        classes, knows = self._classes.rows[codes], self.crowd.accuracy
         # A worker's habits learn that a batch is mostly one class, so the peers must be allowed to.
         met = (codes[:, None] == consensus[since:]).sum(axis=1) - (codes == consensus)
         lift = np.maximum(met / (len(codes) - since + MIX_PRIOR) / classes["share"], 1)
-        chances, accuracy = chances * lift / (chances * lift + 1 - chances), self.crowd.accuracy
-        by_name = {
-            name: Alternative(knows * chances + (1 - knows) * classes["guess"])
-            for name, knows in ((OWN, accuracy), ("expert", (accuracy + 3) / 4))
-        }
-        flat = np.full(len(codes), 1 / len(self.book.names))
-        return Alternatives(by_name, flat, consensus, consensus == codes)
-
-    def spam_pattern(self, outcomes: Sequence[Outcome], answers: Sequence[Answer]) -> SpamPattern:
-        return spam_pattern_of(self, outcomes, outcomes)
+        chances = chances * lift / (chances * lift + 1 - chances)
+        by_name = {OWN: Alternative(knows * chances + (1 - knows) * classes["guess"])}
+        return Alternatives(by_name, self._commonness[codes], consensus, consensus == codes)
 
     def relative(self, skill: Skill) -> tuple[float, float]:
         usual = self.crowd.accuracy
-        odds = float(odds_of_knowing(self._workers.counts[skill.slot], self.crowd, usual, 0.0))
+        odds = float(self._odds(self.workers.arrays["counts"][skill.slot], usual, 0.0))
         return log(odds * (1 - usual) / usual), 0.0
 
-    def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
-        if not recent:
-            return {}
-        return {
-            "random_sep": random_sep(recent, "nominal"),
-            "uniform_sep": uniform_sep(recent, "nominal"),
-        }
-
-    def weight(self, ballot: Ballot) -> float:
-        reach = max(float(self.live.classes["guess"][ballot.code]), self._spread.alike)
-        own, usual = self._workers.odds[ballot.skill.slot], self.crowd.accuracy
-        return ballot.share * log1p(own / reach) / log1p(usual / (1 - usual) / reach)
+    def weight(self, skill: Skill, code: int) -> float:
+        tables, usual = self.live, self.crowd.accuracy
+        reach = tables.classes["reach"][code]
+        return log1p(tables.odds[skill.slot] / reach) / log1p(usual / (1 - usual) / reach)
 
     def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
-        rows, tables = np.zeros(len(ballots), Ballots.blank.dtype), self.live
-        for row, ballot in zip(rows, ballots, strict=True):
-            row["slot"], row["code"], row["share"] = ballot.skill.slot, ballot.code, ballot.share
-            row["counted"] = ballot.counted
-        count = one_coin_live.believe(tables, rows, 0, len(rows), EVERYONE, 1.0)[0]
-        found = zip(tables.codes[:count].tolist(), tables.chances[:count].tolist(), strict=True)
-        return {self.spell(code): chance for code, chance in found} or {
-            self.spell(ballots[0].code): 0.0
-        }
+        weigh_cells(self.live, of_one_cell(ballots))
+        rows = self._candidates.rows[: len({ballot.code for ballot in ballots})]
+        found = {self.book.names[x["code"]]: float(x["chance"][ALL]) for x in rows if x["is_named"]}
+        return found or {self.book.names[ballots[0].code]: 0.0}
+
+
+def _mix(counts: Floats) -> Floats:
+    mix: Floats = (counts + _CLASS_PRIOR) / (counts + _CLASS_PRIOR).sum()
+    return mix
+
+
+def _alike(cell: Ints, votes: Floats) -> float:
+    """Take each pair's cell and votes. Return how often two votes outside a plurality are alike."""
+    most = np.zeros(cell[-1] + 1)
+    np.maximum.at(most, cell, votes)
+    others = sums(cell, votes) - most
+    same = (votes * (votes - 1)).sum() - (most * (most - 1)).sum()
+    return float(same / ((others * (others - 1)).sum() + CROWD_PRIOR))

@@ -10,28 +10,12 @@ Evidence is (class, cell), without the cell's own gold.
 
 import numpy as np
 
-from streamer.arrays import Bools, Floats, sums
+from streamer.arrays import Bools, Floats
 from streamer.core.kinds.fitting import Window
 
 _ENOUGH = 20.0  # gold items of ordinary difficulty that the other reading must put right
 _FAILED_SHARE = 0.25  # below this the crowd is not wrong as a whole
 _UNFAIR_SIGMAS = 3.0
-_PER_ORDINARY, _PER_PASSED = 0.1, 0.67  # votes on failed gold that are learned from, for each other
-
-
-def set_aside(window: Window, classes: int) -> Bools:
-    """Return the gold cells that most voices fail, past the share that a fair sample could have.
-
-    Workers who start on hard gold would otherwise look inverted until other items outnumber it.
-    """
-    if np.isnan(window.gold).all():
-        return np.zeros(window.cells, np.bool_)
-    golden, is_peer = ~np.isnan(window.gold), window.is_peer
-    failed = _outvoted(window, classes)
-    votes = np.bincount(window.cell[is_peer], minlength=window.cells)
-    room = votes @ (np.where(golden, _PER_PASSED, _PER_ORDINARY * (window.voices > 1)) * ~failed)
-    past: Bools = failed & ((votes * failed).cumsum() > room)
-    return past
 
 
 def stakes(window: Window, evidence: Floats) -> Floats:
@@ -57,7 +41,7 @@ def is_possible(window: Window, stake: Floats, evidence: Floats) -> bool:
     """Say whether the crowd fails enough gold for another reading to be worth fitting."""
     passed, tested = _passed(window, evidence), _tested(window)
     if _is_mostly_passed(passed, tested):
-        return bool(_outvoted(window, len(evidence)).sum() >= _FAILED_SHARE * tested.sum())
+        return bool(window.is_outvoted.sum() >= _FAILED_SHARE * tested.sum())
     return bool(stake @ ~passed >= max(_ENOUGH, _FAILED_SHARE * stake.sum()))
 
 
@@ -68,16 +52,6 @@ def is_proven(window: Window, stake: Floats, evidence: Floats, other: Floats) ->
     if _is_mostly_passed(passed, tested):
         return bool(gained.sum() >= 0)
     return bool(stake @ gained >= _ENOUGH and gained.sum() > _ENOUGH)
-
-
-def _outvoted(window: Window, classes: int) -> Bools:
-    """Return the gold cells, of two voices or more, in which another class has more votes."""
-    on_gold = np.flatnonzero(window.is_peer & ~np.isnan(window.gold)[window.cell])
-    cell, code, share = window.cell[on_gold], window.code[on_gold], window.share[on_gold]
-    backing = sums(cell * classes + code, share, window.cells * classes).reshape(-1, classes)
-    right = sums(cell, share * (code == window.gold[cell]), window.cells)
-    outvoted: Bools = (backing.max(axis=1) > right + 1e-9) & (window.voices > 1)
-    return outvoted
 
 
 def _is_mostly_passed(passed: Bools, tested: Bools) -> bool:

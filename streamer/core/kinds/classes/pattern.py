@@ -10,23 +10,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamer.arrays import Floats, Ints
+from streamer.core.kinds.classes.model import CROWD_PRIOR, START_ACCURACY, WORKER_PRIOR
+from streamer.core.kinds.fitting import typical_workers
 
 ROW_PRIOR = 4.0  # pseudo-labels behind each row of a worker's matrix
 ROW_DOUBT = 0.2  # and for each of its labels: heavy workers who err alike confirm each other
-GROUP_PRIOR = 5.0  # behind a worker's accuracy
-CROWD_PRIOR = 10.0  # behind the crowd's
 STEP_PRIOR = 500.0  # behind each row of an ordinal crowd's: errors go by their size in steps
-START_ACCURACY = 0.75
-_SET_ASIDE = 0.3  # of the labels
-_THIN = 4.0  # pseudo-labels: a short record says little about who is worst
-
-
-def typical_workers(right: Floats, labels: Floats) -> Ints:
-    """Return all but the least accurate workers, among whom spammers hide until they are banned."""
-    accuracy = (right + _THIN * right.sum() / (labels.sum() + 1)) / (labels + _THIN)
-    order = np.argsort(accuracy, kind="stable")
-    kept: Ints = order[np.cumsum(labels[order]) >= _SET_ASIDE * labels.sum()]
-    return kept
 
 
 class Pattern:
@@ -71,7 +60,7 @@ class Pattern:
     def priors(self, counts: Floats, base: Floats, hints: Floats) -> Floats:
         """Return each worker's prior matrix, from their counts and (worker, 2) hints."""
         by_truth = np.einsum("tl,tlg->tg", base, self._members)
-        pseudo = GROUP_PRIOR * by_truth.mean(axis=0)
+        pseudo = WORKER_PRIOR * by_truth.mean(axis=0)
         seen = counts.reshape(len(counts), -1) @ self._members.reshape(self.size**2, -1)
         expected = _totals(counts) @ by_truth
         ratio = (seen + pseudo * np.exp(hints @ self._tilts)) / (expected + pseudo)

@@ -14,8 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.arrays import Bools, Floats, Ints, sums
-from streamer.core.compiled import compiled, compiled_in_place
+from streamer.arrays import Floats, sums
+from streamer.core.compiled import compiled_in_place
+from streamer.core.kinds.optional import CellVotes
 
 _PSEUDO_VOTES_A_CLASS, _MOST_PSEUDO_VOTES = 4.0, 24.0  # A
 _POWER = 0.5  # the votes also enter by themselves
@@ -26,23 +27,30 @@ _PRIOR_GRADES = 1.0  # what the other items add to the precision of an item's me
 class Opinions(NamedTuple):
     """What the shares depend on, beside an item's votes."""
 
+    known: int  # classes. There may be one more, for anything else
+    is_ordered: bool
+    is_subjective: bool
     log_prior: Floats  # (truth,)
     pooled: Floats  # (truth, label)
     log_pooled: Floats
     grades: Floats  # (label,) its number, on an ordinal scale
-    scratch: Floats  # (truth,)
+    truths: Floats  # scratch: (truth,)
+    votes: Floats  # (label,) of the cell in hand
+    shares: Floats
 
     @classmethod
-    def of(cls, prior: Floats, pooled: Floats, grades: list[float]) -> "Opinions":
-        """Take the known classes' grades. There may be one class more, for anything else."""
-        numbers = np.resize(np.array(grades or [0.0]), len(prior))
-        return cls(np.log(prior), pooled, np.log(pooled), numbers, np.zeros(len(prior)))
+    def of(cls, prior: Floats, pooled: Floats, grades: list[float], is_ordered: bool) -> "Opinions":
+        """Take the known classes' grades."""
+        numbers, scratch = np.resize(grades or [0.0], len(prior)), np.zeros((3, len(prior)))
+        logs = np.log(prior), pooled, np.log(pooled)
+        return cls(len(grades), is_ordered, False, *logs, numbers, *scratch)
 
 
 @compiled_in_place
-def find_shares(opinions: Opinions, known: int, votes: Floats, shares: Floats) -> None:
-    """Set the first `known` classes' shares, from each one's votes."""
-    truths, top, total, count = opinions.scratch, -np.inf, 0.0, 0.0
+def find_shares(opinions: Opinions, votes: Floats, shares: Floats) -> None:
+    """Set the known classes' shares, from each one's votes."""
+    known = opinions.known
+    truths, top, total, count = opinions.truths, -np.inf, 0.0, 0.0
     for truth in range(len(truths)):
         truths[truth] = opinions.log_prior[truth]
         for label in range(known):
@@ -61,8 +69,9 @@ def find_shares(opinions: Opinions, known: int, votes: Floats, shares: Floats) -
 
 
 @compiled_in_place
-def mean_grade(opinions: Opinions, votes: Floats, shares: Floats) -> tuple[float, float]:
+def mean_grade(opinions: Opinions) -> tuple[float, float]:
     """Return the mean grade that people would give, and half of its 95% interval."""
+    votes, shares = opinions.votes, opinions.shares
     mean = squares = count = 0.0
     for label in range(len(shares)):
         mean, count = mean + shares[label] * opinions.grades[label], count + votes[label]
@@ -72,11 +81,11 @@ def mean_grade(opinions: Opinions, votes: Floats, shares: Floats) -> tuple[float
 
 
 @compiled_in_place
-def most_said(known: int, votes: Floats, shares: Floats) -> tuple[int, int]:
+def most_said(opinions: Opinions) -> tuple[int, int]:
     """Return the two classes with the most votes; shares break ties. The second may be -1."""
     best, second, top, next_ = 0, -1, -1.0, -1.0
-    for label in range(known):
-        backing = votes[label] + 1e-6 * shares[label]
+    for label in range(opinions.known):
+        backing = opinions.votes[label] + 1e-6 * opinions.shares[label]
         if backing > top:
             best, second, top, next_ = label, best if label else -1, backing, top
         elif backing > next_:
@@ -84,20 +93,17 @@ def most_said(known: int, votes: Floats, shares: Floats) -> tuple[int, int]:
     return best, second
 
 
-@compiled
-def opinions_of(opinions: Opinions, known: int, votes: Floats) -> tuple[Floats, Ints, Floats]:
-    """Take (cell, class) votes. Return shares, and as (2, cell) `most_said` and `mean_grade`."""
-    shares, cells = np.empty(votes.shape), len(votes)
-    leaders, grades = np.empty((2, cells), np.intp), np.empty((2, cells))
-    for cell in range(cells):
-        find_shares(opinions, known, votes[cell], shares[cell])
-        leaders[0, cell], leaders[1, cell] = most_said(known, votes[cell], shares[cell])
-        grades[0, cell], grades[1, cell] = mean_grade(opinions, votes[cell], shares[cell])
-    return shares, leaders, grades
+def shares_of(opinions: Opinions, votes: CellVotes) -> Floats:
+    """Return (cell, class) shares: by the people's votes, or the models' where no person counts."""
+    cell, size = votes.cell, len(opinions.grades)
+    people = sums(cell, votes.weight * ~votes.by_model)
+    weight = votes.weight * ~(votes.by_model & (people[cell] > 0))
+    counts = sums(cell * size + votes.code, weight, len(people) * size).reshape(-1, size)
+    _find_each(opinions, counts, shares := np.empty(counts.shape))
+    return shares
 
 
-def votes_by_class(cell: Ints, code: Ints, weight: Floats, by_model: Bools, size: int) -> Floats:
-    """Return (cell, class) summed weights: the people's, or the models' where no person counts."""
-    people = sums(cell, weight * ~by_model)
-    weight = weight * ~(by_model & (people[cell] > 0))
-    return sums(cell * size + code, weight, len(people) * size).reshape(-1, size)
+@compiled_in_place
+def _find_each(opinions: Opinions, votes: Floats, shares: Floats) -> None:
+    for cell in range(len(votes)):
+        find_shares(opinions, votes[cell], shares[cell])

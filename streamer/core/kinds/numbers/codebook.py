@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from streamer.core.api.fields import NOTHING, BadEvent, number_text, shown
+from streamer.core.api.fields import NOTHING, BadEvent, number_in, number_text, shown
 from streamer.core.api.limits import MAX_MAGNITUDE
 from streamer.core.api.policy import Policy, Scale
 from streamer.core.kinds.base import Answer
@@ -43,12 +43,3 @@ class NumberBook(Struct):
 
     def classes(self) -> list[str]:
         return []
-
-
-def number_in(text: str) -> float:
-    """Return the number that a text spells, or NaN."""
-    try:
-        number = float(text)
-    except ValueError:
-        return math.nan
-    return number + 0.0 if abs(number) <= MAX_MAGNITUDE and "_" not in text else math.nan

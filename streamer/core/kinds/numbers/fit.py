@@ -10,13 +10,12 @@ from msgspec import Struct
 
 from streamer.arrays import Bools, Floats, sums
 from streamer.core.kinds.fitting import Window
-from streamer.core.kinds.numbers.outliers import winsorised
+from streamer.core.kinds.outliers import winsorised
 
 _ITERATIONS = 12
 _OFFSET_PRIOR = 12.0  # pseudo-labels that say a worker has no offset
 _NOISE_PRIOR = 48.0  # and that their noise is the crowd's
 _ANCHORING = 20, 32  # more gold items off one way than the other: from no say in the level, to all
-_ODD = 3.0  # standard errors of an item's mean
 
 
 class GaussianFit(Struct):
@@ -29,7 +28,7 @@ class GaussianFit(Struct):
     precision: Floats
     weight: Floats  # (cell,) the people's summed precision
     total: Floats  # summed precision times corrected label
-    set_aside: Bools  # (cell,) as in a Fit
+    is_anchored: bool  # as in a Fit
 
 
 def estimates(counts: Floats, noise: float, hints: Floats) -> tuple[Floats, Floats]:
@@ -53,10 +52,9 @@ def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> G
     skills, is_peer = len(window.skills), window.is_peer
     hints = np.array([(each.skill_hint, each.bias_hint) for each in window.skills]).T
     noise, typical = _first_noise(window, is_peer, floor), ~window.left_out
-    trust, aside = _weigh_gold(window, is_peer, noise)
-    gold = window.gold[cell]
+    trust, gold = _trust_in_gold(window), window.all_gold[cell]
     anchors = np.flatnonzero(~np.isnan(gold) & is_peer)
-    golden = ~np.isnan(gold) & ~aside[cell]
+    golden = ~np.isnan(gold if trust == 1 else window.gold[cell])
     judged = golden | ((np.bincount(cell, is_peer)[cell] > is_peer) & (window.peers > 0))
 
     def tally(error: Floats, doubt: Floats, votes: int) -> Floats:
@@ -91,21 +89,18 @@ def fit_numbers(window: Window, frozen: Floats, floor: float, reach: float) -> G
             noise = max(float(np.sqrt(_median(scatter, labels))), floor)
         offset, precision = estimates(counts, noise, hints)
     leaving = tally(error, doubt, window.leaving)
-    return GaussianFit(counts, leaving, noise, offset, precision, *pool(offset, precision), aside)
+    return GaussianFit(
+        counts, leaving, noise, offset, precision, *pool(offset, precision), trust == 1
+    )
 
 
-def _weigh_gold(window: Window, is_peer: Bools, noise: float) -> tuple[float, Bools]:
-    """Return how far gold sets the crowd's level, and the gold that is set aside until it does.
-
-    People choose hard items as gold, so it takes dozens that are missed the same way.
-    """
+def _trust_in_gold(window: Window) -> float:
+    """Return how far gold sets the crowd's level: it takes dozens that are missed the same way."""
+    is_peer = window.is_peer
     votes = sums(window.cell, is_peer)
     mean = sums(window.cell, is_peer * window.number) / np.maximum(votes, 1)
-    gap = np.nan_to_num(window.gold - mean) * (votes > 0)
-    trust = float(np.interp(abs(np.sign(gap).sum()), _ANCHORING, (0, 1)))
-    return trust, (votes > 1) & (window.voices > 1) & (
-        np.abs(gap) * np.sqrt(votes) > _ODD * noise
-    ) & (trust < 1)
+    gap = np.nan_to_num(window.all_gold - mean) * (votes > 0)
+    return float(np.interp(abs(np.sign(gap).sum()), _ANCHORING, (0, 1)))
 
 
 def _first_noise(window: Window, is_peer: Bools, floor: float) -> float:

@@ -19,13 +19,6 @@ _LEVEL_ERROR = 1.57  # the variance of a median, over that of a mean
 _PILE = 3  # items with a label at the lowest or highest number, which is then an end
 
 
-def variance_of(weight: Floats, scatter: Floats, labels: Floats, uneven: float) -> Floats:
-    """Return means' variances, from their labels' precision and weighted squared gaps."""
-    harder = (1 + uneven * scatter) / (1 + uneven * np.maximum(labels - 1, 0))
-    variance: Floats = np.maximum(harder, 1) / weight
-    return variance
-
-
 def unevenness(scatter: Floats, labels: Floats) -> float:
     """Return how much more the items' scatters vary than chi-squares do; 0 if not at all."""
     scatter, freedom = scatter[labels > 1], labels[labels > 1] - 1

@@ -8,16 +8,18 @@ from streamer.core.compiled import compiled_in_place
 from streamer.core.kinds import live
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS, NEVER
 from streamer.core.kinds.numbers.interval import Z95
-from streamer.core.ledger.table import Float64, Int32, Row, Table, Vector
+from streamer.core.kinds.skill import SkillTable
+from streamer.core.ledger.table import Float64, Int32, Row, Vector
 
 _HABIT_MEMORY = 40  # roughly how many labels a worker's running mean covers
 _LATEST = 64  # labels
 
 
-class Raters(Table):
+class Raters(SkillTable):
     """One row for each skill."""
 
     BLANK = {"precision": 1.0}
+    HABITS = "seen", "mean", "variance"
 
     counts: Annotated[Vector, ("f8", 3)]  # see `numbers.fit`
     frozen: Annotated[Vector, ("f8", 3)]
@@ -45,7 +47,6 @@ class Measures(Row):
     beyond: float
     plain_precision: float  # of any worker's label on a subjective view, and else 0
     tolerance: float
-    learns_gold: bool
 
 
 class NumberTables(NamedTuple):
@@ -127,12 +128,12 @@ def _middle(ballots: Records, count: int, centre: float) -> float:
     """Return the middle label of a cell's latest, as `outliers` has it."""
     count, is_peer, low, high = min(count, _LATEST), 0, 0.0, 0.0
     for place in range(count):
-        is_peer += _is_heard(ballots[place])
+        is_peer += _is_peer(ballots[place])
     size = is_peer if is_peer else count
     for place in range(count):
         number, below, same = ballots[place].number, 0, 0
         for other in range(count):
-            if not is_peer or _is_heard(ballots[other]):
+            if not is_peer or _is_peer(ballots[other]):
                 below += ballots[other].number < number
                 same += ballots[other].number == number
         low = number if below <= (size - 1) // 2 < below + same else low
@@ -141,7 +142,7 @@ def _middle(ballots: Records, count: int, centre: float) -> float:
 
 
 @compiled_in_place
-def _is_heard(ballot: Any) -> bool:
+def _is_peer(ballot: Any) -> bool:
     return bool(ballot.counted and ballot.group != MODELS)
 
 
@@ -158,7 +159,7 @@ def _corrected(tables: NumberTables, ballot: Any, middle: float) -> tuple[float,
 def _judge(tables: NumberTables, ballot: Any, groups: int, middle: float, gold: float) -> None:
     view, rater, truth, doubt = tables.measures, tables.raters[ballot.slot], gold, 0.0
     if gold == gold:
-        if ballot.learn and view.learns_gold:
+        if ballot.learn:
             _count(rater, _pulled(view, ballot.number - gold), 0.0)
     else:
         weight = total = 0.0

@@ -8,11 +8,12 @@ import numpy as np
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled, compiled_in_place, unchecked
 from streamer.core.kinds.base import RIGHT
+from streamer.core.kinds.correlation import compiled_discount
 from streamer.core.kinds.objects.layout import CellLayout
 from streamer.core.kinds.objects.matching import SPANS, TAGS, WIDTH, X, is_right
 from streamer.core.kinds.objects.parameters import ParameterArrays, expit
 
-DESIGN_EFFECT = (0.03, 0.1, 0.1)  # by scale: how far each further vote repeats the others
+CORRELATION = (0.03, 0.1, 0.1)  # of errors, by scale
 
 # By scale. Tags are judged one by one. Outlines are judged by F1, which an object raises if its
 # chance is over half of that F1.
@@ -47,15 +48,14 @@ def choose(params: ParameterArrays, layout: CellLayout) -> None:
         else:
             beta = _BETA_FACTOR * min(max(hyper.dispersion - 1, 0) / (_FULL_DISPERSION - 1), 1)
             shared = beta * _visible_errors(layout, panel, hyper.scale)
-            panel.raw_log_odds = _logit(_chance_of_answer(params, votes, clusters, shared))
-            panel.confidence = expit(hyper.answer_shift + hyper.answer_slope * panel.raw_log_odds)
+            panel.confidence = min(_chance_of_answer(params, votes, clusters, shared), 1 - 1e-6)
         panel.confidence *= panel.voters > 0
 
 
 @compiled_in_place
 def _set_chance(params: ParameterArrays, panel: Any, cluster: Any) -> None:
     hyper, crowd, finders = params.hyper, params.crowd, cluster.finders
-    real = expit(cluster.log_odds / (1 + DESIGN_EFFECT[hyper.scale] * max(panel.voters - 1, 0)))
+    real = expit(cluster.log_odds * compiled_discount(CORRELATION[hyper.scale], panel.voters))
     if hyper.scale != TAGS:
         # Stray marks seldom coincide. Where they do, the crowd sees faint things and disagrees on
         # whether they count, which only gold can say. Such a thing has up to an even chance.

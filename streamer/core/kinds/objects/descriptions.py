@@ -10,11 +10,12 @@ import numpy as np
 
 from streamer.core.api.fields import shown
 from streamer.core.kinds.alternatives import SpamPattern
-from streamer.core.kinds.base import Answer, Bias, Outcome
+from streamer.core.kinds.base import Answer, Outcome
 from streamer.core.kinds.objects.codebook import ObjectBook, class_of
 from streamer.core.kinds.objects.layout import KEYS_PER_SLOT
 from streamer.core.kinds.objects.outlines import LEFT, RIGHT
 from streamer.core.kinds.objects.parameters import Parameters
+from streamer.core.kinds.optional import Bias
 
 _Z, _Z_TO_STAY = 4.0, 2.0
 _FEWEST = 12  # objects
@@ -35,7 +36,7 @@ _COMPARATIVES |= {"early": "earlier", "late": "later"}
 
 def bias_of(book: ObjectBook, parameters: Parameters, slot: int, known: bool) -> Bias | None:
     """Return a worker's large and proven bias. One that is `known` needs less to stay."""
-    own, subjective = parameters.workers.rows[slot], parameters.hyper.subjective
+    own, subjective = parameters.counts.rows[slot], parameters.hyper.subjective
     if own["found"] < max(_FEWEST, own["false_positives"]) or own["real"] <= 0:
         return None  # marks that follow the items this loosely are noise, not a bias
     z, size = (_Z_TO_STAY, 0.7) if known else (_Z, 1.0)
@@ -54,7 +55,7 @@ def _too(word: str, subjective: bool) -> str:
 def _missed_class(
     book: ObjectBook, parameters: Parameters, slot: int, z: float, size: float
 ) -> Bias | None:
-    own, by_class, crowd, worst = parameters.workers, parameters.by_class, parameters.classes, None
+    own, by_class, crowd, worst = parameters.counts, parameters.by_class, parameters.classes, None
     for row in parameters.rows_by_slot[slot]:
         code, real = parameters.keys[row] % KEYS_PER_SLOT, by_class.real[row]
         found, others = by_class.found[row], own.real[slot] - real

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from streamer.arrays import Bools, Ints, Records, sums
-from streamer.core.kinds.agreement import Agreement
-from streamer.core.kinds.ballots import Ballots
-from streamer.core.kinds.base import RIGHT, CrowdParameters
+from streamer.arrays import Bools, Ints, sums
+from streamer.core.kinds.agreement import Agreement, alpha_of_pairs, pairs_to_compare
+from streamer.core.kinds.base import CrowdParameters
+from streamer.core.kinds.cells import fit_of, of_window, plain_verdicts
 from streamer.core.kinds.fitting import Fit, Window
+from streamer.core.kinds.logistic import platt_scaling
 from streamer.core.kinds.objects.codebook import ObjectBook
-from streamer.core.kinds.objects.consensus import DESIGN_EFFECT
-from streamer.core.kinds.objects.estimators import alpha_of_pairs, pairs_to_compare, platt_scaling
+from streamer.core.kinds.objects.consensus import CORRELATION
 from streamer.core.kinds.objects.inference import Inference
 from streamer.core.kinds.objects.layout import GOLD, KEYS_PER_SLOT, CellLayout
 from streamer.core.kinds.objects.parameters import (
@@ -19,28 +19,26 @@ from streamer.core.kinds.objects.parameters import (
     as_matrix,
     update_all_rates,
 )
+from streamer.core.kinds.skill import slots_of
 
 _ROUNDS, _OUTLINE_ROUNDS = 12, 4  # the last ones also fit how workers draw
 _DISPERSION_PRIOR_WEIGHT = 5.0  # of variance: about that of a dozen objects
 _LEAST_CHANCE = 0.05
-_OBJECTS_PRIOR, _ANSWERS_PRIOR = (4.0, 20.0), (1.5, 20.0)  # precisions of a shift and a slope
+_PLATT_PRIOR = 0.5, 0.22  # standard deviations of a shift and a slope
 
 
 def fit_objects(
     book: ObjectBook, parameters: Parameters, crowd: CrowdParameters, window: Window
 ) -> tuple[Fit, list[list[float]]]:
     """Set the parameters and `crowd`. Return the fit, and the chances of each cell's objects."""
-    votes, own = len(window.cell), window.own
-    age = (np.arange(votes) - own) % votes
-    order = np.lexsort((-age, window.cell))  # the window's vote of each ballot
-    slots, ballots = np.array([skill.slot for skill in window.skills]), _ballots_of(window, order)
-    ballots["slot"] = slots[window.skill[order]]
-    cell_starts = [0, *np.bincount(window.cell).cumsum().tolist()]
+    cells, own, slots = of_window(window), window.own, slots_of(window.skills)
+    ballots, cell_starts = cells.ballots, cells.starts.tolist()
     parameters.reset_hyperparameters(len(book.names), crowd.subjective)
     inference = Inference(book, parameters, ballots, cell_starts, window.gold.tolist(), learns=True)
 
-    has_judge = ((window.peers > 0) | ~np.isnan(window.gold[window.cell]))[order]
-    ballots["judged"], ballots["learn"] = has_judge, order < own
+    order = ballots["row"]
+    has_judge = window.is_judged[order]
+    ballots["judged"], ballots["sure"] = has_judge, 0.0
     counts = _Counts(parameters, slots, ~window.left_out)
     counts.restore_frozen()
     for rounds_left in range(_ROUNDS, 0, -1):
@@ -77,23 +75,9 @@ def fit_objects(
         values.append(book.code_of(objects) if voices else code)
         chances.append([*objects.values()] if voices else [0.0] * book.size(code))
         confidence.append(sure)
-    judged = ballots[np.argsort(order)[:own]]
-    return Fit(
-        value=np.array(values, np.float64),
-        confidence=np.array(confidence),
-        margin=np.zeros(window.cells),
-        right=judged["right"].copy(),
-        certainty=judged["certainty"].copy(),
-        typical=judged["typical"].copy(),
-        agreement=agreement,
-    ), chances
-
-
-def _ballots_of(window: Window, order: Ints) -> Records:
-    ballots = np.zeros(len(order), Ballots.blank.dtype)
-    ballots["code"], ballots["share"] = window.code[order], window.share[order]
-    ballots["source"], ballots["counted"] = window.source[order], window.is_counted[order]
-    return ballots
+    fit = fit_of(window, cells, plain_verdicts(values, confidence))
+    fit.agreement = agreement
+    return fit, chances
 
 
 class _Counts:
@@ -109,17 +93,17 @@ class _Counts:
 
     def restore_frozen(self) -> None:
         own, slots, rows = self._parameters, self._slots, self._rows
-        own.workers.rows[slots] = own.frozen_workers.rows[slots]
+        own.counts.rows[slots] = own.frozen_counts.rows[slots]
         own.by_class.rows[rows] = own.frozen_by_class.rows[rows]
 
     def freeze(self) -> None:
         own, slots, rows = self._parameters, self._slots, self._rows
-        own.frozen_workers.rows[slots] = own.workers.rows[slots]
+        own.frozen_counts.rows[slots] = own.counts.rows[slots]
         own.frozen_by_class.rows[rows] = own.by_class.rows[rows]
 
     def update_rates(self) -> None:
         own = self._parameters
-        pooled = as_matrix(own.workers.rows)[self._typical].sum(axis=0)
+        pooled = as_matrix(own.counts.rows)[self._typical].sum(axis=0)
         as_matrix(own.crowd.rows)[:] = as_matrix(PRIOR) + pooled
         classes, by_class = as_matrix(own.classes.rows), as_matrix(own.by_class.rows)
         for column, counts in enumerate(by_class[self._typical_rows].T):
@@ -150,7 +134,7 @@ def _fit_crowd(
     crowd.accuracy = float(((sure * f1).sum() + 1.5) / (sure.sum() + 2))
     # The slowest doubts to fade are those that votes remove by leaving an object out.
     crowd.gain = float(-np.log1p(-parameters.crowd.found[0] / parameters.crowd.real[0]))
-    crowd.design_effect = DESIGN_EFFECT[hyper.scale]
+    crowd.correlation = CORRELATION[hyper.scale]
 
 
 def _dispersion(layout: CellLayout) -> float:
@@ -187,7 +171,7 @@ def _fit_agreement(
 
 
 def _calibrate(inference: Inference, parameters: Parameters) -> None:
-    """Fit the objects' chances to gold, and then the whole answers'."""
+    """Fit the objects' chances to gold."""
     hyper, panels, clusters = parameters.hyper, inference.layout.panels, inference.layout.clusters
     panel = _panel_of_clusters(inference.layout)
     inference.choose()
@@ -195,12 +179,5 @@ def _calibrate(inference: Inference, parameters: Parameters) -> None:
     # Objects in one item share its difficulty, so a full one counts for less than their number.
     weight = sums(panel, used, len(panels))[panel[used]] ** -0.5
     hyper.object_shift, hyper.object_slope = platt_scaling(
-        clusters["raw_log_odds"][used], clusters["is_right"][used], weight, _OBJECTS_PRIOR
-    )
-    inference.choose()
-    used, kept = panels["has_gold"] & (panels["voters"] > 0), clusters["is_kept"]
-    marks = sums(panel, kept * 1.0 + clusters["in_gold"], len(panels))
-    right = 2 * sums(panel, kept & clusters["is_right"], len(panels)) >= RIGHT * marks
-    hyper.answer_shift, hyper.answer_slope = platt_scaling(
-        panels["raw_log_odds"][used], right[used], np.ones(used.sum()), _ANSWERS_PRIOR
+        clusters["raw_log_odds"][used], clusters["is_right"][used], weight, _PLATT_PRIOR
     )

@@ -32,8 +32,7 @@ class Panels(Table):
     end_cluster: Int32
     has_gold: Flag  # as its first vote
     voters: Int32  # votes with a weight
-    raw_log_odds: Float64  # that the whole consensus is right, before calibration on gold
-    confidence: Float64
+    confidence: Float64  # that the whole consensus is right
 
 
 class ObjectVotes(Table):

@@ -6,19 +6,19 @@ workers find real objects and mark false ones (`posterior`). A real one's marks 
 """
 
 from collections.abc import Sequence
-from itertools import accumulate
 from math import fsum, log, nan
 from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Struct
 
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.api.shapes import spell_objects
-from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Case, SpamPattern
-from streamer.core.kinds.ballots import MODELS, NEVER, Ballots
-from streamer.core.kinds.base import RIGHT, Answer, Bias, CrowdParameters, Outcome
+from streamer.core.kinds.agreement import by_code
+from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, SpamPattern
+from streamer.core.kinds.ballots import MODELS
+from streamer.core.kinds.base import RIGHT, Answer, CrowdParameters, Model, Outcome
+from streamer.core.kinds.cells import CellBallots, of_cases, of_one_cell
 from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.live import Found
 from streamer.core.kinds.objects import descriptions
@@ -26,7 +26,14 @@ from streamer.core.kinds.objects.codebook import ObjectBook
 from streamer.core.kinds.objects.fit import fit_objects
 from streamer.core.kinds.objects.inference import Inference
 from streamer.core.kinds.objects.parameters import Parameters, StoredParameters, update_rates
-from streamer.core.kinds.optional import CompositeModel
+from streamer.core.kinds.optional import (
+    Bias,
+    Composite,
+    DescribesWorkers,
+    FindsBias,
+    ListsChances,
+    ReducesToClasses,
+)
 from streamer.core.kinds.skill import Ballot, Skill
 
 # Attentive workers who are not typical: factors on the usual extra marks, and on the usual recall.
@@ -37,60 +44,48 @@ _REMEMBERED = 0.98  # of a worker's habits, from one label to the next
 _MARKS_AT_ONCE = 50_000  # in a ban test, to keep its memory small
 
 
-class _State(Struct):
-    parameters: StoredParameters
-    habits: list[list[tuple[int, float]]]
-
-
-class ObjectModel(CompositeModel):
+class ObjectModel(Model, Composite, FindsBias, DescribesWorkers, ListsChances, ReducesToClasses):
     """See `Model` and `live` for what each method promises."""
 
     book: ObjectBook
+    workers: Parameters
     refit_growth = 0.4  # a refit matches every vote again, and workers are learned as they go
 
     def __init__(
         self, book: ObjectBook, crowd: CrowdParameters, tolerance: float | None, state: Any
     ) -> None:
+        stored = None if state is None else msgspec.convert(state, StoredParameters)
         self.book, self.crowd, self.live = book, crowd, self
-        stored = None if state is None else msgspec.convert(state, _State)
-        self._parameters = Parameters(book.scale_code, stored.parameters if stored else None)
-        # By slot, how often the worker has lately put each number of objects in a label.
-        self._habits = [dict(sizes) for sizes in stored.habits] if stored else []
+        self.workers = Parameters(book.scale_code, stored)
 
-    def state(self) -> _State:
-        return _State(self._parameters.stored(), [[*sizes.items()] for sizes in self._habits])
-
-    def forget(self, skill: Skill) -> None:
-        self._parameters.forget(skill.slot)
-        self._habits += [{} for _ in range(skill.slot + 1 - len(self._habits))]
-        self._habits[skill.slot] = {}
-
-    def hand_on(self, old: Skill, new: Skill) -> None:
-        self._habits[new.slot], self._habits[old.slot] = self._habits[old.slot], {}
+    def state(self) -> StoredParameters:
+        return self.workers.stored()
 
     def review(self, skills: Sequence[Skill]) -> None:
-        self._parameters.hyper.subjective, params = self.crowd.subjective, self._parameters.arrays()
+        self.workers.hyper.subjective, params = self.crowd.subjective, self.workers.arrays()
         for skill in skills:
-            self._parameters.rates.skill_hint[skill.slot] = skill.skill_hint
+            self.workers.rates.skill_hint[skill.slot] = skill.skill_hint
             update_rates(params, skill.slot)
 
     def habit(self, slot: int, code: int, number: float) -> float:
-        sizes, size = self._habits[slot], self.book.size(code)
+        sizes, size = self.workers.habits[slot], self.book.size(code)
         chance = (sizes.get(size, 0.0) + self._chance_of_size(size)) / (fsum(sizes.values()) + 1)
-        sizes = self._habits[slot] = {at: n * _REMEMBERED for at, n in sizes.items() if n > 0.01}
+        sizes = self.workers.habits[slot] = {
+            at: n * _REMEMBERED for at, n in sizes.items() if n > 0.01
+        }
         sizes[size] = sizes.get(size, 0.0) + 1
         return log(chance)
 
     def _chance_of_size(self, size: int) -> float:
         """Return the crowd's chance of a label with so many marks: geometric, with a long tail."""
-        mean: float = self._parameters.hyper.size
+        mean: float = self.workers.hyper.size
         return 0.9 * (mean / (1 + mean)) ** size / (1 + mean) + 0.1 / ((size + 1) * (size + 2))
 
     def weigh(
         self, ballots: Records, count: int, groups: int, voices: int, gold: float, decide: bool
     ) -> Found:
         ballots = ballots[:count]
-        inference = Inference(self.book, self._parameters, ballots, (0, count), (gold,), True)
+        inference = Inference(self.book, self.workers, ballots, (0, count), (gold,), True)
         inference.infer(with_models=False)
         value, confidence = self._consensus(inference)
         if any_judged := inference.judge():
@@ -114,28 +109,24 @@ class ObjectModel(CompositeModel):
         return self.book.code_of(objects), confidence
 
     def refit(self, window: Window) -> Fit:
-        fit, self.part_chances = fit_objects(self.book, self._parameters, self.crowd, window)
+        fit, self.part_chances = fit_objects(self.book, self.workers, self.crowd, window)
         return fit
 
-    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
+    def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
         chances: dict[str, list[float]] = {name: [] for name in _ALTERNATIVES}
         truths: list[int] = []
-        marks = sum(self.book.size(each.code) for own, peers, _ in cases for each in (own, *peers))
-        step = max(len(cases) * _MARKS_AT_ONCE // max(marks, 1), 1)
-        for part in (cases[at : at + step] for at in range(0, len(cases), step)):
-            cells = [[own._replace(counted=False), *peers] for own, peers, _ in part]
-            gold = [nan if case.gold is None else case.gold for case in part]
-            inference = self._inference_on(cells, gold)
-            own = [0, *accumulate(map(len, cells))][:-1]
-            inference.ballots["sure"][own] = 0
+        marks = sum(map(self.book.size, cases.ballots["code"].tolist()))
+        batch = np.arange(len(cases)) // max(len(cases) * _MARKS_AT_ONCE // max(marks, 1), 1)
+        for each in range(batch[-1] + 1):
+            inference = self._inference_on(cells := of_cases(cases.only(batch == each)))
             inference.infer(with_models=False)
             inference.judge()
             for name, factors in _ALTERNATIVES.items():
                 inference.set_likelihoods(*factors)
-                chances[name] += inference.ballots["typical"][own].tolist()
-            for known, (objects, _) in zip(gold, inference.answers(), strict=True):
+                chances[name] += cells.ballots["typical"][cells.starts[:-1]].tolist()
+            for known, (objects, _) in zip(cells.gold.tolist(), inference.answers(), strict=True):
                 truths.append(int(known) if known == known else self.book.code_of(objects))
-        given = [case.ballot.code for case in cases]
+        given = cases.own["code"].tolist()
         return Alternatives(
             {name: Alternative(np.array(each)) for name, each in chances.items()},
             np.array([self._chance_of_size(self.book.size(code)) for code in given]),
@@ -143,17 +134,12 @@ class ObjectModel(CompositeModel):
             self.book.compare(given, truths).f1 >= RIGHT,
         )
 
-    def _inference_on(self, cells: Sequence[Sequence[Ballot]], gold: Sequence[float]) -> Inference:
-        listed = [ballot for cell in cells for ballot in cell]
-        ballots = np.zeros(len(listed), Ballots.blank.dtype)
-        ballots["code"], _, skills, *columns = zip(*listed, strict=True)
-        ballots["share"], ballots["source"], ballots["counted"] = columns
-        ballots["slot"], ballots["sure"] = [skill.slot for skill in skills], NEVER
-        starts = [0, *accumulate(map(len, cells))]
-        return Inference(self.book, self._parameters, ballots, starts, gold)
+    def _inference_on(self, cells: CellBallots) -> Inference:
+        starts, gold = cells.starts.tolist(), cells.gold.tolist()
+        return Inference(self.book, self.workers, cells.ballots, starts, gold)
 
     def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
-        inference = self._inference_on([ballots], [nan])
+        inference = self._inference_on(of_one_cell(ballots))
         inference.infer(with_models=True)
         ((objects, _),) = inference.answers(only_kept=False)
         likeliest_first = sorted(objects.items(), key=lambda each: -each[1])
@@ -163,15 +149,7 @@ class ObjectModel(CompositeModel):
         return [*map(_name_of, self.book.shapes(int(value)))]
 
     def similarity(self, values: Floats, truths: Floats) -> Floats:
-        values, truths = np.broadcast_arrays(values, truths)
-        found = np.array(values == truths, np.float64)
-        if (unlike := (values != truths) & ~np.isnan(values + truths)).any():
-            sets = len(self.book.sets)
-            keys = values[unlike].astype(np.intp) * sets + truths[unlike].astype(np.intp)
-            pairs, place = np.unique(keys, return_inverse=True)
-            ones, others = np.divmod(pairs, sets)
-            found[unlike] = self.book.compare(ones.tolist(), others.tolist()).f1[place]
-        return found
+        return by_code(values, truths, lambda ones, others: self.book.compare(ones, others).f1)
 
     def as_classes(self, window: Window, known: Floats) -> tuple[Ints, Floats] | None:
         return (window.code, known) if self.book.scale == "tags" else None
@@ -185,10 +163,10 @@ class ObjectModel(CompositeModel):
     def bias_of(self, skill: Skill) -> Bias | None:
         if skill.labels < _FEWEST_LABELS:
             return None
-        return descriptions.bias_of(self.book, self._parameters, skill.slot, bool(skill.bias))
+        return descriptions.bias_of(self.book, self.workers, skill.slot, bool(skill.bias))
 
     def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
-        counts = self._parameters.workers
+        counts = self.workers.counts
         real, found, false, outlined, right = (
             fsum(column[era.slot] for era in eras)
             for column in (
@@ -209,9 +187,9 @@ class ObjectModel(CompositeModel):
         own, usual = self._f1(skill)
         return log(own / (1 - own)) - log(usual / (1 - usual)), 0.0
 
-    def weight(self, ballot: Ballot) -> float:
-        own, usual = self._f1(ballot.skill)
-        return ballot.share * (1.0 if self.crowd.subjective else log(1 - own) / log(1 - usual))
+    def weight(self, skill: Skill, code: int) -> float:
+        own, usual = self._f1(skill)
+        return log(1 - own) / log(1 - usual)
 
     def _f1(self, skill: Skill) -> tuple[float, float]:
         """Return the worker's F1 at finding objects, and the crowd's."""
@@ -221,8 +199,8 @@ class ObjectModel(CompositeModel):
             f1: float = (2 * counts.found[row] + _FEW_OBJECTS * prior) / (marks + _FEW_OBJECTS)
             return min(f1, 0.999)
 
-        usual = shrunk(self._parameters.crowd, 0, 0.75)
-        return shrunk(self._parameters.workers, skill.slot, usual), usual
+        usual = shrunk(self.workers.crowd, 0, 0.75)
+        return shrunk(self.workers.counts, skill.slot, usual), usual
 
 
 def _name_of(shape: Any) -> str:

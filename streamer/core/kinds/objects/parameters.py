@@ -75,7 +75,7 @@ class ObjectHyperparameters(Row):
     """What holds for the whole view, as of the last refit."""
 
     BLANK = {"density": 2, "size": 2, "extra": 0.2, "chance_rate": 0.02}
-    BLANK |= {"dispersion": PRIOR_DISPERSION, "object_slope": 1, "answer_slope": 1}
+    BLANK |= {"dispersion": PRIOR_DISPERSION, "object_slope": 1}
 
     scale: int
     subjective: bool
@@ -87,8 +87,6 @@ class ObjectHyperparameters(Row):
     dispersion: float  # the variance of an item's misses, over that of independent ones
     object_shift: float  # Platt scaling of the log odds, from gold
     object_slope: float
-    answer_shift: float
-    answer_slope: float
 
 
 class ParameterArrays(NamedTuple):
@@ -97,7 +95,7 @@ class ParameterArrays(NamedTuple):
     hyper: Any
     crowd: Any  # the Counts of the workers who count, with a prior
     classes: Records  # the crowd's ClassCounts by code; the last is blank, for newer classes
-    workers: Records
+    counts: Records
     by_class: Records
     rates: Records
 
@@ -112,6 +110,7 @@ class StoredParameters(Struct):
     keys: list[int]
     tables: list[dict[str, bytes]]
     sizes: list[int]
+    habits: list[list[tuple[int, float]]]
 
 
 class Parameters:
@@ -121,14 +120,16 @@ class Parameters:
         self.hyper = ObjectHyperparameters()
         self.crowd = DetectionCounts()
         self.classes = ClassCounts()
-        self.workers = DetectionCounts()
-        self.frozen_workers = DetectionCounts()
+        self.counts = DetectionCounts()
+        self.frozen_counts = DetectionCounts()
         self.rates = Rates()
         self.by_class, self.frozen_by_class = ClassCounts(), ClassCounts()
         self.hyper.scale, self.crowd.rows[:] = scale, PRIOR
         self.keys = [-1]  # of each row by class
         self.rows_by_slot: list[list[int]] = []
         self._row_of: dict[int, int] = {}
+        # By slot, how often the worker has lately put each number of objects in a label.
+        self.habits = [dict(sizes) for sizes in stored.habits] if stored else []
         if stored:
             self.reserve(stored.sizes[3])
             self.classes.reserve(stored.sizes[2])
@@ -138,21 +139,20 @@ class Parameters:
 
     def arrays(self) -> ParameterArrays:
         """Return the tables for compiled code. They are good until one grows."""
-        tables = self.classes.rows, self.workers.rows, self.by_class.rows, self.rates.rows
+        tables = self.classes.rows, self.counts.rows, self.by_class.rows, self.rates.rows
         return ParameterArrays(self.hyper.record, self.crowd.rows[0], *tables)
 
     def stored(self) -> StoredParameters:
         """Return what builds these parameters again."""
         tables = self._tables()
-        return StoredParameters(
-            self.keys, [t.dump(0, n) for t, n in tables], [n for _, n in tables]
-        )
+        columns, sizes = [table.dump(0, size) for table, size in tables], [n for _, n in tables]
+        return StoredParameters(self.keys, columns, sizes, [[*x.items()] for x in self.habits])
 
     def _tables(self) -> list[tuple[RecordLayout, int]]:
         slots, keys = len(self.rows_by_slot), len(self.keys)
         return [
             *((self.hyper, 1), (self.crowd, 1), (self.classes, len(self.classes.rows))),
-            *((self.workers, slots), (self.frozen_workers, slots), (self.rates, slots)),
+            *((self.counts, slots), (self.frozen_counts, slots), (self.rates, slots)),
             *((self.by_class, keys), (self.frozen_by_class, keys)),
         ]
 
@@ -165,17 +165,23 @@ class Parameters:
     def reserve(self, slots: int) -> None:
         """Make room for this many workers."""
         self.rows_by_slot += [[] for _ in range(slots - len(self.rows_by_slot))]
-        for table in (self.workers, self.frozen_workers, self.rates):
+        for table in (self.counts, self.frozen_counts, self.rates):
             table.reserve(slots)
 
     def forget(self, slot: int) -> None:
         """Give a worker blank counts."""
         self.reserve(slot + 1)
-        for table in (self.workers, self.frozen_workers, self.rates):
+        for table in (self.counts, self.frozen_counts, self.rates):
             table.clear(slot)
         for by_class in (self.by_class, self.frozen_by_class):
             by_class.clear(np.array(self.rows_by_slot[slot], np.intp))
         update_rates(self.arrays(), slot)
+        self.habits += [{} for _ in range(slot + 1 - len(self.habits))]
+        self.habits[slot] = {}
+
+    def hand_on(self, old: int, new: int) -> None:
+        """See `SkillRows`."""
+        self.habits[new], self.habits[old] = self.habits[old], {}
 
     def rows(self, keys: Ints, add: bool, in_order: bool = False) -> Ints:
         """Return the row by class of each of a layout's keys. Without `add`, a new one gets 0."""
@@ -206,7 +212,7 @@ def as_matrix(counts: Records) -> Floats:
 @compiled_in_place
 def update_rates(params: ParameterArrays, slot: int) -> None:
     """Bring a worker's rates into line with their counts."""
-    crowd, own, rates = params.crowd, params.workers[slot], params.rates[slot]
+    crowd, own, rates = params.crowd, params.counts[slot], params.rates[slot]
     hint = exp(rates.skill_hint)
     recall = with_odds_times(crowd.found / crowd.real, hint)
     false_rate = with_odds_times(crowd.false_positives / crowd.decoys, 1 / hint)

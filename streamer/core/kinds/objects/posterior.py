@@ -81,7 +81,7 @@ def learn(
                 ballot, response = ballots[vote.ballot], cluster.first_response + place
                 if vote.ballot == GOLD or not (ballot.judged and ballot.learn):
                     continue
-                own, mark = params.workers[vote.slot], layout.responses[response].mark
+                own, mark = params.counts[vote.slot], layout.responses[response].mark
                 on_class = params.by_class[rows[response]]
                 found, false = real * (mark >= 0), (1 - real) * (mark >= 0)
                 own.real += reals

@@ -16,10 +16,9 @@ from scipy.special import ndtr
 from streamer.arrays import Bools, Floats, Ints, Records, sums
 from streamer.core.compiled import compiled, compiled_in_place
 from streamer.core.kinds.ballots import MODELS
-from streamer.core.kinds.classes.pattern import typical_workers
-from streamer.core.kinds.fitting import Window
+from streamer.core.kinds.cells import CellBallots
+from streamer.core.kinds.fitting import Window, typical_workers
 from streamer.core.kinds.pairs import steps
-from streamer.core.kinds.pairs.cells import CellBallots
 from streamer.core.kinds.pairs.codebook import FIRST, SECOND, TIE
 from streamer.core.kinds.pairs.steps import (
     ATTENDED,
@@ -277,18 +276,6 @@ def _send(total: Any, message: Any, slope: float, curvature: float) -> None:
     total.precision += precision - message.precision
     total.shift += shift - message.shift
     message.precision, message.shift = precision, shift
-
-
-@compiled
-def weigh_all(tables: PairTables, cells: CellBallots) -> Floats:
-    """Run the live step on each cell, and return (cell, field) verdicts."""
-    verdicts = np.empty((len(cells.gold), 6))
-    for cell in range(len(cells.gold)):
-        ballots = cells.ballots[cells.starts[cell] : cells.starts[cell + 1]]
-        verdict = steps.weigh(tables, ballots, len(ballots), 0, 0, cells.gold[cell], True)
-        for field in range(6):
-            verdicts[cell, field] = verdict[field]
-    return verdicts
 
 
 @compiled

@@ -6,24 +6,32 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import unchecked
 from streamer.core.kinds.agreement import class_agreement
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, Mix, SpamPattern
-from streamer.core.kinds.base import Answer, Bias, CrowdParameters, Model, Outcome
-from streamer.core.kinds.fitting import Fit, Window
-from streamer.core.kinds.pairs import steps
-from streamer.core.kinds.pairs.cells import judged_column, of_cases, of_window, table_of
-from streamer.core.kinds.pairs.codebook import FIRST, SECOND, TIE, TIE_CODE, PairBook
-from streamer.core.kinds.pairs.fit import (
-    due_of_first,
-    fit_pairs,
-    follow_settings,
-    gain_of,
-    weigh_all,
+from streamer.core.kinds.base import Answer, CrowdParameters, Model, Outcome
+from streamer.core.kinds.cells import (
+    fit_of,
+    judge_cases,
+    of_cases,
+    of_one_cell,
+    of_window,
+    weigh_cells,
 )
+from streamer.core.kinds.fitting import Fit, Window, typical_accuracy
+from streamer.core.kinds.optional import (
+    Bias,
+    DescribesWorkers,
+    FindsBias,
+    ListsChances,
+    ReducesToClasses,
+)
+from streamer.core.kinds.pairs import steps
+from streamer.core.kinds.pairs.codebook import FIRST, SECOND, TIE, TIE_CODE, PairBook
+from streamer.core.kinds.pairs.fit import due_of_first, fit_pairs, follow_settings, gain_of
 from streamer.core.kinds.pairs.steps import (
     DECIDED,
     STATES,
@@ -32,7 +40,7 @@ from streamer.core.kinds.pairs.steps import (
     PairSettings,
     PairTables,
 )
-from streamer.core.kinds.skill import Ballot, Skill
+from streamer.core.kinds.skill import Ballot, Skill, StoredRows
 from streamer.core.ledger.table import Table
 
 _Z95, _Z_BIAS, _Z_TO_STAY = 1.96, 3.5, 2.0
@@ -40,41 +48,35 @@ _LARGE_LEAN = 0.1  # of the votes, beyond those due to that side
 _ALWAYS = 0.97  # one side this often is no bias, but spam
 _MOSTLY = 0.85
 _MOST_TIES = 0.7  # the share of pairs that someone who attends may call ties, whatever peers do
-_DESIGN_EFFECT = 0.03  # a pair that stays doubtful is a close one, so each vote adds a little less
+_CORRELATION = 0.03  # a pair that stays doubtful is a close one, so each vote adds a little less
 _SIDES = ("the left one", "the right one", "'tie'")
-_HABITS = ("given", "successors", "context", "by_frequency", "by_pattern")
-_weigh, _attention_of = unchecked(steps.weigh), unchecked(steps.attention_of)
+_attention_of = unchecked(steps.attention_of)
 
 
 class _Stored(Struct):
-    """The tables, column by column, and how many rows of each are in use."""
-
-    settings: dict[str, bytes]
-    sizes: list[int]
-    tables: list[dict[str, bytes]]
+    workers: StoredRows = field(default_factory=StoredRows)
+    settings: dict[str, bytes] = {}
+    tables: list[dict[str, bytes]] = []
 
 
-class PairModel(Model):
+class PairModel(Model, FindsBias, DescribesWorkers, ListsChances, ReducesToClasses):
     """See `Model` for what each method promises."""
 
     book: PairBook
+    workers: ComparerRows
     by_number = True
     refit_growth = 0.3
 
     def __init__(
         self, book: PairBook, crowd: CrowdParameters, tolerance: float | None, state: Any
     ) -> None:
-        self.book, self.crowd = book, crowd
-        self._settings, self._workers, self._slots = PairSettings(), ComparerRows(), 0
+        stored = _Stored() if state is None else msgspec.convert(state, _Stored)
+        self.book, self.crowd, self.workers = book, crowd, ComparerRows(stored.workers)
         self._strengths, self._frozen, self._messages = Gaussians(), Gaussians(), Gaussians()
-        if state is not None:
-            stored = msgspec.convert(state, _Stored)
-            self._settings.load(stored.settings)
-            self._slots = stored.sizes[0]
-            tables = zip(self._sizes(), stored.sizes, stored.tables, strict=True)
-            for table, size, columns in tables:
-                table.reserve(size)
-                table.load(columns)
+        self._settings = PairSettings()
+        self._settings.load(stored.settings)
+        for table, columns in zip(self._reserve(), stored.tables, strict=False):
+            table.load(columns)
         self._derived = np.zeros((2, 3, STATES)), np.zeros(STATES, np.intp)
         self._scratch = *np.zeros((3, STATES)), np.zeros(3), np.zeros((2, 3))
         follow_settings(self.live)
@@ -82,75 +84,48 @@ class PairModel(Model):
     @property
     def live(self) -> PairTables:
         """The tables, with room for all that the codebook has. They are good until it grows."""
-        self._catch_up()
-        rows = self._workers.rows, self._strengths.rows, self._messages.rows
-        return PairTables(
-            self.book.table, *rows, self._settings.record, *self._derived, *self._scratch
-        )
+        self._reserve()
+        rows = self.workers.rows, self._strengths.rows, self._messages.rows
+        settings = self._current_settings().record
+        return PairTables(self.book.table, *rows, settings, *self._derived, *self._scratch)
 
-    def _catch_up(self) -> None:
-        for table, size in self._sizes().items():
-            table.reserve(size)
+    def _current_settings(self) -> PairSettings:
         settings = self._settings
         settings.accuracy, settings.subjective = self.crowd.accuracy, self.crowd.subjective
+        return settings
 
-    def _sizes(self) -> dict[Table, int]:
-        members = len(self.book.names)
-        sizes = {self._workers: self._slots, self._strengths: members, self._frozen: members}
-        return sizes | {self._messages: 2 * self.book.pairs}
+    def _reserve(self) -> dict[Table, int]:
+        """Make room for the codebook's members and pairs. Return each table's rows in use."""
+        members, pairs = len(self.book.names), self.book.pairs
+        sizes: dict[Table, int] = {self._strengths: members, self._frozen: members}
+        sizes[self._messages] = 2 * pairs
+        for table, size in sizes.items():
+            table.reserve(size)
+        return sizes
 
     def state(self) -> _Stored:
-        self._catch_up()
-        sizes = self._sizes()
-        tables = [table.dump(0, size) for table, size in sizes.items()]
-        return _Stored(self._settings.dump(), list(sizes.values()), tables)
-
-    def forget(self, skill: Skill) -> None:
-        self._slots = max(self._slots, skill.slot + 1)
-        self._workers.reserve(self._slots)
-        self._workers.clear(skill.slot)
+        tables = [table.dump(0, size) for table, size in self._reserve().items()]
+        return _Stored(self.workers.stored(), self._current_settings().dump(), tables)
 
     def review(self, skills: Sequence[Skill]) -> None:
         for skill in skills:
-            self._workers.odds_hint[skill.slot] = exp(skill.skill_hint)
-
-    def hand_on(self, old: Skill, new: Skill) -> None:
-        for name in _HABITS:
-            column = self._workers.rows[name]
-            column[[old.slot, new.slot]] = column[[new.slot, old.slot]]
+            self.workers.odds_hint[skill.slot] = exp(skill.skill_hint)
 
     def refit(self, window: Window) -> Fit:
         tables, cells, crowd = self.live, of_window(window), self.crowd
         is_typical = fit_pairs(tables, self._frozen.rows[: len(self.book.names)], cells, window)
-        judgeable = judged_column(cells, "learn", window)
-        cells.ballots["learn"] = False
-        verdicts = weigh_all(tables, cells)
-        right, certainty, typical = (
-            judged_column(cells, name, window) for name in ("right", "certainty", "typical")
-        )
-        counted = window.is_peer
-        sure = certainty * judgeable * (counted & is_typical[window.skill])[: window.own]
-        crowd.accuracy = float((sure @ right + 1.6) / (sure.sum() + 2))
+        fit = fit_of(window, cells, weigh_cells(tables, cells))
+        crowd.accuracy = typical_accuracy(window, fit, is_typical)
         crowd.chance = min(0.5, crowd.accuracy)
-        crowd.gain, crowd.design_effect = gain_of(tables, cells), _DESIGN_EFFECT
-        sides = _as_first_shown(window.cell[counted], tables.choices[window.code[counted]])
-        return Fit(
-            value=verdicts[:, 0],
-            confidence=verdicts[:, 1],
-            margin=verdicts[:, 2],
-            right=right,
-            certainty=certainty,
-            typical=typical,
-            agreement=class_agreement(window.cell[counted], sides),
-            runner_up=verdicts[:, 3],
-            runner_up_confidence=verdicts[:, 4],
-        )
+        crowd.gain, crowd.correlation = gain_of(tables, cells), _CORRELATION
+        cell, choices = window.cell[window.is_peer], tables.choices[window.code[window.is_peer]]
+        fit.agreement = class_agreement(cell, _as_first_shown(cell, choices))
+        fit.blind_guess = np.bincount(tables.choices["side"][window.code]).max() / len(window.code)
+        return fit
 
     def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
-        cells, settings = of_cases(cases), self._settings
-        weigh_all(self.live, cells)
-        due = due_of_first(self.live, cells)
-        own = cells.ballots[cells.starts[:-1]]
+        own, settings = judge_cases(self.live, cases), self._settings
+        due = due_of_first(self.live, of_cases(cases))
         choices = self.book.table[own["code"]]
         side, turned = choices["side"], choices["left"] != choices["first"]
         due[turned] = due[turned][:, [SECOND, FIRST, TIE]]
@@ -195,11 +170,8 @@ class PairModel(Model):
         )
         return choices["outcome"].astype(np.intp), outcomes
 
-    def blind_guess(self, window: Window) -> float:
-        return float(np.bincount(self.book.table["side"][window.code]).max() / len(window.code))
-
     def bias_of(self, skill: Skill) -> Bias | None:
-        decided, left, due = self._workers.counts[skill.slot, DECIDED:].tolist()
+        decided, left, due = self.workers.counts[skill.slot, DECIDED:].tolist()
         z, size = (_Z_TO_STAY, 0.7) if skill.bias else (_Z_BIAS, 1.0)
         least = max(size * _LARGE_LEAN * decided, z * sqrt(decided * 0.16), 4)
         if abs(left - due) < least or max(left, decided - left) > _ALWAYS * decided:
@@ -218,31 +190,26 @@ class PairModel(Model):
         return log(own / (1 - own)) - log(usual / (1 - usual)), 0.0
 
     def describe(self, eras: Sequence[Skill], recent: Sequence[Outcome]) -> dict[str, Any]:
-        counts = self._workers.counts[[era.slot for era in eras], DECIDED:]
+        counts = self.workers.counts[[era.slot for era in eras], DECIDED:]
         decided, left, due = counts.sum(axis=0).tolist()
         if decided < 2:
             return {}
         offset, margin = (left - due) / decided, _Z95 * 0.5 / sqrt(decided)
         return {"offset": offset, "offset_low": offset - margin, "offset_high": offset + margin}
 
-    def weight(self, ballot: Ballot) -> float:
-        if self.crowd.subjective:
-            return ballot.share
-        own, usual = self._attention(ballot.skill), self._settings.attention
-        return ballot.share * log((1 + own) / (1 - own)) / log((1 + usual) / (1 - usual))
+    def weight(self, skill: Skill, code: int) -> float:
+        own, usual = self._attention(skill), self._settings.attention
+        return log((1 + own) / (1 - own)) / log((1 + usual) / (1 - usual))
 
     def chances(self, ballots: Sequence[Ballot]) -> dict[str, float]:
-        if not ballots:
-            return {}
-        tables = self.live
-        _weigh(tables, table_of(ballots), len(ballots), 0, 0, nan, True)
+        weigh_cells(tables := self.live, of_one_cell(ballots))
         choice = tables.choices[ballots[0].code]
-        names = map(self.spell, (choice["first"], choice["second"], TIE_CODE))
+        names = (self.book.names[code] for code in (choice["first"], choice["second"], TIE_CODE))
         found = zip(names, tables.outcomes.tolist(), strict=True)
         return dict(sorted(found, key=lambda each: -each[1]))
 
     def _attention(self, skill: Skill) -> float:
-        return _attention_of(self._settings.record, self._workers.rows[skill.slot])
+        return _attention_of(self._settings.record, self.workers.rows[skill.slot])
 
 
 def _as_first_shown(cell: Ints, choices: Records) -> Ints:

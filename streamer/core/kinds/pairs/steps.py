@@ -20,8 +20,9 @@ from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled_in_place
 from streamer.core.kinds import live
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS, NEVER
-from streamer.core.kinds.classes.habits import NO_CLASS, predict
+from streamer.core.kinds.habits import NO_CLASS, predict
 from streamer.core.kinds.pairs.codebook import FIRST, SECOND, TIE, TIE_CODE
+from streamer.core.kinds.skill import SkillTable
 from streamer.core.ledger.table import Float64, Int32, Row, Table, Vector
 
 _STEPS = np.array([0.12, 0.3, 0.55, 0.85, 1.25, 1.8])
@@ -74,10 +75,11 @@ class PairSettings(Row):
     subjective: bool
 
 
-class ComparerRows(Table):
+class ComparerRows(SkillTable):
     """One row for each skill."""
 
     BLANK = {"by_frequency": 0.6, "by_pattern": 0.1, "successors": NO_CLASS, "odds_hint": 1.0}
+    HABITS = "given", "successors", "context", "by_frequency", "by_pattern"
 
     counts: Annotated[Vector, ("f8", COLUMNS)]
     frozen: Annotated[Vector, ("f8", COLUMNS)]  # from votes that refits no longer cover

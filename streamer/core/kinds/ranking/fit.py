@@ -4,9 +4,8 @@ import numpy as np
 
 from streamer.arrays import Bools, Floats, Ints, Records
 from streamer.core.compiled import compiled
-from streamer.core.kinds.classes.pattern import typical_workers
-from streamer.core.kinds.fitting import Window
-from streamer.core.kinds.pairs.cells import CellBallots
+from streamer.core.kinds.cells import CellBallots
+from streamer.core.kinds.fitting import Window, typical_workers
 from streamer.core.kinds.ranking import steps
 from streamer.core.kinds.ranking.steps import (
     COLUMNS,

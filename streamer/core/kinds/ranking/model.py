@@ -6,16 +6,17 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from streamer.arrays import Floats, Ints, Records, sums
 from streamer.core.api.fields import shown
 from streamer.core.compiled import unchecked
 from streamer.core.kinds.agreement import Agreement, number_agreement
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, SpamPattern
-from streamer.core.kinds.base import Answer, Bias, CellVerdict, CrowdParameters, Model, Outcome
-from streamer.core.kinds.fitting import Fit, Window
-from streamer.core.kinds.pairs.cells import judged_column, of_cases, of_window, table_of
+from streamer.core.kinds.base import Answer, CellVerdict, CrowdParameters, Model, Outcome
+from streamer.core.kinds.cells import fit_of, of_cases, of_one_cell, of_window, plain_verdicts
+from streamer.core.kinds.fitting import Fit, Window, typical_accuracy
+from streamer.core.kinds.optional import Bias, FindsBias, ReducesToClasses
 from streamer.core.kinds.ranking import steps
 from streamer.core.kinds.ranking.codebook import RankingBook
 from streamer.core.kinds.ranking.fit import fit_rankings
@@ -26,7 +27,7 @@ from streamer.core.kinds.ranking.steps import (
     RankingSettings,
     RankingTables,
 )
-from streamer.core.kinds.skill import Ballot, Skill
+from streamer.core.kinds.skill import Ballot, Skill, StoredRows
 
 _HINT_SCALE = 0.3  # Fisher's z for a unit of log odds
 _FIRST_TIE_RATE = 0.1  # in a worker's habits
@@ -35,72 +36,54 @@ _AGREES = 0.8  # of a label's pairs, for it to match in an alert
 _Z_BIAS, _LARGE_LEAN = 4.0, 0.3  # the second in normal scores: about a third of a place of four
 _TO_STAY = 0.6  # of those bars, for a bias that is known
 _GAIN = 0.5  # on the log odds of a whole order, for each unit of precision that a vote adds
-_DESIGN_EFFECT = 0.2
+_CORRELATION = 0.2  # of errors, for the plan
 
 _weigh_all, _chances_above = unchecked(steps.weigh_all), unchecked(steps.chances_above)
 _correlation_of = unchecked(steps.correlation_of)
 
 
 class _Stored(Struct):
-    """The tables, column by column."""
-
-    settings: dict[str, bytes]
-    slots: int
-    workers: dict[str, bytes]
-    strengths: bytes
+    workers: StoredRows = field(default_factory=StoredRows)
+    settings: dict[str, bytes] = {}
+    strengths: bytes = b""
 
 
-class RankingModel(Model):
+class RankingModel(Model, FindsBias, ReducesToClasses):
     """See `Model` for what each method promises. It is its own `live`: a consensus may be new."""
 
     book: RankingBook
+    workers: RankerRows
 
     def __init__(
         self, book: RankingBook, crowd: CrowdParameters, tolerance: float | None, state: Any
     ) -> None:
+        stored = _Stored() if state is None else msgspec.convert(state, _Stored)
         self.book, self.crowd, self.live = book, crowd, self
-        self._settings = RankingSettings()
-        self._workers = RankerRows()
-        self._members = MemberRows()
-        self._slots = 0
-        if state is not None:
-            stored = msgspec.convert(state, _Stored)
-            self._slots = stored.slots
-            self._workers.reserve(stored.slots)
-            self._members.reserve(len(book.names))
-            self._settings.load(stored.settings)
-            self._workers.load(stored.workers)
-            self._members.load({"strength": stored.strengths})
+        self.workers = RankerRows(stored.workers)
+        self._settings, self._members = RankingSettings(), MemberRows()
+        self._settings.load(stored.settings)
+        self._members.reserve(len(book.names))
+        self._members.load({"strength": stored.strengths})
 
     def _tables(self) -> RankingTables:
         self._members.reserve(len(self.book.names))
         settings = self._settings
         settings.accuracy, settings.subjective = self.crowd.accuracy, self.crowd.subjective
         return RankingTables(
-            *self.book.tables, self._workers.rows, self._members.rows, settings.record
+            *self.book.tables, self.workers.rows, self._members.rows, settings.record
         )
 
     def state(self) -> _Stored:
         strengths = self._tables().members["strength"][: len(self.book.names)].tobytes()
-        workers = self._workers.dump(0, self._slots)
-        return _Stored(self._settings.dump(), self._slots, workers, strengths)
-
-    def forget(self, skill: Skill) -> None:
-        self._slots = max(self._slots, skill.slot + 1)
-        self._workers.reserve(self._slots)
-        self._workers.clear(skill.slot)
+        return _Stored(self.workers.stored(), self._settings.dump(), strengths)
 
     def review(self, skills: Sequence[Skill]) -> None:
         for skill in skills:
-            self._workers.hint[skill.slot] = _HINT_SCALE * skill.skill_hint
-
-    def hand_on(self, old: Skill, new: Skill) -> None:
-        for column in (self._workers.steps, self._workers.ties):
-            column[new.slot], column[old.slot] = column[old.slot], column[new.slot]
+            self.workers.hint[skill.slot] = _HINT_SCALE * skill.skill_hint
 
     def habit(self, slot: int, code: int, number: float) -> float:
         """See `live.habit`. With the item ignored, any order is as likely, but ties are a habit."""
-        workers, (by_chance, _, length, ties) = self._workers, self.book.tables[0][code].item()
+        workers, (by_chance, _, length, ties) = self.workers, self.book.tables[0][code].item()
         rate = (workers.ties[slot] + TIE_PRIOR * _FIRST_TIE_RATE) / (
             workers.steps[slot] + TIE_PRIOR
         )
@@ -134,27 +117,15 @@ class RankingModel(Model):
     def refit(self, window: Window) -> Fit:
         tables, cells, crowd = self._tables(), of_window(window), self.crowd
         is_typical = fit_rankings(tables, cells, window)
-        judgeable = judged_column(cells, "learn", window)
         cells.ballots["learn"] = False
         confidence, codes, ends = steps.weigh_all(tables, *cells, False)
-        right, certainty, typical = (
-            judged_column(cells, name, window) for name in ("right", "certainty", "typical")
-        )
-        counted = window.is_peer
-        sure = certainty * judgeable * (counted & is_typical[window.skill])[: window.own]
-        crowd.accuracy = float((sure @ right + 1.6) / (sure.sum() + 2))
-        crowd.chance = min(0.5, crowd.accuracy)
+        fit = fit_of(window, cells, plain_verdicts([*self._values(codes, ends)], confidence))
+        crowd.accuracy = typical_accuracy(window, fit, is_typical)
+        crowd.chance, crowd.correlation = min(0.5, crowd.accuracy), _CORRELATION
         crowd.gain = _GAIN * min(_precision(self._settings.typical_correlation), 2.0)
-        crowd.design_effect = _DESIGN_EFFECT
-        return Fit(
-            value=np.fromiter(self._values(codes, ends), np.float64),
-            confidence=confidence,
-            margin=np.zeros(window.cells),
-            right=right,
-            certainty=certainty,
-            typical=typical,
-            agreement=self._agreement(window.cell[counted], window.code[counted]),
-        )
+        fit.agreement = self._agreement(window.cell[window.is_peer], window.code[window.is_peer])
+        fit.blind_guess = np.exp(self.book.tables[0]["by_chance"][window.code]).mean()
+        return fit
 
     def _agreement(self, cell: Ints, code: Ints) -> Agreement | None:
         """Return alpha on the normal scores. One member of each cell follows from the rest."""
@@ -223,12 +194,8 @@ class RankingModel(Model):
         outcomes = (2 * np.nan_to_num(won, nan=0.5)).astype(np.intp)
         return outcomes, 2 * self.book.wins(known, first, second)
 
-    def blind_guess(self, window: Window) -> float:
-        by_chance = np.exp(self.book.tables[0]["by_chance"][window.code]).mean()
-        return max(float(by_chance), super().blind_guess(window))
-
     def bias_of(self, skill: Skill) -> Bias | None:
-        own, strictness = self._workers.rows[skill.slot], _TO_STAY if skill.bias else 1.0
+        own, strictness = self.workers.rows[skill.slot], _TO_STAY if skill.bias else 1.0
         if own["errors"] < strictness * _Z_BIAS or abs(own["surplus"]) < strictness * _LARGE_LEAN:
             return None
         name, times = self.book.names[own["member"]], int(own["times"])
@@ -243,19 +210,16 @@ class RankingModel(Model):
             atanh(self._correlation(skill)) - atanh(self._settings.correlation)
         ) / _HINT_SCALE, 0.0
 
-    def weight(self, ballot: Ballot) -> float:
-        if self.crowd.subjective:
-            return ballot.share
-        own, usual = self._correlation(ballot.skill), self._settings.correlation
-        return ballot.share * _precision(own) / _precision(usual)
+    def weight(self, skill: Skill, code: int) -> float:
+        return _precision(self._correlation(skill)) / _precision(self._settings.correlation)
 
     def chances_above(self, ballots: Sequence[Ballot], winners: Ints, losers: Ints) -> Floats:
         """Return the chance that each winner belongs above its loser, in one cell."""
-        table = table_of(ballots)
+        table = of_one_cell(ballots).ballots
         return _chances_above(self._tables(), table, winners.copy(), losers.copy())
 
     def _correlation(self, skill: Skill) -> float:
-        return _correlation_of(self._settings.record, self._workers.rows[skill.slot])
+        return _correlation_of(self._settings.record, self.workers.rows[skill.slot])
 
 
 def _precision(correlation: float) -> float:

@@ -18,6 +18,7 @@ from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import compiled, compiled_in_place
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS, NEVER
 from streamer.core.kinds.ranking.codebook import win_in
+from streamer.core.kinds.skill import SkillTable
 from streamer.core.ledger.table import Flag, Float64, Int32, Row, Table, Vector
 
 # A worker's sums over the members that they ranked: of their score times the others' mean worth, of
@@ -48,8 +49,10 @@ class RankingSettings(Row):
     subjective: bool
 
 
-class RankerRows(Table):
+class RankerRows(SkillTable):
     """One row for each skill."""
+
+    HABITS = "steps", "ties"
 
     sums: Annotated[Vector, ("f8", COLUMNS)]
     frozen: Annotated[Vector, ("f8", COLUMNS)]  # from votes that refits no longer cover

@@ -7,7 +7,8 @@ from statistics import fmean
 
 from streamer.core.api.fields import shown
 from streamer.core.kinds.alternatives import SpamPattern
-from streamer.core.kinds.base import Bias, Outcome
+from streamer.core.kinds.base import Outcome
+from streamer.core.kinds.optional import Bias
 from streamer.core.kinds.text.codebook import TextBook
 from streamer.core.kinds.text.inference import ErrorCounts, TextHyperparameters, accuracy, distance
 

@@ -15,10 +15,11 @@ from rapidfuzz.distance import Levenshtein
 
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS
 from streamer.core.kinds.base import RIGHT
+from streamer.core.kinds.correlation import discount
 from streamer.core.kinds.text.rover import WAYS_TO_ERR, Merged, merge
 from streamer.core.kinds.text.units import Units
 
-DESIGN_EFFECT = 0.3  # how far each further vote repeats the others
+CORRELATION = 0.3  # of errors
 
 _PANEL_SIZE = 12  # people whose texts are merged, and as many models; work grows with its square
 _WORKER_SHARE = 0.35  # of a text's log error rate; the rest is from its distance to its peers
@@ -50,8 +51,6 @@ class TextHyperparameters(Struct):
     related: tuple[float, float] = (0.7, 0.85)  # how often, by the places of `_CERTAINTY`
     related_by_chance: float = 0.02  # how often another item's text is, and is not the same
     common: dict[int, float] = {}  # by checksum, the share of labels that give a common answer
-    shift: float = 0.0  # Platt scaling of the whole answer's log odds, from gold
-    slope: float = 1.0
 
 
 class ErrorCounts(NamedTuple):
@@ -153,7 +152,7 @@ class Cell:
                 rate = rate**_WORKER_SHARE * (own + _LEAST_ERROR) ** (1 - _WORKER_SHARE)
             weights.append(weight_of(rate) * self.votes[at].share)
         voices = fsum(self.votes[at].share for at in panel)
-        cooling = 1 / (1 + DESIGN_EFFECT * max(voices - 1, 0))
+        cooling = float(discount(CORRELATION, voices))
         pivot = panel.index(self._by_centrality(panel, weights)[0])
         return merge([self.units[at] for at in panel], weights, pivot, cooling)
 
@@ -174,9 +173,8 @@ def _own_part(gap: float) -> float:
     return gap * (1 + gap) / 2
 
 
-def log_odds_right(merged: Merged) -> float:
-    """Return the log odds that a consensus counts as right, if its errors are Poisson."""
+def chance_of_right(merged: Merged) -> float:
+    """Return the chance that a consensus counts as right, if its errors are Poisson."""
     errors, allowed = max(merged.errors, 1e-9), int(len(merged.keys) * (1 - RIGHT) + 1e-9)
     total = fsum([exp(k * log(errors) - errors - lgamma(k + 1)) for k in range(allowed + 1)])
-    total = min(max(total, 1e-6), 1 - 1e-6)
-    return log(total / (1 - total))
+    return min(total, 1 - 1e-6)

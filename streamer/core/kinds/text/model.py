@@ -7,39 +7,39 @@ and the texts are merged unit by unit (`rover`).
 from collections import Counter
 from collections.abc import Sequence
 from itertools import compress, pairwise
-from math import exp, fsum, inf, log, nan
-from operator import add
-from typing import Any, NamedTuple
+from math import exp, fsum, log, nan
+from typing import Annotated, Any, NamedTuple
 from zlib import crc32
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from streamer.arrays import Floats, Ints, Records
-from streamer.core.kinds.agreement import Agreement
-from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Case, SpamPattern
+from streamer.core.kinds.agreement import Agreement, alpha_of_pairs, by_code, pairs_to_compare
+from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, SpamPattern
 from streamer.core.kinds.ballots import INDEPENDENT, NEVER
-from streamer.core.kinds.base import Answer, Bias, CrowdParameters, Outcome
+from streamer.core.kinds.base import Answer, CrowdParameters, Model, Outcome
+from streamer.core.kinds.cells import of_cases, plain_verdicts
 from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.live import Found
-from streamer.core.kinds.objects.estimators import alpha_of_pairs, pairs_to_compare, platt_scaling
-from streamer.core.kinds.optional import CompositeModel
-from streamer.core.kinds.skill import Ballot, Skill
+from streamer.core.kinds.optional import Bias, Composite, FindsBias
+from streamer.core.kinds.skill import Skill, SkillTable, StoredRows, slots_of
 from streamer.core.kinds.text import descriptions
 from streamer.core.kinds.text.codebook import TextBook
 from streamer.core.kinds.text.inference import (
-    DESIGN_EFFECT,
+    CORRELATION,
     Cell,
     ErrorCounts,
     Reference,
     TextHyperparameters,
     TextVote,
     accuracy,
+    chance_of_right,
     distance,
-    log_odds_right,
     weight_of,
 )
+from streamer.core.ledger.table import Float64, Vector
 
 _WORKER_PRIOR = 3.0  # labels
 _CROWD_PRIOR = 10.0
@@ -47,52 +47,48 @@ _RELATED = 0.3  # of the way from the distance of unrelated texts to 0
 _MOST_RELATED = 0.97  # a typical worker sometimes has the wrong recording, too
 _COMMON = 0.02  # of the labels
 _FEWEST_MERGED = 3  # texts, of which no one decides the result
-_ANSWERS_PRIOR = (1.5, 20.0)  # precisions of a shift and a slope
 
 
-class _Worker(Struct, array_like=True, gc=False):
-    counts: ErrorCounts = ErrorCounts()
-    frozen: ErrorCounts = ErrorCounts()  # from the votes that refits no longer cover
-    hint: float = 0.0  # the skill's, as of its last review
+class Typists(SkillTable):
+    """One row for each skill."""
+
+    counts: Annotated[Vector, ("f8", len(ErrorCounts._fields))]
+    frozen: Annotated[Vector, ("f8", len(ErrorCounts._fields))]  # from votes that have left refits
+    hint: Float64  # the skill's, as of its last review
 
 
 class _State(Struct):
-    hyper: TextHyperparameters
-    workers: list[_Worker]
+    workers: StoredRows = field(default_factory=StoredRows)
+    hyper: TextHyperparameters = field(default_factory=TextHyperparameters)
 
 
 class _Consensus(NamedTuple):
     code: int
     keys: list[str]
     chances: list[float]  # of its units
-    log_odds: float  # that it is right, before calibration on gold
+    confidence: float
 
 
-class TextModel(CompositeModel):
+class TextModel(Model, Composite, FindsBias):
     """See `Model` and `live` for what each method promises."""
 
     book: TextBook
+    workers: Typists
     refit_growth = 0.5  # a refit merges every text again, and workers are learned as they go
 
     def __init__(
         self, book: TextBook, crowd: CrowdParameters, tolerance: float | None, state: Any
     ) -> None:
+        stored = _State() if state is None else msgspec.convert(state, _State)
         self.book, self.crowd, self.live = book, crowd, self
-        stored = (
-            _State(TextHyperparameters(), []) if state is None else msgspec.convert(state, _State)
-        )
-        self._hyper, self._workers = stored.hyper, stored.workers
+        self.workers, self._hyper = Typists(stored.workers), stored.hyper
 
     def state(self) -> _State:
-        return _State(self._hyper, self._workers)
-
-    def forget(self, skill: Skill) -> None:
-        self._workers += [_Worker() for _ in range(skill.slot + 1 - len(self._workers))]
-        self._workers[skill.slot] = _Worker()
+        return _State(self.workers.stored(), self._hyper)
 
     def review(self, skills: Sequence[Skill]) -> None:
         for skill in skills:
-            self._workers[skill.slot].hint = skill.skill_hint
+            self.workers.hint[skill.slot] = skill.skill_hint
 
     def habit(self, slot: int, code: int, number: float) -> float:
         return 0.0  # likelihoods are relative to a text that ignores the item, whatever it says
@@ -101,8 +97,7 @@ class TextModel(CompositeModel):
         self, ballots: Records, count: int, groups: int, voices: int, gold: float, decide: bool
     ) -> Found:
         ballots = ballots[count - 1 :: -1]
-        columns = (ballots[name].tolist() for name in TextVote.__struct_fields__)
-        cell = self._cell([*map(TextVote, *columns)])
+        cell = self._cell_of(ballots)
         found, asked = self._consensus(cell, with_models=True), ballots["sure"].tolist()
         if min(asked) < NEVER:
             by_people = self._consensus(cell, with_models=False) if cell.models else found
@@ -111,7 +106,7 @@ class TextModel(CompositeModel):
                 if reference and reference.certainty >= sure:
                     self._judge(ballots[at], cell.units[at].keys, reference, gold, by_people)
         self.part_chances = [found.chances]
-        return found.code, self._confidence(found), 0.0, nan, 0.0, nan
+        return found.code, found.confidence, 0.0, nan, 0.0, nan
 
     def _judge(
         self, ballot: Any, keys: list[str], reference: Reference, gold: float, found: _Consensus
@@ -122,8 +117,7 @@ class TextModel(CompositeModel):
         ballot["expected"], ballot["typical"] = self.crowd.accuracy, self._likelihood(reference)
         ballot["consensus"] = reference.code
         if ballot["learn"]:
-            own = self._workers[ballot["slot"]]
-            own.counts = ErrorCounts(*map(add, own.counts, self._counts_of(keys, reference)))
+            self.workers.counts[ballot["slot"]] += self._counts_of(keys, reference)
 
     def _counts_of(self, keys: list[str], reference: Reference | None) -> ErrorCounts:
         if reference is None:
@@ -136,6 +130,10 @@ class TextModel(CompositeModel):
     def _cell(self, votes: list[TextVote]) -> Cell:
         return Cell(votes, [self.book.units(vote.code) for vote in votes])
 
+    def _cell_of(self, ballots: Records) -> Cell:
+        columns = (ballots[name].tolist() for name in TextVote.__struct_fields__)
+        return self._cell([*map(TextVote, *columns)])
+
     def _reference(self, cell: Cell, at: int, gold: float) -> Reference | None:
         if gold != gold:
             return cell.reference(at, self._hyper.related_under)
@@ -144,27 +142,25 @@ class TextModel(CompositeModel):
         return Reference(int(gold), keys, True, 1.0, gap, gap)
 
     def _error_rate(self, slot: int) -> float:
-        own, usual = self._workers[slot], self._hyper.error_rate
-        prior = usual / (usual + (1 - usual) * exp(own.hint))
-        return (own.counts.errors + _WORKER_PRIOR * prior) / (own.counts.labels + _WORKER_PRIOR)
+        labels, errors = self.workers.counts[slot].tolist()[:2]
+        usual = self._hyper.error_rate
+        prior = usual / (usual + (1 - usual) * exp(self.workers.hint[slot]))
+        return float(errors + _WORKER_PRIOR * prior) / float(labels + _WORKER_PRIOR)
 
     def _consensus(self, cell: Cell, with_models: bool) -> _Consensus:
         if not (panel := cell.people + cell.models * with_models):  # the newest text stands in
             keys = cell.units[-1].keys
-            return _Consensus(cell.votes[-1].code, keys, [0.0] * len(keys), -inf)
+            return _Consensus(cell.votes[-1].code, keys, [0.0] * len(keys), 0.0)
         if self.crowd.subjective:
             at, share = cell.commonest(panel)
-            return _Consensus(cell.votes[at].code, cell.units[at].keys, [], _logit(share))
+            return _Consensus(cell.votes[at].code, cell.units[at].keys, [], share)
         merged = cell.merged(panel, [self._error_rate(vote.slot) for vote in cell.votes])
         if merged.keys:
             code = self.book.code_of(merged.text)
         else:  # most wrote nothing that is compared, or no two wrote the same
             code = cell.votes[at := min(panel, key=lambda at: len(cell.units[at].keys))].code
             merged = merged._replace(chances=[0.0] * len(cell.units[at].keys))
-        return _Consensus(code, merged.keys, merged.chances, log_odds_right(merged))
-
-    def _confidence(self, found: _Consensus) -> float:
-        return 1 / (1 + exp(-self._hyper.shift - self._hyper.slope * found.log_odds))
+        return _Consensus(code, merged.keys, merged.chances, chance_of_right(merged))
 
     def _likelihood(self, reference: Reference) -> float:
         """Return the chance that a typical worker is as related to it, over that by chance."""
@@ -200,7 +196,6 @@ class TextModel(CompositeModel):
 
         is_mixed = bool(window.is_model.any())
         by_people = [self._consensus(cell, with_models=not is_mixed) for cell in cells]
-        self._calibrate(by_people, golds)
         found = [
             self._consensus(cell, with_models=True) if is_mixed and cell.models else alone
             for cell, alone in zip(cells, by_people, strict=True)
@@ -211,15 +206,10 @@ class TextModel(CompositeModel):
             if reference:
                 right = _right(own, reference, golds[cell], by_people[cell])
                 judged[:, vote] = right, reference.certainty, self._likelihood(reference)
-        return Fit(
-            value=np.array([each.code for each in found], np.float64),
-            confidence=np.array([self._confidence(each) for each in found]),
-            margin=np.zeros(len(cells)),
-            right=judged[0, : window.own],
-            certainty=judged[1, : window.own],
-            typical=judged[2, : window.own],
-            agreement=agreement,
-        )
+        verdicts = plain_verdicts([x.code for x in found], [x.confidence for x in found])
+        fit = Fit(*verdicts, *judged[:, : window.own])
+        fit.agreement = agreement
+        return fit
 
     def _fit_chance(self, keys: list[list[str]], cell: Ints) -> Agreement | None:
         """Set how alike the texts of different items are, and return the crowd's agreement."""
@@ -242,13 +232,10 @@ class TextModel(CompositeModel):
     def _fit_workers(self, window: Window, order: Ints, by_vote: list[ErrorCounts]) -> None:
         counts = np.empty((len(order), len(ErrorCounts._fields)))
         counts[order] = [*map(tuple, by_vote)]
-        frozen = np.array([self._workers[skill.slot].frozen for skill in window.skills])
-        now, left = frozen.copy(), frozen
-        for totals, end in ((now, window.own), (left, window.leaving)):
-            np.add.at(totals, window.skill[:end], counts[:end])
-        for skill, *rows in zip(window.skills, now.tolist(), left.tolist(), strict=True):
-            own = self._workers[skill.slot]
-            own.counts, own.frozen = map(ErrorCounts._make, rows)
+        slots, workers = slots_of(window.skills), self.workers
+        workers.counts[slots] = workers.frozen[slots]
+        for totals, end in ((workers.counts, window.own), (workers.frozen, window.leaving)):
+            np.add.at(totals, slots[window.skill[:end]], counts[:end])
 
     def _fit_crowd(self, judged: list[tuple[list[str], Reference]]) -> None:
         """Set what a typical worker does, from the judged votes that count."""
@@ -265,23 +252,14 @@ class TextModel(CompositeModel):
         related = mean(unconfirmed, hyper.related[0]), mean(confirmed, hyper.related[1])
         hyper.related = min(related[0], _MOST_RELATED), min(related[1], _MOST_RELATED)
         crowd.accuracy = mean([each.accuracy_of(keys) for keys, each in judged], 0.8)
-        crowd.chance, crowd.design_effect = min(crowd.chance, crowd.accuracy), DESIGN_EFFECT
+        crowd.chance, crowd.correlation = min(crowd.chance, crowd.accuracy), CORRELATION
         crowd.gain = max(weight_of(rate) * (1 - 2 * rate), 0.1)
 
-    def _calibrate(self, found: list[_Consensus], golds: list[float]) -> None:
-        known = [(x, g) for x, g in zip(found, golds, strict=True) if g == g and x.log_odds > -inf]
-        if known and not self.crowd.subjective:
-            right = np.array([self.matches(each.code, gold) for each, gold in known])
-            log_odds = np.array([each.log_odds for each, _ in known])
-            curve = platt_scaling(log_odds, right, np.ones(len(known)), _ANSWERS_PRIOR)
-            self._hyper.shift, self._hyper.slope = curve
-
-    def alternatives_for(self, skill: Skill, cases: Sequence[Case], since: int) -> Alternatives:
-        references = []
-        for own, peers, gold in cases:
-            ballots = [*peers[::-1], own._replace(counted=False)]
-            cell = self._cell([TextVote(x.code, x.skill.slot, *x[3:]) for x in ballots])
-            reference = self._reference(cell, len(peers), nan if gold is None else gold)
+    def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
+        references, (ballots, starts, golds) = [], of_cases(cases)
+        for (start, end), gold in zip(pairwise(starts.tolist()), golds.tolist(), strict=True):
+            cell = self._cell_of(ballots[start:end][::-1])
+            reference = self._reference(cell, end - start - 1, gold)
             assert reference  # a case has gold or peers
             references.append(reference)
         return Alternatives(
@@ -295,11 +273,11 @@ class TextModel(CompositeModel):
         return descriptions.spam_pattern(self.book, outcomes, self._hyper, self.crowd.accuracy)
 
     def bias_of(self, skill: Skill) -> Bias | None:
-        counts = self._workers[skill.slot].counts
+        counts = ErrorCounts(*self.workers.counts[skill.slot].tolist())
         return descriptions.length_bias(counts, self.book.rule.unit, bool(skill.bias))
 
     def brief(self, value: float) -> str:
-        return descriptions.in_brief(self.spell(value))
+        return descriptions.in_brief(self.book.texts[int(value)])
 
     def merged(self, values: Floats) -> Floats:
         found = np.full(len(values), nan)
@@ -312,21 +290,17 @@ class TextModel(CompositeModel):
         return found
 
     def similarity(self, values: Floats, truths: Floats) -> Floats:
-        values, truths = np.broadcast_arrays(values, truths)
-        found, units = np.array(values == truths, np.float64), self.book.units
-        unlike = (values != truths) & ~np.isnan(values + truths)
-        pairs = zip(
-            *(each[unlike].astype(np.intp).tolist() for each in (values, truths)), strict=True
-        )
-        found[unlike] = [accuracy(units(one).keys, units(other).keys) for one, other in pairs]
-        return found
+        def compare(ones: list[int], others: list[int]) -> list[float]:
+            keys = ([self.book.units(code).keys for code in codes] for codes in (ones, others))
+            return [*map(accuracy, *keys)]
+
+        return by_code(values, truths, compare)
 
     def relative(self, skill: Skill) -> tuple[float, float]:
         return _logit(self._hyper.error_rate) - _logit(self._error_rate(skill.slot)), 0.0
 
-    def weight(self, ballot: Ballot) -> float:
-        own, usual = self._error_rate(ballot.skill.slot), self._hyper.error_rate
-        return ballot.share * (1.0 if self.crowd.subjective else weight_of(own) / weight_of(usual))
+    def weight(self, skill: Skill, code: int) -> float:
+        return weight_of(self._error_rate(skill.slot)) / weight_of(self._hyper.error_rate)
 
 
 def _right(keys: list[str], reference: Reference, gold: float, found: _Consensus) -> float:
