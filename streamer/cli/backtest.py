@@ -22,7 +22,7 @@ from streamer.cli.file_output import (
     show_reading,
 )
 from streamer.cli.replay import REPORT, figures_of
-from streamer.cli.tables import print_table
+from streamer.cli.terminal import print_table
 from streamer.formats.reading import Options
 from streamer.offline.collecting import rare_collections
 

@@ -20,8 +20,7 @@ from streamer.cli.remote import (
     print_receipt,
     signer,
 )
-from streamer.cli.tables import print_table
-from streamer.cli.terminal import out, plain
+from streamer.cli.terminal import out, plain, print_table
 from streamer.core.api.blocs import Bloc, ModelReport
 from streamer.core.api.fields import in_view
 from streamer.web.replies import BlocAction, BlocDecision, Listing, Receipt

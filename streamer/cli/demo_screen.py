@@ -4,8 +4,7 @@ from rich.console import Group, RenderableType
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from streamer.cli.tables import facts_table
-from streamer.cli.terminal import plain
+from streamer.cli.terminal import facts_table, plain
 from streamer.cli.verdict import verdict
 from streamer.core.api.events import Gold
 from streamer.core.api.outputs import Alert, AlertKind, WorkerStatus

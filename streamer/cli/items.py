@@ -17,8 +17,7 @@ from streamer.cli.remote import (
     row_limit,
     status_text,
 )
-from streamer.cli.tables import print_table
-from streamer.cli.terminal import plain
+from streamer.cli.terminal import plain, print_table
 from streamer.core.api.outputs import Consensus, ItemStatus
 from streamer.web.replies import ItemOrder, Listing
 from streamer.web.wording import alpha, between, confidence, number

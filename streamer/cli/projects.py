@@ -10,8 +10,7 @@ from streamer.cli.remote import (
     choose,
     print_json,
 )
-from streamer.cli.tables import print_table
-from streamer.cli.terminal import out, plain
+from streamer.cli.terminal import out, plain, print_table
 from streamer.core.api.outputs import ItemStatus, Summary, WorkerStatus
 from streamer.store.base import POSTS, Rejected
 from streamer.web.replies import Problems

@@ -26,7 +26,7 @@ from streamer.cli.file_output import (
     show_doubts,
     show_reading,
 )
-from streamer.cli.tables import facts_table, print_table
+from streamer.cli.terminal import facts_table, print_table
 from streamer.cli.verdict import verdict
 from streamer.core.api.fields import time_of
 from streamer.core.api.outputs import WorkerStatus

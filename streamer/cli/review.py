@@ -22,8 +22,7 @@ from streamer.cli.remote import (
     row_limit,
     signer,
 )
-from streamer.cli.tables import print_table
-from streamer.cli.terminal import err, fail, out, plain
+from streamer.cli.terminal import err, fail, out, plain, print_table
 from streamer.core.api.fields import as_spelled, in_view, shown
 from streamer.core.api.outputs import Summary
 from streamer.core.api.review import Accuracy, Audit, ReviewItem

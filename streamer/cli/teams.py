@@ -19,8 +19,7 @@ from streamer.cli.remote import (
     choose,
     print_json,
 )
-from streamer.cli.tables import print_table
-from streamer.cli.terminal import fail, out, plain
+from streamer.cli.terminal import fail, out, plain, print_table
 from streamer.core.api.teams import Feedback, TeamReport, Work, WorkerWork, WorkReport
 from streamer.web.wording import counted, duration, number, percent, period, with_interval
 

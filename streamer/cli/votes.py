@@ -20,8 +20,7 @@ from streamer.cli.remote import (
     row_limit,
     status_text,
 )
-from streamer.cli.tables import print_table
-from streamer.cli.terminal import out, plain
+from streamer.cli.terminal import out, plain, print_table
 from streamer.core.api.evaluation import Rank
 from streamer.core.api.outputs import ItemDetail, Vote
 from streamer.web.kinds import kind_of

@@ -22,9 +22,8 @@ from streamer.cli.remote import (
     row_limit,
     status_text,
 )
-from streamer.cli.tables import print_table
 from streamer.cli.teams import print_work
-from streamer.cli.terminal import out, plain
+from streamer.cli.terminal import out, plain, print_table
 from streamer.core.api.outputs import Qualification, Summary, WorkerRecord, WorkerStatus
 from streamer.core.api.teams import WorkerWork, WorkReport
 from streamer.web.kinds import kind_of

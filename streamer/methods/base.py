@@ -11,7 +11,7 @@ from streamer.core.api.policy import Scale
 
 
 class Votes(Struct, frozen=True):
-    """One view's standing votes, in arrival order. Every item has at least one."""
+    """One view's counted votes, in arrival order. Every item has at least one."""
 
     item: Ints  # (vote,)
     worker: Ints  # (vote,)

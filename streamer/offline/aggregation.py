@@ -17,8 +17,8 @@ from streamer.core.api.columns import Coded
 from streamer.core.api.events import Gold, Refresh
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.policy import Policy, Scale, parse_policy
-from streamer.core.api.shapes import OBJECT_SCALES
 from streamer.core.batch import Batch
+from streamer.core.kinds.registry import KINDS
 from streamer.formats.cells import cell_text
 from streamer.formats.coded import in_order
 from streamer.formats.files import open_table
@@ -34,8 +34,6 @@ AnyPolicy = Policy | Mapping[str, Any] | None
 
 _AT_ONCE = 65_536  # labels
 _RESULTS = ("probas_", "priors_", "errors_")
-_NO_CLASSES = ("numeric", "ranking", "text")
-_LISTS = {*OBJECT_SCALES, "ranking"}
 _FLAG = re.compile(r"--(scale|rows|graded|dates|decimal) (\w+)|--(wide|revisions)|--([a-z]+)")
 _ROLES = {
     "item": "item",
@@ -110,7 +108,7 @@ class Aggregator:
         reading: dict[str, Any] = {"view": "", "revisions": True}
         item = "task" if "task" in table.columns else "item"
         if {item, "worker", "label"} <= set(table.columns):
-            is_pair = (self.scale or parse_policy(self.policy or {}).scale) == "pair"
+            is_pair = KINDS[self.scale or parse_policy(self.policy or {}).scale].compares
             sides = [side for side in ("left", "right") if is_pair and side in table.columns]
             table = table[[item, "worker", "label", *sides]]
         for name in _RESULTS:
@@ -174,13 +172,13 @@ class Aggregator:
         frame, project = self._job.frame, self._job.project
         if not project.labels:
             return [], [], np.zeros((0, 0))
-        if (scale := project.policy.scale) in _NO_CLASSES:
+        if not KINDS[scale := project.policy.scale].has_classes:
             raise BadEvent(f"the scale {scale} has no classes; see streamer.aggregate")
         items, labels, chances, _ = project.soft_labels()
         firsts, rows = in_order(items.codes)
         table = np.zeros((len(firsts), len(labels.values)))
         table[rows, labels.codes] = chances
-        if project.policy.scale not in OBJECT_SCALES:
+        if KINDS[scale].python_type is not list:  # the classes exclude each other
             table /= table.sum(axis=1, keepdims=True)
         classes = frame.restored("label", labels.values)
         order = sorted(
@@ -276,10 +274,11 @@ class _Job:
     def column(self, name: str, values: list[Any], role: str | type) -> Any:
         """Return a column, with ids and classes in the types that they came in."""
         frame, scales = self.frame, {self.project.policy.scale_of(view) for view in self.views}
-        if role == "label" and scales & {"numeric", *_LISTS}:
+        types = {KINDS[scale].python_type for scale in scales}
+        if role == "label" and types - {str}:
             if len(scales) > 1:  # one column cannot hold both
                 return frame.series(name, values, str)
-            is_numeric = scales == {"numeric"}
+            is_numeric = types == {float}
             read = float if is_numeric else lambda text: frame.restored_list(json.loads(text))
             values = [read(x) if x else None for x in values]
             return frame.series(name, values, float if is_numeric else "objects")
@@ -290,11 +289,11 @@ class _Job:
     def soft_labels(self) -> Any:
         """Return a row for each item and class, in the views that have classes."""
         frame, views = self.frame, self.project.summary().views
-        are_plain = not {view.scale for view in views.values()} & {"numeric", *OBJECT_SCALES}
+        are_plain = all(KINDS[view.scale].python_type is str for view in views.values())
         values: dict[str, list[Any]] = {"item": [], "view": [], "label": []}
         codes, chances = {name: [np.zeros(0, np.intp)] for name in values}, [np.zeros(0)]
         shares = [np.zeros(0)]
-        for view in (name for name, each in views.items() if each.scale not in _NO_CLASSES):
+        for view in (name for name, each in views.items() if KINDS[each.scale].has_classes):
             items, labels, own, share = self.project.soft_labels(view)
             shares.append(share)
             chances.append(own)

@@ -4,21 +4,26 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from typing import Any
 
 from streamer.core.api.events import Gold, Ruling
 from streamer.core.api.fields import NOTHING, as_one_class, as_spelled, in_view, shown
 from streamer.core.api.limits import MAX_CLASSES, MAX_VIEWS
 from streamer.core.api.policy import Policy
 from streamer.core.api.shapes import OBJECT_SCALES, parse_objects
-from streamer.core.kinds.base import Codebook
 from streamer.core.kinds.classes.codebook import ClassBook
+from streamer.core.kinds.codebook import Codebook
 from streamer.core.kinds.numbers.codebook import NumberBook
 from streamer.core.ledger.entries import RawLabel
 from streamer.formats.lists import JOINTS
 from streamer.formats.reading import listed
 from streamer.offline.names import differing
 
+# Not through the registry, which loads the engine: `send` has no use for that.
+_BOOKS: dict[str, type[Codebook]] = {
+    "nominal": ClassBook,
+    "ordinal": ClassBook,
+    "numeric": NumberBook,
+}
 _MAYBE_MISSING = ("NA", "N/A", "n/a", "None")
 _MANY_NUMBERS = 12
 _TELLING_ANSWERS = 1_000  # past this, the classes are many whatever their share
@@ -46,7 +51,7 @@ class SeenClasses:
     def add(self, view: str, label: str | None, *, is_vote: bool = True) -> None:
         """Note an answer, or raise BadEvent if the view's scale or classes rule it out."""
         seen, scale = self._seen.get(view, {}), self.policy.scale_of(view)
-        if label is None or label == NOTHING or scale in ("pair", "ranking", "text"):
+        if label is None or label == NOTHING or scale not in (*_BOOKS, *OBJECT_SCALES):
             return
         if scale in OBJECT_SCALES:
             names = [getattr(each, "label", each) for each in parse_objects(scale, label)]
@@ -54,9 +59,7 @@ class SeenClasses:
             label = as_one_class(label)
             names = [self.policy.merge.classes.get(label, label)]
             if names[0] not in seen:
-                # Not through the registry, which loads the engine: `send` has no use for that.
-                kind: Any = NumberBook if scale == "numeric" else ClassBook
-                book = self._books.get(view) or kind.of(scale, self.policy.classes_of(view))
+                book = self._books.get(view) or _BOOKS[scale].for_view(self.policy, view)
                 book.read(RawLabel(names[0]))
                 if len(self._books) <= MAX_VIEWS:
                     self._books[view] = book

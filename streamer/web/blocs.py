@@ -12,7 +12,7 @@ from streamer.web.wording import ENGINE
 class BlocMembers(NamedTuple):
     """What a bloc's card says of its members."""
 
-    standings: dict[str, list[str]]  # names, under words such as "banned by streamer"
+    by_state: dict[str, list[str]]  # names, under words such as "banned by streamer"
     decisions: dict[str, int]  # as each record has them
     banned: int
     trusted: int
@@ -23,12 +23,12 @@ class BlocMembers(NamedTuple):
 def members_of(engine: Project, bloc: Bloc) -> BlocMembers:
     """Return where a bloc's members stand."""
     records = [record for name in bloc.members if (record := engine.worker(name))]
-    standings = defaultdict(list)
+    by_state = defaultdict(list)
     for record in records:
-        if standing := _standing(record):
-            standings[standing].append(record.worker)
+        if state := _state_of(record):
+            by_state[state].append(record.worker)
     return BlocMembers(
-        dict(standings),
+        dict(by_state),
         {record.worker: record.decisions for record in records},
         sum(record.status is WorkerStatus.BANNED for record in records),
         sum(record.trusted for record in records),
@@ -44,16 +44,16 @@ def mark_of(bloc: str) -> str:
 
 def is_undoable(record: WorkerRecord, bloc: str) -> bool:
     """Say whether the last that a person decided about a worker was decided for this bloc."""
-    standing: list[str] = []
+    in_force: list[str] = []
     for decision in record.history:
         if decision.action == "undo":
-            del standing[-1:]
+            del in_force[-1:]
         elif decision.by != ENGINE:
-            standing.append(decision.reason)
-    return bool(standing) and standing[-1].startswith(mark_of(bloc))
+            in_force.append(decision.reason)
+    return bool(in_force) and in_force[-1].startswith(mark_of(bloc))
 
 
-def _standing(record: WorkerRecord) -> str:
+def _state_of(record: WorkerRecord) -> str:
     made = [each for each in record.history if each.action in ("ban", "unban", "trust")]
     if record.status is WorkerStatus.BANNED:
         return "banned by streamer" if made and made[-1].by == ENGINE else "banned by a person"

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from streamer.core.fit.candidates import Candidates, Contest, fairness
+from streamer.core.fit.rulings import Candidates, Contest, fairness
 
 ITEMS, WORKERS, OVERLAP = 3_000, 20, 5
 

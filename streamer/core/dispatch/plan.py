@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import ceil, fsum, hypot, sqrt
 
-from streamer.core.api.outputs import Plan
+from streamer.core.api.outputs import AlertKind, Plan
 from streamer.core.dispatch.results import CellCounts
 from streamer.core.dispatch.stopping import OPEN, PARTS, STATUS_BITS, STATUS_MASK, needs_of
 from streamer.core.fit.view import View
+from streamer.core.ledger.alerts import AlertBook, Subject
 from streamer.core.ledger.ledger import Ledger
 from streamer.methods.replenishment import replenishment_plan
 
@@ -22,6 +23,8 @@ _KEPT_WHILE_THIN = 0.7  # of open items' further labels: more labels also sharpe
 _REOPENED = 2.0  # labels for each item that two have finished, times (1 - alpha)²
 _DEVIATIONS = 2.0
 _PANEL = 30  # people; so few are a fixed team, who stay for as long as there is work
+
+_SPENT = Subject(AlertKind.BUDGET)
 
 
 class Unlabelled:
@@ -114,3 +117,15 @@ def _disagreement(views: Sequence[View]) -> float:
     found = [each for view in views if (each := view.findings.agreement)]
     total = fsum(each.items * min(1 - each.alpha, 1) ** 2 for each in found)
     return total / sum(each.items for each in found)
+
+
+def report_budget(alerts: AlertBook, tasks: int, affordable: int) -> None:
+    """Raise or resolve `budget`. An `affordable` under 0 means that there is no limit."""
+    if affordable < 0 or tasks < affordable:
+        alerts.resolve(_SPENT, "The policy's budget allows more tasks.")
+    elif _SPENT not in alerts.open:
+        reason = (
+            f"The budget is spent: {tasks:,} tasks have been bought, and the policy allows "
+            f"{affordable:,}. No more are handed out until it is raised."
+        )
+        alerts.fire(_SPENT, reason, {"tasks": tasks, "budget": affordable})

@@ -45,28 +45,28 @@ def _report(
 ) -> ModelReport:
     ledger, beliefs, worker = parts.ledger, parts.beliefs, parts.ledger.workers[model.worker]
     at, figures = model.cell, _accuracy(view, panel, model)
-    seats = PeopleLabels(panel.worker[at], panel.value[at], panel.weight[at], model.value)
+    raters = PeopleLabels(panel.worker[at], panel.value[at], panel.weight[at], model.value)
     if is_ordered(view):
         value, said, known = (
-            grades_of(view, each) for each in (seats.value, seats.model, panel.known)
+            grades_of(view, each) for each in (raters.value, raters.model, panel.known)
         )
         assert value is not None and said is not None and known is not None
-        seats = seats._replace(value=value, model=said)
-        contest = stand_in.by_grades(seats)
-        figures |= _distances(seats, known[model.cell])
+        raters = raters._replace(value=value, model=said)
+        contest = stand_in.by_grades(raters)
+        figures |= _distances(raters, known[model.cell])
         figures["labels_saved"] = _explained(
-            seats.value[..., None], seats.weight, said[:, None], system
+            raters.value[..., None], raters.weight, said[:, None], system
         )
     else:
-        contest = stand_in.by_similarity(seats, view.model.similarity)
+        contest = stand_in.by_similarity(raters, view.model.similarity)
         if isinstance(view.book, Sided):
-            figures |= _sides(view.book, seats, model.code)
+            figures |= _sides(view.book, raters, model.code)
         elif figures["confusion"]:
-            classes = np.unique(np.append(seats.value[seats.weight > 0], seats.model))
+            classes = np.unique(np.append(raters.value[raters.weight > 0], raters.model))
             given, said = (
-                (each[..., None] == classes) * 1.0 for each in (seats.value, seats.model)
+                (each[..., None] == classes) * 1.0 for each in (raters.value, raters.model)
             )
-            figures["labels_saved"] = _explained(given, seats.weight, said, system)
+            figures["labels_saved"] = _explained(given, raters.weight, said, system)
     skills = (skill for skill in beliefs.eras[worker.index] if skill.view == view.index)
     copying = copiers(panel, model, flagged(parts.alerts, ledger, view))
     report = ModelReport(
@@ -118,15 +118,15 @@ def _accuracy(view: View, panel: Panel, model: ModelLabels) -> Figures:
 
 
 def _people_mean(values: Floats, weight: Floats) -> Floats:
-    """Return each cell's mean of a (cell, seat) table, or NaN if no person has labelled it."""
+    """Return each cell's mean of a (cell, rater) table, or NaN if no person has labelled it."""
     total = weight.sum(axis=1)
     return np.where(total > 0, np.nansum(values * weight, axis=1) / (total + 1e-300), np.nan)
 
 
-def _distances(seats: PeopleLabels, known: Floats) -> Figures:
+def _distances(raters: PeopleLabels, known: Floats) -> Figures:
     """Compare grades with the known ones, or else with the people's mean."""
-    target = np.where(np.isnan(known), _people_mean(seats.value, seats.weight), known)
-    said, target = seats.model[~np.isnan(target)], target[~np.isnan(target)]
+    target = np.where(np.isnan(known), _people_mean(raters.value, raters.weight), known)
+    said, target = raters.model[~np.isnan(target)], target[~np.isnan(target)]
     if len(target) < 2:
         return {}
     found = {
@@ -138,15 +138,15 @@ def _distances(seats: PeopleLabels, known: Floats) -> Figures:
     return {name: float(f"{value:.4g}") for name, value in found.items()}
 
 
-def _sides(book: Sided, seats: PeopleLabels, codes: Ints) -> Figures:
+def _sides(book: Sided, raters: PeopleLabels, codes: Ints) -> Figures:
     """Measure a lean to one side, against the people's answers or else against a half."""
     sides = book.sides_in(codes)
     left, right, twice = sides["left"], sides["right"], sides["orders"] == 2
-    won = book.wins(seats.value, left[:, None], right[:, None])
-    due = _people_mean(won, seats.weight * (won != 0.5))
+    won = book.wins(raters.value, left[:, None], right[:, None])
+    due = _people_mean(won, raters.weight * (won != 0.5))
     due[np.isnan(due) | twice] = 0.5
     decided, alike = sides["lefts"] + sides["rights"], sides["lefts"] == sides["rights"]
-    said = book.wins(seats.model, left, right)
+    said = book.wins(raters.model, left, right)
     lean = (sides["lefts"].sum() - due @ decided) / max(decided.sum(), 1)
     pair = np.unique(np.sort([left, right], axis=0), axis=1, return_inverse=True)[1]
     sign = np.sign(left - right)  # so that a member's wins count alike in both orders
@@ -156,7 +156,7 @@ def _sides(book: Sided, seats: PeopleLabels, codes: Ints) -> Figures:
         "left_lean": round(float(lean), 4) if decided.any() else None,
         "both_orders": int(twice.sum()),
         "order_consistency": round(float(alike[twice].mean()), 4) if twice.any() else None,
-        "labels_saved": _explained(won[..., None], seats.weight, said[:, None], strata),
+        "labels_saved": _explained(won[..., None], raters.weight, said[:, None], strata),
     }
 
 
@@ -164,16 +164,16 @@ def _explained(given: Floats, weight: Floats, said: Floats, stratum: Ints) -> fl
     """Return the share of the variance of one person's label that a model's explains: adjusted R².
 
     That is the share of people's labels that it saves for a mean, once it labels every item. Only
-    variation within a stratum counts. `given` is (cell, seat, column), and `said` (cell, column).
+    variation within a stratum counts. `given` is (cell, rater, column), and `said` (cell, column).
     """
-    cell, seat = np.nonzero(weight)
+    cell, rater = np.nonzero(weight)
     items, stratum = len(np.unique(cell)), np.unique(stratum[cell], return_inverse=True)[1]
     if (free := items - stratum.max(initial=0) - 1) < LEAST_ITEMS:
         return None
     sizes = np.bincount(stratum)
     x, y = (
         np.column_stack([each - (sums(stratum, each) / sizes)[stratum] for each in table.T])
-        for table in (said[cell], given[cell, seat])
+        for table in (said[cell], given[cell, rater])
     )
     slopes, _, rank, _ = np.linalg.lstsq(x, y, rcond=1e-9)
     left = (((y - x @ slopes) ** 2).sum() + 1e-300) / ((y**2).sum() + 1e-300)

@@ -23,7 +23,7 @@ _FALSE_DISCOVERIES = 0.05
 
 
 class PeopleLabels(NamedTuple):
-    """The people on one model's items. Tables are (cell, seat); an empty seat has no weight."""
+    """The people on one model's items. Tables are (cell, rater); an empty place has no weight."""
 
     worker: Ints
     value: Floats
@@ -38,7 +38,7 @@ class PeopleLabels(NamedTuple):
 
     @property
     def tested(self) -> Bools:
-        """The seats that have another person beside them."""
+        """The raters who have another person beside them."""
         return (self.weight > 0) & (self.rest > 1e-9)
 
 
@@ -54,34 +54,34 @@ class StandInTest(NamedTuple):
 
 
 def by_similarity(
-    seats: PeopleLabels, similarity: Callable[[Floats, Floats], Floats]
+    raters: PeopleLabels, similarity: Callable[[Floats, Floats], Floats]
 ) -> StandInTest:
     """Hold the test on unordered answers. Agreement is the mean similarity to the rest."""
-    if not (tested := seats.tested).any():
+    if not (tested := raters.tested).any():
         return StandInTest()
-    taken = seats.weight > 0
+    taken = raters.weight > 0
     with_model, by_person = np.zeros((2, *taken.shape))
     cell = np.nonzero(taken)[0]
-    with_model[taken] = similarity(seats.model[cell], seats.value[taken]) * seats.weight[taken]
-    cell, seat, other = np.nonzero(
+    with_model[taken] = similarity(raters.model[cell], raters.value[taken]) * raters.weight[taken]
+    cell, rater, other = np.nonzero(
         taken[:, :, None] & taken[:, None, :] & ~np.eye(len(taken.T), dtype=bool)
     )
-    alike = similarity(seats.value[cell, seat], seats.value[cell, other])
-    np.add.at(by_person, (cell, seat), alike * seats.weight[cell, other])
+    alike = similarity(raters.value[cell, rater], raters.value[cell, other])
+    np.add.at(by_person, (cell, rater), alike * raters.weight[cell, other])
     by_model = with_model.sum(axis=1, keepdims=True) - with_model
-    by_model, by_person = (each[tested] / seats.rest[tested] for each in (by_model, by_person))
+    by_model, by_person = (each[tested] / raters.rest[tested] for each in (by_model, by_person))
     lead = np.sign(np.round(by_person - by_model, 9))
-    return _verdict(seats, by_model.mean(), by_person.mean(), [lead])
+    return _verdict(raters, by_model.mean(), by_person.mean(), [lead])
 
 
-def by_grades(seats: PeopleLabels) -> StandInTest:
+def by_grades(raters: PeopleLabels) -> StandInTest:
     """Hold the test on numbers. Agreement is the correlation with the rest's mean."""
-    if not (tested := seats.tested).any():
+    if not (tested := raters.tested).any():
         return StandInTest()
-    person = np.unique(seats.worker[tested], return_inverse=True)[1]
-    weighted = np.nan_to_num(seats.value) * seats.weight
-    rest = (weighted.sum(axis=1, keepdims=True) - weighted)[tested] / seats.rest[tested]
-    grades = rest, seats.value[tested], seats.model[np.nonzero(tested)[0]]
+    person = np.unique(raters.worker[tested], return_inverse=True)[1]
+    weighted = np.nan_to_num(raters.value) * raters.weight
+    rest = (weighted.sum(axis=1, keepdims=True) - weighted)[tested] / raters.rest[tested]
+    grades = rest, raters.value[tested], raters.model[np.nonzero(tested)[0]]
 
     def mean(values: Floats) -> Floats:
         return (sums(person, values) / np.bincount(person))[person]
@@ -98,7 +98,7 @@ def by_grades(seats: PeopleLabels) -> StandInTest:
         return terms
 
     found = correlation(model, rest), correlation(own, rest)
-    return _verdict(seats, *found, [by_distance, correlations(own) - correlations(model)])
+    return _verdict(raters, *found, [by_distance, correlations(own) - correlations(model)])
 
 
 def _root_terms(squares: Floats, mean: Callable[[Floats], Floats]) -> Floats:
@@ -116,10 +116,10 @@ def correlation(one: Floats, other: Floats) -> float:
 
 
 def _verdict(
-    seats: PeopleLabels, by_model: float, by_person: float, leads: list[Floats]
+    raters: PeopleLabels, by_model: float, by_person: float, leads: list[Floats]
 ) -> StandInTest:
-    """Take each tested seat's lead over the model, in each measure that the model must pass."""
-    person = np.unique(seats.worker[seats.tested], return_inverse=True)[1]
+    """Take each tested rater's lead over the model, in each measure that the model must pass."""
+    person = np.unique(raters.worker[raters.tested], return_inverse=True)[1]
     enough = np.bincount(person) >= LEAST_ITEMS
     items, errors = np.bincount(person)[enough], []
     for lead in leads:
@@ -134,7 +134,7 @@ def _verdict(
         stand_in = "yes" if 2 * matched >= len(items) else "no"
     agreements = round(float(by_model), 4), round(float(by_person), 4)
     return StandInTest(
-        int(seats.tested.any(axis=1).sum()), *agreements, len(items), matched, stand_in
+        int(raters.tested.any(axis=1).sum()), *agreements, len(items), matched, stand_in
     )
 
 

@@ -20,7 +20,7 @@ from streamer.core.kinds.alternatives import Mix
 
 _SCALINGS = 6  # rounds of iterative proportional fitting
 # In log odds. A yes to 80% of items, where others say it to 4%, is itself a sign of not looking.
-_LEANING_SD = 0.58
+_LOG_RATIO_SD = 0.58
 _RARE_TO_COMMON = 0.6, 1.2  # times the variety: people differ by larger factors on a rare answer
 _TINY = 1e-9
 
@@ -37,9 +37,9 @@ def alternatives_of(mix: Mix, since: int, variety: float) -> dict[str, tuple[Flo
         own = _own_mix(usual, given[first:])
         others = np.where(np.arange(len(own)) == own.argmax(), 0, usual)
         own += _lacking(own, usual, variety) * (others / others.sum() - (others == 0))
-        leaning = np.log(own * (1 - usual + _TINY) / (usual * (1 - own + _TINY)))
-        variance = _LEANING_SD**2 + 1 / ((len(given) - first) * own * (1 - own) + _TINY)
-        rarity = float((np.maximum(leaning, 0) ** 2 / variance).max()) / 2
+        log_ratio = np.log(own * (1 - usual + _TINY) / (usual * (1 - own + _TINY)))
+        variance = _LOG_RATIO_SD**2 + 1 / ((len(given) - first) * own * (1 - own) + _TINY)
+        rarity = float((np.maximum(log_ratio, 0) ** 2 / variance).max()) / 2
         lifts = _reweighted(typical, first, own, given) / late[given]
         found[f"own mix from {first}"] = lifts, rarity
     if mix.grades is not None:

@@ -26,7 +26,8 @@ from streamer.core.fit.tables import (
 )
 from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import MAX_GROUPS, Ballots
-from streamer.core.kinds.base import Answer, Codebook, CrowdParameters, Outcome
+from streamer.core.kinds.base import CrowdParameters, Outcome
+from streamer.core.kinds.codebook import Answer, Codebook
 from streamer.core.kinds.optional import Bias, FindsBias
 from streamer.core.kinds.registry import codebook_for
 from streamer.core.kinds.skill import Ballot, Skill

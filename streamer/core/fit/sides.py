@@ -6,8 +6,7 @@ import numpy as np
 
 from streamer.arrays import Bools, Floats, Ints, sums
 from streamer.core.fit.beliefs import Beliefs
-from streamer.core.fit.candidates import fairness
-from streamer.core.fit.rulings import corrections
+from streamer.core.fit.rulings import corrections, fairness
 from streamer.core.fit.sources import BlocComparison, Example
 from streamer.core.fit.view import View
 from streamer.core.fit.window import KEPT

@@ -90,15 +90,15 @@ def _groups(votes: ClassVotes, pairs: _Pairs, cleared: Bools) -> Iterator[Bools]
         yield np.isin(np.arange(votes.workers), (first[best], second[best]))
 
 
-def _pairs(votes: ClassVotes, telling: Bools, leaning: Floats) -> _Pairs:
-    """Count the pairs of `telling` votes that agree. A worker's mean `leaning` predicts them."""
+def _pairs(votes: ClassVotes, eligible: Bools, propensity: Floats) -> _Pairs:
+    """Count the `eligible` pairs that agree. A worker's mean `propensity` predicts them."""
     cell, worker, code, workers, _ = votes
-    rate = sums(worker, leaning, workers) + _THIN * leaning.mean()
+    rate = sums(worker, propensity, workers) + _THIN * propensity.mean()
     rate /= np.bincount(worker, None, workers) + _THIN
     places = [np.flatnonzero(cell[lag:] == cell[:-lag]) for lag in range(1, _NEIGHBOURS + 1)]
     here = np.concatenate(places)
     there = np.concatenate([place + lag for lag, place in enumerate(places, 1)])
-    joint = np.flatnonzero(telling[here] & (code[here] == code[there]))
+    joint = np.flatnonzero(eligible[here] & (code[here] == code[there]))
     wanted = max(_SAMPLED, _SAMPLED_PER_SEEN * len(joint))
     sample = np.arange(len(here))
     if wanted < len(here):

@@ -11,7 +11,8 @@ from streamer.arrays import Bools, Floats
 from streamer.core.api.policy import Policy
 from streamer.core.fit.tables import Members, ViewRow
 from streamer.core.kinds.agreement import Agreement
-from streamer.core.kinds.base import RIGHT, Answer, Codebook, CrowdParameters, Model
+from streamer.core.kinds.base import RIGHT, CrowdParameters, Model
+from streamer.core.kinds.codebook import Answer, Codebook
 from streamer.core.kinds.optional import Composite, Graded
 from streamer.core.kinds.registry import KINDS
 from streamer.core.kinds.skill import Skill

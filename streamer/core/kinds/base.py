@@ -7,50 +7,20 @@ A *value* is an answer as the model holds it: a code or a number.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from math import nan
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
 from streamer.arrays import Floats
-from streamer.core.api.policy import Policy, Scale
 from streamer.core.kinds.alternatives import Alternatives, Cases, SpamPattern
+from streamer.core.kinds.codebook import Answer, Codebook
 from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.skill import Skill, SkillRows
-from streamer.core.ledger.entries import RawLabel
 
 RIGHT = 0.95  # a label is right from this score on gold: 0 or 1, or for a set its F1
 
 Outcome = tuple[float, float]  # a label's value, and what gold or peers expected
-
-
-class Answer(NamedTuple):
-    """A label as the models see it. Nominal answers have no number, numeric ones no code."""
-
-    code: int
-    number: float
-
-
-class Codebook(Protocol):
-    """Text in, an Answer out, and back again. It is a Struct, and is stored as it is."""
-
-    scale: Scale
-
-    @classmethod
-    def for_view(cls, policy: Policy, view: str) -> Self:
-        """Return a view's empty codebook."""
-
-    def read(self, label: RawLabel) -> Answer | None:
-        """Return what a label means, or None for a skip, or raise BadEvent. Nothing changes."""
-
-    def add(self, label: RawLabel, answer: Answer) -> bool:
-        """Remember an answer that `read` has just given. Say whether the model must be rebuilt."""
-
-    def spell(self, answer: Answer) -> str:
-        """Return an answer as text."""
-
-    def classes(self) -> list[str]:
-        """Return the classes in their order, if the kind has any."""
 
 
 class CellVerdict(NamedTuple):
@@ -127,6 +97,8 @@ class Kind(NamedTuple):
 
     book: type[Codebook]
     model: Callable[[Any], Callable[[Any, CrowdParameters, float | None, Any], Model]]
+    python_type: type = str  # of a label: float, or list if it is spelled as JSON
+    has_classes: bool = True  # each item has soft labels
     graded: bool = False  # its answers' numbers may be added up across views
     compares: bool = False  # a label names the two things that were shown: `left` and `right`
     reads_ahead: bool = False  # no result depends on answers that the codebook has early

@@ -8,7 +8,8 @@ import numpy as np
 
 from streamer.core.api.fields import rounded, shown
 from streamer.core.kinds.alternatives import SpamPattern
-from streamer.core.kinds.base import Answer, Model, Outcome
+from streamer.core.kinds.base import Model, Outcome
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.optional import DescribesWorkers
 from streamer.core.kinds.skill import Skill
 from streamer.methods.diagnostics import random_sep, uniform_sep

@@ -9,7 +9,8 @@ import numpy as np
 from msgspec import Struct
 
 from streamer.arrays import Bools, Floats, Ints
-from streamer.core.kinds.base import Answer, Outcome
+from streamer.core.kinds.base import Outcome
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.fitting import Window
 from streamer.core.kinds.skill import Ballot, Skill
 

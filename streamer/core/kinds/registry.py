@@ -2,10 +2,11 @@
 
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.policy import DEFAULT_METHOD, Policy, Scale
-from streamer.core.kinds.base import Answer, Codebook, Kind
+from streamer.core.kinds.base import Kind
 from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.confusion import MAX_MATRIX_CLASSES, ConfusionModel, OrdinalModel
 from streamer.core.kinds.classes.one_coin import OneCoinModel
+from streamer.core.kinds.codebook import Answer, Codebook
 from streamer.core.kinds.numbers.codebook import NumberBook
 from streamer.core.kinds.numbers.model import NumberModel
 from streamer.core.kinds.objects.codebook import ObjectBook
@@ -26,14 +27,23 @@ def _is_few(book: ClassBook) -> bool:
 
 KINDS: dict[Scale, Kind] = {
     "nominal": Kind(ClassBook, lambda book: ConfusionModel if _is_few(book) else OneCoinModel),
-    "ordinal": Kind(ClassBook, lambda book: OrdinalModel if _is_few(book) else NumberModel, True),
-    "numeric": Kind(NumberBook, lambda book: NumberModel, graded=True, reads_ahead=True),
-    "tags": Kind(ObjectBook, lambda book: ObjectModel),
-    "spans": Kind(ObjectBook, lambda book: ObjectModel),
-    "boxes": Kind(ObjectBook, lambda book: ObjectModel),
+    "ordinal": Kind(
+        ClassBook, lambda book: OrdinalModel if _is_few(book) else NumberModel, graded=True
+    ),
+    "numeric": Kind(
+        NumberBook,
+        lambda book: NumberModel,
+        float,
+        has_classes=False,
+        graded=True,
+        reads_ahead=True,
+    ),
+    "tags": Kind(ObjectBook, lambda book: ObjectModel, list),
+    "spans": Kind(ObjectBook, lambda book: ObjectModel, list),
+    "boxes": Kind(ObjectBook, lambda book: ObjectModel, list),
     "pair": Kind(PairBook, lambda book: PairModel, compares=True, reads_ahead=True),
-    "ranking": Kind(RankingBook, lambda book: RankingModel),
-    "text": Kind(TextBook, lambda book: TextModel),
+    "ranking": Kind(RankingBook, lambda book: RankingModel, list, has_classes=False),
+    "text": Kind(TextBook, lambda book: TextModel, has_classes=False),
 }
 
 

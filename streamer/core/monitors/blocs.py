@@ -66,10 +66,10 @@ def report_blocs(alerts: AlertBook, ledger: Ledger, beliefs: Beliefs) -> None:
 
 def _bloc(ledger: Ledger, beliefs: Beliefs, source: int, members: list[Worker]) -> Bloc:
     sources = beliefs.sources
-    standing = sources.comparison_of(source)
+    comparison = sources.comparison_of(source)
     examples = [
         BlocExample(*ledger.place_of(cell), label, others)
-        for cell, label, others in standing.examples
+        for cell, label, others in comparison.examples
         if ledger.cells.labels[cell]
     ]
     bloc = Bloc(
@@ -78,11 +78,11 @@ def _bloc(ledger: Ledger, beliefs: Beliefs, source: int, members: list[Worker]) 
         origin="found" if source in sources.named.found else "declared",
         members=tuple(sorted(worker.name for worker in members)),
         labels=sum(ledger.voters.labels[worker.index] for worker in members),
-        alike=round(standing.alike / standing.pairs, 4) if standing.pairs else None,
-        differs=round(standing.divided / standing.compared, 4) if standing.compared else None,
-        finding=standing.finding,
-        known_for=standing.known_for,
-        known_against=standing.known_against,
+        alike=round(comparison.alike / comparison.pairs, 4) if comparison.pairs else None,
+        differs=round(comparison.divided / comparison.compared, 4) if comparison.compared else None,
+        finding=comparison.finding,
+        known_for=comparison.known_for,
+        known_against=comparison.known_against,
         examples=tuple(examples[:_EXAMPLES]),
         reason="",
     )

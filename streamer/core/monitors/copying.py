@@ -36,12 +36,12 @@ class Copying(NamedTuple):
 
 def copiers(panel: Panel, model: ModelLabels, known: list[int]) -> list[Copying]:
     """Return the people who copy a model. Those `known` to need less evidence."""
-    answers, seated = panel.others_answer[model.cell], panel.worker[model.cell] >= 0
-    cell, seat = np.nonzero(seated & ~np.isnan(answers))
-    names, person = np.unique(panel.worker[model.cell[cell], seat], return_inverse=True)
-    answer = answers[cell, seat]
+    answers, is_present = panel.others_answer[model.cell], panel.worker[model.cell] >= 0
+    cell, rater = np.nonzero(is_present & ~np.isnan(answers))
+    names, person = np.unique(panel.worker[model.cell[cell], rater], return_inverse=True)
+    answer = answers[cell, rater]
     said = model.value[cell]
-    value = panel.value[model.cell[cell], seat]
+    value = panel.value[model.cell[cell], rater]
     wrong = ~panel.matches(said, answer)
     mistakes = sums(person, wrong, len(names))
     matched = sums(person, wrong & panel.matches(value, said), len(names))

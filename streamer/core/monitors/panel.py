@@ -15,7 +15,7 @@ from streamer.core.kinds.optional import Composite
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, ints
 
-SEATS = 8  # people on one item: the first to label it
+_MOST_RATERS = 8  # people on one item: the first to label it
 _MAX_CELLS = 20_000  # the latest that a model has labelled
 _SLOW_CELLS = 300  # where comparing two labels is costly
 
@@ -32,7 +32,7 @@ class ModelLabels(NamedTuple):
 
 
 class Panel:
-    """The people on each item that a model has labelled. Tables are (cell, seat)."""
+    """The people on each item that a model has labelled. Tables are (cell, rater)."""
 
     def __init__(self, ledger: Ledger, beliefs: Beliefs, view: View) -> None:
         rows = ledger.current(ledger.rows_of_view(view.index))[-4 * KEPT :]
@@ -56,9 +56,9 @@ class Panel:
 
         people = np.flatnonzero(~by_model)
         people = people[np.argsort(cell[people], kind="stable")]
-        seat = np.arange(len(people)) - np.searchsorted(cell[people], cell[people])
-        people, seat = people[seat < SEATS], seat[seat < SEATS]
-        at, shape = (cell[people], seat), (len(cells), int(seat.max(initial=0)) + 1)
+        rater = np.arange(len(people)) - np.searchsorted(cell[people], cell[people])
+        people, rater = people[rater < _MOST_RATERS], rater[rater < _MOST_RATERS]
+        at, shape = (cell[people], rater), (len(cells), int(rater.max(initial=0)) + 1)
         self.worker = np.full(shape, -1)
         self.value = np.full(shape, np.nan)
         self.weight = np.zeros(shape)
@@ -68,7 +68,7 @@ class Panel:
 
     @cached_property
     def backing(self) -> Floats:
-        """Return (cell, seat, other seat): the other's weight if the two labels match, else 0."""
+        """Return (cell, rater, other rater): the other's weight if the two labels match, else 0."""
         backing: Floats = (
             self.matches(self.value[:, :, None], self.value[:, None, :]) * self.weight[:, None, :]
         )
@@ -81,12 +81,12 @@ class Panel:
 
     @cached_property
     def others_answer(self) -> Floats:
-        """Return the same for each seat without its own label. That takes two voices."""
+        """Return the same for each rater without its own label. That takes two voices."""
         support, total, found = self.backing.sum(axis=2), self.weight.sum(axis=1), []
-        for seat in range(self.value.shape[1]):
-            left = support - self.backing[:, :, seat]
-            left[:, seat] = 0
-            found.append(self._most(left, total - self.weight[:, seat], 1.5))
+        for rater in range(self.value.shape[1]):
+            left = support - self.backing[:, :, rater]
+            left[:, rater] = 0
+            found.append(self._most(left, total - self.weight[:, rater], 1.5))
         return np.stack(found, axis=1)
 
     def _most(self, support: Floats, total: Floats, least: float) -> Floats:

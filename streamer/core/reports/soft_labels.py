@@ -10,7 +10,7 @@ from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import EMPTY
 from streamer.core.fit.view import View
 from streamer.core.kinds.ballots import MODELS
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.optional import CellVotes, Composite, ListsChances, Tabled
 from streamer.core.kinds.skill import Ballot
 from streamer.core.ledger.table import floats, ints, whole

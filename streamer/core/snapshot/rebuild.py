@@ -14,7 +14,7 @@ from streamer.core.api.fields import BadEvent
 from streamer.core.api.outputs import Alert, AlertKind, WorkerRecord, WorkerStatus
 from streamer.core.evidence.bans import ENGINE, REMOVED
 from streamer.core.fit.view import View
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.registry import answer_anyway
 from streamer.core.ledger.alerts import Subject
 from streamer.core.ledger.ban_state import BanState, WorkerState

@@ -12,7 +12,7 @@ from streamer.core.api.events import Label
 from streamer.core.api.fields import BadEvent, shown
 from streamer.core.api.outputs import AlertKind
 from streamer.core.fit.view import View
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.registry import KINDS, pair_in
 from streamer.core.ledger.alerts import Subject
 from streamer.core.ledger.entries import Pair, RawLabel, Worker

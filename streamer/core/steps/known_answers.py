@@ -15,7 +15,7 @@ from streamer.core.ledger.alerts import Subject
 from streamer.core.ledger.entries import GoldItem, Pair, RawLabel, Ruled
 from streamer.core.ledger.guidelines import number_of
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.monitors.suspect_gold import turn_of
+from streamer.core.monitors.gold import turn_of
 from streamer.core.parts import Parts
 from streamer.core.steps import roster
 from streamer.core.steps.in_force import index_truth, mark_outdated
@@ -71,8 +71,8 @@ def set_ruling(parts: Parts, ruling: Ruling) -> View | None:
         return None
     cell, view = ledger.cell_of(ruling.item, ruling.view), parts.beliefs.view_named(ruling.view)
     known = None if cell is None else ledger.register.rulings.get(cell)
-    standing = (known.ruling.label or "", known.ruling.by) if known else ("", "")
-    _check_unchanged(ruling, "ruling", *standing)
+    in_force = (known.ruling.label or "", known.ruling.by) if known else ("", "")
+    _check_unchanged(ruling, "ruling", *in_force)
     classes, version = view.book.classes() if view else [], number_of(ledger.register)
     raw_label = _raw_label_of(ledger, ruling, cell, classes)
     if ruling.label is None or (answer := parts.beliefs.read(ruling.view, raw_label)) is None:

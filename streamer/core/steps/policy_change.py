@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from streamer.core.api.events import DeclareView, Label, Override
 from streamer.core.api.fields import BadEvent, in_view, shown
 from streamer.core.api.policy import Policy
-from streamer.core.dispatch.budget import report_budget
+from streamer.core.dispatch.plan import report_budget
 from streamer.core.fit.view import View
-from streamer.core.kinds.base import Answer, Codebook
+from streamer.core.kinds.codebook import Answer, Codebook
 from streamer.core.kinds.registry import codebook_for, pair_in
 from streamer.core.ledger.ban_state import WorkerState
 from streamer.core.ledger.entries import RawLabel, Worker

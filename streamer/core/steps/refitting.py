@@ -7,10 +7,10 @@ from streamer.core.fit.blocs import is_search_due
 from streamer.core.fit.refit import fit_view
 from streamer.core.fit.view import View
 from streamer.core.ledger.table import ints, whole
-from streamer.core.monitors.against_gold import report_conflict
 from streamer.core.monitors.agreement import report_agreement, report_opinions
 from streamer.core.monitors.blocs import report_blocs
 from streamer.core.monitors.copying import report_copying
+from streamer.core.monitors.gold import report_conflict
 from streamer.core.monitors.guidelines import report_old_answers
 from streamer.core.parts import Parts
 from streamer.core.steps.weighing import keep_failed_checks
@@ -18,7 +18,7 @@ from streamer.core.steps.weighing import keep_failed_checks
 _FEW_WORKERS = 250  # in a larger crowd, only those whom a refit moves noticeably are stored again
 _MORE_KNOWN = 1.1
 _MISSED, _MISSED_SHARE = 3, 0.2  # new gold that the crowd has wrong: at least, and of all known
-_NEW_YARDSTICK = 0.03  # of a window's votes
+_MANY_RETIED = 0.03  # of a window's votes: the monitors' baseline is then out of date
 
 
 def refit(parts: Parts, view: View) -> None:
@@ -62,7 +62,7 @@ def refit(parts: Parts, view: View) -> None:
             parts.agenda.weigh(cell)
         parts.agenda.look_at(worker, publish=True)
     if retied:
-        parts.monitors.restart(retied, np.isin(gathered.workers, retied).mean() > _NEW_YARDSTICK)
+        parts.monitors.restart(retied, np.isin(gathered.workers, retied).mean() > _MANY_RETIED)
     if retied or findings != beliefs.sources.named.findings:
         parts.bans.follow_blocs()
         parts.agenda.doubted |= {

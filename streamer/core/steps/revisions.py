@@ -8,7 +8,7 @@ from math import isnan, nan
 import numpy as np
 
 from streamer.core.api.events import Label
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.codebook import Answer
 from streamer.core.ledger.entries import RawLabel, Version
 from streamer.core.ledger.guidelines import number_of
 from streamer.core.ledger.ledger import Ledger

@@ -6,7 +6,7 @@ from streamer.core.api.events import Label, Prior
 from streamer.core.evidence.evidence import GoldRecord
 from streamer.core.fit.tables import FIRST_REFIT
 from streamer.core.fit.view import View
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.optional import Tabled
 from streamer.core.ledger.entries import RawLabel, Worker
 from streamer.core.parts import Parts

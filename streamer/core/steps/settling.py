@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from streamer.core.checks.withheld_gold import report_withheld_gold
-from streamer.core.dispatch.budget import report_budget
+from streamer.core.dispatch.plan import report_budget
 from streamer.core.fit.refit import is_stale
 from streamer.core.ledger.entries import Worker
 from streamer.core.ledger.table import whole

@@ -68,7 +68,9 @@ def _overrides(engine: Project, bloc: str, asked: BlocDecision) -> list[Override
         reason, nothing = f"Undone for bloc {bloc}: {asked.reason}", "has no decision to undo"
     else:
         members = _members(engine, bloc, asked.members)
-        steps = [(record, asked.action) for record in members if _standing(record) != asked.action]
+        steps = [
+            (record, asked.action) for record in members if _decision_on(record) != asked.action
+        ]
         reason = mark_of(bloc) + asked.reason
         nothing = f"is {'banned' if asked.action == 'ban' else 'trusted'} already"
     for worker, decisions in (asked.expect or {}).items():
@@ -94,5 +96,5 @@ def _members(engine: Project, name: str, expected: list[str] | None) -> list[Wor
     return [record for member in bloc.members if (record := engine.worker(member))]
 
 
-def _standing(record: WorkerRecord) -> Action | None:
+def _decision_on(record: WorkerRecord) -> Action | None:
     return "ban" if record.status is WorkerStatus.BANNED else "trust" if record.trusted else None

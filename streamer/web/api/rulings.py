@@ -96,7 +96,7 @@ async def rule(request: Request, caller: Caller, target: Target) -> Json:
     by = signer(caller, asked.by)
 
     def events_for(found: ItemDetail) -> list[Event]:
-        _check_standing(found, by, asked.replace, asked.expect)
+        _check_replaceable(found, by, asked.replace, asked.expect)
         picked = {"random": asked.random, "drawn": asked.drawn}
         return [target.ruling(found, asked.label, by, asked.reason, **picked)]
 
@@ -125,11 +125,11 @@ async def decide_gold(request: Request, caller: Caller, target: Target) -> Json:
         if step.action == "promote":
             if found.ruling is None:
                 raise HTTPException(409, f"item {_place(found)} has no ruling")
-            _check_standing(found, by, True, step.expect)
+            _check_replaceable(found, by, True, step.expect)
             return [target.gold(found, found.ruling.label, by)]
         if found.gold is None:
             raise HTTPException(409, f"item {_place(found)} is not gold")
-        _check_standing(found, by, step.replace or step.action == "withdraw", step.expect)
+        _check_replaceable(found, by, step.replace or step.action == "withdraw", step.expect)
         if step.expect_gold not in (None, found.gold) and not _is_own(found, by):
             raise HTTPException(409, f"the gold of {_place(found)} is {shown(found.gold)} now")
         if step.action == "withdraw":
@@ -209,7 +209,7 @@ async def undo(request: Request, caller: Caller, target: Target) -> Json:
     return await target.decide(by, events_for)
 
 
-def _check_standing(found: ItemDetail, by: str, may_replace: bool, expect: str | None) -> None:
+def _check_replaceable(found: ItemDetail, by: str, may_replace: bool, expect: str | None) -> None:
     """Raise 409 unless the ruling that stands, if any, is one that this expert may replace."""
     if _is_own(found, by):
         return

@@ -9,7 +9,7 @@ from msgspec import Struct
 from streamer.core.api.fields import NOTHING, BadEvent, as_one_class, number_in, shown
 from streamer.core.api.limits import MAX_CLASS_CHARS, MAX_CLASSES
 from streamer.core.api.policy import Policy, Scale
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.codebook import Answer
 from streamer.core.ledger.entries import RawLabel
 
 

@@ -12,7 +12,7 @@ from streamer.core.kinds import live
 from streamer.core.kinds.agreement import Agreement, ordered_agreement
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, Mix
 from streamer.core.kinds.ballots import MODELS
-from streamer.core.kinds.base import Answer, CrowdParameters, Outcome
+from streamer.core.kinds.base import CrowdParameters, Outcome
 from streamer.core.kinds.classes import class_bias, posterior, shares
 from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.confusion_fit import fit_confusion, with_own_mix
@@ -20,6 +20,7 @@ from streamer.core.kinds.classes.model import ClassModel, WorkerFit
 from streamer.core.kinds.classes.pattern import Pattern
 from streamer.core.kinds.classes.posterior import PEERS, PEERS_PART, ClassTables
 from streamer.core.kinds.classes.shares import Opinions
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.correlation import discount
 from streamer.core.kinds.fitting import Window
 from streamer.core.kinds.optional import Bias, CellVotes, FindsBias, Graded, Tabled

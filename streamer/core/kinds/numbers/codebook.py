@@ -1,14 +1,13 @@
 """Labels that are numbers."""
 
 import math
-from collections.abc import Sequence
 
 from msgspec import Struct
 
 from streamer.core.api.fields import NOTHING, BadEvent, number_in, number_text, shown
 from streamer.core.api.limits import MAX_MAGNITUDE
 from streamer.core.api.policy import Policy, Scale
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.codebook import Answer
 from streamer.core.ledger.entries import RawLabel
 
 
@@ -16,10 +15,6 @@ class NumberBook(Struct):
     """See `Codebook`. It has nothing to remember."""
 
     scale: Scale
-
-    @classmethod
-    def of(cls, scale: Scale, classes: Sequence[str]) -> "NumberBook":
-        return cls(scale)
 
     @classmethod
     def for_view(cls, policy: Policy, view: str) -> "NumberBook":

@@ -18,13 +18,27 @@ from streamer.core.api.fields import rounded
 from streamer.core.kinds.agreement import ordered_agreement
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, Mix
 from streamer.core.kinds.ballots import MAX_GROUPS
-from streamer.core.kinds.base import Answer, CrowdParameters, Outcome
+from streamer.core.kinds.base import CrowdParameters, Outcome
 from streamer.core.kinds.cells import fit_of, judge_cases, of_window, weigh_cells
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.diagnostics import SingleValueModel
 from streamer.core.kinds.fitting import Fit, Window
-from streamer.core.kinds.numbers.fit import GaussianFit, estimates, fit_numbers
-from streamer.core.kinds.numbers.interval import Z95, ends_of, shared_error, unevenness
-from streamer.core.kinds.numbers.steps import Measures, NumberTables, Raters, density, publish_each
+from streamer.core.kinds.numbers.fit import (
+    GaussianFit,
+    ends_of,
+    estimates,
+    fit_numbers,
+    shared_error,
+    unevenness,
+)
+from streamer.core.kinds.numbers.steps import (
+    Z95,
+    Measures,
+    NumberTables,
+    Raters,
+    density,
+    publish_each,
+)
 from streamer.core.kinds.optional import Bias, FindsBias, Graded
 from streamer.core.kinds.outliers import REACH, scatter_of, winsorised, without_outliers
 from streamer.core.kinds.skill import Skill, StoredRows

@@ -7,9 +7,10 @@ from streamer.arrays import Floats, Records
 from streamer.core.compiled import compiled_in_place
 from streamer.core.kinds import live
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS, NEVER
-from streamer.core.kinds.numbers.interval import Z95
 from streamer.core.kinds.skill import SkillTable
 from streamer.core.ledger.table import Float64, Int32, Row, Vector
+
+Z95 = 1.96
 
 _HABIT_MEMORY = 40  # roughly how many labels a worker's running mean covers
 _LATEST = 64  # labels
@@ -42,7 +43,7 @@ class Measures(Row):
     reach: float  # see `outliers`
     least: float  # the ends of the scale, where the labels show any
     most: float
-    uneven: float  # see `interval`
+    uneven: float  # see `numbers.fit`
     shared: float
     beyond: float
     plain_precision: float  # of any worker's label on a subjective view, and else 0

@@ -22,7 +22,7 @@ from streamer.core.api.shapes import (
     parse_objects,
     spell_objects,
 )
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.objects.matching import CLASS, count_matches
 from streamer.core.ledger.entries import RawLabel
 

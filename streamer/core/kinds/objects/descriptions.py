@@ -10,7 +10,8 @@ import numpy as np
 
 from streamer.core.api.fields import shown
 from streamer.core.kinds.alternatives import SpamPattern
-from streamer.core.kinds.base import Answer, Outcome
+from streamer.core.kinds.base import Outcome
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.objects.codebook import ObjectBook, class_of
 from streamer.core.kinds.objects.layout import KEYS_PER_SLOT
 from streamer.core.kinds.objects.outlines import LEFT, RIGHT

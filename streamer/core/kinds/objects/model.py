@@ -17,8 +17,9 @@ from streamer.core.api.shapes import spell_objects
 from streamer.core.kinds.agreement import by_code
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, SpamPattern
 from streamer.core.kinds.ballots import MODELS
-from streamer.core.kinds.base import RIGHT, Answer, CrowdParameters, Model, Outcome
+from streamer.core.kinds.base import RIGHT, CrowdParameters, Model, Outcome
 from streamer.core.kinds.cells import CellBallots, of_cases, of_one_cell
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.live import Found
 from streamer.core.kinds.objects import descriptions

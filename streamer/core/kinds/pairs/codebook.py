@@ -9,7 +9,7 @@ from msgspec import Struct
 from streamer.arrays import Floats, Ints, Records
 from streamer.core.api.fields import BadEvent, shown
 from streamer.core.api.policy import Policy, Scale
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.codebook import Answer
 from streamer.core.ledger.entries import Pair, RawLabel
 from streamer.core.ledger.table import Float32, Int32, Table
 

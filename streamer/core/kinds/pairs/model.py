@@ -12,7 +12,7 @@ from streamer.arrays import Floats, Ints, Records
 from streamer.core.compiled import unchecked
 from streamer.core.kinds.agreement import class_agreement
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, Mix, SpamPattern
-from streamer.core.kinds.base import Answer, CrowdParameters, Model, Outcome
+from streamer.core.kinds.base import CrowdParameters, Model, Outcome
 from streamer.core.kinds.cells import (
     fit_of,
     judge_cases,
@@ -21,6 +21,7 @@ from streamer.core.kinds.cells import (
     of_window,
     weigh_cells,
 )
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.fitting import Fit, Window, typical_accuracy
 from streamer.core.kinds.optional import (
     Bias,
@@ -44,7 +45,7 @@ from streamer.core.kinds.skill import Ballot, Skill, StoredRows
 from streamer.core.ledger.table import Table
 
 _Z95, _Z_BIAS, _Z_TO_STAY = 1.96, 3.5, 2.0
-_LARGE_LEAN = 0.1  # of the votes, beyond those due to that side
+_LARGE_BIAS = 0.1  # of the votes, beyond those due to that side
 _ALWAYS = 0.97  # one side this often is no bias, but spam
 _MOSTLY = 0.85
 _MOST_TIES = 0.7  # the share of pairs that someone who attends may call ties, whatever peers do
@@ -173,7 +174,7 @@ class PairModel(Model, FindsBias, DescribesWorkers, ListsChances, ReducesToClass
     def bias_of(self, skill: Skill) -> Bias | None:
         decided, left, due = self.workers.counts[skill.slot, DECIDED:].tolist()
         z, size = (_Z_TO_STAY, 0.7) if skill.bias else (_Z_BIAS, 1.0)
-        least = max(size * _LARGE_LEAN * decided, z * sqrt(decided * 0.16), 4)
+        least = max(size * _LARGE_BIAS * decided, z * sqrt(decided * 0.16), 4)
         if abs(left - due) < least or max(left, decided - left) > _ALWAYS * decided:
             return None
         side = "left" if left > due else "right"

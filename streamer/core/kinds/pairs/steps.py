@@ -402,10 +402,10 @@ def _predict_next(tables: PairTables) -> None:
 @compiled_in_place
 def _count_opinions(tables: PairTables, ballots: Records, count: int) -> None:
     """Set `outcomes` to the smoothed shares of the people's votes, or else of the models'."""
-    voice, total = _best_voice(ballots, count), 1.0
+    priority, total = _top_priority(ballots, count), 1.0
     tables.outcomes[:] = 1 / 3
     for place in range(count):
-        if _voice_of(ballots[place]) == voice:
+        if _priority_of(ballots[place]) == priority:
             tables.outcomes[tables.choices[ballots[place].code].outcome] += ballots[place].share
             total += ballots[place].share
     for outcome in range(3):
@@ -413,17 +413,17 @@ def _count_opinions(tables: PairTables, ballots: Records, count: int) -> None:
 
 
 @compiled_in_place
-def _voice_of(ballot: Any) -> int:
+def _priority_of(ballot: Any) -> int:
     """Return 2 for a person's counted vote, 1 for a model's, and 0 for one that does not count."""
     return 0 if not ballot.counted else 1 if ballot.source == MODELS else 2
 
 
 @compiled_in_place
-def _best_voice(ballots: Records, count: int) -> int:
-    voice = 0
+def _top_priority(ballots: Records, count: int) -> int:
+    priority = 0
     for place in range(count):
-        voice = max(voice, _voice_of(ballots[place]))
-    return voice
+        priority = max(priority, _priority_of(ballots[place]))
+    return priority
 
 
 @compiled_in_place
@@ -432,13 +432,13 @@ def _best(tables: PairTables, ballots: Records, count: int) -> int:
 
     Votes that do not count only break ties.
     """
-    voice, best, top = _best_voice(ballots, count), 0, -1.0
+    priority, best, top = _top_priority(ballots, count), 0, -1.0
     overrules = tables.settings.fixed_members and not tables.settings.subjective
     for outcome in range(3):
         chance, given = tables.outcomes[outcome], overrules
         for place in range(count):
             if tables.choices[ballots[place].code].outcome == outcome:
-                chance, given = chance + 1e-9, given or _voice_of(ballots[place]) == voice
+                chance, given = chance + 1e-9, given or _priority_of(ballots[place]) == priority
         if given and chance > top:
             best, top = outcome, chance
     return best

@@ -16,7 +16,7 @@ from streamer.core.api.fields import CHOICE_SEPARATOR, NOTHING, BadEvent, name_o
 from streamer.core.api.limits import MAX_CLASS_CHARS
 from streamer.core.api.policy import Policy, Scale
 from streamer.core.compiled import compiled, compiled_in_place
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.codebook import Answer
 from streamer.core.ledger.entries import RawLabel
 from streamer.core.ledger.table import Float64, Int32, Table
 

@@ -44,7 +44,7 @@ def fit_rankings(tables: RankingTables, cells: CellBallots, window: Window) -> B
         settings["own_part"] = np.clip(own_part, _LEAST_OWN_PART, 1) if strength.any() else 1.0
     workers["frozen"][slots] += added[slots, 1]
 
-    _note_leans(workers, slots, *_residuals(tables, cells))
+    _note_biases(workers, slots, *_residuals(tables, cells))
 
     sums = workers["sums"][slots[able]]
     kept = typical_workers(sums[:, PRODUCT], np.sqrt(sums[:, SQUARE] * sums[:, EXPECTED]))
@@ -65,7 +65,7 @@ def _correlation(sums: Floats) -> float:
     return float(np.clip(found, _LEAST_CORRELATION, _MOST_CORRELATION))
 
 
-def _note_leans(workers: Records, slots: Ints, slot: Ints, member: Ints, residual: Floats) -> None:
+def _note_biases(workers: Records, slots: Ints, slot: Ints, member: Ints, residual: Floats) -> None:
     """Find for each skill the member whose residuals are most surely not 0."""
     members = member.max(initial=0) + 1
     keys, key, times = np.unique(slot * members + member, return_inverse=True, return_counts=True)

@@ -13,8 +13,9 @@ from streamer.core.api.fields import shown
 from streamer.core.compiled import unchecked
 from streamer.core.kinds.agreement import Agreement, number_agreement
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, SpamPattern
-from streamer.core.kinds.base import Answer, CellVerdict, CrowdParameters, Model, Outcome
+from streamer.core.kinds.base import CellVerdict, CrowdParameters, Model, Outcome
 from streamer.core.kinds.cells import fit_of, of_cases, of_one_cell, of_window, plain_verdicts
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.fitting import Fit, Window, typical_accuracy
 from streamer.core.kinds.optional import Bias, FindsBias, ReducesToClasses
 from streamer.core.kinds.ranking import steps
@@ -33,7 +34,7 @@ _HINT_SCALE = 0.3  # Fisher's z for a unit of log odds
 _FIRST_TIE_RATE = 0.1  # in a worker's habits
 _MOST_TIES = 0.7  # the share of steps that someone who attends may call ties, whatever peers do
 _AGREES = 0.8  # of a label's pairs, for it to match in an alert
-_Z_BIAS, _LARGE_LEAN = 4.0, 0.3  # the second in normal scores: about a third of a place of four
+_Z_BIAS, _LARGE_BIAS = 4.0, 0.3  # the second in normal scores: about a third of a place of four
 _TO_STAY = 0.6  # of those bars, for a bias that is known
 _GAIN = 0.5  # on the log odds of a whole order, for each unit of precision that a vote adds
 _CORRELATION = 0.2  # of errors, for the plan
@@ -196,7 +197,7 @@ class RankingModel(Model, FindsBias, ReducesToClasses):
 
     def bias_of(self, skill: Skill) -> Bias | None:
         own, strictness = self.workers.rows[skill.slot], _TO_STAY if skill.bias else 1.0
-        if own["errors"] < strictness * _Z_BIAS or abs(own["surplus"]) < strictness * _LARGE_LEAN:
+        if own["errors"] < strictness * _Z_BIAS or abs(own["surplus"]) < strictness * _LARGE_BIAS:
             return None
         name, times = self.book.names[own["member"]], int(own["times"])
         direction = "higher" if own["surplus"] > 0 else "lower"

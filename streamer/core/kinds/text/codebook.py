@@ -9,7 +9,7 @@ from msgspec import Struct
 from streamer.core.api.fields import BadEvent
 from streamer.core.api.limits import MAX_TEXT_CHARS
 from streamer.core.api.policy import Policy, Scale, TextPolicy
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.text.units import Units, units_of
 from streamer.core.ledger.entries import RawLabel
 

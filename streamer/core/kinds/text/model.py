@@ -19,8 +19,9 @@ from streamer.arrays import Floats, Ints, Records
 from streamer.core.kinds.agreement import Agreement, alpha_of_pairs, by_code, pairs_to_compare
 from streamer.core.kinds.alternatives import OWN, Alternative, Alternatives, Cases, SpamPattern
 from streamer.core.kinds.ballots import INDEPENDENT, NEVER
-from streamer.core.kinds.base import Answer, CrowdParameters, Model, Outcome
+from streamer.core.kinds.base import CrowdParameters, Model, Outcome
 from streamer.core.kinds.cells import of_cases, plain_verdicts
+from streamer.core.kinds.codebook import Answer
 from streamer.core.kinds.fitting import Fit, Window
 from streamer.core.kinds.live import Found
 from streamer.core.kinds.optional import Bias, Composite, FindsBias

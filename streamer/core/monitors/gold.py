@@ -1,4 +1,9 @@
-"""Gold that good workers fail more often than a hard item explains."""
+"""Tell a person when the crowd fails gold: one item, or far too many.
+
+One item is `suspect_gold` if good workers fail it more often than a hard item explains. A view has
+`crowd_against_gold` if it fails more items than its confidence allows. They may be the hardest, or
+wrong, or the crowd may be; `fit.failed_gold` says what the model does meanwhile.
+"""
 
 from collections import Counter
 from itertools import compress
@@ -6,22 +11,33 @@ from math import fsum, isnan, log
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import bdtrc
 
-from streamer.core.api.fields import shown
-from streamer.core.api.outputs import WorkerStatus
+from streamer.core.api.fields import in_view, shown
+from streamer.core.api.outputs import AlertKind, WorkerStatus
 from streamer.core.fit.beliefs import MAX_PEERS, Beliefs
 from streamer.core.fit.view import View
+from streamer.core.fit.window import IndexedWindow
 from streamer.core.kinds.ballots import MODELS
-from streamer.core.kinds.base import Answer
+from streamer.core.kinds.codebook import Answer
+from streamer.core.kinds.fitting import Fit
 from streamer.core.kinds.optional import Composite
 from streamer.core.kinds.skill import Ballot
+from streamer.core.ledger.alerts import AlertBook, Subject
 from streamer.core.ledger.ledger import Ledger
+from streamer.core.ledger.table import whole
 from streamer.core.monitors.status import Statuses
 
 _SUSPECT_AT = log(100)  # log-odds that the answer is wrong, against that the item is just hard
 _HARD_ITEM = 0.25  # the share of good workers who may fail sound gold, at least
 _WRONG_ITEM = 0.85  # and who fail wrong gold
 _IN_GOOD_STANDING = (WorkerStatus.NEW, WorkerStatus.OK)
+
+_LEAST_FAILED = 3
+_RAISED, _KEPT = (0.4, 0.01), (0.3, 0.05)  # the share failed, and the chance of so many
+_LEAST_DOUBT = 0.1  # of the surest consensus
+_LATEST = 500  # gold items
+_LISTED, _NAMED = 20, 3
 
 
 class Turn(NamedTuple):
@@ -97,3 +113,60 @@ def _has_a_bloc_behind_it(beliefs: Beliefs, view: View, ballots: list[Ballot], g
             right = view.matches(view.value_of(Answer(each.code, each.number)), gold)
             lead[each.source] += 1 if right else -1
     return max(lead.values(), default=0) > 0
+
+
+class _Failure(NamedTuple):
+    item: str
+    gold: str
+    crowd: str
+
+
+def report_conflict(
+    alerts: AlertBook,
+    ledger: Ledger,
+    beliefs: Beliefs,
+    view: View,
+    gathered: IndexedWindow,
+    fit: Fit,
+) -> None:
+    """Raise or resolve `crowd_against_gold`, by what a refit made of the gold items' votes."""
+    register = ledger.register
+    subject = Subject(AlertKind.CROWD_AGAINST_GOLD, view=view.name)
+    tested = whole(beliefs.truths.has_gold)[gathered.cells] & (gathered.shares.voices > 1)
+    failures, doubts = [], []
+    for place in np.flatnonzero(tested)[-_LATEST:].tolist():
+        cell, value = int(gathered.cells[place]), float(fit.value[place])
+        truth = beliefs.known_value(cell, register.gold[cell].label)
+        if register.gold[cell].outdated:
+            continue
+        if truth == truth and (cell in view.gold or cell not in register.rulings):
+            doubts.append(max(1 - float(fit.uncorrected[place]), _LEAST_DOUBT))
+            if not view.matches(value, truth):
+                failures.append(_Failure(ledger.items[cell], view.spell(truth), view.spell(value)))
+    failed, total = len(failures), len(doubts)
+    share, p_value = _KEPT if subject in alerts.open else _RAISED
+    if (
+        failed < max(_LEAST_FAILED, share * total)
+        or bdtrc(failed - 1, total, np.mean(doubts)) > p_value
+    ):
+        alerts.resolve(
+            subject, f"The crowd's answer now matches {total - failed} of {total} gold items."
+        )
+    elif subject not in alerts.open or failed >= 1.5 * alerts.open[subject].evidence["failed"]:
+        items = [each.item for each in failures[:_LISTED]]
+        evidence = {"failed": failed, "gold_items": total, "items": items}
+        alerts.fire(subject, _reason(failures, total, view.name), evidence)
+
+
+def _reason(failures: list[_Failure], total: int, view: str) -> str:
+    items = ", ".join(shown(each.item) for each in failures[:_NAMED])
+    (gold, crowd), times = Counter(each[1:] for each in failures).most_common(1)[0]
+    usual = (
+        f" On {times}, gold says {shown(gold)} and the crowd {shown(crowd)}." if times > 1 else ""
+    )
+    return (
+        f"The crowd's answer differs from gold on {len(failures)} of {total} items{in_view(view)}, "
+        f"such as {items}.{usual} Check those answers, and whether the task shows the classes as "
+        "the gold names them. If the gold is right, add a few dozen ordinary items, picked at "
+        "random: they show whether the crowd is wrong on the rest too."
+    )
