@@ -3,6 +3,7 @@
 Each law is also run with its rule broken, and must then fail.
 """
 
+from collections import Counter
 from functools import cache
 from math import log
 from random import Random
@@ -12,6 +13,7 @@ import pytest
 from msgspec.structs import replace
 
 from streamer import Gold, Label, Override, Project, Refresh, Reject, Ruling
+from streamer.core.fit import refit
 from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.sources import Sources
 from streamer.core.kinds.registry import KINDS
@@ -26,6 +28,7 @@ KINDS_AND_CLASSES = [(scale, 4) for scale in KINDS] + [("nominal", 24), ("ordina
 class Job:
     def __init__(self, scale, classes, views):
         self.scale = scale
+        self.judged_as = "numeric" if (scale, classes) == ("ordinal", 24) else scale
         size = {"items": 200 // views, "workers": 10, "overlap": 4, "spammers": 0, "biased": 0}
         crowd = simulate(5, scale=scale, classes=classes, views=views, **size)
         self.labels = [event for event in crowd.events if type(event) is Label]
@@ -57,6 +60,13 @@ class Job:
 
     def votes_on(self, label):
         return [each for each in self.labels if (each.item, each.view) == (label.item, label.view)]
+
+    def three_votes(self):
+        """Return each cell's first three labels: too few to make its gold suspect."""
+        seen = Counter()
+        return [
+            x for x in self.labels if seen.update([(x.item, x.view)]) or seen[x.item, x.view] < 4
+        ]
 
     def dissent(self, project):
         """Return a vote that is not its item's consensus."""
@@ -152,6 +162,34 @@ def an_undo_restores_what_was_there(job):
     assert all(each.counted for each in project.votes(item, view))
 
 
+def wrong_gold(job, labels):
+    """Return gold that the crowd has wrong, for the items of some labels."""
+    random, gold = Random(1), {}
+    for label in labels:
+        others = (job.another_answer(label, random) for _ in range(30))
+        truth = job.truth[label.item, label.view]
+        if wrong := next((x for x in others if not is_right(job.judged_as, x, truth)), None):
+            gold[label.item, label.view] = Gold(label.item, wrong, label.view)
+    return list(gold.values())
+
+
+def failed_gold_in_a_young_project_is_set_aside(job):
+    items = list(dict.fromkeys(label.item for label in job.labels))[:15]
+    first = [
+        replace(x, label=job.truth[x.item, x.view]) for x in job.three_votes() if x.item in items
+    ]
+    classes = sorted(
+        {*job.truth.values()} | {x.label for x in job.labels}, key=lambda x: (len(x), x)
+    )
+    policy = {"classes": classes} if job.scale in ("nominal", "ordinal") else {}
+    without, failed = (
+        project_of(job.scale, [*gold, *first], **policy) for gold in ([], wrong_gold(job, first))
+    )
+    assert sum(record.gold_wrong for record in failed.workers()) > len(first) / 2
+    means = [fmean(record.accuracy for record in each.workers()) for each in (without, failed)]
+    assert means[1] == pytest.approx(means[0], abs=0.06)
+
+
 def take_models_for_people(patch):
     declare = Sources.declare
     patch.setattr(
@@ -178,11 +216,16 @@ def keep_rejections(patch):
     patch.setattr(Ledger, "set_rejections", lambda *a, stands: stands and keep(*a, stands=stands))
 
 
+def learn_from_all_gold(patch):
+    patch.setattr(refit, "set_aside_failed_gold", lambda *_: None)
+
+
 LAWS = {
     models_leave_peoples_records_and_agreement_alone: take_models_for_people,
     a_ruling_shows_in_every_output: ignore_rulings,
     live_equals_a_refit_with_the_same_parameters: refit_as_if_independent,
     an_undo_restores_what_was_there: keep_rejections,
+    failed_gold_in_a_young_project_is_set_aside: learn_from_all_gold,
 }
 each_law = pytest.mark.parametrize("law", LAWS, ids=lambda law: law.__name__)
 each_kind = pytest.mark.parametrize(("scale", "classes"), KINDS_AND_CLASSES)
@@ -202,3 +245,22 @@ def test_the_law_fails_when_its_rule_is_broken(law, scale, classes, monkeypatch)
     LAWS[law](monkeypatch)
     with pytest.raises(AssertionError):
         law(job)
+
+
+@pytest.mark.parametrize(("scale", "classes"), [x for x in KINDS_AND_CLASSES if x[0] != "numeric"])
+def test_gold_brings_other_items_confidence_nearer_to_its_pass_rate(scale, classes, monkeypatch):
+    """A model of numbers measures the crowd's shared error itself: see `test_intervals`."""
+    job = job_of(scale, classes, 1)
+    cells = list({label.item: label for label in job.labels}.values())
+    gold = [Gold(each.item, job.truth[each.item, ""]) for each in cells[:60]]
+    gold += wrong_gold(job, cells[60:90])
+
+    def gap():
+        project = project_of(scale, [*job.three_votes(), *gold])
+        (view,), found = project._parts.beliefs.views, project._parts.consensus.results
+        passed = fmean(view.matches(found.crowd[cell], truth) for cell, truth in view.gold.items())
+        return abs(fmean(project.item(each.item).confidence for each in cells[90:]) - passed)
+
+    calibrated = gap()
+    monkeypatch.setattr(refit, "calibrate", lambda *_: None)
+    assert calibrated < gap() - 0.02

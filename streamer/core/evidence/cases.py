@@ -10,10 +10,9 @@ from streamer.core.kinds.alternatives import Cases
 from streamer.core.kinds.ballots import INDEPENDENT, MODELS, Ballots
 from streamer.core.kinds.correlation import discount
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.ledger.table import floats, ints, whole
+from streamer.core.ledger.table import floats, ints
 from streamer.core.ledger.votes import LedgerArrays
 
-_ENOUGH_WITHOUT_VIEWPOINTS = 0.3  # of the votes
 _RUN_CORRELATION = 0.1  # between a worker's errors on consecutive items of one topic
 _LEAST_WEIGHT = 0.2  # so that a job on a single topic still finds its spammers
 
@@ -22,8 +21,7 @@ def cases_of(ledger: Ledger, beliefs: Beliefs, rows: Ints) -> tuple[Bools, Cases
     """Return which of the votes have gold or admissible peers, and the cases of those.
 
     Peers count once the crowd is shown to agree. A bloc that was found counts once known answers
-    have shown it right or wrong, and a declared group does not count alone until then. Viewpoints
-    count only where there is hardly anyone else.
+    have shown it right or wrong, and a declared group does not count alone until then.
     """
     cells, named = ints(ledger.votes.cell, rows), beliefs.sources.named
     gold, views = floats(beliefs.truths.gold, cells), ints(ledger.cells.view, cells)
@@ -38,12 +36,7 @@ def cases_of(ledger: Ledger, beliefs: Beliefs, rows: Ints) -> tuple[Bools, Cases
     sources[1, [INDEPENDENT, *named.findings]] = True
     room = int(np.minimum(ints(ledger.cells.labels, cells), MAX_PEERS).sum()) + len(rows)
     ballots, ends = np.zeros(room, Ballots.blank.dtype), np.zeros(len(rows) + 1, np.intp)
-    tables, allowed = (ledger.arrays(), beliefs.arrays()), usable.copy()
-    _gather(*tables, rows, usable, sources, ballots, ends)
-    viewpoints = whole(beliefs.sources.strengths.is_viewpoint)[: named.count]
-    if viewpoints.any() and usable.sum() < _ENOUGH_WITHOUT_VIEWPOINTS * allowed.sum():
-        sources[:, viewpoints], usable = [[False], [True]], allowed
-        _gather(*tables, rows, usable, sources, ballots, ends)
+    _gather(ledger.arrays(), beliefs.arrays(), rows, usable, sources, ballots, ends)
     ends = np.append(0, ends[1:][usable])
     return usable, Cases(ballots[: ends[-1]], ends, gold[usable])
 

@@ -38,7 +38,6 @@ _KEPT = 0.5  # of each threshold, for a bloc that has passed them before
 _HOPELESS = 0.04  # excess of a first guess
 _ROUNDS = 6
 _LIKELY, _SURE = 0.7, 3.0  # log odds of membership
-_STAYING = 2.0  # added to those of a member
 _OVERTURNING = 10  # known answers
 
 
@@ -103,7 +102,7 @@ def find_blocs(
         if not Split(among, seed).testable:
             untested.append(Group(np.flatnonzero(seed), None))
             rest &= ~seed
-        elif split := _prove(among, seed, _KEPT, seed):
+        elif split := _prove(among, seed, _KEPT):
             sides.append(split.members & rest)
             rest &= ~split.members
     sides = _divide(votes, [rest, *sides])
@@ -150,7 +149,6 @@ def _prove(
     votes: ClassVotes,
     seed: Bools,
     strictness: float,
-    before: Bools | None = None,
     cleared: Bools | None = None,
 ) -> Split | None:
     """Grow a guess into the group that it points to, and return that if it passes the test."""
@@ -159,9 +157,7 @@ def _prove(
         if not split.testable or split.excess.size < _HOPELESS:
             return None
         odds = np.minimum(split.log_odds(0.6), split.log_odds() - split.others_log_odds())
-        members = (odds if before is None else odds + _STAYING * before) > max(
-            _LIKELY, split.rarity() / 2
-        )
+        members = odds > max(_LIKELY, split.rarity() / 2)
         if np.array_equal(members, split.members):
             break
         split = Split(votes, members)

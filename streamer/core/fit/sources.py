@@ -21,7 +21,6 @@ from streamer.core.kinds.ballots import INDEPENDENT, MODELS, group_ballots
 from streamer.core.kinds.correlation import compiled_discount, discount
 from streamer.core.ledger.table import Flag, Float64, Int32, Table, floats, ints, whole
 
-_MODEL_WEIGHT = 0.9  # of a person who is as accurate
 _MODELS_COHESION = 0.6  # models of different makers err alike too
 _MODELS_NAME = "models"
 _POOR, _SOUND = (5, 2.0), (10, 3.0)  # the lead in known answers: at least, and in standard errors
@@ -36,9 +35,8 @@ class WorkerSources(Table):
 class Strengths(Table):
     """One row for each source."""
 
-    BLANK = {"weight": 1.0, "cohesion": 1.0}
+    BLANK = {"cohesion": 1.0}
 
-    weight: Float64
     cohesion: Float64  # 1 if its members always copy it, and 0 if they are independent
     is_viewpoint: Flag  # only subjective views show it, so its members count as independent
 
@@ -113,7 +111,6 @@ class Sources:
     def __init__(self) -> None:
         self.by_worker, self.strengths, self.named = WorkerSources(), Strengths(), Named()
         self.strengths.reserve(self.named.count)
-        self.strengths.weight[MODELS] = _MODEL_WEIGHT
         self.strengths.cohesion[MODELS] = _MODELS_COHESION
 
     def declare(self, worker: int, kind: WorkerKind, group: str | None) -> bool:
@@ -243,11 +240,7 @@ class Sources:
                 cell[tied] * self.named.count + source[tied], return_inverse=True
             )
             members = np.bincount(group[counted[tied]], minlength=len(keys))
-            weight, cohesion = (
-                floats(each, source[tied])
-                for each in (self.strengths.weight, self.strengths.cohesion)
-            )
-            share[tied] = weight * discount(cohesion, members[group])
+            share[tied] = discount(floats(self.strengths.cohesion, source[tied]), members[group])
             own_voice[tied] = (members[group] > 0) & (source[tied] != MODELS)
             voices += np.bincount(keys[members > 0] // self.named.count, minlength=cells)
             models[cell[counted & (source == MODELS)]] = 1
@@ -262,10 +255,7 @@ def share_out(
     """Do `group_ballots`, and set each ballot's share."""
     found = group_ballots(ballots, count, groups)
     for place in range(count):
-        ballot, source = ballots[place], strengths[ballots[place].source]
-        ballot.share = 1.0
-        if ballot.group != INDEPENDENT:
-            ballot.share = source.weight * compiled_discount(
-                source.cohesion, groups[ballot.group, 1]
-            )
+        ballot = ballots[place]
+        members = 1 if ballot.group == INDEPENDENT else groups[ballot.group, 1]
+        ballot.share = compiled_discount(strengths[ballot.source].cohesion, members)
     return found

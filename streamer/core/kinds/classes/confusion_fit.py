@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from streamer.arrays import Floats, sums
 from streamer.core.compiled import compiled
 from streamer.core.kinds.classes import overturn
-from streamer.core.kinds.classes.model import MIX_PRIOR, Surprises
+from streamer.core.kinds.classes.model import Surprises
 from streamer.core.kinds.classes.pattern import Pattern
 from streamer.core.kinds.fitting import Window
 
@@ -31,6 +31,7 @@ _LEAST = 1e-7  # chance of any label
 _TINY = 1e-200
 
 _ITERATIONS = 12
+_MIX_PRIOR = 5.0  # pseudo-items that say a worker gets the same mix of classes as everyone
 _CONVERGED = 5e-4  # mean change of an item's probabilities
 
 
@@ -162,7 +163,7 @@ def _fit(
         before -= posterior
         if np.abs(before, out=before).sum() < _CONVERGED * cells:
             break
-        mix = np.einsum("stl->ts", counts, order="C") + MIX_PRIOR * prior[:, None]
+        mix = np.einsum("stl->ts", counts, order="C") + _MIX_PRIOR * prior[:, None]
         local[:] = 1e-3 * prior[:, None]  # for cells with no counted vote
         add_up(local, arrays.cell, mix / (ones @ mix), arrays.skill, arrays.share)
     held_out, evidence = np.log(chances, out=chances), fixed + np.log(prior)[:, None]
@@ -199,5 +200,5 @@ def with_own_mix(likelihood: Floats, prior: Floats, since: int) -> Floats:
     for _ in range(_ITERATIONS):
         truth: Floats = likelihood * mix
         truth /= truth.sum(axis=1, keepdims=True)
-        mix = (truth[since:].sum(axis=0) + MIX_PRIOR * prior) / (len(truth) - since + MIX_PRIOR)
+        mix = (truth[since:].sum(axis=0) + _MIX_PRIOR * prior) / (len(truth) - since + _MIX_PRIOR)
     return truth

@@ -24,7 +24,6 @@ from streamer.core.kinds.skill import StoredRows
 START_ACCURACY = 0.75
 CROWD_PRIOR = 10.0  # pseudo-labels behind the crowd's accuracy
 WORKER_PRIOR = 5.0  # and behind a worker's
-MIX_PRIOR = 5.0  # pseudo-items that say a worker gets the same mix of classes as everyone
 
 # The fitted class absorbs most of what an item's errors share, so what is left is scaled up.
 _PER_RESIDUAL = 4.0

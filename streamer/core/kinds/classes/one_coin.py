@@ -24,7 +24,6 @@ from streamer.core.kinds.classes import posterior
 from streamer.core.kinds.classes.codebook import ClassBook
 from streamer.core.kinds.classes.model import (
     CROWD_PRIOR,
-    MIX_PRIOR,
     START_ACCURACY,
     WORKER_PRIOR,
     ClassModel,
@@ -217,12 +216,12 @@ class OneCoinModel(ClassModel, ListsChances):
     def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
         own = judge_cases(self.live, cases)
         codes, chances, consensus = own["code"], own["leave_one_out"], own["consensus"]
-        classes, knows = self._classes.rows[codes], self.crowd.accuracy
-        # A worker's habits learn that a batch is mostly one class, so the peers must be allowed to.
-        met = (codes[:, None] == consensus[since:]).sum(axis=1) - (codes == consensus)
-        lift = np.maximum(met / (len(codes) - since + MIX_PRIOR) / classes["share"], 1)
-        chances = chances * lift / (chances * lift + 1 - chances)
-        by_name = {OWN: Alternative(knows * chances + (1 - knows) * classes["guess"])}
+        guess, usual = self._classes.rows["guess"][codes], self.crowd.accuracy
+        # In a batch of one class, habits predict a good worker better than a typical one does.
+        by_name = {
+            name: Alternative(knows * chances + (1 - knows) * guess)
+            for name, knows in ((OWN, usual), ("expert", (usual + 3) / 4))
+        }
         return Alternatives(by_name, self._commonness[codes], consensus, consensus == codes)
 
     def relative(self, skill: Skill) -> tuple[float, float]:

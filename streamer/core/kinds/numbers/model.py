@@ -164,7 +164,6 @@ class NumberModel(SingleValueModel, Graded, FindsBias):
         gap, variance = label - truth, view.noise**2 + doubt
         residuals = {
             OWN: gap - self.workers.offset[skill.slot],
-            "plain": gap,
             "offset": gap - np.median(gap[since:]),
         }
         x, y = truth[since:] - truth[since:].mean(), label[since:] - label[since:].mean()

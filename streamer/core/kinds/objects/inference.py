@@ -45,9 +45,9 @@ class Inference:
         """Score the ballots that ask for it, and say whether any has been judged."""
         return judge(self._params, self.layout, self.ballots)
 
-    def set_likelihoods(self, more_extra: float = 1.0, more_recall: float = 1.0) -> None:
+    def set_likelihoods(self) -> None:
         """Set the judged ballots' `typical`."""
-        set_likelihoods(self._params, self.layout, self.ballots, more_extra, more_recall)
+        set_likelihoods(self._params, self.layout, self.ballots)
 
     def learn(self, with_outlines: bool = True) -> None:
         """Add the judged ballots that are to be learned to their workers' counts."""

@@ -98,23 +98,17 @@ def _f1(hits: float, marks: float, both_empty: float) -> float:
 
 @unchecked
 @compiled_in_place
-def set_likelihoods(
-    params: ParameterArrays,
-    layout: CellLayout,
-    ballots: Records,
-    more_extra: float,
-    more_recall: float,
-) -> None:
-    """After `judge`, set `typical`: for a typical worker whose rates are times these factors."""
+def set_likelihoods(params: ParameterArrays, layout: CellLayout, ballots: Records) -> None:
+    """After `judge`, set `typical`: each label's likelihood from a typical worker."""
     for panel in layout.panels:
         clusters = layout.clusters[panel.first_cluster : panel.end_cluster]
         for place, vote in enumerate(layout.votes[panel.first_vote : panel.end_vote]):
             if vote.ballot == GOLD or not ballots[vote.ballot].judged:
                 continue
             responses = layout.responses[place:]
-            total, covered = _log_ratio_on_known(params, clusters, responses, more_recall)
+            total, covered = _log_ratio_on_known(params, clusters, responses)
             # The number of extra marks is geometric, and they fall where the others have none.
-            mean = more_extra * params.hyper.extra * (1 + vote.expected)
+            mean = params.hyper.extra * (1 + vote.expected)
             mean += unseen_objects(vote.all_miss, vote.expected, params.hyper.density)
             total += vote.extra * log(mean / (1 + mean) / max(1 - covered, 0.25)) - log(1 + mean)
             total += lgamma(vote.extra + 1) - lgamma(vote.size + 1.0)
@@ -123,7 +117,7 @@ def set_likelihoods(
 
 @compiled_in_place
 def _log_ratio_on_known(
-    params: ParameterArrays, clusters: Records, responses: Records, more_recall: float
+    params: ParameterArrays, clusters: Records, responses: Records
 ) -> tuple[float, float]:
     """Return a vote's log likelihood ratio on the clusters that gold or its peers have.
 
@@ -139,7 +133,7 @@ def _log_ratio_on_known(
             own = responses[cluster.first_response]
             if own.has_peer:
                 recall, false_rate, _ = class_rates(params.crowd, params.classes, cluster.code)
-                finds = with_odds_times(recall * more_recall, factor)
+                finds = with_odds_times(recall, factor)
                 marks = own.real * finds + (1 - own.real) * false_rate
                 by_chance = _chance_rate(params, cluster.code) / max(covered, 1.0)
                 part += log(marks / by_chance if own.mark >= 0 else 1 - marks)

@@ -37,8 +37,6 @@ from streamer.core.kinds.optional import (
 )
 from streamer.core.kinds.skill import Ballot, Skill
 
-# Attentive workers who are not typical: factors on the usual extra marks, and on the usual recall.
-_ALTERNATIVES = {OWN: (1.0, 1.0), "eager": (4.0, 1.0), "sparing": (1.0, 0.4)}
 _FEW_OBJECTS = 10.0  # the weight of the crowd's F1 in a worker's
 _FEWEST_LABELS = 10  # that show a bias: the objects of one item are often drawn alike
 _REMEMBERED = 0.98  # of a worker's habits, from one label to the next
@@ -114,7 +112,7 @@ class ObjectModel(Model, Composite, FindsBias, DescribesWorkers, ListsChances, R
         return fit
 
     def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
-        chances: dict[str, list[float]] = {name: [] for name in _ALTERNATIVES}
+        chances: list[float] = []
         truths: list[int] = []
         marks = sum(map(self.book.size, cases.ballots["code"].tolist()))
         batch = np.arange(len(cases)) // max(len(cases) * _MARKS_AT_ONCE // max(marks, 1), 1)
@@ -122,14 +120,13 @@ class ObjectModel(Model, Composite, FindsBias, DescribesWorkers, ListsChances, R
             inference = self._inference_on(cells := of_cases(cases.only(batch == each)))
             inference.infer(with_models=False)
             inference.judge()
-            for name, factors in _ALTERNATIVES.items():
-                inference.set_likelihoods(*factors)
-                chances[name] += cells.ballots["typical"][cells.starts[:-1]].tolist()
+            inference.set_likelihoods()
+            chances += cells.ballots["typical"][cells.starts[:-1]].tolist()
             for known, (objects, _) in zip(cells.gold.tolist(), inference.answers(), strict=True):
                 truths.append(int(known) if known == known else self.book.code_of(objects))
         given = cases.own["code"].tolist()
         return Alternatives(
-            {name: Alternative(np.array(each)) for name, each in chances.items()},
+            {OWN: Alternative(np.array(chances))},
             np.array([self._chance_of_size(self.book.size(code)) for code in given]),
             np.array(truths, dtype=np.float64),
             self.book.compare(given, truths).f1 >= RIGHT,
