@@ -62,6 +62,7 @@ def test_the_first_screen_leads_to_the_disputed_items_alone(api, page):
     disputed = {row["item"] for row in api.all_rows("items", status="disputed")}
     page.goto(api.link("/project"))
     page.get_by_role("link", name=f"Rule on {len(disputed)} disputed items").click()
+    page.wait_for_url("**/review*")  # and for its script, which takes the keys
     page.get_by_label("Your name").fill("expert")
     page.keyboard.press("Enter")
     assert {press(page, "s") for _ in disputed} == disputed

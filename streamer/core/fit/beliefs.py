@@ -258,9 +258,9 @@ class Beliefs:
         self.judgements.scored[row] = self.judgements.on_gold[row] = False
         self._agenda.look_at(worker)
 
-    def judge_wrong(self, row: int) -> None:
-        """Take a vote to be wrong, where its right answer is not known."""
-        set_judgement(self.arrays(), row, self._ledger.votes.worker[row], 0.0, 1.0)
+    def judge(self, row: int, is_right: bool) -> None:
+        """Take a vote to be surely right or wrong, without teaching its model."""
+        set_judgement(self.arrays(), row, self._ledger.votes.worker[row], float(is_right), 1.0)
         self.judgements.scored[row] = self.judgements.on_gold[row] = True
 
     def reread(self, row: int, answer: Answer) -> None:

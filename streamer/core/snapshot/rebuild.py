@@ -19,6 +19,7 @@ from streamer.core.kinds.registry import answer_anyway
 from streamer.core.ledger.alerts import Subject
 from streamer.core.ledger.ban_state import BanState, WorkerState
 from streamer.core.ledger.entries import RawLabel, Worker
+from streamer.core.ledger.guidelines import changes_seen
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import ints, whole
 from streamer.core.monitors.agreement import report_agreement
@@ -64,8 +65,25 @@ def rebuild(old: Ledger) -> Parts:
     ledger.tally.tasks = max(ledger.tally.tasks, old.tally.tasks)
     for cell, _ in ledger.known_answers():
         parts.agenda.weigh(cell, now=True)
+    _judge_outdated(parts)
     settle(parts)
     return parts
+
+
+def _judge_outdated(parts: Parts) -> None:
+    """Give back the results on gold and random checks from before the guidelines changed."""
+    ledger, beliefs, register = parts.ledger, parts.beliefs, parts.ledger.register
+    checks = {c: (x, x.ruling.label or "") for c, x in register.rulings.items() if x.ruling.random}
+    gold = {cell: (x, x.label) for cell, x in register.gold.items() if not x.suspect}
+    seen, votes = changes_seen(register), ledger.votes
+    for cell, (known, label) in (checks | gold).items():
+        for row in ledger.rows_in(cell).tolist() if known.outdated else ():
+            if seen[votes.guideline[row]] == seen[known.guideline] and not ledger.has_failed_check(
+                row
+            ):
+                truth = beliefs.known_value(cell, label)
+                beliefs.judge(row, beliefs.view_of(cell).matches(beliefs.value_of(row), truth))
+                parts.evidence.add_gold_result(row)
 
 
 def _renumber_rows(worker: Worker, kept: Ints) -> None:

@@ -87,7 +87,7 @@ def take_back(parts: Parts, row: int) -> None:
     parts.evidence.take_back(row)
     parts.beliefs.unjudge(row)
     if parts.ledger.has_failed_check(row):
-        parts.beliefs.judge_wrong(row)
+        parts.beliefs.judge(row, is_right=False)
         parts.evidence.add_failed_check(row)
 
 
@@ -97,7 +97,7 @@ def keep_failed_checks(parts: Parts, gathered: IndexedWindow, fit: Fit, weight: 
         return
     places = np.flatnonzero(np.isin(gathered.rows[: len(weight)], failed))
     for row in (rows := gathered.rows[places].tolist()):
-        parts.beliefs.judge_wrong(row)
+        parts.beliefs.judge(row, is_right=False)
     weight[places], fit.typical[places] = 1.0, parts.evidence.chances_of_failed_checks(rows)
 
 
