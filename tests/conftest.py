@@ -1,8 +1,10 @@
 """Shared servers, and what happens when one of their programs is not installed."""
 
+import fcntl
 import logging
 import os
 from collections import Counter, defaultdict
+from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -28,7 +30,21 @@ settings.register_profile(
 )
 settings.load_profile("repeatable")
 
-_START_SERVICES = {"deploy", "docs", "page", "runtime", "sinks", "web"}  # folders of tests
+_SLOW_FIRST = (
+    "web/test_schema",
+    "docs/",
+    "runtime/",
+    "core/",
+    "page/",
+    "kinds/",
+    "offline/",
+    "web/",
+)
+_NEED_NO_ENGINE = (
+    *("log/", "sinks/test_kafka", "sinks/test_alertmanager", "deploy/test_manifests"),
+    *("methods/test_laws", "methods/test_aggregation", "store/test_redis", "store/test_owning"),
+    *("formats/test_any_bytes", "formats/test_tables", "formats/test_platforms"),
+)
 _FEW_FILES = 10  # a run of so few compiles only the kinds that it uses
 
 _left_out = defaultdict(Counter)  # what is missing, then the test file: how many tests
@@ -101,19 +117,28 @@ def pytest_terminal_summary(terminalreporter):
             terminalreporter.line(f"  {count:4} in {path}")
 
 
-def pytest_sessionstart(session):
-    if getattr(session.config.option, "numprocesses", None):  # once, before the workers start
-        _warm_up(every_kind=True)
+def _is_among(item, prefixes):
+    return item.nodeid.removeprefix("tests/").startswith(prefixes)
 
 
-def pytest_collection_finish(session):
-    paths = {item.path for item in session.items}
-    if any(path.parent.name in _START_SERVICES or "service" in path.name for path in paths):
-        _warm_up(every_kind=len(paths) > _FEW_FILES and not hasattr(session.config, "workerinput"))
+def pytest_collection_modifyitems(items):
+    """Let the first file compile the engine while others need none. End with short files."""
+    order = (_SLOW_FIRST[:1], _NEED_NO_ENGINE, *((each,) for each in _SLOW_FIRST[1:]), ("",))
+    items.sort(key=lambda item: next(at for at, x in enumerate(order) if _is_among(item, x)))
 
 
-def _warm_up(every_kind):
-    """Compile now, so that no test that waits for a service has to wait for that too."""
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item):
+    """Compile outside any test's time limit, so that none that waits for a service waits for it."""
+    if not _is_among(item, _NEED_NO_ENGINE):
+        _warm_up(item.session)
+    return (yield)
+
+
+@cache
+def _warm_up(session):
     from streamer.core.warm_up import warm_up
 
-    warm_up(every_kind=every_kind)
+    with open(__file__) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # one process compiles, and the others then load
+        warm_up(every_kind=len({item.path for item in session.items}) > _FEW_FILES)

@@ -17,6 +17,7 @@ from streamer.simulate.crowd import simulate
 from tests.deploy.manifests import DEPLOY, compose, dashboards, image_command, read_yaml, rules
 from tests.runtime.progress import wait_until_applied
 from tests.servers import Alertmanager, Prometheus, RedisServer, Server, wait_until
+from tests.servers.process import PLAIN_HTTP
 
 PROJECT = "pets"
 CACHE = cache_folder().parent  # the image has its own
@@ -43,7 +44,7 @@ class Deployed(Server):
     def is_ready(self):
         try:
             url = f"http://127.0.0.1:{self.port}/health/ready"
-            return httpx.get(url, trust_env=False).is_success
+            return httpx.get(url, **PLAIN_HTTP).is_success
         except httpx.TransportError:
             return False
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import httpx
 
 from tests.servers import wait_until
+from tests.servers.process import PLAIN_HTTP
 from tests.web.support import streamer_run
 
 ROOT = Path(__file__).parents[2]
@@ -71,7 +72,7 @@ class Reader(ExitStack):
         return count
 
     def get(self, path, **query):
-        return httpx.get(self.url + path, params=query, trust_env=False, timeout=60).json()
+        return httpx.get(self.url + path, params=query, **PLAIN_HTTP, timeout=60).json()
 
     def _python(self, code):
         with redirect_stdout(io.StringIO()) as printed:
@@ -98,7 +99,7 @@ class Reader(ExitStack):
             idle = {"type": "retract", "item": "none", "worker": "nobody"}
             query = {"project": project, "wait": True}
             reply = httpx.post(
-                f"{self.url}/v1/events", json=idle, params=query, trust_env=False, timeout=120
+                f"{self.url}/v1/events", json=idle, params=query, **PLAIN_HTTP, timeout=120
             )
             return reply.json()["applied"]
 

@@ -6,6 +6,7 @@ import sys
 import httpx
 
 from tests.servers import Server
+from tests.servers.process import PLAIN_HTTP
 
 
 class _WebServer(Server):
@@ -17,7 +18,7 @@ class _WebServer(Server):
 
     def is_ready(self):
         try:
-            return httpx.get(self.url + self.ready_path, trust_env=False).is_success
+            return httpx.get(self.url + self.ready_path, **PLAIN_HTTP).is_success
         except httpx.TransportError:
             return False
 
@@ -39,7 +40,7 @@ class Streamer(_WebServer):
 
     def get(self, path, **query):
         headers = {"Authorization": f"Bearer {self.admin_token}"}
-        return httpx.get(self.url + path, params=query, headers=headers, trust_env=False)
+        return httpx.get(self.url + path, params=query, headers=headers, **PLAIN_HTTP)
 
 
 class LabelStudio(_WebServer):
@@ -71,7 +72,7 @@ class LabelStudio(_WebServer):
     def call(self, method, path, body=None):
         headers = {"Authorization": f"Token {self.token}"}
         reply = httpx.request(
-            method, self.url + path, json=body, headers=headers, trust_env=False, timeout=120
+            method, self.url + path, json=body, headers=headers, **PLAIN_HTTP, timeout=120
         )
         assert reply.is_success, reply.text
         return reply

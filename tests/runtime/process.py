@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import streamer
 from tests.deploy.manifests import environment
 from tests.servers import Server
+from tests.servers.process import PLAIN_HTTP
 
 ENVIRONMENT = environment(PYTHONPATH=str(Path(streamer.__file__).parents[1]))
 
@@ -45,14 +46,14 @@ class ServiceProcess(Server):
     def answers(self, check):
         """Say whether the live or the ready check passes."""
         try:
-            return httpx.get(f"{self.url}/health/{check}", timeout=30, trust_env=False).is_success
+            return httpx.get(f"{self.url}/health/{check}", timeout=30, **PLAIN_HTTP).is_success
         except httpx.TransportError:
             return False
 
     def metric(self, name, **labels):
         """Return the values of the series that have this name and these labels."""
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        text = httpx.get(f"{self.url}/metrics", headers=headers, timeout=30, trust_env=False).text
+        text = httpx.get(f"{self.url}/metrics", headers=headers, timeout=30, **PLAIN_HTTP).text
         samples = (s for family in text_string_to_metric_families(text) for s in family.samples)
         return [s.value for s in samples if s.name == name and labels.items() <= s.labels.items()]
 

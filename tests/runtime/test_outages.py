@@ -12,6 +12,7 @@ from streamer.runtime.settings import Settings
 from tests.runtime.crowds import cut, mixed
 from tests.runtime.deployment import Deployment
 from tests.servers import KafkaCluster, LossyProxy, RedisServer, wait_until
+from tests.servers.process import PLAIN_HTTP
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +21,7 @@ def thirds():
 
 
 def status(service, path):
-    return httpx.get(service.url + path, trust_env=False, timeout=60).status_code
+    return httpx.get(service.url + path, timeout=60, **PLAIN_HTTP).status_code
 
 
 def test_redis_restarts(full, redis_server, thirds):

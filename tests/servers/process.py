@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 HOST = "127.0.0.1"
+PLAIN_HTTP = {"trust_env": False, "verify": False}  # for httpx, which is slow to load certificates
 _handed_out = set()
 
 

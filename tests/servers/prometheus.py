@@ -3,7 +3,7 @@
 import httpx
 import yaml
 
-from tests.servers.process import HOST, Server
+from tests.servers.process import HOST, PLAIN_HTTP, Server
 from tests.servers.programs import program
 
 
@@ -18,7 +18,7 @@ class _Configured(Server):
 
     def get(self, path, **params):
         """Return the reply to a GET, or raise with the server's explanation."""
-        reply = httpx.get(self.url + path, params=params, timeout=30, trust_env=False)
+        reply = httpx.get(self.url + path, params=params, timeout=30, **PLAIN_HTTP)
         if reply.is_error:
             raise httpx.HTTPError(f"{path} {params} gave {reply.status_code}: {reply.text}")
         return reply

@@ -20,6 +20,7 @@ from streamer.web.backend import Backend
 from streamer.web.server import serving
 from streamer.web.settings import WebSettings
 from tests.servers import free_port, wait_until
+from tests.servers.process import PLAIN_HTTP
 
 CLASSES = ["cat", "dog", "fox", "owl"]
 TOKENS = {role: f"{role}-0123456789abcdef" for role in ("send", "read", "admin")}
@@ -154,7 +155,7 @@ def streamer_run(folder, *flags, env=None):
     def is_ready():
         assert process.poll() is None, (folder / "run.log").read_text()
         try:
-            return httpx.get(f"{url}/health/ready", trust_env=False).is_success
+            return httpx.get(f"{url}/health/ready", **PLAIN_HTTP).is_success
         except httpx.TransportError:
             return False
 

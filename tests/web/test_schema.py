@@ -9,6 +9,8 @@ CONFIG = """
 values = ["default"]
 [dictionaries.workers]
 values = ["spammer", "w1"]
+[phases.coverage]
+unexpected-methods = ["patch"]
 [parameters]
 "query.project" = { dictionary = "projects", probability = 0.5 }
 "query.worker" = { dictionary = "workers", probability = 0.5 }
