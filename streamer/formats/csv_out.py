@@ -18,6 +18,7 @@ Column = Sequence[Any] | Coded | NDArray[Any]
 
 _ROWS_PER_BLOCK = 8_192
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_UNUSUAL = "^[^0-9A-Za-z]"  # as every formula is
 _HARMLESS = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
 
 
@@ -93,6 +94,7 @@ def _by_pyarrow(columns: Sequence[Column], delimiter: str) -> str | None:
 
 def _array_of(column: Column) -> Any:
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     if isinstance(column, Coded):
         values, codes = column
@@ -103,6 +105,6 @@ def _array_of(column: Column) -> Any:
             return _array_of(column.tolist())
         return _array_of(values[low:high]).take(codes - low)
     array = pa.array(column, from_pandas=True)  # which takes NaN for missing
-    if array.type != pa.string() or (safe := _without_formulas(_listed(column))) is column:
+    if array.type != pa.string() or not pc.any(pc.match_substring_regex(array, _UNUSUAL)).as_py():
         return array
-    return pa.array(safe, from_pandas=True)
+    return pa.array(_without_formulas(_listed(column)), from_pandas=True)

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
+from functools import cache
 from math import fsum, nan
 from typing import Any
 
@@ -26,7 +27,7 @@ from streamer.core.fit.beliefs import Beliefs
 from streamer.core.fit.view import View
 from streamer.core.fit.window import IndexedWindow
 from streamer.core.kinds.fitting import Fit
-from streamer.core.kinds.optional import Composite, Graded
+from streamer.core.kinds.optional import Composite
 from streamer.core.ledger.ledger import Ledger
 from streamer.core.ledger.table import floats, whole
 
@@ -95,7 +96,7 @@ class ConsensusTable:
         model, posted = view.model, floats(self.results.crowd, cells)
         if self._ledger.policy.method != DEFAULT_METHOD:
             posted[:] = nan  # a named method's answer is given exactly
-        value = model.steadied(fit.value, posted) if isinstance(model, Graded) else fit.value
+        value = view.graded.steadied(fit.value, posted) if view.graded else fit.value
         others = fit.margin, fit.runner_up, fit.runner_up_confidence, fit.score
         verdicts = np.stack([value, fit.confidence, *others], axis=1)
         self.queue.reserve(len(cells))
@@ -149,13 +150,13 @@ class ConsensusTable:
     def _described(self, rows: Records) -> list[Consensus]:
         name, items, views = self._ledger.name, self._ledger.items, self._beliefs.views
         view_of, found = self._ledger.cells.view, []
+        spell = cache(lambda index, value: views[index].spell(value))
         columns: list[list[Any]] = [rows[field].tolist() for field in _SHOWN + _SHOWN_TOO]
         for row in zip(*columns, strict=True):
             cell, value, sure, labels, stage, margin, gold, second, also, ruled, models, score = row
             view = views[view_of[cell]]
-            model, has_second = view.model, second == second
-            has_score, low, high = score == score, None, None
-            if isinstance(model, Graded):
+            has_second, has_score, low, high = second == second, score == score, None, None
+            if model := view.graded:
                 score = round(model.answer_of(value).number if gold or ruled else score, 3)
                 low, high = model.interval(score if has_score else value, margin)
             by_object = None if gold or ruled else self.by_object.get(cell)
@@ -164,7 +165,7 @@ class ConsensusTable:
                     name,
                     items[cell],
                     view.name,
-                    view.spell(value),
+                    spell(view.index, value),
                     sure / STEPS,
                     labels,
                     STATUSES[stage & STATUS_MASK],
@@ -172,7 +173,7 @@ class ConsensusTable:
                     low,
                     high,
                     gold,
-                    view.spell(second) if has_second else None,
+                    spell(view.index, second) if has_second else None,
                     also / STEPS if has_second else None,
                     ruled,
                     models,

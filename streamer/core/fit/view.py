@@ -62,6 +62,7 @@ class View:
         build = KINDS[self.book.scale].model(self.book)
         self.findings.crowd.subjective = policy.is_subjective(self.name)
         self.model = build(self.book, self.findings.crowd, policy.tolerance_of(self.name), state)
+        self.graded = self.model if isinstance(self.model, Graded) else None
         self.follow(policy)
 
     def outgrew_model(self) -> bool:
@@ -72,7 +73,7 @@ class View:
         """Show compiled code the stopping rule and the crowd as they are now."""
         row, rule, crowd = self.row, policy.stopping, self.findings.crowd
         row.subjective = crowd.subjective = policy.is_subjective(self.name)
-        row.has_score = isinstance(self.model, Graded) and bool(self.book.classes())
+        row.has_score = bool(self.graded and self.book.classes())
         row.learns_gold = not self.findings.set_aside
         row.by_number = self.model.by_number
         row.share_variance = (SHARE_MARGIN / NormalDist().inv_cdf((1 + rule.confidence) / 2)) ** 2
@@ -97,17 +98,14 @@ class View:
         """Return a value as a label."""
         if not self.model.by_number:
             return self.book.spell(Answer(int(value), 0.0))
-        model = self.model
-        return self.book.spell(
-            model.answer_of(value) if isinstance(model, Graded) else Answer(0, value)
-        )
+        return self.book.spell(self.graded.answer_of(value) if self.graded else Answer(0, value))
 
     def brief(self, value: float) -> str:
         """Return a value as an example in an alert, which must stay short."""
         if isinstance(self.model, Composite):
             return self.model.brief(value)
-        if isinstance(self.model, Graded):
-            value = float(self.model.steadied(np.array([value], np.float64), np.array([inf]))[0])
+        if self.graded:
+            value = float(self.graded.steadied(np.array([value], np.float64), np.array([inf]))[0])
         return self.spell(value)
 
     def matches(self, value: float, truth: float) -> bool:

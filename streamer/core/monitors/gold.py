@@ -62,7 +62,8 @@ def turn_of(
     everyone = beliefs.ballots_in(cell, MAX_PEERS).values()
     ballots = [ballot for ballot in everyone if ballot.counted and ballot.source != MODELS]
     # How hard gold usually is shows in the other items alone.
-    own = [view.matches(view.value_of(Answer(b.code, b.number)), truth) for b in ballots]
+    values = np.array([view.value_of(Answer(each.code, each.number)) for each in ballots], float)
+    own = view.match_all(values, np.array([truth])).tolist()
     failures = max(findings.gold_wrong - own.count(False), 0)
     passes = max(findings.gold_right - own.count(True), 0)
     is_trusted = [statuses.of(each.skill.worker) in _IN_GOOD_STANDING for each in ballots]

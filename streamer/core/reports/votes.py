@@ -1,6 +1,7 @@
 """Single votes beside the consensus, and all that is known of one item."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, starmap
 
 import numpy as np
@@ -61,7 +62,7 @@ def vote_columns(parts: Parts, rows: Ints) -> Iterator[Block]:
         consensus, agrees = np.empty(len(cells), object), np.empty(len(some), np.intp)
         for index in np.unique(views).tolist():
             view, own = beliefs.views[index], views == index
-            consensus[own] = list(map(view.spell, values[own].tolist()))
+            consensus[own] = list(map(cache(view.spell), values[own].tolist()))
             agrees[own[cell]] = view.match_all(said[like[own[cell]]], values[cell[own[cell]]])
         agrees[is_alone[part]] = _AGREES.index(None)
         agrees[whole(votes.rejected)[some]] = _AGREES.index(False)
