@@ -40,8 +40,11 @@ def compiled(function: Function) -> Function:
 
 
 def compiled_in_place(function: Function) -> Function:
-    """Like `compiled`, for a function that makes no array. It then need not count references."""
-    return _build(function, _nrt=False)
+    """Like `compiled`, for a function that makes no array. It then need not count references.
+
+    Compiled callers take in its code, since passing many tables to a call costs more than its work.
+    """
+    return _build(function, _nrt=False, forceinline=True)
 
 
 def unchecked(function: Function) -> Function:
@@ -140,7 +143,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
 @cache
 def _announce_compiling() -> None:
     logging.getLogger("streamer").warning(
-        "Compiling the engine for this machine. It takes about 20 seconds, and only the first time."
+        "Compiling the engine for this machine. It takes about 30 seconds, and only the first time."
     )
 
 
