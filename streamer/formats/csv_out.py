@@ -82,7 +82,11 @@ def _by_pyarrow(columns: Sequence[Column], delimiter: str) -> str | None:
     import pyarrow.csv
 
     options = pyarrow.csv.WriteOptions(
-        include_header=False, delimiter=delimiter, quoting_style="none", eol="\r\n"
+        include_header=False,
+        delimiter=delimiter,
+        quoting_style="none",
+        eol="\r\n",
+        batch_size=_ROWS_PER_BLOCK,
     )
     try:
         arrays = {str(at): _array_of(column) for at, column in enumerate(columns)}

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamer.arrays import Floats, Ints, Records
-from streamer.core.compiled import compiled, compiled_in_place
+from streamer.core.compiled import compiled, compiled_in_place, unchecked
 from streamer.core.ledger.table import Flag, Float32, Float64, Int32, Row, Table
 from streamer.core.ledger.votes import LedgerArrays
 
@@ -146,6 +146,7 @@ def wealth_of(returns: Floats) -> float:
     return float(np.exp(np.minimum(returns, MAX_LOG_WEALTH)).sum())
 
 
+@unchecked
 @compiled_in_place
 def is_appeal_due(e_value: Any, scored: int) -> bool:
     """Say whether to test a proven case again: the labels favour the worker, or are many more."""
@@ -153,6 +154,7 @@ def is_appeal_due(e_value: Any, scored: int) -> bool:
     return bool(e_value.proven and (favours or scored >= e_value.appeal_at))
 
 
+@unchecked
 @compiled_in_place
 def risk_of(e_value: Any, proof: float) -> float:
     """Return how far the evidence has come towards a ban, from 0 to 1."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from streamer.arrays import Floats, Ints, Records
-from streamer.core.compiled import compiled, compiled_in_place
+from streamer.core.compiled import compiled, compiled_in_place, unchecked
 from streamer.core.fit.sources import share_out
 from streamer.core.kinds.ballots import INDEPENDENT, NEVER
 from streamer.core.ledger.table import Flag, Float32, Float64, Int32, Row, Table, Vector
@@ -207,6 +207,7 @@ def set_judgements(
         beliefs.judgements[row].learned |= weight[place] > 0
 
 
+@unchecked
 @compiled
 def latest_followed(
     facts: LedgerArrays, judgements: Records, worker: int, skill: int, count: int, reach: int
@@ -244,6 +245,7 @@ def is_due(score: Any) -> bool:
     return bool(score.followed >= min(score.review_at, score.bias_at))
 
 
+@unchecked
 @compiled
 def due_among(scores: Records, skills: Ints) -> Ints:
     """Return those of the skills that are due."""
