@@ -13,7 +13,7 @@ demo: .venv/has-streamer  ## watch a simulated crowd go through the pipeline
 	$(BIN)/streamer demo
 
 test: .venv/has-test  ## run the tests; pass pytest arguments in ARGS, and -n0 for one process
-	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/has-lint  ## check style, types and the direction of imports
 	$(BIN)/ruff check .

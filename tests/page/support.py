@@ -28,6 +28,7 @@ def decide(page, button, **typed):
 
 def sign_in(page, token):
     page.get_by_label("Token").fill(token)
+    page.wait_for_load_state()  # for the script that sends the form
     page.get_by_role("button", name="Sign in").click()
 
 

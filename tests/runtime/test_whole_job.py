@@ -87,7 +87,8 @@ class Job:
 
     def rule(self, row, **more):
         key = row["item"], row["view"]
-        self.ruled[key] = row["label"]
+        # An earlier ruling may have moved the answer since the row was listed.
+        self.ruled[key] = self.get("detail", item=key[0], view=key[1])["consensus"]["label"]
         body = {"label": self.truth[key]} | more
         self.ask("POST", "rulings", body, "review", item=key[0], view=key[1])
 
