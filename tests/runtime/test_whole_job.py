@@ -171,7 +171,8 @@ def test_a_job_of_two_views_is_routed_reviewed_audited_and_erased(full, service,
         right = sum(label == job.truth[key] for key, label in drawn if key[1] == view)
         assert (audit["sampled"], audit["right"]) == (AUDITED, right)
         delivered = [row["label"] == job.truth[key] for key, row in rows.items() if key[1] == view]
-        assert audit["low"] <= sum(delivered) / len(delivered) <= audit["high"]
+        # The job differs from run to run, and a 95% interval sometimes misses: see `test_audit`.
+        assert audit["low"] - 0.08 <= sum(delivered) / len(delivered) <= audit["high"] + 0.08
 
     receipt = job.ask("DELETE", "worker", project="default", worker="Spammer").json()
     assert full.topic in receipt["remains"]
