@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from streamer.core.fit.rulings import Candidates, Contest, fairness
+from streamer.core.fit.rulings import Reweightings, TopTwo, fairness
 
 ITEMS, WORKERS, OVERLAP = 3_000, 20, 5
 
@@ -18,17 +18,17 @@ def contest(seed, copiers):
     code = np.where(worker < copiers, source[cell], truth[cell] ^ (random.random(len(cell)) < 0.15))
     ones = 2 * np.bincount(cell, code) - OVERLAP
     best = (ones > 0).astype(np.intp)
-    return Contest(cell, worker, code, best, 1 - best, 0.4 * np.abs(ones)), truth
+    return TopTwo(cell, worker, code, best, 1 - best, 0.4 * np.abs(ones)), truth
 
 
 def gain(votes, truth, ruled):
-    leads = Candidates(votes).leads(votes.lead, ruled, truth[ruled], (truth != votes.best)[ruled])
+    leads = Reweightings(votes).leads(votes.lead, ruled, truth[ruled], (truth != votes.best)[ruled])
     after = np.where(leads < 0, votes.second, votes.best)
     return np.delete((after == truth) * 1.0 - (votes.best == truth), ruled).mean()
 
 
 def head(votes):
-    return np.argsort(-Candidates(votes).worth(), kind="stable")[:30]
+    return np.argsort(-Reweightings(votes).worth(), kind="stable")[:30]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -52,7 +52,7 @@ def test_an_answer_that_nobody_gave_never_takes_the_lead():
     votes, _ = contest(0, copiers=0)
     votes = votes._replace(lead=np.full(ITEMS, 0.1))
     ruled = head(votes)
-    leads = Candidates(votes).leads(votes.lead, ruled, np.ones(30, np.intp), np.zeros(30, bool))
+    leads = Reweightings(votes).leads(votes.lead, ruled, np.ones(30, np.intp), np.zeros(30, bool))
     nobody = np.bincount(votes.cell, votes.code) == 0
     assert (leads[nobody] > 0).all()
     assert (leads[(votes.best == 0) & ~nobody] < 0).any()

@@ -11,7 +11,7 @@ from streamer.core.dispatch.results import STEPS
 from streamer.core.dispatch.stopping import DISPUTED, EMPTY, OPEN, STATUS_MASK
 from streamer.core.dispatch.text_learner import TextLearner
 from streamer.core.fit.beliefs import Beliefs
-from streamer.core.fit.rulings import NAMES, Candidates, contest_of
+from streamer.core.fit.rulings import NAMES, Reweightings, top_two_of
 from streamer.core.fit.sides import dividing_cells
 from streamer.core.fit.view import View
 from streamer.core.ledger.ledger import Ledger
@@ -43,7 +43,7 @@ def queue_of(
     status = results["stage"] & STATUS_MASK
     doubt = np.full(count, _PLACE[Doubt.SETTLED])
     doubt[status == OPEN], doubt[status == DISPUTED] = _PLACE[Doubt.UNSURE], _PLACE[Doubt.DISPUTED]
-    hints = Hints(ledger, beliefs, results, learner)
+    hints = ReviewHints(ledger, beliefs, results, learner)
     is_opinion = np.zeros(count, np.bool_)
     order, rival = hints.confidence.copy(), np.full(count, -1)
     for view in beliefs.views:
@@ -102,7 +102,7 @@ def _divided(
     cell = np.searchsorted(cells, ints(ledger.votes.cell, rows))
     votes = cell, ints(ledger.votes.worker, rows), ints(beliefs.judgements.code, rows)
     sure, also = own["confidence"] / STEPS, own["runner_up_confidence"] / STEPS
-    candidates = Candidates(contest_of(votes, own["value"], own["runner_up"], sure, also))
+    candidates = Reweightings(top_two_of(votes, own["value"], own["runner_up"], sure, also))
     rivals = candidates.rivals()
     return cells[rivals >= 0], rivals[rivals >= 0], candidates.worth()[rivals >= 0]
 
@@ -130,7 +130,7 @@ def _reason(ledger: Ledger, cell: int, row: Consensus, doubt: Doubt, rival: int)
             return f"Settled: {sure}."
 
 
-class Hints:
+class ReviewHints:
     """Each array has a place for each cell."""
 
     def __init__(

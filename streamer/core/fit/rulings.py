@@ -67,15 +67,15 @@ def apply_rulings(
         found.workers[window.is_counted],
         window.code[window.is_counted],
     )
-    contest = contest_of(votes, fit.value, second, fit.confidence, also)
+    top_two = top_two_of(votes, fit.value, second, fit.confidence, also)
     corrects = corrections(ledger, beliefs, found.cells[ruled])
-    before = contest.lead
+    before = top_two.lead
     if (even := fit.even_confidence) is not None:
         # The published confidence is lower for a rare class, whose answers would all turn first.
         before = lead_of(even, also * (1 - even) / np.maximum(1 - fit.confidence, 1e-300))
-    leads = Candidates(contest).leads(before, ruled, rulings[ruled].astype(np.intp), corrects)
+    leads = Reweightings(top_two).leads(before, ruled, rulings[ruled].astype(np.intp), corrects)
     turned, both = leads < 0, fit.confidence + also
-    published = np.where(turned, -leads, np.maximum(contest.lead + leads - before, 0))
+    published = np.where(turned, -leads, np.maximum(top_two.lead + leads - before, 0))
     fit.confidence = np.where(leads != before, both * expit(published), fit.confidence)
     fit.runner_up_confidence = both - fit.confidence
     fit.value[turned], second[turned] = second[turned], fit.value[turned]
@@ -102,7 +102,7 @@ def corrections(ledger: Ledger, beliefs: Beliefs, cells: Ints) -> Bools:
     )
 
 
-class Contest(NamedTuple):
+class TopTwo(NamedTuple):
     """Counted votes, and the two answers that lead in each cell."""
 
     cell: Ints  # (vote,)
@@ -113,12 +113,12 @@ class Contest(NamedTuple):
     lead: Floats  # log-odds of `best` against `second`
 
 
-def contest_of(
+def top_two_of(
     votes: tuple[Ints, Ints, Ints], best: Floats, second: Floats, sure: Floats, also: Floats
-) -> Contest:
-    """Return the contest of (cell, worker, code) votes, from two answers and their confidences."""
+) -> TopTwo:
+    """Return the TopTwo of (cell, worker, code) votes, from two answers and their confidences."""
     codes = (np.nan_to_num(each, nan=-1).astype(np.intp) for each in (best, second))
-    return Contest(*votes, next(codes), next(codes), lead_of(sure, also))
+    return TopTwo(*votes, next(codes), next(codes), lead_of(sure, also))
 
 
 def lead_of(sure: Floats, also: Floats) -> Floats:
@@ -127,17 +127,17 @@ def lead_of(sure: Floats, also: Floats) -> Floats:
     return lead
 
 
-class Candidates:
-    """The directions in which a contest's leads may be wrong."""
+class Reweightings:
+    """The directions in which the cells' leads may be wrong."""
 
-    def __init__(self, contest: Contest) -> None:
-        cell, worker, code, best, second, lead = self._contest = contest
+    def __init__(self, top_two: TopTwo) -> None:
+        cell, worker, code, best, second, lead = self._top_two = top_two
         side = (code == best[cell]) * 1.0 - (code == second[cell])
         self._contested = np.bincount(cell[side < 0], minlength=len(best)) > 0
         close = np.exp(-np.abs(lead)) * (second >= 0)
         self._close = close = close / max(close.sum(), 1e-300)
         each = discount(_USUAL_CORRELATION, np.bincount(cell, minlength=len(best)) + HIDDEN_VOTES)
-        camp = np.bincount(cell, side * _camps(contest)[worker], len(best)) * each
+        camp = np.bincount(cell, side * _camps(top_two)[worker], len(best)) * each
         majority = np.bincount(cell, side, len(best)) * each
         majority -= lead * np.sum(close * majority * lead) / max(np.sum(close * lead**2), 1e-9)
         moves = np.stack([camp, majority], axis=1)
@@ -148,7 +148,7 @@ class Candidates:
 
     def worth(self) -> Floats:
         """Return how much a ruling on each cell would teach about the cells that are close."""
-        moves, sure = self._moves, expit(self._contest.lead)
+        moves, sure = self._moves, expit(self._top_two.lead)
         doubt = sure * (1 - sure)
         shared = ((moves @ ((moves.T * self._close) @ moves)) * moves).sum(axis=1)
         found: Floats = doubt * shared / (1 + doubt * (moves**2).sum(axis=1))
@@ -158,7 +158,7 @@ class Candidates:
         """Return for each cell a place in NAMES that plausibly gives the runner-up, or -1."""
         moves = self._moves
         reach = np.stack([np.abs(moves[:, 0]), -moves[:, 1], np.abs(moves[:, 2:]).sum(axis=1)])
-        turned = self._contested & (2 * np.sqrt((moves**2).sum(axis=1)) > self._contest.lead)
+        turned = self._contested & (2 * np.sqrt((moves**2).sum(axis=1)) > self._top_two.lead)
         return np.where(turned, reach.argmax(axis=0), -1)
 
     def leads(self, before: Floats, ruled: Ints, ruling: Ints, corrects: Bools) -> Floats:
@@ -166,10 +166,10 @@ class Candidates:
 
         A runner-up that nobody gave never takes the lead.
         """
-        contest = self._contest
-        place = np.empty(len(contest.lead), np.intp)
+        top_two = self._top_two
+        place = np.empty(len(top_two.lead), np.intp)
         place[np.lexsort((-self.worth(), self.rivals() < 0))] = np.arange(len(place))
-        won, lost = ruling == contest.best[ruled], ruling == contest.second[ruled]
+        won, lost = ruling == top_two.best[ruled], ruling == top_two.second[ruled]
         weight = fairness(place[ruled], corrects) * (won | lost)
         lead = before[ruled]
         # Confidence is cautious on purpose. That its answers hold up must not read as a direction.
@@ -202,13 +202,13 @@ def fairness(place: Ints, corrects: Bools) -> Floats:
     return found
 
 
-def _camps(contest: Contest) -> Floats:
+def _camps(top_two: TopTwo) -> Floats:
     """Return each worker's side in the main way that workers differ from their items' majorities.
 
     It is the leading eigenvector of the votes' residuals, found by power iteration.
     """
-    workers = int(contest.worker.max(initial=0)) + 1
-    cell, worker, code = (each[-_CAMP_VOTES:] for each in contest[:3])
+    workers = int(top_two.worker.max(initial=0)) + 1
+    cell, worker, code = (each[-_CAMP_VOTES:] for each in top_two[:3])
     width = int(code.max(initial=0)) + 1
     keys, answer = np.unique(cell * width + code, return_inverse=True)
     home = keys // width  # (answer,) its cell

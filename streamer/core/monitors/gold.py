@@ -40,16 +40,16 @@ _LATEST = 500  # gold items
 _LISTED, _NAMED = 20, 3
 
 
-class Turn(NamedTuple):
+class SuspicionChange(NamedTuple):
     """Gold has become suspect, or has stopped being so."""
 
     reason: str
     evidence: dict[str, Any]
 
 
-def turn_of(
+def suspicion_change(
     ledger: Ledger, beliefs: Beliefs, statuses: Statuses, cell: int, value: float
-) -> Turn | None:
+) -> SuspicionChange | None:
     """Return why a gold item's `suspect` should change, if the crowd's answer is `value`."""
     gold, view = ledger.register.gold[cell], beliefs.view_of(cell)
     model, findings, truth = view.model, view.findings, beliefs.known_value(cell, gold.label)
@@ -58,7 +58,7 @@ def turn_of(
             f"Gold item {shown(ledger.items[cell])} is marked {shown(gold.label)}, which is not in "
             f"its pair {shown(ledger.pair_of(cell))}. It judges nobody until it is corrected."
         )
-        return None if gold.suspect else Turn(reason, {"gold": gold.label})
+        return None if gold.suspect else SuspicionChange(reason, {"gold": gold.label})
     everyone = beliefs.ballots_in(cell, MAX_PEERS).values()
     ballots = [ballot for ballot in everyone if ballot.counted and ballot.source != MODELS]
     # How hard gold usually is shows in the other items alone.
@@ -79,9 +79,13 @@ def turn_of(
         near = (alike >= findings.crowd.accuracy / 2).tolist()
         odds = max(odds, _log_odds_wrong(trusted, near, _HARD_ITEM))
     if _has_a_bloc_behind_it(beliefs, view, ballots, truth):
-        return Turn("A bloc gives the gold answer, and may be right.", {}) if gold.suspect else None
+        return (
+            SuspicionChange("A bloc gives the gold answer, and may be right.", {})
+            if gold.suspect
+            else None
+        )
     if gold.suspect:
-        return Turn("Later labels bear the gold answer out.", {}) if odds < 0 else None
+        return SuspicionChange("Later labels bear the gold answer out.", {}) if odds < 0 else None
     # A crowd that leans one way fails sound gold too, but then the model has corrected for it.
     if odds < _SUSPECT_AT or isnan(value) or view.matches(value, truth):
         return None
@@ -91,7 +95,7 @@ def turn_of(
         f"of {len(trusted)} workers in good standing disagree, and the crowd says "
         f"{shown(crowd)}. It judges nobody until it is corrected."
     )
-    return Turn(
+    return SuspicionChange(
         reason,
         {"gold": view.brief(truth), "crowd": crowd, "failed": failed, "workers": len(trusted)},
     )

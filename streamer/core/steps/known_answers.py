@@ -15,7 +15,7 @@ from streamer.core.ledger.alerts import Subject
 from streamer.core.ledger.entries import GoldItem, Pair, RawLabel, Ruled
 from streamer.core.ledger.guidelines import number_of
 from streamer.core.ledger.ledger import Ledger
-from streamer.core.monitors.gold import turn_of
+from streamer.core.monitors.gold import suspicion_change
 from streamer.core.parts import Parts
 from streamer.core.steps import roster
 from streamer.core.steps.in_force import index_truth, mark_outdated
@@ -177,7 +177,7 @@ def check_gold(parts: Parts, cell: int) -> None:
     if register.gold[cell].outdated:
         return
     crowd = parts.consensus.results.crowd[cell]
-    if turn := turn_of(parts.ledger, parts.beliefs, parts.statuses, cell, crowd):
+    if turn := suspicion_change(parts.ledger, parts.beliefs, parts.statuses, cell, crowd):
         gold = register.gold[cell]
         gold.suspect = not gold.suspect
         if gold.suspect:

@@ -192,7 +192,7 @@ class ConfusionModel(ClassModel, Tabled, FindsBias):
         self._of_crowd["pooled"] = pattern.pooled(counts, fit.base)
         self._show_crowd()
         self.review(window.skills)
-        return WorkerFit(fit.held_out, fit.surprises, fit.is_anchored)
+        return WorkerFit(fit.held_out, fit.residuals, fit.is_anchored)
 
     def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
         """Predict the labels from a typical worker, and from each way of misreading the classes."""

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from streamer.arrays import Floats, sums
 from streamer.core.compiled import compiled
 from streamer.core.kinds.classes import overturn
-from streamer.core.kinds.classes.model import Surprises
+from streamer.core.kinds.classes.model import Residuals
 from streamer.core.kinds.classes.pattern import Pattern
 from streamer.core.kinds.fitting import Window
 
@@ -108,7 +108,7 @@ class ConfusionFit(Struct):
     prior: Floats  # (class,)
     evidence: Floats  # (class, cell) log probability by the people, up to a constant
     held_out: Floats  # (class, own vote) its log likelihood
-    surprises: Surprises
+    residuals: Residuals
     is_anchored: bool  # it started from gold
 
 
@@ -168,13 +168,13 @@ def _fit(
         add_up(local, arrays.cell, mix / (ones @ mix), arrays.skill, arrays.share)
     held_out, evidence = np.log(chances, out=chances), fixed + np.log(prior)[:, None]
     add_up(evidence, arrays.cell, held_out, np.arange(own, dtype=np.uint32), arrays.share)
-    surprises = _surprises(arrays, np.einsum("stt->ts", padded) / given, posterior)
+    residuals = _residuals(arrays, np.einsum("stt->ts", padded) / given, posterior)
     return ConfusionFit(
-        counts, tally(leaving), base, prior, evidence, held_out, surprises, from_gold
+        counts, tally(leaving), base, prior, evidence, held_out, residuals, from_gold
     )
 
 
-def _surprises(arrays: VoteArrays, accuracy: Floats, posterior: Floats) -> Surprises:
+def _residuals(arrays: VoteArrays, accuracy: Floats, posterior: Floats) -> Residuals:
     """Take the (truth, skill) chances of a right label."""
     size, lone = len(accuracy), (arrays.share == 1) * 1.0
     by_slot = (np.eye(size)[:, None, :] - accuracy[:, :, None]).reshape(size, -1)
@@ -183,7 +183,7 @@ def _surprises(arrays: VoteArrays, accuracy: Floats, posterior: Floats) -> Surpr
         for each in (by_slot, by_slot**2)
     )
     votes = sums(arrays.cell.astype(np.intp), lone, posterior.shape[1])
-    return Surprises(posterior, total, squares, votes)
+    return Residuals(posterior, total, squares, votes)
 
 
 def _by_truth(matrices: Floats) -> Floats:

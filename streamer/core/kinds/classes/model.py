@@ -32,10 +32,10 @@ _USUAL_RESIDUAL, _MOST_RESIDUAL = 0.05, 0.1
 _PRIOR_VARIANCE = 50.0  # what about 300 pairs of votes bring
 
 
-class Surprises(NamedTuple):
+class Residuals(NamedTuple):
     """For each class that a cell may be: its chance, and sums over the independent counted votes.
 
-    A vote's surprise is whether it names the class, less its chance of doing so if that is true.
+    A vote's residual is whether it names the class, less its chance of doing so if that is true.
     """
 
     chance: Floats
@@ -48,7 +48,7 @@ class WorkerFit(NamedTuple):
     """What fitting a likelihood has found, beside the parameters that it has set."""
 
     held_out: Floats  # each own vote's parameters, without what it added to its worker's counts
-    surprises: Surprises
+    residuals: Residuals
     is_anchored: bool = False  # as in a Fit
 
 
@@ -135,9 +135,9 @@ class ClassModel(SingleValueModel):
         )
 
     def refit(self, window: Window) -> Fit:
-        held_out, surprises, is_anchored = self._fit_workers(window)
+        held_out, residuals, is_anchored = self._fit_workers(window)
         window = window.with_all_gold() if is_anchored else window
-        self.crowd.correlation = _correlation_of(surprises)
+        self.crowd.correlation = _correlation_of(residuals)
         tables, cells = self.live._replace(held_out=held_out), of_window(window)
         fit = fit_of(window, cells, weigh_cells(tables, cells))
         fit.is_anchored, fit.agreement = is_anchored, self._agreement(window)
@@ -151,13 +151,13 @@ class ClassModel(SingleValueModel):
         return class_agreement(window.cell[is_peer := window.is_peer], window.code[is_peer])
 
 
-def _correlation_of(surprises: Surprises) -> float:
-    """Return the correlation of errors, from that of the surprises of two votes on a cell.
+def _correlation_of(residuals: Residuals) -> float:
+    """Return the correlation of errors, from that of the residuals of two votes on a cell.
 
     A fit takes two votes that agree for the truth, so they show no shared error. The sums are
     therefore scaled by the part that comes from items with three votes or more.
     """
-    chance, total, squares, votes = surprises
+    chance, total, squares, votes = residuals
     variances = chance * squares * (votes - 1)
     deep = (variances * (votes > 2)).sum()
     covariance = (chance * (total * total - squares)).sum() * deep / (variances.sum() + 1e-300)

@@ -27,7 +27,7 @@ from streamer.core.kinds.classes.model import (
     START_ACCURACY,
     WORKER_PRIOR,
     ClassModel,
-    Surprises,
+    Residuals,
     WorkerFit,
 )
 from streamer.core.kinds.classes.posterior import ALL, PEERS, ClassTables
@@ -211,7 +211,7 @@ class OneCoinModel(ClassModel, ListsChances):
         expected, named = is_lone * (odds + guess[code]) / (odds + 1), sums(pair, is_lone)
         total, squares, lone = (sums(cell, x)[pair_cell] for x in (expected, expected**2, is_lone))
         squares += named - 2 * sums(pair, expected)
-        return WorkerFit(odds, Surprises(chance, named - total, squares, lone))
+        return WorkerFit(odds, Residuals(chance, named - total, squares, lone))
 
     def alternatives_for(self, skill: Skill, cases: Cases, since: int) -> Alternatives:
         own = judge_cases(self.live, cases)

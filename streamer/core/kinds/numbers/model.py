@@ -35,7 +35,7 @@ from streamer.core.kinds.numbers.steps import (
     Z95,
     Measures,
     NumberTables,
-    Raters,
+    RaterRows,
     density,
     publish_each,
 )
@@ -59,7 +59,7 @@ class NumberModel(SingleValueModel, Graded, FindsBias):
     """See `Model` for what each method promises."""
 
     by_number = True
-    workers: Raters
+    workers: RaterRows
 
     def __init__(
         self, book: Any, crowd: CrowdParameters, tolerance: float | None, state: Any
@@ -67,7 +67,7 @@ class NumberModel(SingleValueModel, Graded, FindsBias):
         self.book, self.crowd, self._given = book, crowd, tolerance
         self._graded, self._pools = book.scale == "ordinal", np.zeros((MAX_GROUPS, 2))
         stored = _State() if state is None else msgspec.convert(state, _State)
-        self.workers, self._measures = Raters(stored.workers), Measures()
+        self.workers, self._measures = RaterRows(stored.workers), Measures()
         self._measures.load(stored.measures)
         self._set_crowd()
 

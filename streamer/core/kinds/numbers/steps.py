@@ -16,7 +16,7 @@ _HABIT_MEMORY = 40  # roughly how many labels a worker's running mean covers
 _LATEST = 64  # labels
 
 
-class Raters(SkillTable):
+class RaterRows(SkillTable):
     """One row for each skill."""
 
     BLANK = {"precision": 1.0}

@@ -50,7 +50,7 @@ _COMMON = 0.02  # of the labels
 _FEWEST_MERGED = 3  # texts, of which no one decides the result
 
 
-class Typists(SkillTable):
+class TypistRows(SkillTable):
     """One row for each skill."""
 
     counts: Annotated[Vector, ("f8", len(ErrorCounts._fields))]
@@ -74,7 +74,7 @@ class TextModel(Model, Composite, FindsBias):
     """See `Model` and `live` for what each method promises."""
 
     book: TextBook
-    workers: Typists
+    workers: TypistRows
     refit_growth = 0.5  # a refit merges every text again, and workers are learned as they go
 
     def __init__(
@@ -82,7 +82,7 @@ class TextModel(Model, Composite, FindsBias):
     ) -> None:
         stored = _State() if state is None else msgspec.convert(state, _State)
         self.book, self.crowd, self.live = book, crowd, self
-        self.workers, self._hyper = Typists(stored.workers), stored.hyper
+        self.workers, self._hyper = TypistRows(stored.workers), stored.hyper
 
     def state(self) -> _State:
         return _State(self.workers.stored(), self._hyper)
